@@ -1,0 +1,1 @@
+"""Vulkan compute kernels for convolution, pooling and binary operations."""
