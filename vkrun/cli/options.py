@@ -1,0 +1,37 @@
+"""What the commands share: options, and the exit status of each refusal."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from vkrun.errors import Error, NoDeviceError, ProblemError, ShaderError, UsageError
+
+Paths = Annotated[
+    list[Path] | None,
+    Argument(metavar="[PATH]...", help="Case files or folders. Default: the bundled suite."),
+]
+Device = Annotated[
+    str | None,
+    Option("--device", metavar="NAME", help="An index or part of a name. Default: the best device."),
+]
+Keywords = Annotated[
+    list[str] | None,
+    Option("-k", "--keyword", metavar="TEXT", help="Only cases with this text in their id. Repeatable."),
+]
+Tags = Annotated[
+    list[str] | None, Option("--tag", metavar="TAG", help="Only cases with this tag. Repeatable.")
+]
+Seed = Annotated[int, Option("--seed", metavar="N", min=0, help="The seed of generated data.")]
+Validate = Annotated[
+    bool, Option("--validate/--no-validate", help="Add the Khronos layer; its errors fail the case.")
+]
+JsonFile = Annotated[Path | None, Option("--json", metavar="FILE", help="Write the report as JSON.")]
+JunitFile = Annotated[Path | None, Option("--junit", metavar="FILE", help="Write the report as JUnit XML.")]
+HtmlFile = Annotated[Path | None, Option("--html", metavar="FILE", help="Write the report as one web page.")]
+
+
+def exit_status(error: Error) -> int:
+    if isinstance(error, NoDeviceError):
+        return 3
+    return 2 if isinstance(error, UsageError | ProblemError | ShaderError) else 1

@@ -1,0 +1,61 @@
+"""Writing a file so that a reader sees the old content or the new, never a part."""
+
+import os
+import secrets
+from pathlib import Path
+
+from vkrun.errors import UsageError
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    """Replace the file, creating its folder. Raises UsageError, and keeps the old content, on failure."""
+    data = content.encode() if isinstance(content, str) else content
+    try:
+        if _is_stream(path):
+            with path.open("ab") as stream:
+                stream.write(data)
+            return
+        target = path.resolve()  # a link stays a link
+        draft = _new_draft(target)
+        try:
+            with draft.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise _refusal(path, error) from None
+
+
+def check_writable(path: Path) -> None:
+    """Refuse now, before any long work, a path that `write_atomically` would refuse later."""
+    try:
+        if path.is_dir():
+            raise UsageError(f"cannot write {path}: it is a folder")
+        if path.exists() and not os.access(path, os.W_OK):
+            raise UsageError(f"cannot write {path}: it is read-only")
+        if not _is_stream(path):
+            _new_draft(path.resolve()).unlink()
+    except OSError as error:
+        raise _refusal(path, error) from None
+
+
+def _is_stream(path: Path) -> bool:
+    """/dev/stdout or a pipe, which must be written to, not replaced."""
+    return path.is_char_device() or path.is_fifo() or path in (Path("/dev/stdout"), Path("/dev/stderr"))
+
+
+def _new_draft(target: Path) -> Path:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".vkrun-{secrets.token_hex(8)}.tmp")
+    draft.touch(exist_ok=False)
+    return draft
+
+
+def _refusal(path: Path, error: OSError) -> UsageError:
+    cause = f"{error.filename} is not a folder" if isinstance(error, FileExistsError) else error.strerror
+    return UsageError(f"cannot write {path}: {cause}")
