@@ -8,7 +8,7 @@ from vkrun.ops.problem import Problem
 from vkrun.plan import Array, Spec
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class TensorSource:
     """Where a tensor's values come from. With no data, fill or file, vkrun chooses them."""
 
@@ -23,14 +23,14 @@ class TensorSource:
         return self.data is None and self.fill is None and self.file is None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Tolerance:
     atol: float = 0.0
     rtol: float = 0.0
     ulp: float = 0.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Case:
     id: str
     name: str

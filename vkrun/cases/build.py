@@ -1,0 +1,113 @@
+"""A case as written, with its variables filled in, to a checked Case."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from vkrun.cases.case import Case, TensorSource, Tolerance
+from vkrun.cases.model import CaseModel, validate
+from vkrun.cases.sweep import Variables
+from vkrun.cases.tensors import TensorReader
+from vkrun.cases.values import read_dtype
+from vkrun.errors import ProblemError, unknown
+from vkrun.expressions import evaluate
+from vkrun.ops import make_problem
+from vkrun.ops.window import PADDINGS
+from vkrun.plan import Spec
+
+_SIZE_ATTRIBUTES = frozenset({"window", "stride", "dilation", "padding", "groups"})
+
+
+def build_case(
+    document: Mapping[str, Any],
+    suffix: str,
+    variables: Variables,
+    reader: TensorReader,
+    file: Path | None,
+    line: int,
+) -> Case:
+    """`suffix` is what the sweep adds to the name to make the id."""
+    written = validate(CaseModel, document)
+    if written.op is None:
+        raise ProblemError("the key 'op' is missing")
+    op, attrs = written.op.strip().lower(), written.attrs or {}
+    inputs: dict[str, TensorSource] = {}
+    problem = refusal = None
+    try:
+        inputs = _read_inputs(written, op, reader)
+        specs = {name: source.spec for name, source in inputs.items()}
+        attrs = _evaluate_attributes(attrs, specs)
+        problem = make_problem(op, specs, attrs)
+    except ProblemError as error:
+        if written.expect_error is None:
+            raise
+        refusal = str(error)
+    return Case(
+        id=written.name + suffix,
+        name=written.name,
+        op=op,
+        inputs=inputs,
+        problem=problem,
+        attrs=attrs,
+        refusal=refusal,
+        expect=_read_expectations(written, problem.outputs, problem.inputs, reader) if problem else {},
+        expect_error=written.expect_error,
+        tolerance=written.tolerance and Tolerance(**written.tolerance.model_dump()),
+        variables=variables,
+        tags=tuple(written.tags or ()),
+        seed=written.seed,
+        kernel=written.kernel,
+        timeout=written.timeout,
+        file=file,
+        line=line,
+    )
+
+
+def _read_inputs(written: CaseModel, op: str | None, reader: TensorReader) -> dict[str, TensorSource]:
+    dtype = "float32" if written.dtype is None else read_dtype(written.dtype)
+    x = written.inputs.get("x")
+    sums_integers = op == "conv" and "int" in ((x and x.dtype) or dtype).lower()
+    sources: dict[str, TensorSource] = {}
+    earlier: dict[str, Spec] = {}
+    for name, tensor in written.inputs.items():
+        if tensor is not None:
+            default = "int32" if name == "bias" and sums_integers else dtype
+            sources[name] = reader.read(tensor, ("inputs", name), default, earlier)
+            earlier[name] = sources[name].spec
+    return sources
+
+
+def _read_expectations(
+    written: CaseModel, outputs: Mapping[str, Spec], names: Mapping[str, object], reader: TensorReader
+) -> dict[str, TensorSource]:
+    expect = {}
+    for name, tensor in (written.expect or {}).items():
+        if tensor is None:
+            continue
+        if name not in outputs:
+            raise ProblemError(unknown("output", name, outputs), ("expect", name))
+        source = reader.expected(tensor, name, outputs[name], names)
+        if not source.generated:  # else it states only the shape and type, which now are checked
+            expect[name] = source
+    return expect
+
+
+def _evaluate_attributes(attrs: Mapping[str, Any], specs: Mapping[str, Spec]) -> dict[str, Any]:
+    """Sizes may be expressions, as in `padding: $R // 2`."""
+
+    def evaluated(value: object) -> object:
+        if isinstance(value, list):
+            return [evaluated(item) for item in value]
+        return evaluate(value, specs) if isinstance(value, str) and not is_word(value) else value
+
+    def is_word(text: str) -> bool:
+        return text.strip().isidentifier() or text.strip().lower().startswith(PADDINGS)
+
+    result = dict(attrs)
+    for name in attrs:
+        if name in _SIZE_ATTRIBUTES:
+            try:
+                result[name] = evaluated(attrs[name])
+            except ProblemError as error:
+                raise ProblemError(f"{name}: {error}", ("attrs", name)) from None
+    return result

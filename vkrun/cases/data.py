@@ -1,0 +1,95 @@
+"""The values of a case's tensors."""
+
+import hashlib
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import Generator
+
+from vkrun.cases.case import TensorSource
+from vkrun.cases.npy import read_array
+from vkrun.cases.values import convert
+from vkrun.plan import Array, Spec
+
+
+def generator(seed: int, case_id: str, tensor_name: str) -> Generator:
+    """Random numbers that depend on nothing else: not the order of the cases, the worker or the machine."""
+    digest = hashlib.sha256(ascii((seed, case_id, tensor_name)).encode()).digest()
+    return np.random.default_rng(int.from_bytes(digest))
+
+
+def materialize(source: TensorSource, rng: Generator) -> Array:
+    """A new row-major array of the source's shape and type."""
+    spec = source.spec
+    if source.data is not None:
+        values = source.data.copy()
+    elif source.file is not None:
+        values = convert(read_array(source.file, source.key), spec.dtype)
+    elif isinstance(source.fill, str):
+        with np.errstate(over="ignore"):
+            values = FILLS[source.fill](spec, rng).astype(spec.dtype, copy=False)
+    elif source.fill is not None:
+        values = np.full(spec.size, source.fill, spec.dtype)
+    else:
+        raise ValueError("the checker chooses the values of a tensor with no data, fill or file")
+    return values.reshape(spec.shape)
+
+
+def _arange(spec: Spec, _: Generator) -> Array:
+    counted = np.arange(spec.size, dtype=np.int32)
+    return counted % 2 if spec.dtype == "bool" else counted
+
+
+def _normal(spec: Spec, rng: Generator) -> Array:
+    if np.dtype(spec.dtype).kind in "fc":
+        return _with_parts(spec, lambda: rng.standard_normal(spec.size, np.float32))
+    if spec.dtype == "bool":
+        return _uniform(spec, rng)
+    low, high = _range(spec)
+    return np.clip(np.rint(16 * rng.standard_normal(spec.size, np.float32)), low, high)
+
+
+def _uniform(spec: Spec, rng: Generator) -> Array:
+    if np.dtype(spec.dtype).kind in "fc":
+        return _with_parts(spec, lambda: rng.random(spec.size, np.float32))
+    values: Array = rng.integers(*_range(spec), spec.size, np.dtype(spec.dtype), endpoint=True)
+    return values
+
+
+def _integers(spec: Spec, rng: Generator) -> Array:
+    low, high = (-4, 4) if np.dtype(spec.dtype).kind in "fc" else _range(spec)
+    return _with_parts(spec, lambda: rng.integers(max(low, -4), min(high, 4) + 1, spec.size, np.int8))
+
+
+def _special(spec: Spec, rng: Generator) -> Array:
+    """Each special value equally often, so a tensor has them all if it can, and then ties."""
+    if np.dtype(spec.dtype).kind in "fc":
+        info = np.finfo(spec.dtype)
+        sizes = np.array([np.inf, 0, info.max, info.smallest_normal, 1, 0.5, 2, 3], info.dtype)
+        pool = np.append(np.stack([sizes, -sizes], axis=1)[::-1], info.dtype.type(np.nan))[::-1]
+    else:
+        low, high = _range(spec)
+        wanted = (low, high, 0, -1, 1, low + 1, high - 1, 2, -2, 7, 2**24, 2**24 + 1)
+        pool = np.array([value for value in dict.fromkeys(wanted) if low <= value <= high], spec.dtype)
+    return _with_parts(spec, lambda: rng.permutation(np.resize(pool, spec.size)))
+
+
+def _range(spec: Spec) -> tuple[int, int]:
+    return (0, 1) if spec.dtype == "bool" else (np.iinfo(spec.dtype).min, np.iinfo(spec.dtype).max)
+
+
+def _with_parts(spec: Spec, draw: Callable[[], Array]) -> Array:
+    """Draw a second time for the imaginary parts, if there are any."""
+    values = draw().astype(spec.dtype, copy=False)
+    if values.dtype.kind == "c":
+        values.imag = draw()
+    return values
+
+
+FILLS: dict[str, Callable[[Spec, Generator], Array]] = {
+    "arange": _arange,
+    "normal": _normal,
+    "uniform": _uniform,
+    "integers": _integers,
+    "special": _special,
+}
