@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from vkrun.cli import devices, settings
+from vkrun.cli import devices, settings, shaders
 from vkrun.cli.options import exit_status
 from vkrun.errors import Error
 from vkrun.text import printable
@@ -58,6 +58,8 @@ def _program(
 
 
 app.command()(devices.devices)
+app.command("compile")(shaders.compile_shaders)
+app.command()(shaders.inspect)
 
 
 def main() -> None:

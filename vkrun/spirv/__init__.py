@@ -1,0 +1,1 @@
+"""SPIR-V: running glslang, reflecting a module, and holding the built modules."""

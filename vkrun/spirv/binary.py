@@ -1,0 +1,199 @@
+"""The instructions of a SPIR-V module, indexed. The numbers are those of the SPIR-V specification."""
+
+import struct
+from collections import defaultdict
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+from vkrun.errors import ShaderError
+
+MAGIC = b"\x03\x02\x23\x07"
+_HEADER_WORDS = 5
+Words = tuple[int, ...]
+
+
+class Op(IntEnum):
+    NAME = 5
+    MEMBER_NAME = 6
+    ENTRY_POINT = 15
+    EXECUTION_MODE = 16
+    CAPABILITY = 17
+    TYPE_BOOL = 20
+    TYPE_INT = 21
+    TYPE_FLOAT = 22
+    TYPE_VECTOR = 23
+    TYPE_MATRIX = 24
+    TYPE_IMAGE = 25
+    TYPE_SAMPLER = 26
+    TYPE_SAMPLED_IMAGE = 27
+    TYPE_ARRAY = 28
+    TYPE_RUNTIME_ARRAY = 29
+    TYPE_STRUCT = 30
+    TYPE_POINTER = 32
+    CONSTANT_TRUE = 41
+    CONSTANT_FALSE = 42
+    CONSTANT = 43
+    CONSTANT_COMPOSITE = 44
+    CONSTANT_NULL = 46
+    SPEC_CONSTANT_TRUE = 48
+    SPEC_CONSTANT_FALSE = 49
+    SPEC_CONSTANT = 50
+    SPEC_CONSTANT_COMPOSITE = 51
+    SPEC_CONSTANT_OP = 52
+    FUNCTION = 54
+    FUNCTION_END = 56
+    FUNCTION_CALL = 57
+    VARIABLE = 59
+    ARRAY_LENGTH = 68
+    DECORATE = 71
+    MEMBER_DECORATE = 72
+    EXECUTION_MODE_ID = 331
+
+
+class Decoration(IntEnum):
+    SPEC_ID = 1
+    BLOCK = 2
+    BUFFER_BLOCK = 3
+    ROW_MAJOR = 4
+    ARRAY_STRIDE = 6
+    MATRIX_STRIDE = 7
+    BUILT_IN = 11
+    NON_WRITABLE = 24
+    NON_READABLE = 25
+    BINDING = 33
+    DESCRIPTOR_SET = 34
+    OFFSET = 35
+
+
+class Storage(IntEnum):
+    UNIFORM_CONSTANT = 0
+    UNIFORM = 2
+    WORKGROUP = 4
+    PUSH_CONSTANT = 9
+    STORAGE_BUFFER = 12
+
+
+_COMPUTE_MODEL = 5
+_TYPES = range(19, 39)
+_CONSTANTS = range(Op.CONSTANT_TRUE, Op.SPEC_CONSTANT_OP + 1)
+# The access chains and OpCopyObject: the third operand is the pointer that the result is made from.
+_DERIVES_POINTER = {65, 66, 67, 70, 83}
+# Where the other instructions that can take a whole variable have their pointers.
+_POINTER_OPERANDS = {
+    Op.FUNCTION_CALL: slice(3, None),
+    60: slice(2, 3),  # OpImageTexelPointer
+    61: slice(2, 3),  # OpLoad
+    62: slice(0, 2),  # OpStore
+    63: slice(0, 2),  # OpCopyMemory
+    Op.ARRAY_LENGTH: slice(2, 3),
+    169: slice(3, 5),  # OpSelect
+    228: slice(0, 1),  # OpAtomicStore
+    245: slice(2, None),  # OpPhi
+    **dict.fromkeys((227, *range(229, 243), 5614, 5615, 6035), slice(2, 3)),  # the other atomics
+}
+
+
+@dataclass
+class Uses:
+    """What a function touches, by id."""
+
+    functions: set[int] = field(default_factory=set)
+    variables: set[int] = field(default_factory=set)
+    measured: set[int] = field(default_factory=set)  # variables whose runtime array's length it asks
+
+
+class Binary:
+    """A target of a name or a decoration is an id, or (a struct's id, a member's number)."""
+
+    def __init__(self, code: bytes) -> None:
+        if not code.startswith(MAGIC):
+            raise ShaderError("not a SPIR-V module: it does not start with the magic number 0x07230203")
+        if len(code) % 4 or len(code) <= 4 * _HEADER_WORDS:
+            raise ShaderError(f"the module is truncated: it ends after {len(code)} bytes")
+        words = struct.unpack(f"<{len(code) // 4}I", code)
+        self.version = (words[1] >> 16 & 255, words[1] >> 8 & 255)
+        self.capabilities: list[int] = []
+        self.entries: dict[str, int] = {}  # of compute shaders
+        self.modes: dict[int, list[Words]] = defaultdict(list)  # by entry: the mode, then its operands
+        self.names: dict[int | tuple[int, int], str] = {}
+        self.decorations: dict[int | tuple[int, int], dict[int, int]] = defaultdict(dict)
+        self.types: dict[int, tuple[int, Words]] = {}  # (opcode, operands)
+        self.constants: dict[int, tuple[int, int, Words]] = {}  # (opcode, type, operands)
+        self.variables: dict[int, tuple[int, int]] = {}  # the global ones: (pointer type, storage)
+        self._functions: dict[int, Uses] = {}
+        self._roots: dict[int, int] = {}  # the variable that each pointer points into
+        self._read(words)
+
+    def uses(self, entry: int) -> Uses:
+        """What a function and all that it calls touch."""
+        total, waiting = Uses(), {entry}
+        while waiting:
+            function = waiting.pop()
+            if function not in self._functions:
+                raise ShaderError(f"the module is truncated: the function %{function} is missing")
+            uses = self._functions[function]
+            total.functions.add(function)
+            total.variables |= uses.variables
+            total.measured |= uses.measured
+            waiting |= uses.functions - total.functions
+        return total
+
+    def _read(self, words: Words) -> None:
+        at, function = _HEADER_WORDS, None
+        while at < len(words):
+            count, opcode = divmod(words[at], 1 << 16)
+            if count == 0:
+                raise ShaderError(f"the module is malformed: the instruction at byte {4 * at} has no length")
+            if at + count > len(words):
+                raise ShaderError(f"the module is truncated: it ends inside the instruction at byte {4 * at}")
+            operands = words[at + 1 : at + count]
+            at += count
+            if opcode == Op.FUNCTION:
+                function = self._functions[operands[1]] = Uses()
+            elif opcode == Op.FUNCTION_END:
+                function = None
+            elif function:
+                self._read_code(opcode, operands, function)
+            else:
+                self._read_declaration(opcode, operands)
+        if function or not self._functions:
+            raise ShaderError(f"the module is truncated: its code is not whole after {4 * at} bytes")
+
+    def _read_declaration(self, opcode: int, operands: Words) -> None:
+        if opcode == Op.CAPABILITY:
+            self.capabilities.append(operands[0])
+        elif opcode == Op.ENTRY_POINT and operands[0] == _COMPUTE_MODEL:
+            self.entries[_text(operands[2:])] = operands[1]
+        elif opcode in (Op.EXECUTION_MODE, Op.EXECUTION_MODE_ID):
+            self.modes[operands[0]].append(operands[1:])
+        elif opcode == Op.NAME:
+            self.names[operands[0]] = _text(operands[1:])
+        elif opcode == Op.MEMBER_NAME:
+            self.names[operands[0], operands[1]] = _text(operands[2:])
+        elif opcode == Op.DECORATE:
+            self.decorations[operands[0]][operands[1]] = (*operands, 0)[2]
+        elif opcode == Op.MEMBER_DECORATE:
+            self.decorations[operands[0], operands[1]][operands[2]] = (*operands, 0)[3]
+        elif opcode in _TYPES:
+            self.types[operands[0]] = (opcode, operands[1:])
+        elif opcode in _CONSTANTS:
+            self.constants[operands[1]] = (opcode, operands[0], operands[2:])
+        elif opcode == Op.VARIABLE:
+            self.variables[operands[1]] = (operands[0], operands[2])
+            self._roots[operands[1]] = operands[1]
+
+    def _read_code(self, opcode: int, operands: Words, uses: Uses) -> None:
+        if opcode in _DERIVES_POINTER and operands[2] in self._roots:
+            self._roots[operands[1]] = self._roots[operands[2]]
+            uses.variables.add(self._roots[operands[2]])
+        elif opcode in _POINTER_OPERANDS:
+            touched = {self._roots[p] for p in operands[_POINTER_OPERANDS[opcode]] if p in self._roots}
+            uses.variables |= touched
+            if opcode == Op.ARRAY_LENGTH:
+                uses.measured |= touched
+            elif opcode == Op.FUNCTION_CALL:
+                uses.functions.add(operands[2])
+
+
+def _text(words: Words) -> str:
+    return struct.pack(f"<{len(words)}I", *words).partition(b"\0")[0].decode(errors="replace")

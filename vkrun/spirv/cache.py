@@ -1,0 +1,61 @@
+"""Loading a user's shader. What was compiled once is kept, by content, in memory and on disk."""
+
+import hashlib
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from vkrun import paths
+from vkrun.errors import ShaderError, UsageError
+from vkrun.files import write_atomically
+from vkrun.spirv.binary import MAGIC
+from vkrun.spirv.glslang import Source, compile_glsl, find_glslang, read, validate
+from vkrun.spirv.reflect import Reflection
+
+_HASH_BYTES = 32
+
+
+def load_shader(source: Source) -> Reflection:
+    """From GLSL, or from SPIR-V that any compiler made."""
+    code = read(source.file)
+    if source.file.suffix != ".spv" and not code.startswith(MAGIC):
+        code = _compile_once(source)
+    elif source.defines or source.include_dirs:
+        raise ShaderError(f"{source.file.name} is compiled already, so it takes no defines or include_dirs")
+    return _reflect(source.file.name, code, source.entry)
+
+
+@lru_cache(64)
+def _reflect(name: str, code: bytes, entry: str | None) -> Reflection:
+    reflection = Reflection(name, code, entry)
+    validate(name, code)
+    return reflection
+
+
+def _compile_once(source: Source) -> bytes:
+    """An entry is the hash of its compiler, the hash of its code, and the code."""
+    path = paths.cache_folder() / "shaders-1" / source.digest()
+    compiler = _compiler_hash()
+    with suppress(OSError):
+        entry = path.read_bytes()
+        made_by, seal, code = (
+            entry[:_HASH_BYTES],
+            entry[_HASH_BYTES : 2 * _HASH_BYTES],
+            entry[2 * _HASH_BYTES :],
+        )
+        if compiler in (None, made_by) and seal == hashlib.sha256(code).digest():
+            return code
+    code = compile_glsl(source)
+    with suppress(OSError, UsageError):  # a cache that cannot be written only costs time
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, (compiler or b"") + hashlib.sha256(code).digest() + code)
+    return code
+
+
+def _compiler_hash() -> bytes | None:
+    """It changes when glslang is replaced. With no glslang, any entry will do."""
+    try:
+        status = Path(find_glslang()).stat()
+    except ShaderError:
+        return None
+    return hashlib.sha256(f"{status.st_size} {status.st_mtime_ns}".encode()).digest()

@@ -1,0 +1,81 @@
+"""A module's interface as text, for `vkrun inspect`."""
+
+from collections.abc import Iterator, Sequence
+
+from vkrun.spirv.layout import Block, Series, Type
+from vkrun.spirv.reflect import Reflection, Resource
+from vkrun.text import one_line
+
+Row = Sequence[object]
+
+
+def describe(reflection: Reflection) -> str:
+    module = reflection.module
+    axes = zip(reflection.local_size(), reflection.local_size_ids, strict=True)
+    local_size = " x ".join(f"{size}" if id_ is None else f"{size} (constant {id_})" for size, id_ in axes)
+    facts = [
+        ("entry", module.entry),
+        ("local size", local_size),
+        ("shared memory", f"{reflection.shared_bytes()} bytes"),
+        ("features", ", ".join(sorted(module.features)) or "none"),
+    ]
+    major, minor = reflection.version
+    sections = [_table(f"{module.name}: SPIR-V {major}.{minor}", facts)]
+    if reflection.resources:
+        rows = [_resource_row(resource) for resource in reflection.resources]
+        sections.append(_table("bindings", [("set.binding", "kind", "names", "contents", "notes"), *rows]))
+    if reflection.all_constants:
+        rows = [(c.id, ", ".join(c.names) or "-", c.type, c.default) for c in reflection.all_constants]
+        sections.append(_table("constants", [("id", "name", "type", "default"), *rows]))
+    blocks = [("push constants", reflection.push)] + [
+        (f"uniform block {r.set}.{r.binding}", r.type) for r in reflection.resources if r.uniform
+    ]
+    for title, block in blocks:
+        if isinstance(block, Block):
+            rows = [("offset", "name", "type"), *_member_rows(block, 0, "")]
+            sections.append(_table(f"{title}: {block}, {block.size} bytes", rows))
+    return "\n\n".join(sections)
+
+
+def _resource_row(resource: Resource) -> Row:
+    contents: object = resource.type
+    kind = "other"
+    if isinstance(resource.type, Block):
+        kind = "uniform" if resource.uniform else "storage"
+        contents = (
+            "see below"
+            if resource.uniform
+            else ", ".join(str(m.type) for m in resource.type.members.values())
+        )
+    notes = [resource.access] * (kind == "storage") + ["unused"] * (not resource.used)
+    notes += ["asks its length"] * resource.measured
+    return (
+        f"{resource.set}.{resource.binding}",
+        kind,
+        ", ".join(resource.names) or "-",
+        contents,
+        "; ".join(notes),
+    )
+
+
+def _member_rows(block: Block, start: int, prefix: str) -> Iterator[Row]:
+    for name, member in block.members.items():
+        offset, path, inner = start + member.offset, prefix + name, member.type
+        yield offset, path, _with_stride(inner)
+        while isinstance(inner, Series):
+            inner, path = inner.element, path + "[0]"
+        if isinstance(inner, Block):
+            yield from _member_rows(inner, offset, path + ".")
+
+
+def _with_stride(member: Type) -> str:
+    if isinstance(member, Series) and member.stride != member.element.size:
+        return f"{member}, stride {member.stride}"
+    return str(member)
+
+
+def _table(title: str, rows: Sequence[Row]) -> str:
+    cells = [[one_line(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    return "\n  ".join((one_line(title), *lines))

@@ -1,0 +1,100 @@
+"""What a module asks of a device, spelled as Limits.features spells it."""
+
+from vkrun.spirv.binary import Binary
+
+# From the table "Capabilities" of the Vulkan specification's SPIR-V appendix.
+CAPABILITIES = {
+    9: "shaderFloat16",
+    10: "shaderFloat64",
+    11: "shaderInt64",
+    12: "shaderBufferInt64Atomics",
+    22: "shaderInt16",
+    28: "shaderUniformBufferArrayDynamicIndexing",
+    30: "shaderStorageBufferArrayDynamicIndexing",
+    39: "shaderInt8",
+    61: "VK_SUBGROUP_FEATURE_BASIC_BIT",
+    62: "VK_SUBGROUP_FEATURE_VOTE_BIT",
+    63: "VK_SUBGROUP_FEATURE_ARITHMETIC_BIT",
+    64: "VK_SUBGROUP_FEATURE_BALLOT_BIT",
+    65: "VK_SUBGROUP_FEATURE_SHUFFLE_BIT",
+    66: "VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT",
+    67: "VK_SUBGROUP_FEATURE_CLUSTERED_BIT",
+    68: "VK_SUBGROUP_FEATURE_QUAD_BIT",
+    4212: "shaderFloat8",
+    4213: "shaderFloat8CooperativeMatrix",
+    4423: "VK_EXT_shader_subgroup_ballot",
+    4428: "workgroupMemoryExplicitLayout",
+    4429: "workgroupMemoryExplicitLayout8BitAccess",
+    4430: "workgroupMemoryExplicitLayout16BitAccess",
+    4431: "VK_EXT_shader_subgroup_vote",
+    4433: "storageBuffer16BitAccess",
+    4434: "uniformAndStorageBuffer16BitAccess",
+    4435: "storagePushConstant16",
+    4441: "variablePointersStorageBuffer",
+    4442: "variablePointers",
+    4448: "storageBuffer8BitAccess",
+    4449: "uniformAndStorageBuffer8BitAccess",
+    4450: "storagePushConstant8",
+    4472: "rayQuery",
+    4473: "shaderUntypedPointers",
+    5055: "shaderSubgroupClock",
+    5116: "shaderBFloat16Type",
+    5117: "shaderBFloat16DotProduct",
+    5118: "shaderBFloat16CooperativeMatrix",
+    5297: "VK_NV_shader_subgroup_partitioned",
+    5345: "vulkanMemoryModel",
+    5346: "vulkanMemoryModelDeviceScope",
+    5347: "bufferDeviceAddress",
+    5357: "VK_NV_cooperative_matrix",
+    5373: "shaderSMBuiltins",
+    5394: "cooperativeVector",
+    5404: "shaderFloat16VectorAtomics",
+    5430: "cooperativeMatrixReductions",
+    5431: "cooperativeMatrixConversions",
+    5432: "cooperativeMatrixPerElementOperations",
+    5433: "cooperativeMatrixTensorAddressing",
+    5434: "cooperativeMatrixBlockLoads",
+    5439: "cooperativeMatrixTensorAddressing",
+    5612: "shaderBufferFloat32AtomicMinMax",
+    5613: "shaderBufferFloat64AtomicMinMax",
+    5616: "shaderBufferFloat16AtomicMinMax",
+    5629: "shaderExpectAssume",
+    **dict.fromkeys(range(6016, 6020), "shaderIntegerDotProduct"),
+    6022: "cooperativeMatrix",
+    6024: "shaderReplicatedComposites",
+    6026: "shaderSubgroupRotate",
+    6029: "shaderFloatControls2",
+    6033: "shaderBufferFloat32AtomicAdd",
+    6034: "shaderBufferFloat64AtomicAdd",
+    6095: "shaderBufferFloat16AtomicAdd",
+}
+# Those that every device has, and the float controls, which the execution modes give by width.
+_NEED_NOTHING = {0, 1, 40, 43, 44, 46, 47, 49, 50, 51, 4437, 5301, *range(4464, 4469)}
+LOCAL_SIZE, LOCAL_SIZE_ID = 17, 38
+_MODES = {
+    LOCAL_SIZE_ID: "maintenance4",
+    4421: "shaderSubgroupUniformControlFlow",
+    4459: "shaderDenormPreserveFloat{}",
+    4460: "shaderDenormFlushToZeroFloat{}",
+    4461: "shaderSignedZeroInfNanPreserveFloat{}",
+    4462: "shaderRoundingModeRTEFloat{}",
+    4463: "shaderRoundingModeRTZFloat{}",
+    6023: "shaderMaximalReconvergence",
+}
+_VULKAN_BY_MINOR_VERSION = {1: "1_1", 2: "1_1", 3: "1_1", 4: "1_2", 5: "1_2", 6: "1_3"}
+
+
+def required_features(binary: Binary, entry: int) -> frozenset[str]:
+    """What has no name here gets one that no device offers, so it is never run on a guess."""
+    features = {
+        CAPABILITIES.get(capability, f"SPIR-V capability {capability}")
+        for capability in binary.capabilities
+        if capability not in _NEED_NOTHING
+    }
+    features |= {_MODES[mode].format(*operands) for mode, *operands in binary.modes[entry] if mode in _MODES}
+    major, minor = binary.version
+    if major != 1 or minor > max(_VULKAN_BY_MINOR_VERSION):
+        features.add(f"SPIR-V {major}.{minor}")
+    elif minor:
+        features.add(f"VK_VERSION_{_VULKAN_BY_MINOR_VERSION[minor]}")
+    return frozenset(features)
