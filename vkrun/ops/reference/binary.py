@@ -1,0 +1,170 @@
+"""The binary references. A float operation is one row: its function, and its error in ULP."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from vkrun.errors import ProblemError
+from vkrun.ops.problem import Problem
+from vkrun.ops.reference import sums
+from vkrun.ops.reference.expected import (
+    Expected,
+    Rules,
+    as_parts,
+    flushed,
+    flushes,
+    in_blocks,
+    is_denormal,
+    least_normal,
+    stored,
+    ulp,
+    unit,
+)
+from vkrun.plan import Array
+
+Function = Callable[[Array, Array], Array]
+
+
+@dataclass(frozen=True)
+class Row:
+    function: Function
+    ulps: float = 0  # 0: correctly rounded
+    exact: Function | None = None  # where the result must be exact, if it is representable
+    built_in_ulps: Callable[[Array, Array, str], Array | int] | None = None  # what Vulkan allows, by type
+    signed: bool = True  # a zero has NumPy's sign
+
+
+def _whole(values: Array) -> Array:
+    return np.asarray(values == np.floor(values))
+
+
+def _built_in_pow(a: Array, b: Array, _: str) -> Array:
+    """exp2(b * log2(a)), where log2 is within 3 ULP or, near 1, within 2^-21."""
+    return np.asarray(4 + np.nan_to_num(8 * np.abs(b * np.log2(np.abs(a))) + 6 * np.abs(b), posinf=0))
+
+
+FLOATS = {
+    "add": Row(np.add),
+    "sub": Row(np.subtract),
+    "mul": Row(np.multiply),
+    "div": Row(np.divide, 2.5),
+    "floor_div": Row(np.floor_divide, 5, exact=lambda a, b: np.abs(a) < np.abs(b) * 2**19),
+    "mod": Row(np.mod),
+    "pow": Row(np.power, 4, lambda a, b: _whole(b) | (a == 1), _built_in_pow),
+    "maximum": Row(np.maximum, signed=False),
+    "minimum": Row(np.minimum, signed=False),
+    "squared_difference": Row(lambda a, b: np.square(a - b), 2, lambda a, b: _whole(a) & _whole(b)),
+    "atan2": Row(np.arctan2, 4, built_in_ulps=lambda a, b, dtype: 5 if dtype == "float16" else 4096),
+    "prelu": Row(lambda a, b: np.where(a >= 0, a, a * b)),
+    "elu_grad": Row(lambda a, b: np.where(b >= 0, a, a * (b + 1)), 1, lambda a, b: _whole(b) | (b >= 0)),
+}
+PREDICATES: dict[str, Function] = {
+    name: getattr(np, name)
+    for name in (
+        *("equal", "not_equal", "greater", "greater_equal", "less", "less_equal"),
+        *("logical_and", "logical_or", "logical_xor"),
+    )
+}
+
+
+def _truncating_divide(a: Array, b: Array) -> Array:
+    return np.asarray(a // b + ((a % b != 0) & ((a < 0) != (b < 0))))
+
+
+def _integer_power(a: Array, b: Array) -> Array:
+    negative = b < 0
+    return np.where(negative & (np.abs(a) != 1), 0, np.power(a, np.where(negative, b & 1, b)))
+
+
+# NumPy wraps, and gives 0 for a division by zero, as the operations do. The rest are as for floats.
+INTEGERS: dict[str, Function] = {"div": _truncating_divide, "pow": _integer_power}
+
+
+def expect_binary(problem: Problem, a: Array, b: Array, rules: Rules) -> Expected:
+    op, output = problem.op, np.dtype(problem.outputs["y"].dtype)
+    kinds = {a.dtype.kind, b.dtype.kind}
+    dtype = np.dtype(problem.inputs["a"].dtype)
+    evaluate: Callable[..., Expected]
+    if op in PREDICATES:
+        evaluate = lambda a, b: Expected.exactly(PREDICATES[op](a, b))  # noqa: E731
+    elif output.kind == "c":
+        return _complex(op, a, b, np.finfo(output).dtype.name, rules)
+    elif output.kind == "f":
+        evaluate = partial(_real, op, output.name, rules)
+    else:
+        function = INTEGERS.get(op, FLOATS[op].function) if "f" not in kinds else FLOATS[op].function
+        a, b = (x.view(np.uint8) if x.dtype == bool else x for x in (a, b))
+        evaluate = lambda a, b: Expected.exactly(function(a, b).astype(output))  # noqa: E731
+    if dtype.kind == "f" and flushes(dtype.name, rules):
+        evaluate = partial(_with_flushing, evaluate, dtype.name)
+    return in_blocks(evaluate, a, b)
+
+
+def _with_flushing(evaluate: Callable[..., Expected], dtype: str, *operands: Array) -> Expected:
+    """Also admit what comes of taking any of the denormal operands for zero."""
+    result = evaluate(*operands)
+    variants = [operands]
+    for number, operand in enumerate(operands):
+        if is_denormal(operand, dtype).any():
+            variants += [(*each[:number], flushed(operand, dtype), *each[number + 1 :]) for each in variants]
+    for variant in variants[1:]:
+        other = evaluate(*variant)
+        result = replace(result, nan=result.nan | other.nan, signed=False).including(other.low, other.high)
+    return result
+
+
+def _real(op: str, dtype: str, rules: Rules, a: Array, b: Array) -> Expected:
+    row = FLOATS[op]
+    a, b = a.astype(np.float64), b.astype(np.float64)
+    result = Expected.exactly(row.function(a, b))
+    if row.ulps or rules.vulkan:
+        result = result.widened(slack(op, a, b, result.want, dtype if rules.vulkan else "float32", rules))
+    return replace(stored(result, dtype, rules), signed=row.signed and not rules.vulkan)
+
+
+def slack(op: str, a: Array, b: Array, want: Array, dtype: str, rules: Rules) -> Array:
+    """How far from `want` the operation may land when it is worked out in `dtype`."""
+    row = FLOATS[op]
+    if rules.vulkan and op == "mod":  # a - b * floor(a / b)
+        return 4 * ulp(np.abs(a) + np.abs(want), dtype)
+    exact = want == 0
+    if rules.vulkan and row.built_in_ulps:
+        return np.where(exact, 0, row.built_in_ulps(a, b, dtype) * ulp(want, dtype))
+    if row.exact:
+        exact |= row.exact(a, b) & (want.astype(dtype) == want)
+    return np.where(exact, 0, row.ulps * ulp(want, dtype))
+
+
+def _complex(op: str, a: Array, b: Array, dtype: str, rules: Rules) -> Expected:
+    # The last axis is the result's part. A product is (ar*br + -ai*bi, ar*bi + ai*br).
+    if op == "mul":
+        operands = [(a.real, a.real), (b.real, b.imag), (-a.imag, a.imag), (b.imag, b.real)]
+        evaluate = partial(_sum_of_two_products, dtype, rules)
+    elif op in ("add", "sub"):
+        operands = [(a.real, a.imag), (b.real, b.imag)]
+        evaluate = partial(_real, op, dtype, rules)
+    else:
+        return _other_complex(op, a, b, dtype, rules)
+    return in_blocks(partial(_with_flushing, evaluate, dtype), *(np.stack(pair, -1) for pair in operands))
+
+
+def _sum_of_two_products(dtype: str, rules: Rules, *operands: Array) -> Expected:
+    p, q, r, s = (operand.astype(np.float64) for operand in operands)
+    terms = np.stack([p * q, r * s])
+    finite = np.where(np.isfinite(terms), terms, 0)
+    size = np.abs(finite).sum(axis=0)
+    exact = _whole(finite).all(axis=0) & (size < sums.exact_below(1, dtype))
+    slack = np.where(exact, 0, sums.worst_slack(size, 1, dtype) + 2 * least_normal(dtype))
+    result = sums.with_overflow(Expected.exactly(finite.sum(axis=0)).widened(slack), size, dtype)
+    return stored(sums.with_infinite_terms(result, (terms - finite).sum(axis=0)), dtype, rules)
+
+
+def _other_complex(op: str, a: Array, b: Array, dtype: str, rules: Rules) -> Expected:
+    """Only a user's shader has these. Both parts are held to a few u of the modulus."""
+    if op not in ("div", "pow", "squared_difference"):
+        raise ProblemError(f"{op} has no meaning for complex numbers", ("op",))
+    want = FLOATS[op].function(a.astype(np.complex128), b.astype(np.complex128))
+    slack = 16 * unit(dtype) * np.abs(want)[..., None]
+    return stored(Expected.exactly(as_parts(np.asarray(want))).widened(slack), dtype, rules)

@@ -1,0 +1,59 @@
+"""The plain sums of a conv, by BLAS. Every bound on a conv is made of a few of these."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from vkrun.ops.conv import Conv
+from vkrun.ops.reference.sliding import slide
+from vkrun.plan import Array
+
+# x as [pixel, channel] and w as [filter, tap, channel of the group] give [output pixel, filter].
+Correlate = Callable[[Conv, Array, Array], Array]
+
+
+def as_filters(conv: Conv, w: Array) -> Array:
+    """w as [filter, tap, channel of the group]."""
+    layout = conv.weight_layout
+    ordered = np.moveaxis(w, (layout.index("o"), layout.index("i")), (0, -1))
+    return ordered.reshape(conv.filters, conv.window.taps, conv.group_channels)
+
+
+def correlate(conv: Conv, x: Array, w: Array) -> Array:
+    """Sum in the operands' type."""
+    window, groups = conv.window, conv.groups
+    dtype = np.result_type(x, w)
+    y = np.zeros((window.batch * window.output_pixels, conv.filters), dtype)
+    if not (y.size and x.size):
+        return y
+    # [group, tap and channel, filter of the group]
+    weights = w.astype(dtype, copy=False).reshape(groups, conv.group_filters, -1).transpose(0, 2, 1)
+    if conv.group_channels == 1 < groups:
+        by_tap = np.ascontiguousarray(weights.transpose(2, 1, 0))
+        for patches in slide(window):
+            values = patches.gather(x, 0).astype(dtype, copy=False)
+            for number, taps in enumerate(by_tap):
+                y[patches.rows, number :: conv.group_filters] = np.einsum("rtg,tg->rg", values, taps)
+        return y
+    for patches in slide(window):
+        values = patches.gather(x, 0).reshape(-1, window.taps, groups, conv.group_channels)
+        by_group = np.ascontiguousarray(values.transpose(2, 0, 1, 3), dtype).reshape(groups, len(values), -1)
+        y[patches.rows] = (by_group @ weights).transpose(1, 0, 2).reshape(len(values), -1)
+    return y
+
+
+def correlate_largest(conv: Conv, x: Array, w: Array, reach: int) -> Array:
+    """As if each tap held its channel's largest w, and largest x up to `reach` taps outside the window."""
+    axes = tuple(
+        replace(axis, taps=axis.taps + 2 * reach, before=axis.before + reach * axis.dilation)
+        for axis in conv.window.axes
+    )
+    rows = conv.window.batch * conv.window.output_pixels
+    largest = np.zeros((rows, x.shape[1]))
+    for patches in slide(replace(conv.window, axes=axes), every_tap=False):
+        largest[patches.rows] = patches.gather(x, 0).max(axis=1, initial=0)
+    by_group = largest.reshape(rows, conv.groups, conv.group_channels).transpose(1, 0, 2)
+    weights = w.max(axis=1).reshape(conv.groups, conv.group_filters, conv.group_channels)
+    sums = (by_group @ weights.transpose(0, 2, 1)).transpose(1, 0, 2).reshape(rows, conv.filters)
+    return np.asarray(sums * conv.window.taps)
