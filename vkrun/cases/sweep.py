@@ -34,7 +34,7 @@ def with_defaults(defaults: Mapping[str, Any], entry: Mapping[str, Any]) -> dict
 
 
 def read_sweep(sweep: object) -> list[Product]:
-    products = [{}] if sweep is None else sweep if isinstance(sweep, list) else [sweep]
+    products: list[Any] = [{}] if sweep is None else sweep if isinstance(sweep, list) else [sweep]
     if not products:
         raise ProblemError("the sweep is empty, so it gives no case", ("sweep",))
     for number, product in enumerate(products):

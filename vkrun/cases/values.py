@@ -38,7 +38,8 @@ def read_number(value: object) -> Number:
 
 def read_data(data: object, dtype: str) -> Array:
     """A number, or lists of numbers nested to any depth."""
-    shape, level = [], [data]
+    shape: list[int] = []
+    level = [data]
     while level and isinstance(level[0], list):
         rows = [row for row in level if isinstance(row, list) and len(row) == len(level[0])]
         if len(rows) < len(level):

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from vkrun.cli import devices, settings, shaders
+from vkrun.cli import devices, files, run, settings, shaders
 from vkrun.cli.options import exit_status
 from vkrun.errors import Error
 from vkrun.text import printable
@@ -57,7 +57,12 @@ def _program(
     """
 
 
+app.command()(run.run)
+app.command("list")(files.list_cases)
+app.command("import")(files.import_cases)
+app.command()(files.schema)
 app.command()(devices.devices)
+app.command()(run.merge)
 app.command("compile")(shaders.compile_shaders)
 app.command()(shaders.inspect)
 
