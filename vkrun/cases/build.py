@@ -6,6 +6,7 @@ from typing import Any
 
 from vkrun.cases.case import Case, TensorSource, Tolerance
 from vkrun.cases.model import CaseModel, validate
+from vkrun.cases.shader_keys import check_expectations, read_shader, refuse_shader_keys
 from vkrun.cases.sweep import Variables
 from vkrun.cases.tensors import TensorReader
 from vkrun.cases.values import read_dtype
@@ -28,20 +29,30 @@ def build_case(
 ) -> Case:
     """`suffix` is what the sweep adds to the name to make the id."""
     written = validate(CaseModel, document)
-    if written.op is None:
-        raise ProblemError("the key 'op' is missing")
-    op, attrs = written.op.strip().lower(), written.attrs or {}
+    if written.shader is None:
+        refuse_shader_keys(written)
+        if written.op is None:
+            raise ProblemError("the key 'op' is missing")
+    op, attrs = None if written.op is None else written.op.strip().lower(), written.attrs or {}
     inputs: dict[str, TensorSource] = {}
-    problem = refusal = None
+    problem = refusal = shader = None
+    specs: dict[str, Spec] = {}
     try:
         inputs = _read_inputs(written, op, reader)
         specs = {name: source.spec for name, source in inputs.items()}
         attrs = _evaluate_attributes(attrs, specs)
-        problem = make_problem(op, specs, attrs)
+        if op is not None:
+            problem = make_problem(op, specs, attrs, any_types=written.shader is not None)
+        if written.shader is not None:
+            shader, problem = read_shader(written, specs, problem, reader)
     except ProblemError as error:
         if written.expect_error is None:
             raise
-        refusal = str(error)
+        problem, refusal = None, str(error)
+    outputs = shader.outputs if shader else problem.outputs if problem else None
+    expect = {} if outputs is None else _read_expectations(written, outputs, specs, reader)
+    if shader and op is None and written.expect_error is None:
+        check_expectations(shader, expect)
     return Case(
         id=written.name + suffix,
         name=written.name,
@@ -50,9 +61,9 @@ def build_case(
         problem=problem,
         attrs=attrs,
         refusal=refusal,
-        expect=_read_expectations(written, problem.outputs, problem.inputs, reader) if problem else {},
+        expect=expect,
         expect_error=written.expect_error,
-        tolerance=written.tolerance and Tolerance(**written.tolerance.model_dump()),
+        tolerance=Tolerance(**written.tolerance.model_dump()) if written.tolerance else None,
         variables=variables,
         tags=tuple(written.tags or ()),
         seed=written.seed,
@@ -60,6 +71,7 @@ def build_case(
         timeout=written.timeout,
         file=file,
         line=line,
+        shader=shader,
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from vkrun.cases.shader import ShaderSetup
 from vkrun.ops.problem import Problem
 from vkrun.plan import Array, Spec
 
@@ -49,3 +50,4 @@ class Case:
     timeout: float | None = None
     file: Path | None = None
     line: int = 0
+    shader: ShaderSetup | None = None  # None: a built-in kernel runs it

@@ -3,7 +3,15 @@
 import reprlib
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WithJsonSchema
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SkipValidation,
+    ValidationError,
+    WithJsonSchema,
+)
 from pydantic_core import ErrorDetails
 
 from vkrun.errors import Location, ProblemError, unknown
@@ -41,6 +49,42 @@ class TensorModel(Model):
     """A .npy or .npz file, relative to the case file."""
     key: Text | None = None
     """Which array of a .npz file."""
+    pack: str | None = None
+    """For a shader: file.py:function, from the plain array to the layout in the buffer."""
+    unpack: str | None = None
+    """For a shader's output: file.py:function, from the layout in the buffer to the plain array."""
+
+
+class ShaderModel(Model):
+    """One dispatch of your own shader. Wherever a number goes, an integer expression may."""
+
+    file: Text
+    """GLSL or SPIR-V, relative to the case file."""
+    threads: Any = None
+    """Invocations along x, y and z, rounded up to whole workgroups."""
+    groups: Any = None
+    """Workgroups along x, y and z, in place of threads."""
+    constants: dict[Any, Any] | None = None
+    """Specialization constants, by name or id."""
+    push: Any = None
+    """Push-constant and uniform-block members: a map by name or block.member, or a list in order."""
+    push_default: Any = None
+    """The value of every member that is left out."""
+    bind: dict[Any, Any] | None = None
+    """For a binding, or "SET.BINDING": a tensor, [input, output] in place, or null for a dummy."""
+    requires: Any = None
+    """Conditions on the problem. Outside them a case is skipped, and fuzzing stays inside."""
+    defines: dict[str, Any] | None = None
+    """Macros, as literal text."""
+    include_dirs: Annotated[list[str], BeforeValidator(_as_list, json_schema_input_type=list[str] | str)] = []
+    target_env: str | None = None
+    """vulkan1.0 to vulkan1.4. The default is vulkan1.2."""
+    entry: Text | None = None
+    """The entry point, in a module that has several."""
+    subgroup_size: Annotated[int, Field(ge=1)] | None = None
+    """Required of the pipeline."""
+    tune: dict[Any, Annotated[list[Any], Field(min_length=1)]] | None = None
+    """For `vkrun tune`: the values to try for constants or defines."""
 
 
 class ToleranceModel(Model):
@@ -77,6 +121,15 @@ class CaseModel(Model):
     """The built-in kernel to run."""
     timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
     """In seconds."""
+    # Each step is validated by itself, so that a mistake is not reported once for each side of the union.
+    shader: SkipValidation[ShaderModel | list[ShaderModel] | None] = None
+    """Your own shader, or a list of steps."""
+    outputs: dict[str, TensorModel | None] | None = None
+    """A shader's outputs. With an op, only those whose buffer has another type or layout."""
+    scratch: dict[str, TensorModel | None] | None = None
+    """Buffers that pass between a shader's steps."""
+    reference: str | None = None
+    """For a shader with no op: file.py:function, from the inputs by name to a dict of arrays."""
 
 
 class FileModel(Model):

@@ -10,12 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from vkrun.cases.case import Case
+from vkrun.cases.shader_keys import with_shader
 from vkrun.cases.write import write_cases
 from vkrun.files import write_atomically
 from vkrun.plan import Array
 
 
-def settings(case: Case, kernel: str, seed: int) -> dict[str, object]:
+def settings(case: Case, kernel: str | None, seed: int | None) -> dict[str, object]:
     """The keys of a case other than its tensors, as plain data."""
     keys = {
         "name": case.id,
@@ -55,7 +56,7 @@ def save(
     }
     if saved["expect"]:
         document["expect"] = saved["expect"]
-    write_cases(folder / "case.yaml", [document])
+    write_cases(folder / "case.yaml", [with_shader(document, case.shader) if case.shader else document])
     return folder / "case.yaml"
 
 

@@ -12,7 +12,9 @@ from vkrun.check.data import Sample
 from vkrun.check.diagnosis import Mismatch
 from vkrun.check.naive import expect_naive
 from vkrun.check.result import CheckOptions
-from vkrun.gpu.guarded import Outcome, poison, run_guarded
+from vkrun.check.shader import run_packed
+from vkrun.check.shader_reference import expect_own
+from vkrun.gpu.guarded import Outcome, poison
 from vkrun.ops import reference
 from vkrun.ops.reference.expected import Expected, Rules, as_parts
 from vkrun.plan import Array, Plan, Role, Slot
@@ -65,14 +67,14 @@ def _run(
     if other_poison:
         plan, starts = _with_other_poison(plan)
         inputs = {**inputs, **starts}
-    return run_guarded(gpu, plan, inputs)
+    return run_packed(case, gpu, plan, inputs)
 
 
 def _derive(case: Case, gpu: "Gpu", plan: Plan, sample: Sample, options: CheckOptions) -> dict[str, Expected]:
     """The reference, with its bounds."""
     if case.problem is None:
-        return {}
-    rules = Rules(False, sample.zero_mean, plan.spread)
+        return expect_own(case, sample.inputs)
+    rules = Rules(case.shader is not None, sample.zero_mean, plan.spread)
     if options.reference == "naive":
         return expect_naive(gpu, case.problem, sample.inputs, rules)
     return reference.expect(case.problem, sample.inputs, rules)

@@ -13,6 +13,7 @@ from vkrun.check import artifacts, diagnosis, expectation
 from vkrun.check.data import Sample, samples
 from vkrun.check.judge import Findings, examine
 from vkrun.check.result import CheckOptions, Result, Status
+from vkrun.check.shader import plan_shader
 from vkrun.errors import DeviceError, Error, ProblemError, UnsupportedError, UsageError
 from vkrun.plan import Plan
 
@@ -33,6 +34,8 @@ def judge_plan(case: Case, gpu: "Gpu", plan: Plan, options: CheckOptions | None 
 
 
 def _plan(case: Case, gpu: "Gpu", kernel: str, options: CheckOptions) -> Plan:
+    if case.shader is not None:
+        return plan_shader(case, gpu.limits)
     if case.problem is None:
         raise ProblemError(case.refusal or "the case has no op")
     return kernels.make_plan(case.problem, gpu.limits, kernel, options.specialize)

@@ -1,0 +1,1 @@
+"""A user's shader as one more source of a Plan."""
