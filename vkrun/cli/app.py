@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from vkrun.cli import devices, files, run, settings, shaders
+from vkrun.cli import devices, files, fuzz, run, settings, shaders
 from vkrun.cli.options import exit_status
 from vkrun.errors import Error
 from vkrun.text import printable
@@ -58,6 +58,7 @@ def _program(
 
 
 app.command()(run.run)
+app.command()(fuzz.fuzz)
 app.command("list")(files.list_cases)
 app.command("import")(files.import_cases)
 app.command()(files.schema)

@@ -1,0 +1,68 @@
+"""How a batch is run."""
+
+import math
+import os
+import shlex
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+from vkrun import paths
+from vkrun.errors import UsageError, unknown
+from vkrun.text import one_line
+
+TIMEOUT = 120.0
+MOST_JOBS_BY_DEFAULT = 4  # each worker holds a device and, for a large case, gigabytes of reference
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """What decides a case's result. Each field is the flag of that name."""
+
+    device: str | int | None = None
+    kernel: str = "auto"
+    specialize: str = "auto"
+    reference: str = "numpy"
+    seed: int = 0
+    timeout: float = TIMEOUT
+    validate: bool = False
+    artifacts: Path | None = None
+
+    def __post_init__(self) -> None:
+        for name, choices in ("specialize", ("auto", "always", "never")), ("reference", ("numpy", "naive")):
+            if getattr(self, name) not in choices:
+                raise UsageError(unknown(f"{name} choice", getattr(self, name), choices))
+        if not isinstance(self.seed, int) or self.seed < 0:
+            raise UsageError(f"seed must be an integer of 0 or more, not {self.seed!r}")
+        if not isinstance(self.timeout, int | float) or not 0 < self.timeout < math.inf:
+            raise UsageError(f"timeout must be a number of seconds above 0, not {self.timeout!r}")
+
+    def command(self, file: Path | None, case_id: str) -> str:
+        """The shell command that runs this one case in this way."""
+        own_file = [_from_here(file)] if file and not file.is_relative_to(paths.SUITE) else []
+        words = ["vkrun", "run", *own_file, "-k", case_id]
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if value != field.default and field.name != "artifacts":
+                words += [f"--{field.name}"] if value is True else [f"--{field.name}", str(value)]
+        return " ".join(map(_quoted, words))
+
+
+def _from_here(file: Path) -> str:
+    """Relative where it can be, so that a command from CI also works in another checkout."""
+    file = file.absolute()
+    text = str(file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file)
+    return f"./{text}" if text.startswith("-") else text
+
+
+def _quoted(word: str) -> str:
+    if one_line(word) == word:
+        return shlex.quote(word)
+    return "$'" + "".join(map(_escaped, os.fsencode(word))) + "'"  # printable, and still the same word
+
+
+def _escaped(byte: int) -> str:
+    return chr(byte) if 32 <= byte < 127 and byte not in b"'\\" else f"\\x{byte:02x}"

@@ -1,0 +1,129 @@
+"""A worker process: started from any kind of program, and never outliving it."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import wait
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from multiprocessing.context import SpawnContext, SpawnProcess
+from types import ModuleType
+from typing import Any, TypeVar
+
+from pebble import ProcessExpired, ProcessPool
+
+T = TypeVar("T")
+POLL_SECONDS = 0.1
+
+_starting = threading.Lock()
+
+
+class CrashedError(Exception):
+    """The worker ended in the middle of a call. The message says how."""
+
+
+class StoppedError(Exception):
+    """The caller gave up waiting."""
+
+
+class Worker:
+    """A pool of one process. A pool of its own, so that one worker can be replaced while the rest work."""
+
+    def __init__(self, threads: int, stop: threading.Event) -> None:
+        self._stop = stop
+        self._context = _Context()
+        self._pool = ProcessPool(1, initializer=_initialize, initargs=(threads,), context=self._context)
+
+    @property
+    def alive(self) -> bool:
+        return self._pool.active and self._context.processes[0].exitcode is None
+
+    def call(self, function: Callable[..., T], *arguments: object, timeout: float) -> T:
+        """Raises TimeoutError, CrashedError or StoppedError, after which the worker is only fit to close."""
+        try:
+            future = self._pool.schedule(function, args=arguments, timeout=timeout)
+        except (RuntimeError, OSError) as error:
+            raise CrashedError(self._cause_of_death(error)) from None
+        while not wait([future], POLL_SECONDS).done:
+            if self._stop.is_set():
+                raise StoppedError
+            if not self.alive and not wait([future], 2 * POLL_SECONDS).done:  # pebble overlooks an exit(0)
+                raise CrashedError(self._cause_of_death(None))
+        try:
+            return future.result()
+        except (ProcessExpired, BrokenProcessPool) as error:
+            raise CrashedError(self._cause_of_death(error)) from None
+
+    def close(self) -> None:
+        """End the process at once. It releases nothing, for a hung device would hang that too."""
+        self._pool.stop()  # type: ignore[no-untyped-call]
+        self._pool.join()
+
+    def _cause_of_death(self, error: Exception | None) -> str:
+        code = self._context.processes[0].exitcode if self._context.processes else None
+        if code is None:
+            return f"the worker process was lost: {error}"
+        if code >= 0:
+            return f"the worker process exited with status {code}"
+        name = next((known.name for known in signal.Signals if known == -code), f"signal {-code}")
+        hint = "; the system may be out of memory" if name == "SIGKILL" else ""
+        return f"the worker process died of {name} ({signal.strsignal(-code)}){hint}"
+
+
+class _Process(SpawnProcess):
+    def start(self) -> None:
+        with _starting, _main_hidden(), _interrupts_blocked():
+            super().start()
+
+
+class _Context(SpawnContext):
+    """Spawns, since a fork of a process with a driver loaded is unsafe, and remembers what it started."""
+
+    def __init__(self) -> None:
+        self.processes: list[_Process] = []
+
+    def Process(self, **arguments: Any) -> _Process:  # type: ignore[override]
+        self.processes.append(_Process(**arguments))
+        return self.processes[-1]
+
+
+@contextmanager
+def _main_hidden() -> Iterator[None]:
+    """Spawn would run the user's script again in the child, and fails for one read from stdin."""
+    main = sys.modules["__main__"]
+    stand_in = ModuleType("__main__")
+    vars(stand_in).update(vars(main), __spec__=None, __file__=None)  # other threads still find its names
+    sys.modules["__main__"] = stand_in
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = main
+
+
+@contextmanager
+def _interrupts_blocked() -> Iterator[None]:
+    """The child inherits the mask, so Ctrl-C draws no traceback from one that is still starting."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _initialize(threads: int) -> None:
+    # This module loads no NumPy, so there is still time to give BLAS its share of the cores.
+    os.environ.setdefault("OMP_NUM_THREADS", str(threads))
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a Python handler would wait for a hung driver call
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

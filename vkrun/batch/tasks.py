@@ -1,0 +1,80 @@
+"""What a worker process does. It holds one device for all its life."""
+
+import time
+import traceback
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from vkrun import kernels
+from vkrun.batch.options import RunOptions
+from vkrun.cases.case import Case
+from vkrun.check.result import CheckOptions, Result, Status
+from vkrun.errors import DeviceError, DeviceTimeoutError, Error
+from vkrun.gpu import open_device
+from vkrun.gpu.info import DeviceInfo
+
+if TYPE_CHECKING:
+    from vkrun.gpu.device import Gpu
+
+
+@dataclass(frozen=True)
+class Reply:
+    result: Result
+    pipelines: frozenset[str] = frozenset()  # those created since the last reply
+    spoiled: bool = False  # the worker must run nothing more
+
+
+@dataclass
+class _State:
+    gpu: "Gpu"
+    options: CheckOptions
+    reported: set[str] = field(default_factory=set)
+
+
+_state: _State
+
+
+def begin(options: RunOptions) -> DeviceInfo:
+    import vkrun.check.run  # noqa: F401  (now, so that no case's time includes it)
+
+    global _state
+    _state = _State(
+        open_device(options.device, validate=options.validate),
+        CheckOptions(options.seed, options.specialize == "always", options.reference, options.artifacts),
+    )
+    return _state.gpu.info
+
+
+def end() -> None:
+    _state.gpu.close()
+
+
+def accepting(case: Case) -> list[str]:
+    return kernels.accepting(case.problem, _state.gpu.limits) if case.problem else []
+
+
+def run(case: Case, kernel: str) -> Reply:
+    from vkrun.check.run import run_case
+
+    start = time.perf_counter()
+    try:
+        reply = Reply(run_case(case, _state.gpu, kernel, _state.options))
+    except (Exception, SystemExit) as error:
+        status = Status.TIMEOUT if isinstance(error, DeviceTimeoutError) else Status.ERROR
+        result = Result(case.id, status, case.op, None, _describe(error), time.perf_counter() - start)
+        reply = Reply(result, spoiled=isinstance(error, DeviceError | MemoryError))
+    keys = _state.gpu.pipelines.keys
+    if len(keys) == len(_state.reported):
+        return reply
+    created = frozenset(keys - _state.reported)
+    _state.reported |= created
+    return replace(reply, pipelines=created)
+
+
+def _describe(error: BaseException) -> str:
+    if isinstance(error, Error):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return f"out of host memory: {error}".removesuffix(": ")
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"unexpected {type(error).__name__} at {place.filename}:{place.lineno}: {error}"

@@ -1,0 +1,66 @@
+"""The JSON report, which holds all that the other formats show."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from vkrun.batch.outcome import Report
+from vkrun.batch.shard import Shard
+from vkrun.check.result import Result
+from vkrun.errors import UsageError
+
+VERSION = 1
+
+
+def to_json(report: Report) -> str:
+    head = {
+        "version": VERSION,
+        "device": asdict(report.device),
+        "summary": report.summary,
+        "seconds": round(report.seconds, 3),
+        "stopped": report.stopped,
+        "not_run": report.not_run,
+        "shard": report.shard and asdict(report.shard) | {"selection": report._selection},
+        "pipeline_keys": sorted(report._pipelines),
+    }
+    # A line for each field and for each case: reports then diff and grep well.
+    fields = "".join(f"  {json.dumps(key)}: {json.dumps(value)},\n" for key, value in head.items())
+    cases = ",\n".join(f"    {json.dumps(_case(result))}" for result in report.cases)
+    return f'{{\n{fields}  "cases": [\n{cases}\n  ]\n}}\n'
+
+
+def _case(result: Result) -> dict[str, Any]:
+    case = vars(result) | {"seconds": round(result.seconds, 6)}
+    case["heat_map"] = result.heat_map and asdict(result.heat_map)
+    return {key: value for key, value in case.items() if value or key not in ("reproduce", "heat_map")}
+
+
+def read_json(path: Path) -> Report:
+    try:
+        document = json.loads(path.read_bytes())
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path}: not a JSON report: {error}") from None
+    if not isinstance(document, dict) or not {"version", "summary"} <= document.keys():
+        raise UsageError(f"{path}: not a report of `vkrun run`")
+    if document["version"] != VERSION:
+        raise UsageError(
+            f"{path}: report version {document['version']!r}; this vkrun reads version {VERSION}"
+        )
+    shard = document.get("shard")
+    document["_selection"] = shard.get("selection", "") if isinstance(shard, dict) else ""
+    document["_pipelines"] = document.get("pipeline_keys", [])
+    try:
+        report = TypeAdapter(Report).validate_python(document)
+        if report.shard:
+            Shard.parse(str(report.shard))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise UsageError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from None
+    return report
