@@ -1,0 +1,91 @@
+// Tensors, reached by address so that no descriptor's range limits them, up to 16 bytes at a time.
+
+layout(buffer_reference, buffer_reference_align = 4) restrict buffer Buffer { uint at[]; };
+
+#define ACCESS(Name, Type, bytes)                                                                          \
+    layout(buffer_reference, buffer_reference_align = bytes) restrict readonly buffer Read##Name {         \
+        Type at[];                                                                                         \
+    };                                                                                                     \
+    layout(buffer_reference, buffer_reference_align = bytes) restrict writeonly buffer Write##Name {       \
+        Type at[];                                                                                         \
+    }
+
+ACCESS(16, uvec4, 16);
+ACCESS(8, uvec2, 8);
+ACCESS(4, uint, 4);
+#if USES(FLOAT16)
+ACCESS(2, uint16_t, 2);
+#endif
+#if USES(INT8) || USES(UINT8)
+ACCESS(1, uint8_t, 1);
+#endif
+#if IN != COMPLEX64
+ACCESS(Values, Value, 4);
+ACCESS(Quads, Quad, 16);
+#endif
+
+// Piece number `index` of a buffer that is cut into pieces of so many bytes.
+uvec4 load_piece(Buffer source, uint index, uint bytes) {
+    if (bytes == 16) return Read16(source).at[index];
+    if (bytes == 8) return uvec4(Read8(source).at[index], 0, 0);
+#if IN == FLOAT16
+    if (bytes == 2) return uvec4(uint(Read2(source).at[index]), 0, 0, 0);
+#elif IN == INT8 || IN == UINT8
+    if (bytes == 1) return uvec4(uint(Read1(source).at[index]), 0, 0, 0);
+#endif
+    return uvec4(Read4(source).at[index], 0, 0, 0);
+}
+
+void store_piece(Buffer target, uint index, uint bytes, uvec4 bits) {
+    if (bytes == 16) Write16(target).at[index] = bits;
+    if (bytes == 8) Write8(target).at[index] = bits.xy;
+    if (bytes == 4) Write4(target).at[index] = bits.x;
+#if OUT == FLOAT16
+    if (bytes == 2) Write2(target).at[index] = uint16_t(bits.x);
+#elif OUT == INT8 || OUT == UINT8
+    if (bytes == 1) Write1(target).at[index] = uint8_t(bits.x);
+#endif
+}
+
+// One element of a piece of an input.
+Value unpack(uvec4 bits, uint lane) {
+#if IN == FLOAT32
+    return uintBitsToFloat(bits[lane]);
+#elif IN == FLOAT16
+    return float(unpackFloat2x16(bits[lane / 2])[lane % 2]);
+#elif IN == INT32
+    return int(bits[lane]);
+#elif IN == INT8
+    return bitfieldExtract(int(bits[lane / 4]), int(lane % 4) * 8, 8);
+#elif IN == UINT8
+    return int(bitfieldExtract(bits[lane / 4], int(lane % 4) * 8, 8));
+#else
+    return uintBitsToFloat(uvec2(bits[2 * lane], bits[2 * lane + 1]));
+#endif
+}
+
+// Puts one element into a piece of an output. The piece starts as zeros.
+void pack(inout uvec4 bits, uint lane, Value value) {
+#if OUT == FLOAT32
+    bits[lane] = floatBitsToUint(value);
+#elif OUT == FLOAT16
+    f16vec2 pair = unpackFloat2x16(bits[lane / 2]);
+    pair[lane % 2] = float16_t(value);
+    bits[lane / 2] = packFloat2x16(pair);
+#elif OUT == INT32
+    bits[lane] = uint(value);
+#elif OUT == COMPLEX64
+    bits[2 * lane] = floatBitsToUint(value.x);
+    bits[2 * lane + 1] = floatBitsToUint(value.y);
+#else
+    bits[lane / 4] |= (uint(int(value)) & 255) << (lane % 4 * 8);
+#endif
+}
+
+Value load(Buffer source, uint index) { return unpack(load_piece(source, index, BYTES(IN)), 0); }
+
+void store(Buffer target, uint index, Value value) {
+    uvec4 bits = uvec4(0);
+    pack(bits, 0, value);
+    store_piece(target, index, BYTES(OUT), bits);
+}

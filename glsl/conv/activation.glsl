@@ -1,0 +1,72 @@
+// Activations. NaN passes through all of them.
+
+// In the order of the table in vkrun/ops/activation.py.
+const uint LINEAR = 0, RELU = 1, RELU6 = 2, ELU = 3, SIGMOID = 4, TANH = 5, GELU = 6, SILU = 7, HARDSWISH = 8,
+           LEAKY_RELU = 9, CLIP = 10, SCALE = 11, PRELU = 12;
+
+Value clip(Value x, Value low, Value high) { return x < low ? low : x > high ? high : x; }
+
+#if IS_FLOAT
+
+#include "common/floats.glsl"
+
+// e^x and e^x - 1 for x <= 0, each to a few ULP. The built-in loses 2|x| ULP, and all of e^x - 1 near zero.
+vec2 decay(float x) {
+    x = x < -110 ? -110.0 : x;
+    precise float whole = roundEven(x * 1.44269504), r = (x - whole * 0.693359375) + whole * 2.1219444e-4;
+    precise float tail = 0;
+    UNROLLED(term, 6) tail = (1 + tail) * r * (1.0 / (7 - term));
+    precise float excess = r + r * tail, scale = scale_by_power_of_two(1.0, isnan(x) ? 0 : int(whole));
+    precise vec2 result = vec2(scale + scale * excess, (scale - 1) + scale * excess);
+    return result;
+}
+
+float sigmoid(float x) {
+    float small = decay(-abs(x)).x;
+    precise float result = (x < 0 ? small : 1.0) / (1 + small);
+    return result;
+}
+
+float hyperbolic_tangent(float x) {
+    float excess = decay(-2 * abs(x)).y;
+    precise float size = excess / (excess + 2);
+    return with_sign_of(size, x);
+}
+
+// The tail of the normal distribution is exp(-x^2 / 2) k P(k), with k = 1 / (1 + |x| / 4). P is a
+// least-squares fit for |x| up to 14, good to 4e-8.
+float normal_cdf(float x) {
+    const float fit[] = {0.0186610613, 0.0270910338, -0.035528332, -0.0868507624, 0.0168434549,
+                         0.261639744,  0.474419236,  0.514055192,  0.393559933,   0.223485231};
+    precise float k = 1 / (1 + 0.25 * abs(x)), polynomial = 0;
+    UNROLLED(term, fit.length()) polynomial = polynomial * (k - 0.6) + fit[term];
+    precise float tail = decay(-0.5 * x * x).x * k * polynomial, result = x < 0 ? tail : 1 - tail;
+    return result;
+}
+
+float activate(uint activation, vec2 parameters, float x) {
+    precise float y = x;
+    switch (activation) {
+        case RELU: y = x < 0 ? 0.0 : x; break;
+        case RELU6: y = clip(x, 0, 6); break;
+        case ELU: y = x < 0 ? decay(x).y : x; break;
+        case SIGMOID: y = sigmoid(x); break;
+        case TANH: y = hyperbolic_tangent(x); break;
+        case GELU: y = x * normal_cdf(x); break;
+        case SILU: y = x * sigmoid(x); break;
+        case HARDSWISH: y = x >= 3 ? x : x * (clip(x + 3, 0, 6) * (1.0 / 6)); break;
+        case LEAKY_RELU:
+        case PRELU: y = x < 0 ? x * parameters.x : x; break;
+        case CLIP: y = clip(x, parameters.x, parameters.y); break;
+        case SCALE: y = x * parameters.x; break;
+    }
+    return y;
+}
+
+#else
+
+int activate(uint activation, vec2 parameters, int x) {
+    return activation == RELU ? max(x, 0) : activation == RELU6 ? clip(x, 0, 6) : x;
+}
+
+#endif

@@ -1,0 +1,71 @@
+// What the conv kernels share: their buffers, their sizes, and what happens before and after the sum.
+
+#include "common/window.glsl"
+#include "conv/activation.glsl"
+
+layout(push_constant) uniform Arguments {
+    Buffer x, w, y;      // as the case gives them, or as an earlier dispatch left them
+    Buffer bias, alpha;  // a value for each filter
+    Buffer partial;      // sums that a later dispatch goes on with
+    vec2 activation_parameters, input_parameters, weight_parameters;
+};
+
+SIZE(21, K);  // filters: the channels of y
+SIZE(22, G);
+SIZE(23, GROUP_CHANNELS);
+SIZE(24, GROUP_FILTERS);
+SIZE(25, FILTER_STRIDE);  // of w as the case gives it
+SIZE(26, TAP_STRIDE);
+SIZE(27, CHANNEL_STRIDE);
+SIZE(28, BIAS_BYTES);  // of one element; 0 without the tensor
+SIZE(29, ALPHA_BYTES);
+SIZE(30, ALPHA_STRIDE);
+SIZE(31, ACTIVATION);
+SIZE(32, INPUT_ACTIVATION);
+SIZE(33, WEIGHT_ACTIVATION);
+
+uint PRODUCTS = TAPS * GROUP_CHANNELS;  // in one output
+uint PIXELS = N * OUTPUT_PIXELS;
+
+Value round_to_storage(Value value) {
+#if IN == FLOAT16
+    precise float16_t rounded = float16_t(value);
+    return float(rounded);
+#else
+    return value;
+#endif
+}
+
+Value activated_input(uint index) {
+    return round_to_storage(activate(INPUT_ACTIVATION, input_parameters, load(x, index)));
+}
+
+Value activated_weight(uint filter_number, uint tap, uint channel) {
+    Value weight = load(w, filter_number * FILTER_STRIDE + tap * TAP_STRIDE + channel * CHANNEL_STRIDE);
+    return round_to_storage(activate(WEIGHT_ACTIVATION, weight_parameters, weight));
+}
+
+Value per_filter(Buffer source, uint index, uint bytes) {
+    return bytes == 0 ? Value(0) : bytes == 4 ? ReadValues(source).at[index] : load(source, index);
+}
+
+Value bias_of(uint filter_number) { return per_filter(bias, filter_number, BIAS_BYTES); }
+
+vec2 parameters_of(uint filter_number) {
+    if (ACTIVATION != PRELU) return activation_parameters;
+    return vec2(per_filter(alpha, filter_number * ALPHA_STRIDE, ALPHA_BYTES), 0);
+}
+
+// `precise`, so that no pipeline reorders a sum and all give the same bits.
+Value multiply_add(Value a, Value b, Value sum) {
+#if IS_FLOAT
+    precise float result = fma(a, b, sum);
+    return result;
+#else
+    return a * b + sum;
+#endif
+}
+
+Quad multiply_add(Value a, Quad b, Quad sum) {
+    return Quad(multiply_add(a, b.x, sum.x), multiply_add(a, b.y, sum.y), multiply_add(a, b.z, sum.z), multiply_add(a, b.w, sum.w));
+}

@@ -1,0 +1,95 @@
+"""An open device."""
+
+from contextlib import ExitStack, suppress
+from typing import Self
+
+from vkrun import paths
+from vkrun.errors import DeviceError, DeviceLostError, NoDeviceError
+from vkrun.gpu.adapter import Adapter
+from vkrun.gpu.disk_cache import DiskCache
+from vkrun.gpu.info import choose_device
+from vkrun.gpu.instance import Instance
+from vkrun.gpu.loader import Handle, driver_call, ffi, lib, vk
+from vkrun.gpu.memory import Buffer, Pool
+from vkrun.gpu.objects import Objects
+from vkrun.gpu.pipelines import Pipelines
+from vkrun.gpu.queue import Queue
+from vkrun.plan import Array
+
+_MOST_ORPHANS = 256
+
+
+class Gpu:
+    """For one thread at a time."""
+
+    def __init__(self, choice: str | int | None, *, validate: bool, robust: bool) -> None:
+        with ExitStack() as opened:
+            instance = opened.enter_context(Instance(validate))
+            adapters = instance.adapters()
+            self.info = choose_device([adapter.info for adapter in adapters], choice)
+            adapter = adapters[self.info.index]
+            if adapter.version < (1, 2):
+                raise NoDeviceError(f"{self.info.name} has Vulkan {self.info.api_version}; vkrun needs 1.2")
+            self.limits = adapter.limits()
+            self.validating = validate
+            self.validation_errors = instance.validation_errors
+            self.nanoseconds_per_tick = adapter.nanoseconds_per_tick
+            family, self.timestamp_bits = adapter.compute_family()
+
+            # Under robust access a stray access is lawful, and the validation layer lets it be.
+            device = _create_device(adapter, family, robust and not validate)
+            opened.callback(lib.vkDestroyDevice, device, ffi.NULL)
+            self.objects = Objects(device)
+            opened.callback(self.objects.destroy_all)
+            disk = DiskCache(paths.cache_folder() / "pipelines", f"{adapter.cache_id} {robust}")
+            self.pipelines = Pipelines(self.objects, None if validate else disk)
+            opened.callback(self.pipelines.close)
+            self.pool = Pool(
+                self.objects, adapter.memory_types(), "bufferDeviceAddress" in self.limits.features
+            )
+            self.queue = Queue(self.pool, family)
+            self._opened = opened.pop_all()
+        self.closed = False
+
+    def allocate(self, size: int) -> Buffer:
+        if len(self.objects.orphans) > _MOST_ORPHANS:
+            self.queue.wait()
+        try:
+            return self.pool.allocate(size)
+        except DeviceError:
+            self.pool.trim(keep=0)
+            self.queue.wait()
+            return self.pool.allocate(size)
+
+    def upload(self, array: Array) -> Buffer:
+        buffer = self.allocate(array.nbytes)
+        self.queue.upload(buffer, array)
+        return buffer
+
+    def close(self) -> None:
+        if self.closed:
+            return
+        self.closed = True
+        with suppress(DeviceLostError):
+            self.queue.wait()
+        if not self.queue.lost:  # a shader may still spin on a lost device, and releasing it would hang
+            self._opened.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _create_device(adapter: Adapter, family: int, robust: bool) -> Handle:
+    features = adapter.features(robust)
+    queue = vk.VkDeviceQueueCreateInfo(queueFamilyIndex=family, queueCount=1, pQueuePriorities=[1.0])
+    request = vk.VkDeviceCreateInfo(
+        pNext=features[0], pQueueCreateInfos=[queue], ppEnabledExtensionNames=adapter.extensions
+    )
+    try:
+        with driver_call(f"open {adapter.info.name}"):
+            return vk.vkCreateDevice(adapter.handle, request, None)
+    except DeviceError as error:
+        raise NoDeviceError(str(error)) from None

@@ -1,0 +1,100 @@
+"""Running a Plan so that whatever it does wrong leaves a trace."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from vkrun.plan import Array, Plan, Role, Slot, round_up
+
+if TYPE_CHECKING:
+    from vkrun.gpu.device import Gpu
+
+_BAND_BYTES = 4096
+_FLOAT_POISON = 0x7FF97FF9  # a NaN at every width, and none that arithmetic gives
+_INTEGER_POISON = 0xA5A5A5A5
+
+
+@dataclass(frozen=True)
+class Outcome:
+    outputs: dict[str, Array]
+    faults: list[str]
+
+
+def _poison_word(dtype: DTypeLike) -> int:
+    return _FLOAT_POISON if np.dtype(dtype).kind in "fc" else _INTEGER_POISON
+
+
+def poison(dtype: DTypeLike) -> Array:
+    """What an element holds until it is written."""
+    return np.full(4, _poison_word(dtype), np.uint32).view(dtype)[:1].reshape(())
+
+
+def run_guarded(gpu: "Gpu", plan: Plan, inputs: Mapping[str, Array], timeout: float | None = None) -> Outcome:
+    from vkrun.gpu.program import Program  # loads Vulkan
+
+    gpu.queue.timeout = timeout
+    program = Program(gpu, plan)
+    guards = {name: _Guard(gpu, name, slot, inputs) for name, slot in plan.slots.items()}
+    buffers = {name: guard.buffer for name, guard in guards.items()}
+    program.prepare(buffers)
+    program.run(buffers)
+    for guard in guards.values():
+        guard.fetch()
+    gpu.queue.wait()
+
+    faults = [fault for guard in guards.values() for fault in guard.faults()]
+    faults += [f"validation layer: {message}" for message in dict.fromkeys(gpu.validation_errors)]
+    gpu.validation_errors.clear()
+    return Outcome({name: guards[name].contents() for name in plan.named(Role.OUTPUT)}, faults)
+
+
+class _Guard:
+    """One slot's buffer: poisoned, between two bands."""
+
+    def __init__(self, gpu: "Gpu", name: str, slot: Slot, inputs: Mapping[str, Array]) -> None:
+        self._queue, self._name, self._slot = gpu.queue, name, slot
+        size = slot.spec.nbytes
+        if gpu.validating:  # the layer sees more than bands do, if the ranges are exact
+            self._start = 0
+            self._whole = gpu.pool.allocate_alone(round_up(size or 1, 4))
+        else:
+            self._start = _BAND_BYTES
+            self._whole = gpu.allocate(round_up(size, 4) + 2 * _BAND_BYTES)
+        self.buffer = self._whole.part(self._start, size, band=self._start)
+        self._word = _poison_word(slot.spec.dtype)
+        gpu.queue.fill(self._whole, self._word)
+        source = name if slot.role is Role.INPUT else slot.starts_as
+        if source is not None:
+            self._initial = np.ascontiguousarray(inputs[source], inputs[source].dtype.newbyteorder("="))
+            gpu.queue.upload(self.buffer, self._initial)
+
+    def fetch(self) -> None:
+        self._bytes = self._queue.download(self._whole)
+
+    def contents(self) -> Array:
+        spec = self._slot.spec
+        return self._bytes[self._start : self._start + spec.nbytes].view(spec.dtype).reshape(spec.shape)
+
+    def faults(self) -> list[str]:
+        start, end = self._start, self._start + self.buffer.size
+        faults = []
+        if (written := self._written(0, start)).size:
+            faults.append(f"wrote {start - written[0]} bytes before {self._name}")
+        if (written := self._written(end, self._bytes.size)).size:
+            reach = round_up(int(written[-1]) + 1, self._slot.spec.itemsize)
+            faults.append(f"wrote {reach} bytes past {self._name}")
+        if self._slot.role is Role.INPUT and not np.array_equal(
+            self._bytes[start:end], self._initial.reshape(-1).view(np.uint8)
+        ):
+            faults.append(f"changed the input {self._name}")
+        return faults
+
+    def _written(self, start: int, end: int) -> Array:
+        """The bytes of a band, counted from its start, that hold no poison."""
+        pattern = self._word.to_bytes(4, "little") * (_BAND_BYTES // 4 + 2)
+        return np.flatnonzero(
+            self._bytes[start:end] != np.frombuffer(pattern, np.uint8, end - start, start % 4)
+        )

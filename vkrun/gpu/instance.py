@@ -1,0 +1,82 @@
+"""The Vulkan instance, with the validation layer on request."""
+
+from typing import Self
+
+from vkrun.errors import NoDeviceError, UsageError
+from vkrun.gpu.adapter import Adapter
+from vkrun.gpu.loader import WHAT_TO_INSTALL, Handle, ffi, lib, text, vk
+
+_LAYER = "VK_LAYER_KHRONOS_validation"
+_API_VERSION = vk.VK_MAKE_VERSION(1, 3, 0)
+
+
+class Instance:
+    def __init__(self, validate: bool = False) -> None:
+        self.validation_errors: list[str] = []
+        self._messenger: Handle = None
+        if validate and _LAYER not in [layer.layerName for layer in vk.vkEnumerateInstanceLayerProperties()]:
+            raise UsageError(
+                "validation needs the Khronos layer: `apt install vulkan-validationlayers`, "
+                "or `conda install -c conda-forge vulkan-validation-layers`"
+            )
+        application = vk.VkApplicationInfo(pApplicationName="vkrun", apiVersion=_API_VERSION)
+        checks = vk.VkValidationFeaturesEXT(
+            pEnabledValidationFeatures=[
+                vk.VK_VALIDATION_FEATURE_ENABLE_GPU_ASSISTED_EXT,
+                vk.VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT,
+            ]
+        )
+        validation = {
+            "pNext": checks,
+            "ppEnabledLayerNames": [_LAYER],
+            "ppEnabledExtensionNames": ["VK_EXT_debug_utils", "VK_EXT_validation_features"],
+        }
+        create_info = vk.VkInstanceCreateInfo(pApplicationInfo=application, **validation if validate else {})
+        try:
+            self.handle = vk.vkCreateInstance(create_info, None)
+        except vk.VkErrorLayerNotPresent:
+            raise UsageError(f"{_LAYER} is listed, but its library does not load") from None
+        except vk.VkError as error:
+            raise NoDeviceError(
+                f"no Vulkan driver works ({type(error).__name__}). {WHAT_TO_INSTALL}"
+            ) from None
+        if validate:
+            self._listen()
+
+    def _listen(self) -> None:
+        errors = self.validation_errors
+
+        def note(_severity: int, _kind: int, report: Handle, _user: Handle) -> int:
+            errors.append(text(report.pMessage))
+            return 0
+
+        # The wrapper keeps one callback for the whole process, so each instance sets its own.
+        self._callback = ffi.callback("PFN_vkDebugUtilsMessengerCallbackEXT", note)
+        create_info = vk.VkDebugUtilsMessengerCreateInfoEXT(
+            messageSeverity=vk.VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT,
+            messageType=vk.VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
+        )
+        create_info.pfnUserCallback = self._callback
+        create = vk.vkGetInstanceProcAddr(self.handle, "vkCreateDebugUtilsMessengerEXT")
+        self._messenger = create(self.handle, create_info, None)
+
+    def adapters(self) -> list[Adapter]:
+        try:
+            handles = vk.vkEnumeratePhysicalDevices(self.handle)
+        except vk.VkError:
+            handles = []
+        if not len(handles):
+            raise NoDeviceError(f"no Vulkan driver found a device. {WHAT_TO_INSTALL}")
+        return [Adapter(self.handle, handle, index) for index, handle in enumerate(handles)]
+
+    def close(self) -> None:
+        if self._messenger:
+            destroy = vk.vkGetInstanceProcAddr(self.handle, "vkDestroyDebugUtilsMessengerEXT")
+            destroy(self.handle, self._messenger, None)
+        lib.vkDestroyInstance(self.handle, ffi.NULL)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,123 @@
+"""Device memory: buffers of like size share a block, and go back to a pool when dropped."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from vkrun.gpu.loader import driver_call, ffi, lib, vk
+from vkrun.gpu.objects import Objects
+from vkrun.plan import round_up
+
+ALIGNMENT = 256  # the most that any device asks of a descriptor's offset
+_BLOCK_BYTES = 16 << 20
+_CELLS_PER_BLOCK = 256
+_IDLE_BYTES = 512 << 20  # the pool keeps this much for later
+
+DEVICE_LOCAL = (vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0)
+_MAPPABLE = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
+HOST_VISIBLE = (_MAPPABLE | vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT, _MAPPABLE)
+
+_USAGE = (
+    vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT
+    | vk.VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT
+    | vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT
+    | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
+)
+
+
+class Block:
+    """One allocation, with one VkBuffer over all of it."""
+
+    def __init__(self, pool: "Pool", size: int, preferences: Sequence[int]) -> None:
+        objects, device = pool.objects, pool.objects.device
+        usage = _USAGE | pool.addressable * lib.VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT
+        self.size = size
+        self.handle = objects.create("Buffer", vk.VkBufferCreateInfo(size=size, usage=usage), self)
+        needs = vk.vkGetBufferMemoryRequirements(device, self.handle)
+        memory_type = next(
+            index
+            for wanted in preferences
+            for index, flags in enumerate(pool.memory_types)
+            if needs.memoryTypeBits >> index & 1 and flags & wanted == wanted
+        )
+        flags = vk.VkMemoryAllocateFlagsInfo(
+            flags=pool.addressable * lib.VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT
+        )
+        request = vk.VkMemoryAllocateInfo(pNext=flags, allocationSize=needs.size, memoryTypeIndex=memory_type)
+        with driver_call(f"allocate {size:,} bytes"):
+            self.memory = objects.adopt("Memory", vk.vkAllocateMemory(device, request, None), self)
+            vk.vkBindBufferMemory(device, self.handle, self.memory, 0)
+        query = vk.VkBufferDeviceAddressInfo(buffer=self.handle)
+        self.address = lib.vkGetBufferDeviceAddress(device, ffi.addressof(query)) if pool.addressable else 0
+
+
+Cell = tuple[Block, int]
+
+
+class Buffer:
+    """Bytes in a block. `band` more bytes after them are the buffer's too, but hold no data."""
+
+    __slots__ = ("_lease", "address", "band", "block", "offset", "size")
+
+    def __init__(self, block: Block, offset: int, size: int, lease: object, band: int = 0) -> None:
+        self.block = block
+        self.offset = offset
+        self.size = size
+        self.band = band
+        self.address: int = block.address + offset
+        self._lease = lease
+
+    def part(self, start: int, size: int, band: int = 0) -> "Buffer":
+        return Buffer(self.block, self.offset + start, size, self._lease, band)
+
+
+class _Lease:
+    """Returns a cell when its last buffer is dropped. The queue runs in order, so it is free at once."""
+
+    __slots__ = ("_cell", "_home")
+
+    def __init__(self, cell: Cell, home: list[Cell]) -> None:
+        self._cell = cell
+        self._home = home
+
+    def __del__(self) -> None:
+        self._home.append(self._cell)
+
+
+class Pool:
+    def __init__(self, objects: Objects, memory_types: Sequence[int], addressable: bool) -> None:
+        self.objects = objects
+        self.memory_types = memory_types
+        self.addressable = addressable
+        self._free: defaultdict[int, list[Cell]] = defaultdict(list)
+
+    def allocate(self, size: int) -> Buffer:
+        cell_size = _cell_size(size)
+        free = self._free[cell_size]
+        if not free:
+            cells = max(1, min(_CELLS_PER_BLOCK, _BLOCK_BYTES // cell_size))
+            block = Block(self, cells * cell_size, DEVICE_LOCAL)
+            free.extend((block, index * cell_size) for index in reversed(range(cells)))
+        cell = free.pop()
+        return Buffer(*cell, size, _Lease(cell, free))
+
+    def allocate_alone(self, size: int) -> Buffer:
+        """In a block of just its size, whose ends the validation layer can watch."""
+        return Buffer(Block(self, size, DEVICE_LOCAL), 0, size, None)
+
+    def trim(self, keep: int = _IDLE_BYTES) -> None:
+        """Drop unused blocks, the largest first, until at most `keep` bytes are idle."""
+        idle = sum(size * len(free) for size, free in self._free.items())
+        for size, free in sorted(self._free.items(), reverse=True) if idle > keep else ():
+            cells = [free.pop() for _ in range(len(free))]  # leases may append meanwhile
+            dropped = set()
+            for block, unused in Counter(block for block, _ in cells).items():
+                if idle > keep and unused * size == block.size:
+                    dropped.add(block)
+                    idle -= block.size
+            free.extend(cell for cell in cells if cell[0] not in dropped)
+
+
+def _cell_size(size: int) -> int:
+    """Four sizes to each doubling; a buffer with a block to itself wastes at most a mebibyte."""
+    step = min(max(ALIGNMENT, 1 << size.bit_length() >> 3), 1 << 20)
+    return round_up(size or 1, step)

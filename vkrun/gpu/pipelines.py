@@ -1,0 +1,138 @@
+"""Pipelines, created side by side and cached by module and constants."""
+
+import hashlib
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from itertools import accumulate
+
+from vkrun.errors import ShaderError
+from vkrun.gpu.disk_cache import DiskCache
+from vkrun.gpu.loader import Handle, check, driver_call, ffi, lib, vk
+from vkrun.gpu.objects import Objects
+from vkrun.plan import Binding, Dispatch
+
+_KEPT = 256
+COMPUTE = vk.VK_SHADER_STAGE_COMPUTE_BIT
+
+
+def descriptor_type(binding: Binding) -> int:
+    return int(
+        vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER if binding.uniform else vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER
+    )
+
+
+def pipeline_key(dispatch: Dispatch) -> str:
+    interface = [(binding.set, binding.binding, binding.uniform) for binding in dispatch.bindings]
+    parts = (
+        dispatch.module.digest,
+        dispatch.constants,
+        interface,
+        len(dispatch.push),
+        dispatch.subgroup_size,
+    )
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
+
+
+class Pipeline:
+    def __init__(self, objects: Objects, dispatch: Dispatch, key: str, disk: DiskCache | None) -> None:
+        self._objects = objects
+        sets = max((binding.set + 1 for binding in dispatch.bindings), default=0)
+        self.set_layouts = [self._set_layout(b for b in dispatch.bindings if b.set == n) for n in range(sets)]
+        push = [vk.VkPushConstantRange(COMPUTE, 0, len(dispatch.push))] if dispatch.push else []
+        layout = vk.VkPipelineLayoutCreateInfo(pSetLayouts=self.set_layouts, pPushConstantRanges=push)
+        self.layout = objects.create("PipelineLayout", layout, self)
+
+        device, code = objects.device, dispatch.module.code
+        saved = disk.load(key) if disk else None
+        seed = vk.VkPipelineCacheCreateInfo(
+            initialDataSize=len(saved or b""), pInitialData=ffi.from_buffer(saved) if saved else None
+        )
+        with ExitStack() as scope, driver_call(f"build a pipeline of {dispatch.module.name}"):
+            cache = vk.vkCreatePipelineCache(device, seed, None)
+            scope.callback(lib.vkDestroyPipelineCache, device, cache, ffi.NULL)
+            try:
+                module = vk.vkCreateShaderModule(
+                    device, vk.VkShaderModuleCreateInfo(codeSize=len(code), pCode=code), None
+                )
+                scope.callback(lib.vkDestroyShaderModule, device, module, ffi.NULL)
+                self.handle = objects.adopt("Pipeline", self._compile(dispatch, module, cache), self)
+            except (vk.VkErrorUnknown, vk.VkErrorInitializationFailed, vk.VkErrorInvalidShaderNv) as error:
+                raise ShaderError(
+                    f"the driver refused {dispatch.module.name}: {type(error).__name__}"
+                ) from None
+            if disk and saved is None:
+                disk.store(key, self._contents(cache))
+
+    def _set_layout(self, bindings: Iterable[Binding]) -> Handle:
+        entries = [
+            vk.VkDescriptorSetLayoutBinding(b.binding, descriptor_type(b), 1, COMPUTE) for b in bindings
+        ]
+        layout = vk.VkDescriptorSetLayoutCreateInfo(pBindings=entries)
+        return self._objects.create("DescriptorSetLayout", layout, self)
+
+    def _compile(self, dispatch: Dispatch, module: Handle, cache: Handle) -> Handle:
+        offsets = accumulate((len(value) for _, value in dispatch.constants), initial=0)
+        entries = [
+            vk.VkSpecializationMapEntry(number, offset, len(value))
+            for (number, value), offset in zip(dispatch.constants, offsets, strict=False)
+        ]
+        values = ffi.from_buffer(b"".join(value for _, value in dispatch.constants))
+        constants = vk.VkSpecializationInfo(pMapEntries=entries, dataSize=len(values), pData=values)
+        subgroups = vk.VkPipelineShaderStageRequiredSubgroupSizeCreateInfo(
+            requiredSubgroupSize=dispatch.subgroup_size
+        )
+        whole_subgroups = dispatch.subgroup_size and dispatch.local_size[0] % dispatch.subgroup_size == 0
+        stage = vk.VkPipelineShaderStageCreateInfo(
+            pNext=subgroups if dispatch.subgroup_size else None,
+            flags=lib.VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT if whole_subgroups else 0,
+            stage=COMPUTE,
+            module=module,
+            pName=dispatch.module.entry,
+            pSpecializationInfo=constants,
+        )
+        request = vk.VkComputePipelineCreateInfo(stage=stage, layout=self.layout)
+        return vk.vkCreateComputePipelines(self._objects.device, cache, 1, [request], None)[0]
+
+    def _contents(self, cache: Handle) -> bytes:
+        size = ffi.new("size_t*")
+        check(lib.vkGetPipelineCacheData(self._objects.device, cache, size, ffi.NULL), "save a pipeline")
+        data = ffi.new("char[]", size[0])
+        check(lib.vkGetPipelineCacheData(self._objects.device, cache, size, data), "save a pipeline")
+        return bytes(ffi.buffer(data, size[0]))
+
+
+class Pipelines:
+    def __init__(self, objects: Objects, disk: DiskCache | None) -> None:
+        self._objects = objects
+        self._disk = disk
+        self._recent: OrderedDict[str, Future[Pipeline]] = OrderedDict()
+        self._lock = threading.Lock()
+        self._compilers = ThreadPoolExecutor(os.cpu_count(), "vkrun-pipeline")
+        self.keys: set[str] = set()  # of all that were ever created
+
+    @property
+    def created(self) -> int:
+        return len(self.keys)
+
+    def start(self, dispatches: Iterable[Dispatch]) -> list[Future[Pipeline]]:
+        """Have their pipelines created in the background."""
+        return [self._start(dispatch) for dispatch in dispatches]
+
+    def _start(self, dispatch: Dispatch) -> Future[Pipeline]:
+        key = pipeline_key(dispatch)
+        with self._lock:
+            future = self._recent.pop(key, None)
+            if future is None or (future.done() and future.exception()):
+                future = self._compilers.submit(Pipeline, self._objects, dispatch, key, self._disk)
+                self.keys.add(key)
+            self._recent[key] = future
+            if len(self._recent) > _KEPT:
+                self._recent.popitem(last=False)
+            return future
+
+    def close(self) -> None:
+        self._compilers.shutdown(cancel_futures=True)

@@ -1,0 +1,165 @@
+"""The one queue. Commands run in the order given, with a barrier between each two."""
+
+import time
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from vkrun.errors import DeviceLostError, DeviceTimeoutError
+from vkrun.gpu.loader import Handle, check, driver_call, ffi, lib, vk
+from vkrun.gpu.memory import HOST_VISIBLE, Block, Buffer, Pool
+from vkrun.plan import Array, round_up
+
+_BATCHES = 8
+_STAGING_BYTES = 32 << 20
+_WAIT_SLICE_NS = 50_000_000  # short, so that Ctrl-C is heard
+
+_COMPUTE = vk.VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT
+_DEVICE = _COMPUTE | vk.VK_PIPELINE_STAGE_TRANSFER_BIT
+_SHADER_WRITE = vk.VK_ACCESS_SHADER_WRITE_BIT
+_BETWEEN_SHADERS = vk.VkMemoryBarrier(
+    srcAccessMask=_SHADER_WRITE, dstAccessMask=vk.VK_ACCESS_SHADER_READ_BIT | _SHADER_WRITE
+)
+_BETWEEN_ANY = vk.VkMemoryBarrier(
+    srcAccessMask=vk.VK_ACCESS_MEMORY_WRITE_BIT,
+    dstAccessMask=vk.VK_ACCESS_MEMORY_READ_BIT | vk.VK_ACCESS_MEMORY_WRITE_BIT,
+)
+_NO_MORE = (0, ffi.NULL, 0, ffi.NULL)
+_LIGHT_BARRIER = (_COMPUTE, _COMPUTE, 0, 1, ffi.addressof(_BETWEEN_SHADERS), *_NO_MORE)
+_FULL_BARRIER = (
+    _DEVICE,
+    _DEVICE | vk.VK_PIPELINE_STAGE_HOST_BIT,
+    0,
+    1,
+    ffi.addressof(_BETWEEN_ANY),
+    *_NO_MORE,
+)
+_BEGIN = vk.VkCommandBufferBeginInfo(flags=vk.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT)
+
+
+@dataclass(frozen=True)
+class _Batch:
+    commands: Handle
+    fence: Handle  # an array of one
+    submission: Handle
+
+
+class Queue:
+    def __init__(self, pool: Pool, family: int) -> None:
+        objects = pool.objects
+        self._pool = pool
+        self._device = objects.device
+        self._handle = vk.vkGetDeviceQueue(self._device, family, 0)
+        resettable = vk.VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT
+        command_pool = objects.create(
+            "CommandPool", vk.VkCommandPoolCreateInfo(flags=resettable, queueFamilyIndex=family)
+        )
+        request = vk.VkCommandBufferAllocateInfo(commandPool=command_pool, commandBufferCount=_BATCHES)
+        self._staging = Block(pool, _STAGING_BYTES, HOST_VISIBLE)
+        with driver_call("set up the queue"):
+            command_buffers = vk.vkAllocateCommandBuffers(self._device, request)
+            mapped = vk.vkMapMemory(self._device, self._staging.memory, 0, _STAGING_BYTES, 0)
+        self._idle = [
+            _Batch(
+                commands,
+                ffi.new("VkFence[]", [objects.create("Fence", vk.VkFenceCreateInfo())]),
+                vk.VkSubmitInfo(pCommandBuffers=[commands]),
+            )
+            for commands in command_buffers
+        ]
+        self._running: deque[_Batch] = deque()
+        self._open: _Batch | None = None
+        self._after_dispatch = False
+        self._mapped = np.frombuffer(mapped, np.uint8)
+        self._staged = 0
+        self._downloads: list[tuple[Array, Array]] = []
+        self._region = ffi.new("VkBufferCopy*")
+        self.unsubmitted = 0  # commands
+        self.timeout: float | None = None  # seconds, for each wait
+        self.lost = False
+
+    def commands(self, dispatch: bool = False) -> Handle:
+        """The command buffer for one more command, which will see all that came before."""
+        if self._open is None:
+            if not self._idle:
+                self._finish_oldest()
+            self._open = self._idle.pop()
+            check(lib.vkBeginCommandBuffer(self._open.commands, ffi.addressof(_BEGIN)), "record commands")
+        commands = self._open.commands
+        lib.vkCmdPipelineBarrier(
+            commands, *_LIGHT_BARRIER if dispatch and self._after_dispatch else _FULL_BARRIER
+        )
+        self._after_dispatch = dispatch
+        self.unsubmitted += 1
+        return commands
+
+    def fill(self, buffer: Buffer, word: int) -> None:
+        lib.vkCmdFillBuffer(self.commands(), buffer.block.handle, buffer.offset, buffer.size, word)
+
+    def upload(self, buffer: Buffer, array: Array) -> None:
+        """The array may change as soon as this returns."""
+        data = np.ascontiguousarray(array, array.dtype.newbyteorder("=")).reshape(-1).view(np.uint8)
+        for start in range(0, data.size, _STAGING_BYTES):
+            chunk = data[start : start + _STAGING_BYTES]
+            place = self._stage(chunk.size)
+            self._mapped[place : place + chunk.size] = chunk
+            self._copy(self._staging, place, buffer.block, buffer.offset + start, chunk.size)
+
+    def download(self, buffer: Buffer) -> Array:
+        """An array of bytes, which is filled by the next `wait`."""
+        data = np.empty(buffer.size, np.uint8)
+        for start in range(0, data.size, _STAGING_BYTES):
+            chunk = data[start : start + _STAGING_BYTES]
+            place = self._stage(chunk.size)
+            self._copy(buffer.block, buffer.offset + start, self._staging, place, chunk.size)
+            self._downloads.append((chunk, self._mapped[place : place + chunk.size]))
+        return data
+
+    def submit(self) -> None:
+        """Start what has been recorded."""
+        batch, self._open, self.unsubmitted = self._open, None, 0
+        if batch:
+            check(lib.vkEndCommandBuffer(batch.commands), "record commands")
+            self._check(lib.vkQueueSubmit(self._handle, 1, ffi.addressof(batch.submission), batch.fence[0]))
+            self._running.append(batch)
+
+    def wait(self) -> None:
+        """Finish everything."""
+        if self._downloads:
+            self.commands()  # its barrier shows the last copy to the host
+        self.submit()
+        while self._running:
+            self._finish_oldest()
+        for destination, staged in self._downloads:
+            destination[:] = staged
+        self._downloads.clear()
+        self._staged = 0
+        self._pool.trim()
+        self._pool.objects.destroy_orphans()
+
+    def _stage(self, size: int) -> int:
+        if self._staged + size > _STAGING_BYTES:
+            self.wait()
+        place, self._staged = self._staged, self._staged + round_up(size, 64)
+        return place
+
+    def _copy(self, source: Block, source_offset: int, target: Block, target_offset: int, size: int) -> None:
+        self._region[0] = (source_offset, target_offset, size)
+        lib.vkCmdCopyBuffer(self.commands(), source.handle, target.handle, 1, self._region)
+
+    def _finish_oldest(self) -> None:
+        if self.lost:
+            raise DeviceLostError("the device was lost earlier; open it again")
+        fence, started = self._running[0].fence, time.monotonic()
+        while (result := lib.vkWaitForFences(self._device, 1, fence, True, _WAIT_SLICE_NS)) == vk.VK_TIMEOUT:
+            if self.timeout is not None and time.monotonic() - started > self.timeout:
+                self.lost = True
+                raise DeviceTimeoutError(f"the device did not finish in {self.timeout:g} s")
+        self._check(result)
+        self._idle.append(self._running.popleft())
+        lib.vkResetFences(self._device, 1, fence)
+
+    def _check(self, result: int) -> None:
+        self.lost |= result == vk.VK_ERROR_DEVICE_LOST
+        check(result, "run commands")

@@ -1,0 +1,46 @@
+"""Timing queued work by the device's own clock."""
+
+import time
+from collections.abc import Callable
+
+from vkrun.errors import UnsupportedError
+from vkrun.gpu.device import Gpu
+from vkrun.gpu.loader import check, ffi, lib, vk
+
+_SAMPLE_MICROSECONDS = 2000  # long enough to hide the timestamps' own cost
+_MOST_REPEATS = 200
+
+
+class Stopwatch:
+    def __init__(self, gpu: Gpu) -> None:
+        if not gpu.timestamp_bits:
+            raise UnsupportedError(f"{gpu.info.name} has no timestamps")
+        self._gpu = gpu
+        request = vk.VkQueryPoolCreateInfo(queryType=vk.VK_QUERY_TYPE_TIMESTAMP, queryCount=2)
+        self._queries = gpu.objects.create("QueryPool", request, self)
+
+    def once(self, work: Callable[[], None], repeats: int = 1) -> float:
+        """Microseconds for one of so many runs, the barrier after it included."""
+        gpu, last_stage = self._gpu, vk.VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT
+        commands = gpu.queue.commands()
+        lib.vkCmdResetQueryPool(commands, self._queries, 0, 2)
+        lib.vkCmdWriteTimestamp(commands, last_stage, self._queries, 0)
+        for _ in range(repeats):
+            work()
+        lib.vkCmdWriteTimestamp(gpu.queue.commands(dispatch=True), last_stage, self._queries, 1)
+        gpu.queue.wait()
+        ticks, flags = ffi.new("uint64_t[2]"), vk.VK_QUERY_RESULT_64_BIT | vk.VK_QUERY_RESULT_WAIT_BIT
+        result = lib.vkGetQueryPoolResults(gpu.objects.device, self._queries, 0, 2, 16, ticks, 8, flags)
+        check(result, "read timestamps")
+        elapsed = (ticks[1] - ticks[0]) % (1 << gpu.timestamp_bits)
+        return float(elapsed * gpu.nanoseconds_per_tick / 1000 / repeats)
+
+    def samples(self, work: Callable[[], None], count: int, warm_seconds: float) -> list[float]:
+        """Microseconds a run. An idle GPU lowers its clock, so the work itself warms it first."""
+        repeats, warm_at = 1, time.monotonic() + warm_seconds
+        self.once(work)  # some drivers compile at the first dispatch
+        while True:
+            microseconds = max(self.once(work, repeats), 1e-3)
+            repeats = max(1, min(_MOST_REPEATS, int(_SAMPLE_MICROSECONDS / microseconds)))
+            if time.monotonic() >= warm_at:
+                return [self.once(work, repeats) for _ in range(count)]
