@@ -1,0 +1,140 @@
+"""`vkrun fuzz`."""
+
+import math
+import tempfile
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Exit, Option, echo
+
+from vkrun.batch.options import RunOptions, cores
+from vkrun.cli import options
+from vkrun.errors import UsageError, unknown
+from vkrun.files import check_writable
+from vkrun.text import printable
+
+if TYPE_CHECKING:
+    from hypothesis.strategies import SearchStrategy
+
+    from vkrun.check.draw import Document
+    from vkrun.check.fuzz import Campaign
+
+CASES = 200
+TIMEOUT = 30.0
+
+
+def fuzz(
+    target: Annotated[
+        str, Argument(metavar="OP|PATH", help="An op; pool, binary or all; or a case file or folder.")
+    ],
+    cases: Annotated[
+        int | None, Option(metavar="N", min=1, help=f"Stop after N problems. Default: {CASES}, or --seconds.")
+    ] = None,
+    seconds: Annotated[float | None, Option(metavar="S", help="Stop drawing after S seconds.")] = None,
+    seed: options.Seed = 0,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write the smallest failing case.")] = None,
+    device: options.Device = None,
+    keywords: options.Keywords = None,
+    kernel: Annotated[
+        str, Option(metavar="auto|all|NAME", help="The best kernel, each that accepts the problem, or one.")
+    ] = "all",
+    specialize: Annotated[
+        Literal["auto", "always", "never"],
+        Option(help="Always: a pipeline for each shape. Here auto is never."),
+    ] = "auto",
+    timeout: Annotated[float, Option(metavar="SECONDS", help="For each problem.")] = TIMEOUT,
+    validate: options.Validate = False,
+) -> None:
+    """Run random problems, and shrink the first failure to a minimal case."""
+    from rich.console import Console
+
+    from vkrun.batch.lane import Lane, check_kernel
+    from vkrun.cases.case import Case
+    from vkrun.check import fuzz as fuzzing
+    from vkrun.check.result import Result
+
+    if seconds is not None and not 0 < seconds < math.inf:
+        raise UsageError(f"seconds must be a number above 0, not {seconds}")
+    check_kernel(kernel)
+    run_options = RunOptions(device, kernel, specialize, seed=seed, timeout=timeout, validate=validate)
+    documents = _documents(target, keywords or [])
+    if out:
+        if out.exists() and Path(target).exists() and out.samefile(target):
+            raise UsageError(f"--out would replace {target}, which is being fuzzed")
+        check_writable(out)
+    campaign, lane = fuzzing.Campaign(), Lane(run_options, cores(), threading.Event())
+
+    def run(case: Case) -> list[Result]:
+        status.update("shrinking a failure" if campaign.failure else f"{campaign.passed:,} problems passed")
+        return [lane.run(job) for job in lane.jobs(case)]
+
+    try:
+        echo(printable(f"fuzzing {target} on {lane.device.name} with --seed {seed}"))
+        try:
+            with Console(stderr=True).status("") as status:
+                most = cases or (math.inf if seconds else CASES)
+                fuzzing.fuzz(documents, run, campaign, seed, most, seconds or math.inf)
+        finally:  # after Ctrl-C too
+            _report(campaign, out, run_options)
+    finally:
+        lane.close()
+    raise Exit(0 if campaign.passed and not campaign.failure else 1)
+
+
+def _documents(target: str, keywords: list[str]) -> "SearchStrategy[Document]":
+    from hypothesis.strategies import one_of, sampled_from
+
+    from vkrun.cases.load import load_cases, select
+    from vkrun.check.draw import problems
+    from vkrun.check.fuzz import variants
+    from vkrun.ops import OPS, binary, pool
+
+    families = {op: problems(op) for op in OPS}
+    families["pool"] = one_of(*map(problems, pool.TYPES))
+    families["binary"] = one_of(*map(problems, binary.OPERATIONS))
+    if target == "all":
+        return sampled_from(["binary", "pool", "conv"]).flatmap(families.__getitem__)
+    if target in families:
+        return families[target]
+    if not Path(target).exists():
+        raise UsageError(
+            f"there is no file or folder {target}, and an " + unknown("op", target, [*families, "all"])
+        )
+    selected = select(load_cases([Path(target)]), keywords)
+    return one_of(
+        *map(
+            variants,
+            [case for case in selected if not case.refusal and (case.problem or not case.expect)] or selected,
+        )
+    )
+
+
+def _report(campaign: "Campaign", out: Path | None, run_options: RunOptions) -> None:
+    from vkrun.cases.write import write_cases
+
+    runs = ", ".join(f"{kernel} {count:,}" for kernel, count in sorted(campaign.runs.items()))
+    echo(printable(f"{campaign.passed:,} problems passed" + (f" (by kernel: {runs})" if runs else "")))
+    if campaign.skipped:
+        echo(printable(f"{campaign.skipped:,} skipped, the last because: {campaign.last_skip}"))
+    if campaign.failure is None:
+        return
+    document, result = campaign.failure.document, campaign.failure.result
+    echo(
+        printable(f"{result.status} on {result.kernel or 'the shader'}: {result.message}\nthe smallest case:")
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        write_cases(file := Path(folder, "case.yaml"), [_seen_from(Path(), document)])
+        echo(printable(file.read_text(encoding="utf-8")), nl=False)
+    if out:
+        write_cases(out, [_seen_from(out.parent, document)])
+        echo(f"reproduce: {run_options.command(out, document['name'])}")
+
+
+def _seen_from(folder: Path, document: "Document") -> "Document":
+    """With a shader's paths relative to the folder, so that the file can be committed."""
+    from vkrun.cases.load import case_from_document
+    from vkrun.cases.shader_keys import with_shader
+
+    setup = case_from_document(document).shader
+    return with_shader(document, setup, folder) if setup else document
