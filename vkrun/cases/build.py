@@ -12,6 +12,7 @@ from vkrun.cases.tensors import TensorReader
 from vkrun.cases.values import read_dtype
 from vkrun.errors import ProblemError, unknown
 from vkrun.expressions import evaluate
+from vkrun.kernels import find_kernel
 from vkrun.ops import make_problem
 from vkrun.ops.window import PADDINGS
 from vkrun.plan import Spec
@@ -43,6 +44,8 @@ def build_case(
         attrs = _evaluate_attributes(attrs, specs)
         if op is not None:
             problem = make_problem(op, specs, attrs, any_types=written.shader is not None)
+            if written.shader is None and written.kernel not in (None, "auto"):
+                find_kernel(op, written.kernel)
         if written.shader is not None:
             shader, problem = read_shader(written, specs, problem, reader)
     except ProblemError as error:

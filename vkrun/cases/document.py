@@ -9,6 +9,7 @@ from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.scanner import Scanner
 
 from vkrun.errors import Location, UsageError
 
@@ -53,7 +54,7 @@ def read_document(path: Path) -> Document:
         )
     # The pure loader, because the C one crashes on deep nesting.
     yaml = YAML(typ="safe", pure=True)
-    yaml.Constructor = _Constructor
+    yaml.Scanner, yaml.Constructor = _Scanner, _Constructor
     yaml.max_depth = DEPTH_LIMIT
     yaml.composer.warn_double_anchors = False
     try:
@@ -65,7 +66,8 @@ def read_document(path: Path) -> Document:
     except MaxDepthExceededError as error:
         raise UsageError(f"{path}:{error.problem_mark.line + 1}: {_TOO_DEEP}") from None
     except MarkedYAMLError as error:
-        raise UsageError(f"{path}:{_explain(error)}") from None
+        pasted = "; the file has no-break spaces, which YAML takes for letters" * ("\xa0".encode() in content)
+        raise UsageError(f"{path}:{_explain(error)}{pasted}") from None
     except YAMLError as error:
         cause = str(error).splitlines()[0]
         raise UsageError(f"{path}: not text in UTF-8 or UTF-16: {cause}") from None
@@ -74,6 +76,14 @@ def read_document(path: Path) -> Document:
 
 
 _TOO_DEEP = f"the nesting is past the limit of {DEPTH_LIMIT} levels"
+
+
+class _Scanner(Scanner):
+    def fetch_flow_collection_start(self, *args: Any, **kwargs: Any) -> None:
+        # The scanner reads far ahead of the depth check, at a cost that grows with the open brackets.
+        if self.flow_level > DEPTH_LIMIT:
+            raise MaxDepthExceededError(problem_mark=self.reader.get_mark())
+        super().fetch_flow_collection_start(*args, **kwargs)
 
 
 class _Constructor(SafeConstructor):

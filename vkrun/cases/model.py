@@ -136,9 +136,9 @@ class FileModel(Model):
     """A vkrun case file."""
 
     version: Literal[1] = 1
-    defaults: dict[str, Any] | None = None
+    defaults: dict[Any, Any] | None = None
     """Deep-merged under every case of the file."""
-    cases: list[dict[str, Any]]
+    cases: list[dict[Any, Any]]
 
 
 M = TypeVar("M", bound=BaseModel)

@@ -19,6 +19,7 @@ from vkrun.ops.problem import check_size
 from vkrun.plan import Spec
 
 AXIS_LIMIT = 32
+_REMEMBERED = 10_000  # in a sweep whose tensors all differ, remembering each would only cost memory
 Shape = tuple[int, ...]
 
 
@@ -45,6 +46,8 @@ class TensorReader:
                 shape = read_shape(written.shape, names)
             key = (shape, dtype, id(written.data), id(written.fill), written.file, written.key)
             if key not in self._read:
+                if len(self._read) >= _REMEMBERED:
+                    self._read.clear()
                 # Holding the model keeps the identities in the key from being used again.
                 by_identity = written.data is not None or written.fill is not None
                 self._read[key] = self._source(written, shape, dtype), written if by_identity else None

@@ -51,6 +51,7 @@ _IGNORED = {
 _SHORT = {name: short for name, (short, _) in _FLAGS.items()} | _IGNORED
 _SPELLINGS = {flag: name for name, short in _SHORT.items() for flag in (f"--{name}", f"-{short}")}
 _TYPES = {"conv": "float32", "convfp16": "float16", "convint8": "int8"}
+_DECORATION = r"[\"'\\]|\x1b\[[0-9;]*m"  # a shell's quoting of -! and -#, and a terminal's colours
 _COMMAND = re.compile(r"MIOpenDriver(?:\.exe)?[\"']?\s+(.*)|^\s*(conv\w*\s+-.*)")
 
 
@@ -59,8 +60,8 @@ def read_miopen(source: Path) -> Layers:
     for number, line in enumerate(_lines(source), start=1):
         if line.lstrip().startswith("#") or not (match := _COMMAND.search(line)):
             continue
-        # A shell may need -! and -# quoted. A lone # starts a comment.
-        words = re.sub(r"[\"'\\]", "", re.split(r"\s#", match[1] or match[2] or "")[0]).split()
+        command = re.split(r"\s[#|>;]|\s2>", match[1] or match[2] or "")[0]  # less what is the shell's
+        words = re.sub(_DECORATION, "", command).split()
         try:
             layers.add(f"line-{number}", _layer(words))
         except ProblemError as error:
