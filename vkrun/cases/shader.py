@@ -30,4 +30,6 @@ class ShaderSetup:
     pack: Mapping[str, Hook]
     unpack: Mapping[str, Hook]
     reference: Hook | None
-    written: Mapping[str, Any]  # the keys `shader`, `outputs` and `scratch`, to write the case out again
+    written: Mapping[
+        str, Any
+    ]  # the steps and the tensors, with their expressions, to write the case out again

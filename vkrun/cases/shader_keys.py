@@ -62,8 +62,12 @@ def read_shader(
         None if written.reference is None else _read_hook(written.reference, reader.folder, ("reference",)),
         {
             "shader": [model.model_dump(exclude_unset=True) for model in models.values()],
-            "outputs": _dump(written.outputs),
-            "scratch": _dump(written.scratch),
+            "inputs": {
+                name: tensor.model_dump(include={"shape"}, exclude_none=True)
+                for name, tensor in _given(written.inputs).items()
+            },
+            "outputs": _dump(written.outputs, buffers),
+            "scratch": _dump(written.scratch, buffers),
         },
     )
     return setup, problem
@@ -191,9 +195,10 @@ def _given(tensors: Mapping[str, TensorModel | None] | None) -> dict[str, Tensor
     return {name: tensor for name, tensor in (tensors or {}).items() if tensor is not None}
 
 
-def _dump(tensors: Mapping[str, TensorModel | None] | None) -> dict[str, Any]:
+def _dump(tensors: Mapping[str, TensorModel | None] | None, buffers: Mapping[str, Spec]) -> dict[str, Any]:
     return {
         name: tensor.model_dump(exclude_unset=True, exclude={"pack", "unpack"})
+        | {"dtype": buffers[name].dtype}
         for name, tensor in _given(tensors).items()
     }
 

@@ -11,6 +11,7 @@ from vkrun.cases.shader import Hook, ShaderSetup
 from vkrun.check.shader_hooks import call_layout
 from vkrun.errors import ProblemError, ShaderError
 from vkrun.gpu.guarded import Outcome, poison, run_guarded
+from vkrun.kernels.fit import check_fits
 from vkrun.kernels.user.planner import plan_steps, with_constants
 from vkrun.kernels.user.sizes import problem_sizes
 from vkrun.plan import Array, Limits, Plan, Role, Slot, Spec
@@ -36,8 +37,6 @@ def plan_shader(case: Case, limits: Limits, constants: Mapping[str, object] | No
     setup = setup_of(case)
     steps = with_constants(setup.steps, constants) if constants else setup.steps
     plan = plan_steps(steps, problem_sizes(case.problem), tensor_specs(case), _slots(case, setup))
-    from vkrun.kernels.fit import check_fits
-
     check_fits(plan, limits)
     return plan
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 
 from hypothesis import strategies as st
 
@@ -73,12 +74,20 @@ def _windows(
     if "same" in str(case.attrs.get("padding")).lower():  # with no OH, a shader may count on the word
         free -= {f"PAD_{end}{a}" for a in letters for end in ("", "END_") if f"O{a}" not in named}
 
+    reads = {text: sorted(names_in(text)) for text in conditions}
+
     def allows(drawn: Mapping[str, int]) -> bool:
-        with suppress(ProblemError):
-            return all(evaluate(text, drawn) for text in conditions if names_in(text) <= drawn.keys())
-        return False
+        ready = (text for text, names in reads.items() if all(name in drawn for name in names))
+        return all(_holds(text, tuple((name, drawn[name]) for name in reads[text])) for text in ready)
 
     return resized(case, free, allows), fixed
+
+
+@lru_cache(2**14)
+def _holds(condition: str, sizes: tuple[tuple[str, int], ...]) -> bool:
+    with suppress(ProblemError):
+        return bool(evaluate(condition, dict(sizes)))
+    return False
 
 
 def _named_by_dim(problem: Conv | Pool, letters: str, given: Sequence[str]) -> Iterator[str]:

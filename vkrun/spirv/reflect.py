@@ -1,6 +1,7 @@
 """A compute shader's interface: its constants, push constants, descriptors and workgroup."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -51,18 +52,23 @@ class Resource:
         return tuple(dict.fromkeys(name for name in names if name and not name.isdecimal()))
 
 
+@contextmanager
+def _well_formed() -> Iterator[None]:
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, OverflowError, RecursionError):
+        raise ShaderError("the module is malformed: its declarations do not fit together") from None
+
+
 class Reflection:
     def __init__(self, name: str, code: bytes, entry: str | None = None) -> None:
         """Without `entry`, it is the only compute entry point, or `main`."""
         try:
-            self._binary = Binary(code)
-            self._reflect(name, code, entry)
+            with _well_formed():
+                self._binary = Binary(code)
+                self._reflect(name, code, entry)
         except ShaderError as error:
             raise ShaderError(f"{name}: {error}") from None
-        except (LookupError, TypeError, ValueError, OverflowError, RecursionError):
-            raise ShaderError(
-                f"{name}: the module is malformed: its declarations do not fit together"
-            ) from None
         # A plan asks for both once a dispatch, mostly with constants that it has asked about before.
         self.local_size = lru_cache(256)(self._local_size)
         self.shared_bytes = lru_cache(256)(self._shared_bytes)
@@ -82,6 +88,7 @@ class Reflection:
             packed[constant.id] = constant.type.pack(value, f"the constant {key}")
         return tuple(sorted(packed.items()))
 
+    @_well_formed()
     def _local_size(self, constants: PackedConstants = ()) -> Grid:
         if self._local_size_constants:
             x, y, z = map(Constants(self._binary, constants).value, self._local_size_constants)
@@ -89,6 +96,7 @@ class Reflection:
             x, y, z = self._modes[LOCAL_SIZE]
         return int(x), int(y), int(z)
 
+    @_well_formed()
     def _shared_bytes(self, constants: PackedConstants = ()) -> int:
         """The least that any driver needs."""
         types = Types(self._binary, Constants(self._binary, constants))

@@ -1,0 +1,36 @@
+"""What a shader is told of its problem. Whatever it is not told, it may have built in."""
+
+from collections.abc import Iterator
+
+from vkrun.kernels.user.step import Step, expressions_in
+from vkrun.spirv.cache import load_shader
+from vkrun.spirv.layout import Block, Series, Type
+
+
+def given_expressions(step: Step) -> list[str]:
+    """The expressions that reach the shader, and the names of the constants and members left to vkrun."""
+    reflection = load_shader(step.source)
+    written = list(expressions_in([step.grid, step.constants, step.push, step.push_default]))
+    constants = reflection.constants.keys() - {
+        name for key in step.constants for name in reflection.constant(key).names
+    }
+    members: set[str] = set()
+    if not isinstance(step.push, list):
+        blocks = [reflection.push, *(r.type for r in reflection.resources if r.uniform and r.used)]
+        members = {name for block in blocks if block for name in _member_names(block)} - set(_keys(step.push))
+    return written + sorted(name for name in constants | members if name.isupper() and name.isidentifier())
+
+
+def _member_names(kind: Type) -> Iterator[str]:
+    if isinstance(kind, Series):
+        yield from _member_names(kind.element)
+    elif isinstance(kind, Block):
+        for name, member in kind.members.items():
+            yield name
+            yield from _member_names(member.type)
+
+
+def _keys(value: object) -> Iterator[str]:
+    for key, item in value.items() if isinstance(value, dict) else ():
+        yield str(key).rpartition(".")[2]
+        yield from _keys(item)
