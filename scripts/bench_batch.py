@@ -14,16 +14,15 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-# Half additions, a quarter each pools and convolutions. Every case has its own data, and runs on two sets.
-CASES = """
-defaults: {sweep: {H: [3, 4, 5, 6, 7], W: [3, 4, 5, 6, 7], C: [1, 2, 3, 4, 5], N: [1, 2], COPY: %s}}
-cases:
-  - {name: add, op: add, inputs: {a: {shape: [$N, $H, $W, $C]}, b: {shape: [$N, $H, $W, $C]}}}
-  - {name: add-bias, op: add, inputs: {a: {shape: [$N, $H, $W, $C]}, b: {shape: [$C]}}}
-  - {name: pool, op: max_pool, inputs: {x: {shape: [$N, $H, $W, $C]}}, attrs: {window: 2}}
-  - {name: conv, op: conv, inputs: {x: {shape: [$N, $H, $W, $C]}, w: {shape: [4, 3, 3, $C]}}}
-"""
-CASES_PER_COPY = 1000
+# A round is 1,000 cases. Every case has its own data, and runs on two sets of it.
+HEAD = """
+defaults: {sweep: {H: [3, 4, 5, 6, 7], W: [3, 4, 5, 6, 7], C: [1, 2, 3, 4, 5], N: [1, 2]}}
+cases:"""
+ROUND = """
+  - {name: add-ROUND, op: add, inputs: {a: {shape: [$N, $H, $W, $C]}, b: {shape: [$N, $H, $W, $C]}}}
+  - {name: bias-ROUND, op: add, inputs: {a: {shape: [$N, $H, $W, $C]}, b: {shape: [$C]}}}
+  - {name: pool-ROUND, op: max_pool, inputs: {x: {shape: [$N, $H, $W, $C]}}, attrs: {window: 2}}
+  - {name: conv-ROUND, op: conv, inputs: {x: {shape: [$N, $H, $W, $C]}, w: {shape: [4, 3, 3, $C]}}}"""
 
 
 def workers_megabytes(parent: int) -> float:
@@ -39,7 +38,7 @@ def workers_megabytes(parent: int) -> float:
 
 def measure(count: int, jobs: int, folder: Path) -> None:
     cases, report = folder / "cases.yaml", folder / "report.json"
-    cases.write_text(CASES % list(range(max(1, count // CASES_PER_COPY))))
+    cases.write_text(HEAD + "".join(ROUND.replace("ROUND", str(n)) for n in range(max(1, count // 1000))))
     command = [sys.executable, "-m", "vkrun", "run", str(cases), f"--jobs={jobs}", f"--json={report}"]
     load, before, start = os.getloadavg()[0], os.times(), time.perf_counter()
     memory = []

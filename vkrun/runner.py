@@ -69,17 +69,19 @@ def run(
     schedule = Schedule(cases, options, known, jobs or min(cores(), MOST_JOBS_BY_DEFAULT))
     with Signals() as signals, Terminal(len(cases), quiet=quiet) as terminal:
         report = schedule.run(signals, terminal.advance)
+        note = None
         try:
             if baseline_file and update_baseline:
                 whole = not (keywords or tags or share or report.stopped)
                 known = baselines.update(baseline_file, report.cases, report.device, whole=whole)
+                note = f"{baseline_file} now agrees with this run"
         finally:
             judged = [known.judge(result, report.device) for result in report.cases]
             report = replace(report, cases=judged, shard=share, _selection=selection)
             try:
                 destinations.write(report)
             finally:
-                terminal.finish(report)
+                terminal.finish(report, note)
     return report
 
 

@@ -13,6 +13,7 @@ from vkrun.cases.case import Case
 from vkrun.check.result import Result, Status
 from vkrun.errors import DeviceError, NoDeviceError, UsageError, unknown
 from vkrun.gpu.info import DeviceInfo
+from vkrun.kernels.user.planner import kernel_name
 from vkrun.ops import OPS
 
 OPEN_SECONDS = 120
@@ -51,7 +52,7 @@ class Lane:
             named = asked != "auto" and case.shader is None
             return [Job(case.id, case, asked if named else case.kernel or "auto")]
         if case.shader is not None:
-            return [Job(f"{case.id}@shader", case, "auto")]
+            return [Job(f"{case.id}@{kernel_name(case.shader.steps)}", case, "auto")]
         names = [case.kernel] if case.kernel not in (None, "auto") else self._accepting(case)
         return [Job(f"{case.id}@{name}", case, name or "auto") for name in names or ["auto"]]
 

@@ -46,31 +46,34 @@ class Worker:
         try:
             future = self._pool.schedule(function, args=arguments, timeout=timeout)
         except (RuntimeError, OSError) as error:
-            raise CrashedError(self._cause_of_death(error)) from None
+            raise self._explain_death(error) from None
         while not wait([future], POLL_SECONDS).done:
             if self._stop.is_set():
                 raise StoppedError
             if not self.alive and not wait([future], 2 * POLL_SECONDS).done:  # pebble overlooks an exit(0)
-                raise CrashedError(self._cause_of_death(None))
+                raise self._explain_death(None)
         try:
             return future.result()
         except (ProcessExpired, BrokenProcessPool) as error:
-            raise CrashedError(self._cause_of_death(error)) from None
+            raise self._explain_death(error) from None
 
     def close(self) -> None:
         """End the process at once. It releases nothing, for a hung device would hang that too."""
         self._pool.stop()  # type: ignore[no-untyped-call]
         self._pool.join()
 
-    def _cause_of_death(self, error: Exception | None) -> str:
+    def _explain_death(self, error: Exception | None) -> Exception:
         code = self._context.processes[0].exitcode if self._context.processes else None
         if code is None:
-            return f"the worker process was lost: {error}"
+            return CrashedError(f"the worker process was lost: {error}")
         if code >= 0:
-            return f"the worker process exited with status {code}"
+            return CrashedError(f"the worker process exited with status {code}")
         name = next((known.name for known in signal.Signals if known == -code), f"signal {-code}")
+        # A signal to the whole process group reaches the worker too, and is not the case's fault.
+        if name in ("SIGTERM", "SIGHUP") and self._stop.wait(1):
+            return StoppedError()
         hint = "; the system may be out of memory" if name == "SIGKILL" else ""
-        return f"the worker process died of {name} ({signal.strsignal(-code)}){hint}"
+        return CrashedError(f"the worker process died of {name} ({signal.strsignal(-code)}){hint}")
 
 
 class _Process(SpawnProcess):

@@ -42,7 +42,7 @@ class Schedule:
         self._device: DeviceInfo | None = None
 
     def run(self, signals: Signals, observer: Observer) -> Report:
-        """Raises NoDeviceError if no worker opens the device, and StoppedError if a signal comes first."""
+        """Raises NoDeviceError if no worker opens the device."""
         start = time.perf_counter()
         with ThreadPoolExecutor(len(self._lanes)) as threads:
             try:
@@ -53,7 +53,7 @@ class Schedule:
                 self._stop.set()
         losses = [loss for future in futures if (loss := future.result())]
         if self._device is None:
-            raise losses[0] if losses else StoppedError
+            raise losses[0] if losses else NoDeviceError("interrupted before the device opened")
         self._tell(observer)
         not_run = len(self._cases) - self._done
         stopped = f"interrupted by {signals.received.name}" if signals.received else None

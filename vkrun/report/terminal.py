@@ -67,15 +67,15 @@ class Terminal:
         elif self._last_line and time.monotonic() - self._last_line > HEARTBEAT_SECONDS:
             self._print(Text(f"{done:,} of {self._total:,} done"))
 
-    def finish(self, report: Report, *notes: str) -> None:
+    def finish(self, report: Report, note: str | None = None) -> None:
         self._end_progress()
         skips = Counter(result.message for result in report.cases if result.status is Status.SKIP)
         for reason, count in skips.most_common(SKIP_REASONS):
             self._print(Text(f"{count:,} skipped: {one_line(reason)}", "dim"))
         if len(skips) > SKIP_REASONS:
             self._print(Text(f"and skips for {_counted(len(skips) - SKIP_REASONS, 'other reason')}", "dim"))
-        for note in filter(None, (*notes, caveat(report))):
-            self._print(Text(printable(note), "yellow"))
+        for line in filter(None, (note, caveat(report))):
+            self._print(Text(printable(line), "yellow"))
         summary = report.summary
         pipelines = _counted(summary.pop("pipelines"), "pipeline")
         counts = [Text(f"{n:,} {status}", STYLES.get(status, "red")) for status, n in summary.items() if n]
