@@ -6,6 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from vkrun.cli.app import app
+from vkrun.errors import ShaderError
 from vkrun.spirv import cache
 from vkrun.spirv.build import build_stale, find_stale
 from vkrun.spirv.glslang import Source
@@ -67,6 +68,13 @@ def test_a_build_goes_on_past_failures(glsl, tmp_path):
     build = build_stale(glsl, tmp_path / "built")
     assert build.built == ["plain"] and list(build.failed) == ["wide.two", "wide.four"]
     assert "common.glsl:2: 'nothing'" in build.failed["wide.two"]
+
+
+def test_line_numbers_hold_whatever_stands_around_the_version(glsl):
+    text = '/*\n#version 100\n*/\n#version 450 core /* a\nb */\n#include "common.glsl"\nint a = b;'
+    (glsl / "odd.comp").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    with pytest.raises(ShaderError, match=r"odd\.comp:7: 'b' : undeclared"):
+        cache.load_shader(Source(glsl / "odd.comp", {"WIDTH": "1"}))
 
 
 def test_users_shaders_are_cached_by_content(glsl, tmp_path, monkeypatch):

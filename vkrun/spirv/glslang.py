@@ -1,5 +1,6 @@
 """Running Khronos' programs: glslang to compile, spirv-val to check."""
 
+import codecs
 import hashlib
 import json
 import os
@@ -16,7 +17,7 @@ from vkrun.errors import ShaderError
 TARGET_ENVS = ("vulkan1.0", "vulkan1.1", "vulkan1.2", "vulkan1.3", "vulkan1.4")
 DEFAULT_TARGET_ENV = "vulkan1.2"
 _SECONDS = 120
-_PREAMBLE = "#extension GL_GOOGLE_include_directive : enable"
+_VERSION = re.compile(rb"(?:\s|//[^\n]*+|/\*.*?\*/)*+#[ \t]*version[ \t]+\d+[ \t]*[a-z]*", re.DOTALL)
 _INCLUDE = re.compile(rb'#[ \t]*include[ \t]*["<]([^">\r\n]{1,255})[">]')
 # What glslang adds to an error without saying anything new.
 _NOISE = re.compile(
@@ -35,7 +36,7 @@ class Source:
     entry: str | None = None
 
     def flags(self) -> list[str]:
-        flags = ["-V", "-S", "comp", "--target-env", self.target_env, f"-P{_PREAMBLE}"]
+        flags = ["-V", "-S", "comp", "--target-env", self.target_env]
         flags += ["-e", self.entry, "--source-entrypoint", "main"] if self.entry else []
         return flags + [f"-D{name}={text}" for name, text in self.defines.items()]
 
@@ -83,19 +84,30 @@ def find_glslang() -> str:
 
 def compile_glsl(source: Source) -> bytes:
     """SPIR-V with its names, and not optimized. A ShaderError has each error's file and line."""
-    read(source.file)
+    text, file = _with_includes_enabled(read(source.file)), source.file.absolute()
     with tempfile.TemporaryDirectory(prefix="vkrun-") as folder:
-        output = Path(folder, "out.spv")
+        copy, output = Path(folder, "vkrun-source"), Path(folder, "vkrun-module")
+        copy.write_bytes(text)
         # glslang tries the last -I first.
-        folders = [f"-I{path.absolute()}" for path in reversed(source.include_dirs)]
-        file = str(source.file.absolute())
-        done = _run([find_glslang(), *source.flags(), *folders, "-o", str(output), file], source.file.name)
+        folders = [f"-I{path.absolute()}" for path in reversed((file.parent, *source.include_dirs))]
+        done = _run([find_glslang(), *source.flags(), *folders, "-o", str(output), str(copy)], file.name)
         if done.returncode == 0 and output.exists():
             return output.read_bytes()
-    lines = [line.strip() for line in done.stdout.decode(errors="replace").splitlines() if line.strip()]
-    errors = [line.removeprefix("ERROR: ") for line in lines if line != file and not _NOISE.search(line)]
-    said = "\n".join(errors or lines[1:]) or f"glslang ended with status {done.returncode}"
-    raise ShaderError(f"{source.file.name} does not compile: {said}")
+    said = done.stdout.decode(errors="replace").replace(str(copy), str(file))
+    lines = [line.strip() for line in said.splitlines() if line.strip() not in ("", str(file))]
+    errors = [line.removeprefix("ERROR: ") for line in lines if not _NOISE.search(line)]
+    cause = "\n".join(errors or lines) or f"glslang ended with status {done.returncode}"
+    raise ShaderError(f"{file.name} does not compile: {cause}")
+
+
+def _with_includes_enabled(text: bytes) -> bytes:
+    """As glslc has them. glslang's -P would do this, but Debian 12's release lacks it."""
+    text = text.removeprefix(codecs.BOM_UTF8)
+    if version := _VERSION.match(text):
+        line = version[0].count(b"\n") + 1
+        extension = b"\n#extension GL_GOOGLE_include_directive : enable\n#line %d\n" % line
+        return version[0] + extension + text[version.end() :]
+    return text
 
 
 def validate(name: str, code: bytes) -> None:
