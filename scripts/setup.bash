@@ -113,8 +113,10 @@ set_up() {
     install_missing "$extras" >&2 </dev/null 9<"$root/scripts/setup.bash"
   fi
   if [[ -f $vulkan/lib/libvulkan.so.1 ]]; then
-    # This loader finds the lavapipe and the layer beside it, and the system's drivers as well.
+    # This loader finds the lavapipe beside it, and the system's drivers as well.
     export VKRUN_LOADER=${VKRUN_LOADER:-$vulkan/lib/libvulkan.so.1}
+    # Ahead of the system's validation layer, which may be too old for these modules.
+    export VK_ADD_LAYER_PATH=${VK_ADD_LAYER_PATH:+$VK_ADD_LAYER_PATH:}$vulkan/share/vulkan/explicit_layer.d
     PATH=$vulkan/bin:$PATH
     if conda_libstdcxx_is_newer; then export LD_LIBRARY_PATH=$vulkan/cxx${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}; fi
   fi

@@ -123,6 +123,7 @@ def _initialize(threads: int) -> None:
     # This module loads no NumPy, so there is still time to give BLAS its share of the cores.
     os.environ.setdefault("OMP_NUM_THREADS", str(threads))
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a Python handler would wait for a hung driver call
+    os.dup2(2, 1)  # what a driver or a layer prints stays out of the results
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
