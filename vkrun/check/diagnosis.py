@@ -64,6 +64,8 @@ def _worst(
     )
     part = ("", ".real", ".imag")[place[-1] + 1 if mismatch.is_complex else 0]
     want, low, high, _ = (array[place] for array in mismatch.expected.arrays)
+    if low == high and low != want:  # the one right value is the rounded one
+        want = low
     bound = 0.0 if low == high or want != want else max(float(high) - float(want), float(want) - float(low))
     got = "nothing" if mismatch.unwritten[place] else _number(mismatch.got[place])
     text = f"worst: {mismatch.name}[{coordinates}]{part} got {got}, wanted {_number(want)}, bound {bound:.2g}"

@@ -14,6 +14,8 @@ from vkrun.ops.window import AXIS_LETTERS
 T = TypeVar("T")
 Document = dict[str, Any]
 
+FAMILIES = {op: [op] for op in OPS} | {"pool": [*pool.TYPES], "binary": [*binary.OPERATIONS], "all": [*OPS]}
+
 # Every small size, and then those at and beside the widths of vectors, subgroups and tiles.
 _EDGES = (24, 32, 48, 64, 96, 128, 192, 256, 512, 1024, 4096)
 SIZES = sorted({*range(1, 21), *(edge + step for edge in _EDGES for step in (-1, 0, 1, 4, 8))})
@@ -48,6 +50,14 @@ class Chooser:
     def spend(self, size: int) -> int:
         self.left = max(self.left // max(size, 1), 1)
         return size
+
+
+def family_problems(ops: Sequence[str]) -> st.SearchStrategy[Document]:
+    """Binary operations, pools and convs have equal shares, however many ops each has."""
+    families = [[op for op in ops if op in FAMILIES[family]] for family in ("binary", "pool", "conv")]
+    return (
+        st.sampled_from([family for family in families if family]).flatmap(st.sampled_from).flatmap(problems)
+    )
 
 
 @st.composite

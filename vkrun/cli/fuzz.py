@@ -3,6 +3,7 @@
 import math
 import tempfile
 import threading
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -58,7 +59,7 @@ def fuzz(
         raise UsageError(f"seconds must be a number above 0, not {seconds}")
     check_kernel(kernel)
     run_options = RunOptions(device, kernel, specialize, seed=seed, timeout=timeout, validate=validate)
-    documents = _documents(target, keywords or [])
+    documents = _documents(target, keywords or [], kernel)
     if out:
         if out.exists() and Path(target).exists() and out.samefile(target):
             raise UsageError(f"--out would replace {target}, which is being fuzzed")
@@ -82,32 +83,26 @@ def fuzz(
     raise Exit(0 if campaign.passed and not campaign.failure else 1)
 
 
-def _documents(target: str, keywords: list[str]) -> "SearchStrategy[Document]":
-    from hypothesis.strategies import one_of, sampled_from
+def _documents(target: str, keywords: list[str], kernel: str) -> "SearchStrategy[Document]":
+    from hypothesis.strategies import one_of
 
     from vkrun.cases.load import load_cases, select
-    from vkrun.check.draw import problems
+    from vkrun.check.draw import FAMILIES, family_problems
     from vkrun.check.fuzz import variants
-    from vkrun.ops import OPS, binary, pool
+    from vkrun.kernels import kernel_names
 
-    families = {op: problems(op) for op in OPS}
-    families["pool"] = one_of(*map(problems, pool.TYPES))
-    families["binary"] = one_of(*map(problems, binary.OPERATIONS))
-    if target == "all":
-        return sampled_from(["binary", "pool", "conv"]).flatmap(families.__getitem__)
-    if target in families:
-        return families[target]
+    if ops := FAMILIES.get(target):
+        if keywords:
+            raise UsageError(f"-k selects from a case file, but {target} is not one")
+        known = dict.fromkeys(["auto", "all", *(name for op in ops for name in kernel_names(op))])
+        if kernel not in known:
+            raise UsageError(unknown(f"kernel of {target}", kernel, known))
+        return family_problems([op for op in ops if kernel in ("auto", "all", *kernel_names(op))])
     if not Path(target).exists():
-        raise UsageError(
-            f"there is no file or folder {target}, and an " + unknown("op", target, [*families, "all"])
-        )
+        raise UsageError(f"no such file or folder, and an {unknown('op', target, FAMILIES)}")
     selected = select(load_cases([Path(target)]), keywords)
-    return one_of(
-        *map(
-            variants,
-            [case for case in selected if not case.refusal and (case.problem or not case.expect)] or selected,
-        )
-    )
+    resizable = [case for case in selected if not case.refusal and (case.problem or not case.expect)]
+    return one_of(*map(variants, resizable or selected))  # with none, the first says why
 
 
 def _report(campaign: "Campaign", out: Path | None, run_options: RunOptions) -> None:
@@ -128,7 +123,8 @@ def _report(campaign: "Campaign", out: Path | None, run_options: RunOptions) -> 
         echo(printable(file.read_text(encoding="utf-8")), nl=False)
     if out:
         write_cases(out, [_seen_from(out.parent, document)])
-        echo(f"reproduce: {run_options.command(out, document['name'])}")
+        as_written = replace(run_options, kernel="auto", seed=0)  # the file has both
+        echo(f"reproduce: {as_written.command(out, document['name'])}")
 
 
 def _seen_from(folder: Path, document: "Document") -> "Document":
