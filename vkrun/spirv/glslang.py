@@ -118,8 +118,8 @@ def validate(name: str, code: bytes) -> None:
     # The layouts and the mode that a device may allow; whether this one does is not spirv-val's to say.
     allowed = ["--scalar-block-layout", "--workgroup-scalar-block-layout", "--allow-localsizeid"]
     done = _run([program, "--target-env", "vulkan1.3", *allowed, "-"], name, code)
-    # One that is older than a capability cannot judge a module that has it.
-    if done.returncode and b"Invalid capability operand" not in done.stdout:
+    # One that is older than a module's capabilities or its source language cannot judge it.
+    if done.returncode and not re.search(rb"Invalid (capability|source language) operand", done.stdout):
         raise ShaderError(f"{name} is not valid SPIR-V: {done.stdout.decode(errors='replace').strip()}")
 
 

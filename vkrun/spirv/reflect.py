@@ -56,7 +56,7 @@ class Resource:
 def _well_formed() -> Iterator[None]:
     try:
         yield
-    except (LookupError, TypeError, ValueError, OverflowError, RecursionError):
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError):
         raise ShaderError("the module is malformed: its declarations do not fit together") from None
 
 
