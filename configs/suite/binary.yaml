@@ -38,9 +38,9 @@ cases:
     inputs: {a: {shape: [$N]}, b: {shape: [$N]}}
   - name: binary-matrix-and-row
     sweep: &matrices
-      - {OP: sub, T: [float32, float16], C: [2, 3, 4, 8, 17, 32, 129]}
-      - {OP: less, T: float32, C: [3, 4, 16, 17]}
-      - {OP: logical_xor, T: bool, C: [3, 4, 16, 17]}
+      - {OP: sub, T: [float32, float16], C: [2, 3, 4, 6, 8, 17, 32, 129]}
+      - {OP: less, T: float32, C: [2, 3, 4, 8, 16, 17]}
+      - {OP: logical_xor, T: bool, C: [2, 3, 4, 8, 16, 17]}
     inputs: {a: {shape: [37, $C]}, b: {shape: [$C]}}
   - name: binary-row-and-matrix
     sweep: *matrices

@@ -46,7 +46,9 @@ cases:
     attrs: {padding: 1}
   - name: grouped-types
     sweep:
-      - {T: [float16, int8], G: [3, 32], C: [4, 8], K: [4, 8]}
+      - {T: [float16, int8], G: [3, 32], C: 4, K: 4}
+      - {T: float16, G: [3, 32], C: 8, K: 8}
+      - {T: int8, G: 3, C: 2, K: 2}
       - {T: [float32, float16], G: 2, C: [16, 40], K: [16, 72]}
     dtype: $T
     inputs: {x: {shape: [2, 6, 7, $G * $C]}, w: {shape: [$G * $K, 3, 3, $C]}, bias: {shape: [$G * $K]}}

@@ -6,7 +6,7 @@ cases:
     sweep:
       - OP: [max_pool, max_pool_with_argmax]
         T: &types [float32, float16, int32, int8, uint8, bool]
-        C: &channels [1, 3, 4, 8, 16, 17, 32, 33, 64, 129]
+        C: &channels [1, 2, 3, 4, 6, 8, 16, 17, 32, 33, 64, 129]
       - {OP: avg_pool, T: [float32, float16], C: *channels}
     dtype: $T
     inputs: {x: {shape: [2, 7, 9, $C]}}
