@@ -40,6 +40,7 @@ def border():
         (np.s_[..., 16:], "only channels 16 and up"),
         (np.s_[:, 2:5], "only rows 2 to 4"),
         (np.s_[..., 3::4], "only channels where index % 4 is 3"),
+        (np.s_[..., np.arange(24) % 4 > 0], "only channels where index % 4 is not 0"),
         (np.s_[:, :, [0, -1]], "only the first and the last column"),
         (np.s_[:, -1, :, 5], "only the last row, and channel 5"),
         (np.arange(WANT.size).reshape(SHAPE) >= WANT.size - 32, "only the last 32 elements"),
@@ -51,7 +52,7 @@ def test_where(where, words):
     assert headline(spoiled(where))[0] == words
 
 
-@pytest.mark.parametrize("count", [1, 2, 5, 30, 1000])
+@pytest.mark.parametrize("count", [1, 2, 5, 30, 1000, 4200])
 def test_scattered_errors_are_no_pattern(count):
     places = np.random.default_rng(count).choice(WANT.size, count, replace=False)
     assert headline(spoiled(np.unravel_index(places, SHAPE))) == []

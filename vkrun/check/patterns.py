@@ -36,17 +36,20 @@ def where(wrong: Array, names: Sequence[AxisName]) -> str | None:
         return None
     hits = [np.flatnonzero(wrong.any(axis=others(wrong, axis))) for axis in range(wrong.ndim)]
     box = np.prod([len(hit) for hit in hits], dtype=np.float64)
+    fills_box = 2 * count >= box and (count >= 4 or np.less(list(map(len, hits)), wrong.shape).sum() == 1)
     phrases = [
         _indices(hit, size, name.noun)
         for hit, size, name in zip(hits, wrong.shape, names, strict=True)
         # A few scattered elements miss most indices by chance, and that is no pattern.
-        if len(hit) < size and (2 * count >= box or (len(hit) / size) ** (count - len(hit)) < 1e-6)
+        if len(hit) < size and (fills_box or (len(hit) / size) ** (count - len(hit)) < 1e-6)
     ]
     found = [phrase for phrase in phrases if phrase]
     tail = wrong.size - int(wrong.argmax())
-    if tail < wrong.size and 4 * count >= 3 * tail and (tail < box or not found):
-        return f"only the last {tail} elements"
-    if found and (count > 1 or len(found) == 1):
+    # A few right elements at the start are chance, where others are right too.
+    clean_start = wrong.size - tail > min(tail, 64) or (count == tail and not found)
+    if clean_start and 4 * count >= 3 * tail > 3 and (tail < box or not found):
+        return f"only the last {tail:,} elements"
+    if found:
         return "only " + ", and ".join(found)
     if tail == 1:
         return "only the last element"
@@ -72,7 +75,10 @@ def _indices(hit: Array, size: int, noun: str) -> str | None:
         if len(rests) <= min(4, period - 1) and count == sum(
             len(range(rest, size, period)) for rest in rests
         ):
-            return f"{noun}s where index % {period} is {' or '.join(map(str, rests))}"
+            listed = " or ".join(map(str, rests))
+            if 1 < len(rests) == period - 1:
+                listed = f"not {np.setdiff1d(range(period), rests)[0]}"
+            return f"{noun}s where index % {period} is {listed}"
     return f"{noun}s {', '.join(map(str, hit))}" if count <= 6 else None
 
 
@@ -84,7 +90,8 @@ def _border(wrong: Array, names: Sequence[AxisName], count: int) -> str | None:
                 for name, size in zip(names, wrong.shape, strict=True)
             )
         ]
-        if inner.size and not inner.any() and 4 * count >= wrong.size - inner.size:
+        border = wrong.size - inner.size
+        if not inner.any() and 4 * count >= border and (border / wrong.size) ** count < 0.01:
             return "only the border" + (f", {width} wide" if width > 1 else "")
     return None
 
@@ -110,7 +117,11 @@ def how(got: Array, want: Array, typical: float) -> str | None:
         return None
     if (got == got[0]).all():
         return f"always {got[0]:g}"
-    for values, words in ((got - want, "off by {:+g}"), (got / want, "{:g} times the right value")):
-        if np.isfinite(values[0]) and np.allclose(values, values[0], rtol=1e-3, atol=0):
-            return words.format(values[0])
-    return None
+    offsets, ratios = got - want, got / want
+    if _constant(offsets):
+        return f"off by {offsets[0]:+g}"
+    return f"{ratios[0]:g} times the right value" if _constant(ratios - 1) else None
+
+
+def _constant(values: Array) -> bool:
+    return bool(np.isfinite(values[0]) and np.allclose(values, values[0], rtol=1e-2, atol=0))

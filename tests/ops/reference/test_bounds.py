@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from vkrun.errors import ProblemError
 from vkrun.ops import make_problem
 from vkrun.ops.reference import compute, expect
 from vkrun.ops.reference.expected import BLOCK, Rules, round_down, round_up
@@ -193,3 +194,8 @@ def test_complex_results_come_back_complex():
     inputs = {"a": np.array([1 + 2j], "complex64"), "b": np.array(3 - 1j, "complex64")}
     problem = make_problem("mul", {name: Spec.of(array) for name, array in inputs.items()}, {})
     assert compute(problem, inputs)["y"].tolist() == [5 + 5j]
+
+
+def test_an_op_with_no_meaning_for_a_shader_s_complex_numbers_is_refused():
+    with pytest.raises(ProblemError, match="max_pool on complex"):
+        interval("max_pool", {"window": 1}, dtype="complex64", x=[[[1j]]])

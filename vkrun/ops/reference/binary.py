@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from vkrun.errors import ProblemError
 from vkrun.ops.problem import Problem
 from vkrun.ops.reference import sums
 from vkrun.ops.reference.expected import (
@@ -60,6 +59,7 @@ FLOATS = {
     "prelu": Row(lambda a, b: np.where(a >= 0, a, a * b)),
     "elu_grad": Row(lambda a, b: np.where(b >= 0, a, a * (b + 1)), 1, lambda a, b: _whole(b) | (b >= 0)),
 }
+COMPLEX = ("add", "sub", "mul", "div", "pow", "squared_difference", "equal", "not_equal")
 PREDICATES: dict[str, Function] = {
     name: getattr(np, name)
     for name in (
@@ -163,8 +163,6 @@ def _sum_of_two_products(dtype: str, rules: Rules, *operands: Array) -> Expected
 
 def _other_complex(op: str, a: Array, b: Array, dtype: str, rules: Rules) -> Expected:
     """Only a user's shader has these. Both parts are held to a few u of the modulus."""
-    if op not in ("div", "pow", "squared_difference"):
-        raise ProblemError(f"{op} has no meaning for complex numbers", ("op",))
     want = FLOATS[op].function(a.astype(np.complex128), b.astype(np.complex128))
     slack = 16 * unit(dtype) * np.abs(want)[..., None]
     return stored(Expected.exactly(as_parts(np.asarray(want))).widened(slack), dtype, rules)
