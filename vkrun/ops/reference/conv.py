@@ -1,56 +1,53 @@
 """The conv reference: its sums, their bound, and that bound carried through the activation and rounding."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
-from vkrun.ops.activation import Activation
 from vkrun.ops.conv import Conv
 from vkrun.ops.reference import sums
-from vkrun.ops.reference.activation import CURVES, ODD, activate
+from vkrun.ops.reference.activation import CURVES, activate
 from vkrun.ops.reference.correlate import Correlate, as_filters, correlate, correlate_largest
-from vkrun.ops.reference.expected import (
-    Expected,
-    Rules,
-    flushes,
-    in_blocks,
-    is_denormal,
-    least_normal,
-    stored,
-)
+from vkrun.ops.reference.expected import Expected, Rules, in_blocks, is_denormal, least_normal, stored
+from vkrun.ops.reference.operands import ZERO, Operand, Sum, make_operand, not_finite, summed_doubt
 from vkrun.ops.reference.sliding import as_rows, from_rows
 from vkrun.plan import Array
 
 FAST_RELATIVE_L2 = 1e-5
-Sum = Callable[[Array, Array], Array]
-_NONE = np.zeros(())
 
 
 @dataclass(frozen=True)
-class Operand:
-    """x or w after its activation."""
+class Bound:
+    """The bound that suits a conv's data. A sum's `size` is that of its terms, each to the `exponent`."""
 
-    values: Array
-    doubt: Array | None  # how far a kernel's value may be from it, by the activation's error or by flushing
-    zero_mean: bool
+    conv: Conv
+    rules: Rules
+    summed_in: tuple[str, ...]  # by the kernel, and by the reference if that errs too
+    statistical: bool
+    exact_below: float  # sums of a lesser size are exact
+    all_exact: bool
+    may_overflow: bool
 
-    @cached_property
-    def all_finite(self) -> bool:
-        return bool(np.isfinite(self.values).all())
+    @property
+    def exponent(self) -> int:
+        return 2 if self.statistical else 1
 
-    @cached_property
-    def finite(self) -> Array:
-        return self.values if self.all_finite else np.where(np.isfinite(self.values), self.values, 0)
-
-    @cached_property
-    def peak(self) -> float:
-        return max(float(self.finite.max(initial=0)), -float(self.finite.min(initial=0)))
-
-    def power(self, exponent: int) -> Array:
-        return np.asarray((np.square if exponent == 2 else np.abs)(self.finite, dtype=np.float64))
+    def slack(self, total: Array, size: Array) -> Array:
+        if self.all_exact:
+            return ZERO
+        terms, spread = self.conv.products + 1, self.rules.spread
+        truncates = self.conv.inputs["x"].dtype == "float16" or spread is not None
+        slack = sum(
+            sums.statistical_slack(total, size, terms, dtype, truncates)
+            if self.statistical
+            else sums.worst_slack(size, terms, dtype)
+            for dtype in self.summed_in
+        )
+        underflow = terms * least_normal(self.conv.acc_dtype)
+        return np.where(size < self.exact_below, 0, slack * (spread.growth if spread else 1) + underflow)
 
 
 def expect_conv(
@@ -58,20 +55,18 @@ def expect_conv(
 ) -> Expected:
     """`on_device` makes the sums in place of NumPy. It errs as a kernel does, which doubles the bound."""
     x, w = as_rows(inputs["x"], conv.window), as_filters(conv, inputs["w"])
-    bias = inputs.get("bias", _NONE)
     plain = partial(on_device or correlate, conv)
     if conv.acc_dtype == "int32":
-        expected = Expected.exactly(_integer_conv(conv, x, w, bias, plain))
+        expected = Expected.exactly(_integer_conv(conv, x, w, inputs.get("bias", ZERO), plain))
     else:
+        operands = (
+            make_operand(x, conv.input_activation, conv.inputs["x"].dtype, "x" in rules.zero_mean, rules),
+            make_operand(w, conv.weight_activation, conv.inputs["w"].dtype, "w" in rules.zero_mean, rules),
+        )
+        bias, alpha = (inputs.get(name, ZERO).astype(np.float64) for name in ("bias", "alpha"))
+        summed_in = (conv.acc_dtype, "float32") if on_device else (conv.acc_dtype,)
         expected = _float_conv(
-            conv,
-            _operand(x, conv.input_activation, conv.inputs["x"].dtype, "x" in rules.zero_mean, rules),
-            _operand(w, conv.weight_activation, conv.inputs["w"].dtype, "w" in rules.zero_mean, rules),
-            bias.astype(np.float64),
-            inputs.get("alpha"),
-            rules,
-            plain,
-            doubled=on_device is not None,
+            _choose_bound(conv, rules, summed_in, *operands, bias), *operands, bias, alpha, plain
         )
     return expected.map(lambda rows: from_rows(rows, conv.window))
 
@@ -84,138 +79,69 @@ def _integer_conv(conv: Conv, x: Array, w: Array, bias: Array, plain: Sum) -> Ar
     return CURVES[conv.activation.name].function(wrapped)
 
 
-def _operand(values: Array, activation: Activation, dtype: str, zero_mean: bool, rules: Rules) -> Operand:
-    values = values.astype(np.promote_types(values.dtype, np.float32), copy=False)
-    if np.dtype(dtype).kind != "f":  # a shader's whole-number weights
-        dtype = "float32"
-    if activation.name == "linear" and not (flushes(dtype, rules) and is_denormal(values, dtype).any()):
-        return Operand(values, None, zero_mean)
-    working = dtype if rules.vulkan else np.promote_types(dtype, np.float32).name
-
-    def rounded(block: Array) -> Expected:
-        given = Expected.exactly(block)
-        if flushes(dtype, rules):
-            zeroed = np.where(is_denormal(block, dtype), 0, block)
-            given = given.including(zeroed, zeroed)
-        result = activate(given, activation, working, rules)
-        return replace(stored(result, dtype, rules), want=result.want.astype(dtype).astype(values.dtype))
-
-    result = in_blocks(rounded, values)
-    doubt = np.fmax(np.fmax(result.high - result.want, result.want - result.low), 0)
-    doubt[result.nan & ~np.isnan(result.want)] = np.inf
-    return Operand(result.want, doubt if doubt.any() else None, zero_mean and activation.name in ODD)
-
-
-def _float_conv(
-    conv: Conv,
-    x: Operand,
-    w: Operand,
-    bias: Array,
-    alpha: Array | None,
-    rules: Rules,
-    plain: Sum,
-    doubled: bool,
-) -> Expected:
-    accumulator, terms, spread = conv.acc_dtype, conv.products + 1, rules.spread
-    output = conv.outputs["y"].dtype
-    finite_bias = np.where(np.isfinite(bias), bias, 0)
-    ceiling = conv.products * x.peak * w.peak + float(np.abs(finite_bias).max(initial=0))
-    may_overflow = 2 * ceiling > float(np.finfo(accumulator).max)
+def _choose_bound(
+    conv: Conv, rules: Rules, summed_in: tuple[str, ...], x: Operand, w: Operand, bias: Array
+) -> Bound:
+    ceiling = conv.products * x.peak * w.peak + float(np.abs(bias).max(initial=0, where=np.isfinite(bias)))
+    may_overflow = 2 * ceiling > float(np.finfo(conv.acc_dtype).max)
     # A float16 accumulator loses whole terms, which is no random walk.
-    statistical = (x.zero_mean or w.zero_mean) and not may_overflow and accumulator != "float16"
+    statistical = (x.zero_mean or w.zero_mean) and not may_overflow and conv.acc_dtype != "float16"
     exact_below = 0.0
-    if not (statistical or spread):
+    if not (statistical or rules.spread):
         step = min(sums.grain(x.finite) * sums.grain(w.finite), sums.grain(bias))
-        exact_below = sums.exact_below(step, "float32" if doubled else accumulator)
-    exact = ceiling < exact_below
+        exact_below = min(sums.exact_below(step, dtype) for dtype in summed_in)
+    return Bound(conv, rules, summed_in, statistical, exact_below, ceiling < exact_below, may_overflow)
 
-    narrow = exact and accumulator != "float64"  # twice as fast, and as exact
+
+def _float_conv(bound: Bound, x: Operand, w: Operand, bias: Array, alpha: Array, plain: Sum) -> Expected:
+    conv, spread, exponent = bound.conv, bound.rules.spread, bound.exponent
+    narrow = bound.all_exact and conv.acc_dtype != "float64"  # twice as fast, and as exact
     total = plain(x.finite, w.finite.astype(np.float32 if narrow else np.float64))
-    exponent = 2 if statistical else 1
-    if exact:
-        size = _NONE
+    if bound.all_exact:
+        size = ZERO
     elif spread:
         size = correlate_largest(conv, x.power(exponent), w.power(exponent), spread.reach)
     else:
         size = plain(x.power(exponent), w.power(exponent))
-    truncates = conv.inputs["x"].dtype == "float16" or spread is not None
-    underflow = terms * least_normal(accumulator)
-    working = "float32" if accumulator == "float64" and output != "float64" else accumulator
+    finite_bias = np.where(np.isfinite(bias), bias, 0)
+    special, nan = not_finite(x, w, plain)
 
     def finish(
         total: Array, size: Array, bias: Array, doubt: Array, special: Array, nan: Array, alpha: Array
     ) -> Expected:
         total, size = total + bias, size + np.abs(bias) ** exponent
-        if exact:
-            slack = doubt
-        else:
-            bound = (
-                partial(sums.statistical_slack, total, truncates=truncates)
-                if statistical
-                else sums.worst_slack
-            )
-            slack = bound(size, terms, accumulator) * (spread.growth if spread else 1) + underflow
-            slack = np.where(size < exact_below, 0, slack) + doubt
-            if doubled:
-                slack += np.where(size < exact_below, 0, bound(size, terms, "float32"))
+        slack = bound.slack(total, size) + doubt
         result = Expected(total, total - slack, total + slack, nan | np.isinf(doubt))
-        if may_overflow:
-            result = sums.with_overflow(result, size, accumulator)
+        if bound.may_overflow:
+            result = sums.with_overflow(result, size, conv.acc_dtype)
         if special.any():
             result = sums.with_infinite_terms(result, np.where(np.isinf(doubt), 0, special))
-        if conv.activation.name != "linear":
-            rounded = stored(result, working, rules)
-            result = result.including(rounded.low, rounded.high)
-            slopes = alpha if conv.activation.name == "prelu" else None
-            result = activate(result, conv.activation, working, rules, slopes)
-            if slopes is not None and is_denormal(slopes, working).any():
-                zero = np.where(is_denormal(slopes, working) & (rounded.low < 0), rounded.low * 0, result.low)
-                result = result.including(zero, zero)
-        return stored(result, output, rules)
+        return stored(_activated(conv, result, alpha, bound.rules), conv.outputs["y"].dtype, bound.rules)
 
-    special, nan = _not_finite(x, w, plain)
     special = special + (bias - finite_bias)
-    slopes = _NONE if alpha is None else alpha.astype(np.float64)
-    expected = in_blocks(finish, total, size, finite_bias, _doubt(x, w, plain), special, nan, slopes)
-    if spread and output != "float16":
+    expected = in_blocks(finish, total, size, finite_bias, summed_doubt(x, w, plain), special, nan, alpha)
+    if spread and conv.outputs["y"].dtype != "float16":
         # An output's usual size joins the norm, or a few that happen to cancel would fail a right kernel.
-        usual = float(size.max(initial=0)) ** (1 / exponent) * _steepest(conv.activation, slopes)
+        usual = float(size.max(initial=0)) ** (1 / exponent) * _steepest(conv, alpha)
         norm = float(np.linalg.norm(np.nan_to_num(expected.want, posinf=0, neginf=0)))
         return replace(expected, norm_limit=FAST_RELATIVE_L2 * math.hypot(norm, usual))
     return expected
 
 
-def _steepest(activation: Activation, alpha: Array) -> float:
-    slopes = () if activation.name == "clip" else activation.parameters
+def _activated(conv: Conv, total: Expected, alpha: Array, rules: Rules) -> Expected:
+    if conv.activation.name == "linear":
+        return total
+    narrowed = conv.acc_dtype == "float64" != conv.outputs["y"].dtype
+    working = "float32" if narrowed else conv.acc_dtype
+    rounded = stored(total, working, rules)
+    total = total.including(rounded.low, rounded.high)
+    if conv.activation.name != "prelu":
+        return activate(total, conv.activation, working, rules)
+    result = activate(total, conv.activation, working, rules, alpha)
+    by_flushed_slope = np.where(is_denormal(alpha, working) & (total.low < 0), total.low * 0, result.low)
+    return result.including(by_flushed_slope, by_flushed_slope)
+
+
+def _steepest(conv: Conv, alpha: Array) -> float:
+    slopes = () if conv.activation.name == "clip" else conv.activation.parameters
     return max(1.0, float(np.abs(alpha).max(initial=0)), *map(abs, slopes))
-
-
-def _doubt(x: Operand, w: Operand, plain: Sum) -> Array:
-    """The most that the operands' doubts move each sum; infinite where they decide if a term is finite."""
-    doubt = _NONE
-    for own, other, ordered in ((x, w, plain), (w, x, lambda w, x: plain(x, w))):
-        if own.doubt is None:
-            continue
-        unbounded = np.isinf(own.doubt)
-        most = other.power(1) + (0 if other.doubt is None else np.nan_to_num(other.doubt, posinf=0))
-        doubt = doubt + ordered(np.where(unbounded, 0, own.doubt), most)
-        if unbounded.any():
-            doubt = np.where(ordered(unbounded * 1.0, np.ones(most.shape)) > 0, np.inf, doubt)
-        if not other.all_finite:
-            may_be_zero = (own.doubt > 0) & (own.doubt >= np.abs(own.values))
-            doubt = np.where(ordered(may_be_zero * 1.0, np.isinf(other.values) * 1.0) > 0, np.inf, doubt)
-    return doubt
-
-
-def _not_finite(x: Operand, w: Operand, plain: Sum) -> tuple[Array, Array]:
-    """The sum of each output's terms that are not finite, and where padding meets a weight that is not."""
-    if x.all_finite and w.all_finite:
-        return _NONE, np.zeros((), bool)
-    everywhere, w_special = np.ones(x.values.shape), ~np.isfinite(w.values) * 1.0
-    special_weights = plain(everywhere, w_special)
-    count = special_weights + plain(~np.isfinite(x.values) * 1.0, 1 - w_special)
-    # NaN and zero have no sign, so the signs add up to the count only if all terms are the same infinity.
-    x_sign, w_sign = (np.nan_to_num(np.sign(operand.values)).astype(np.float64) for operand in (x, w))
-    signs = plain(x_sign, w_sign * w_special) + plain(x_sign * np.isinf(x.values), w_sign * (1 - w_special))
-    special = np.where(count == 0, 0, np.where(np.abs(signs) == count, signs * np.inf, np.nan))
-    return special, special_weights < w_special.sum(axis=(1, 2))
