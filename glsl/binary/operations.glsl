@@ -44,7 +44,8 @@ float apply(float a, float b) {
         case ADD: return sum;
         case SUB: return difference;
         case MUL: return product;
-        case DIV: return IN == FLOAT16 ? a / b : divide(a, b);  // float16 needs neither its range nor its bits
+        case DIV:
+            return IN == FLOAT16 ? a / b : divide(a, b);  // float16 needs neither its range nor its bits
         case FLOOR_DIV: return floor_quotient(a, b);
         case MOD: return floor_remainder(a, b);
         case POW: return power(a, b);

@@ -11,7 +11,8 @@ float truncated_remainder(float a, float b) {
     uvec2 bits = floatBitsToUint(abs(vec2(a, b))), mantissas = bits & 0x7fffffu | 0x800000u;
     ivec2 exponents = ivec2(bits >> 23);
     uint rest = mantissas.x % mantissas.y;
-    for (int shift = exponents.x - exponents.y; shift > 0; shift -= 8) rest = (rest << min(shift, 8)) % mantissas.y;
+    for (int shift = exponents.x - exponents.y; shift > 0; shift -= 8)
+        rest = (rest << min(shift, 8)) % mantissas.y;
     return with_sign_of(scale_by_power_of_two(float(rest), exponents.y - 150), a);
 }
 
@@ -66,7 +67,8 @@ float power(float base, float exponent) {
     exponent = flush(exponent);
     if (exponent == 0 || base == 1) return 1.0;
     if (isnan(base) || isnan(exponent)) return NAN;
-    bool whole = floor(exponent) == exponent, odd = abs(exponent) < 16777216.0 && whole && (int(exponent) & 1) == 1;
+    bool whole = floor(exponent) == exponent,
+         odd = abs(exponent) < 16777216.0 && whole && (int(exponent) & 1) == 1;
     if (base < 0 && is_finite(base) && !whole) return NAN;
 
     float size = abs(base), result = (size > 1) == (exponent > 0) ? INFINITY : 0.0;

@@ -14,7 +14,8 @@ float with_sign_of(float magnitude, float source) {
 // x * 2^exponent, for exponents from -252 to 254.
 float scale_by_power_of_two(float x, int exponent) {
     int first = exponent >> 1;
-    precise float scaled = x * intBitsToFloat(first + 127 << 23) * intBitsToFloat(exponent - first + 127 << 23);
+    precise float scaled =
+        x * intBitsToFloat(first + 127 << 23) * intBitsToFloat(exponent - first + 127 << 23);
     return scaled;
 }
 

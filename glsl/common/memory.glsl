@@ -2,12 +2,12 @@
 
 layout(buffer_reference, buffer_reference_align = 4) restrict buffer Buffer { uint at[]; };
 
-#define ACCESS(Name, Type, bytes)                                                                          \
-    layout(buffer_reference, buffer_reference_align = bytes) restrict readonly buffer Read##Name {         \
-        Type at[];                                                                                         \
-    };                                                                                                     \
-    layout(buffer_reference, buffer_reference_align = bytes) restrict writeonly buffer Write##Name {       \
-        Type at[];                                                                                         \
+#define ACCESS(Name, Type, bytes)                                                                    \
+    layout(buffer_reference, buffer_reference_align = bytes) restrict readonly buffer Read##Name {   \
+        Type at[];                                                                                   \
+    };                                                                                               \
+    layout(buffer_reference, buffer_reference_align = bytes) restrict writeonly buffer Write##Name { \
+        Type at[];                                                                                   \
     }
 
 ACCESS(16, uvec4, 16);
@@ -20,7 +20,6 @@ ACCESS(2, uint16_t, 2);
 ACCESS(1, uint8_t, 1);
 #endif
 #if IN != COMPLEX64
-ACCESS(Values, Value, 4);
 ACCESS(Quads, Quad, 16);
 #endif
 

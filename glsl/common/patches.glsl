@@ -4,7 +4,8 @@
 // How many patches of that many outputs cover each axis.
 uvec3 patch_counts(uvec3 outputs) {
     uvec3 span = outputs * DILATION;
-    return mix((OUTPUT_SIZE + span - 1) / span * min(DILATION, OUTPUT_SIZE), OUTPUT_SIZE, equal(outputs, uvec3(1)));
+    return mix((OUTPUT_SIZE + span - 1) / span * min(DILATION, OUTPUT_SIZE), OUTPUT_SIZE,
+               equal(outputs, uvec3(1)));
 }
 
 // Takes a patch off a row-major offset, and gives the position of its first output.

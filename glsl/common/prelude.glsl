@@ -25,9 +25,11 @@
 #elif IS_FLOAT
 #define Value float
 #define Quad vec4
+#define from_bits uintBitsToFloat
 #else
 #define Value int
 #define Quad ivec4
+#define from_bits int
 #endif
 
 #if IS_FLOAT || IN == COMPLEX64
@@ -45,6 +47,7 @@ spirv_execution_mode(capabilities = [4467], 4462, 16);  // RoundingModeRTE
 #endif
 
 #define UNROLLED(index, count) [[unroll]] for (uint index = 0; index < (count); ++index)
+#define ROLLED [[dont_unroll]]
 
 // A SIZE is the specialization constant fixed_NAME. Left at -1, it is read from here, at its id.
 layout(binding = 0) uniform Sizes { uvec4 sizes[16]; };

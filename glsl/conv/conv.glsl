@@ -4,9 +4,10 @@
 #include "conv/activation.glsl"
 
 layout(push_constant) uniform Arguments {
-    Buffer x, w, y;      // as the case gives them, or as an earlier dispatch left them
-    Buffer bias, alpha;  // a value for each filter
-    Buffer partial;      // sums that a later dispatch goes on with
+    Buffer x, w, y;       // as the case gives them, or as an earlier dispatch left them
+    Buffer bias, alpha;   // a value for each filter
+    Buffer partial;       // sums that a later dispatch goes on with
+    Buffer column_table;  // see list_columns.comp
     vec2 activation_parameters, input_parameters, weight_parameters;
 };
 
@@ -27,10 +28,12 @@ SIZE(33, WEIGHT_ACTIVATION);
 uint PRODUCTS = TAPS * GROUP_CHANNELS;  // in one output
 uint PIXELS = N * OUTPUT_PIXELS;
 
+// Adding and taking away a large power of two rounds. Compilers drop a cast there and back.
 Value round_to_storage(Value value) {
 #if IN == FLOAT16
-    precise float16_t rounded = float16_t(value);
-    return float(rounded);
+    int exponent = clamp(floatBitsToInt(abs(value)) >> 23, 127 - 14, 127 + 16);
+    precise float large = intBitsToFloat(exponent + 13 << 23), size = (abs(value) + large) - large;
+    return with_sign_of(size > 65504 ? INFINITY : size, value);
 #else
     return value;
 #endif
@@ -46,7 +49,7 @@ Value activated_weight(uint filter_number, uint tap, uint channel) {
 }
 
 Value per_filter(Buffer source, uint index, uint bytes) {
-    return bytes == 0 ? Value(0) : bytes == 4 ? ReadValues(source).at[index] : load(source, index);
+    return bytes == 0 ? Value(0) : bytes == 4 ? from_bits(Read4(source).at[index]) : load(source, index);
 }
 
 Value bias_of(uint filter_number) { return per_filter(bias, filter_number, BIAS_BYTES); }
@@ -67,5 +70,6 @@ Value multiply_add(Value a, Value b, Value sum) {
 }
 
 Quad multiply_add(Value a, Quad b, Quad sum) {
-    return Quad(multiply_add(a, b.x, sum.x), multiply_add(a, b.y, sum.y), multiply_add(a, b.z, sum.z), multiply_add(a, b.w, sum.w));
+    return Quad(multiply_add(a, b.x, sum.x), multiply_add(a, b.y, sum.y), multiply_add(a, b.z, sum.z),
+                multiply_add(a, b.w, sum.w));
 }

@@ -21,17 +21,13 @@ void main() {
     Quad sums[OWN_PIXELS * FILTER_QUADS];
     UNROLLED(i, OWN_PIXELS * FILTER_QUADS) sums[i] = Quad(0);
 
-    uint first_weight = (tile.group * PADDED_FILTERS + tile.first_filter) / 4 * PADDED_PRODUCTS;
-    [[dont_unroll]] for (uint product = tile.begin; product < tile.end; product += 4) {
+    ROLLED for (uint product = tile.begin; product < tile.end; product += 4) {
+        select_columns(product);
         uvec4 pieces[OWN_PIXELS];
-        UNROLLED(i, OWN_PIXELS) pieces[i] = uvec4(0);
-        UNROLLED(run, 4 / RUN) {
-            Column column = column_at(product + run * RUN);
-            UNROLLED(i, OWN_PIXELS) gather(pieces[i], run, rows[i], column);
-        }
+        UNROLLED(i, OWN_PIXELS) pieces[i] = gather(rows[i]);
         UNROLLED(j, FILTER_QUADS) {
             UNROLLED(k, 4) {
-                Quad weight = ReadQuads(w).at[first_weight + (product + k) * FILTER_QUADS + j];
+                Quad weight = ReadQuads(w).at[first_weight(tile, 4) + (product + k) * FILTER_QUADS + j];
                 UNROLLED(i, OWN_PIXELS) {
                     uint sum = i * FILTER_QUADS + j;
                     sums[sum] = multiply_add(unpack(pieces[i], k), weight, sums[sum]);
@@ -43,6 +39,7 @@ void main() {
     UNROLLED(j, FILTER_QUADS) {
         uint group_filter = tile.first_filter + j * 4;
         Filters filters = group_filters_at(tile.group, group_filter);
-        UNROLLED(i, OWN_PIXELS) deliver(tile, filters, first_pixel + i, group_filter, as_lanes(sums[i * FILTER_QUADS + j]));
+        UNROLLED(i, OWN_PIXELS)
+            deliver(tile, filters, first_pixel + i, group_filter, as_lanes(sums[i * FILTER_QUADS + j]));
     }
 }

@@ -18,15 +18,16 @@ layout(constant_id = 71) const bool UNROLL_ROWS = false;
 const uint CELLS = (COLUMNS - 1) * ROW_STRIDE + ROW_TAPS;
 
 Lanes cells[CELLS];
-Lanes sums[ROWS * COLUMNS];
+Lanes sums[ROWS][COLUMNS];
 
+// They are packed in the type of the sums, so that 8 of them are two pieces.
 Lanes load_weights(uint tap, uint channel, uint first_filter) {
-    uint first = (tap * GROUP_CHANNELS + channel) * K + first_filter;
-    if (LANES == 1) return splat(ReadValues(w).at[first]);
+    const uint run = LANES > 4 ? 4 : LANES;
+    uint first = ((tap * GROUP_CHANNELS + channel) * K + first_filter) / run;
     Lanes weights;
-    UNROLLED(quad, LANES / 4) {
-        Quad values = ReadQuads(w).at[first / 4 + quad];
-        UNROLLED(lane, 4) weights.at[quad * 4 + lane] = values[lane];
+    UNROLLED(piece, LANES / run) {
+        uvec4 bits = load_piece(w, first + piece, run * 4);
+        UNROLLED(lane, run) weights.at[piece * run + lane] = from_bits(bits[lane]);
     }
     return weights;
 }
@@ -50,34 +51,44 @@ void accumulate(uint i, uint first_tap, uint channel, uint first_filter) {
             UNROLLED(j, COLUMNS) {
                 UNROLLED(lane, LANES) {
                     Value cell = cells[j * ROW_STRIDE + kw].at[DEPTHWISE ? lane : source];
-                    sums[i * COLUMNS + j].at[lane] = multiply_add(cell, weights.at[lane], sums[i * COLUMNS + j].at[lane]);
+                    sums[i][j].at[lane] = multiply_add(cell, weights.at[lane], sums[i][j].at[lane]);
                 }
             }
         }
     }
 }
 
-void do_row(uint image, uvec3 origin, uint row, uint kd, uint first_channel, uint channel, uint first_filter) {
-    load_cells(image, origin + uvec3(0, row, kd) * DILATION, first_channel + channel);
+struct Patch {
+    uint image, first_filter, first_channel;
+    uvec3 origin;  // of its first window
+};
+
+// Adds one row of inputs, in LANES channels of the group, to each row of the patch whose window holds it.
+void add_row(Patch own, uint kd, uint row, uint channel) {
+    load_cells(own.image, own.origin + uvec3(0, row, kd) * DILATION, own.first_channel + channel);
     UNROLLED(i, ROWS) {
         uint kh = row - i * STRIDE_H;
-        if (kh < KH) accumulate(i, (kd * KH + kh) * ROW_TAPS, channel, first_filter);
+        if (kh < KH) accumulate(i, (kd * KH + kh) * ROW_TAPS, channel, own.first_filter);
     }
 }
 
 void main() {
     uint image = invocation_number(), first_filter = peel(image, K / LANES) * LANES;
-    uvec3 corner = peel_patch(image, uvec3(COLUMNS, ROWS, 1)), origin = window_origin(corner);
+    uvec3 corner = peel_patch(image, uvec3(COLUMNS, ROWS, 1));
     if (image >= N) return;
     uint first_channel = DEPTHWISE ? first_filter : first_filter / GROUP_FILTERS * GROUP_CHANNELS;
+    Patch own = Patch(image, first_filter, first_channel, window_origin(corner));
 
-    UNROLLED(i, ROWS * COLUMNS) sums[i] = splat(Value(0));
+    UNROLLED(i, ROWS) {
+        UNROLLED(j, COLUMNS) sums[i][j] = splat(Value(0));
+    }
+    uint input_rows = (ROWS - 1) * STRIDE_H + KH;
     for (uint kd = 0; kd < KD; ++kd) {
         for (uint channel = 0; channel < (DEPTHWISE ? 1 : GROUP_CHANNELS); channel += LANES) {
             if (UNROLL_ROWS) {
-                UNROLLED(row, (ROWS - 1) * STRIDE_H + KH) do_row(image, origin, row, kd, first_channel, channel, first_filter);
+                UNROLLED(row, input_rows) add_row(own, kd, row, channel);
             } else {
-                [[dont_unroll]] for (uint row = 0; row < (ROWS - 1) * STRIDE_H + KH; ++row) do_row(image, origin, row, kd, first_channel, channel, first_filter);
+                ROLLED for (uint row = 0; row < input_rows; ++row) add_row(own, kd, row, channel);
             }
         }
     }
@@ -87,7 +98,7 @@ void main() {
         UNROLLED(j, COLUMNS) {
             uvec3 position = corner + uvec3(j, i, 0) * DILATION;
             if (all(lessThan(position, OUTPUT_SIZE))) {
-                emit(filters, true, image * OUTPUT_PIXELS + output_pixel(position), sums[i * COLUMNS + j]);
+                emit(filters, true, image * OUTPUT_PIXELS + output_pixel(position), sums[i][j]);
             }
         }
     }

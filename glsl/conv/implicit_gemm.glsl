@@ -2,14 +2,16 @@
 // the products of one sum, and its cells are gathered from a channels-last x, LANES columns at a time.
 
 #include "conv/conv.glsl"
-#include "conv/product_order.glsl"
+#include "conv/columns.glsl"
 #include "conv/split.glsl"
 
 SIZE(38, SPLIT_PRODUCTS);
 SIZE(39, PADDED);  // whether any window leaves the input
 
 layout(constant_id = 66) const uint RUN = 1;        // how many columns are neighbours in x
-layout(constant_id = 67) const bool MASKED = true;  // whether a bit for each tap of each axis fits a word
+layout(constant_id = 67) const bool LISTED = true;  // whether list_columns.comp has filled `column_table`
+
+const uint RUNS = LANES / RUN;
 
 // The part of the product that one workgroup computes.
 struct Tile {
@@ -29,9 +31,14 @@ Tile find_tile(uint pixels, uint filters) {
     return tile;
 }
 
+// The first of a tile's packed weights, which lie product after product, in pieces of so many.
+uint first_weight(Tile tile, uint piece) {
+    return (tile.group * PADDED_FILTERS + tile.first_filter) / piece * PADDED_PRODUCTS;
+}
+
 struct Row {
     uint start;  // in runs, of the window's first tap
-    uint taps_inside;
+    uint taps_outside;
     uvec3 origin;
 };
 
@@ -41,9 +48,10 @@ Row row_at(uint pixel, uint group) {
     uint image = min(pixel, PIXELS - 1);
     row.origin = window_origin(peel(image, OUTPUT_SIZE));
     row.start = (image * INPUT_PIXELS + input_pixel(row.origin)) * (C / RUN) + group * (GROUP_CHANNELS / RUN);
-    if (MASKED) {
-        uvec3 bits = (uvec3(1) << taps_before(row.origin, INPUT_SIZE)) - (uvec3(1) << taps_before(row.origin, uvec3(0)));
-        row.taps_inside = bits.x | bits.y << KW | bits.z << KW + KH;
+    row.taps_outside = NO_TAP;
+    if (LISTED && PADDED == 1) {
+        uvec3 begin = taps_before(row.origin, uvec3(0)), end = taps_before(row.origin, INPUT_SIZE);
+        row.taps_outside = ~tap_word((uvec3(1) << end) - (uvec3(1) << begin));
     }
     return row;
 }
@@ -52,27 +60,36 @@ struct Column {
     uint offset;  // in runs, from the window's first tap
     uint tap_bits;
     uvec3 reach;
-    bool exists;
 };
 
-Column column_at(uint product_number) {
-    Product product = product_at(product_number);
-    uvec3 tap = tap_coordinates(product.tap);
-    Column column;
-    column.reach = tap * DILATION;
-    column.offset = input_pixel(column.reach) * (C / RUN) + product.channel / RUN;
-    if (MASKED) column.tap_bits = 1u << tap.x | 1u << KW + tap.y | 1u << KW + KH + tap.z;
-    column.exists = PRODUCTS == PADDED_PRODUCTS || product.channel < GROUP_CHANNELS;
-    return column;
+Column columns[RUNS];
+
+// Turns to the LANES columns from this product on.
+void select_columns(uint first_product) {
+    UNROLLED(run, RUNS) {
+        if (LISTED) {
+            uvec2 entry = Read8(column_table).at[first_product / RUN + run];
+            columns[run] = Column(entry.x, entry.y, uvec3(0));
+        } else {
+            Product product = product_at(first_product + run * RUN);
+            uint bits = product.channel < GROUP_CHANNELS ? 0 : NO_TAP;
+            columns[run] = Column(column_offset(product, RUN), bits, tap_coordinates(product.tap) * DILATION);
+        }
+    }
 }
 
-// Adds run number `run` to a piece of LANES cells, which starts as zeros.
-void gather(inout uvec4 piece, uint run, Row row, Column column) {
-    bool within = MASKED ? (row.taps_inside & column.tap_bits) == column.tap_bits : inside(row.origin + column.reach);
+// The cells of a row in the selected columns, packed as in x.
+uvec4 gather(Row row) {
     const uint bytes = RUN * BYTES(IN);
-    uvec4 bits = uvec4(0);
-    if (column.exists && (PADDED == 0 || within)) bits = load_piece(x, row.start + column.offset, bytes);
-    UNROLLED(word, (bytes + 3) / 4) piece[run * bytes / 4 + word] |= bits[word] << run * bytes % 4 * 8;
+    uvec4 piece = uvec4(0);
+    UNROLLED(run, RUNS) {
+        bool exists = (row.taps_outside & columns[run].tap_bits) == 0 &&
+                      (LISTED || PADDED == 0 || inside(row.origin + columns[run].reach));
+        uvec4 bits = uvec4(0);
+        if (exists) bits = load_piece(x, row.start + columns[run].offset, bytes);
+        UNROLLED(word, (bytes + 3) / 4) piece[run * bytes / 4 + word] |= bits[word] << run * bytes % 4 * 8;
+    }
+    return piece;
 }
 
 // Hands over the sums of the filters from `group_filter` on.
@@ -83,7 +100,8 @@ void deliver(Tile tile, Filters filters, uint pixel, uint group_filter, Lanes su
         return;
     }
     UNROLLED(quad, LANES / 4) {
-        Quad part = Quad(sums.at[quad * 4], sums.at[quad * 4 + 1], sums.at[quad * 4 + 2], sums.at[quad * 4 + 3]);
+        Quad part =
+            Quad(sums.at[quad * 4], sums.at[quad * 4 + 1], sums.at[quad * 4 + 2], sums.at[quad * 4 + 3]);
         WriteQuads(partial).at[partial_quad(tile.split, pixel, tile.group, group_filter) + quad] = part;
     }
 }
@@ -93,5 +111,3 @@ Lanes as_lanes(Quad quad) {
     UNROLLED(lane, 4) lanes.at[lane] = quad[lane];
     return lanes;
 }
-
-Quad unpack_quad(uvec4 piece) { return Quad(unpack(piece, 0), unpack(piece, 1), unpack(piece, 2), unpack(piece, 3)); }

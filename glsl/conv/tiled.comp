@@ -1,6 +1,7 @@
 #version 460
-// Implicit GEMM in tiles. A workgroup multiplies STEP products at a time out of shared memory, while the
-// next STEP are on their way into registers. The weights are packed as [group][filter tile][product][filter].
+// Implicit GEMM in tiles. Three steps of STEP products are under way at once: one is multiplied out of shared
+// memory, the next is written to its other side, and the third is on its way into registers.
+// The weights are packed as [group][filter tile][product][filter].
 
 #include "common/prelude.glsl"
 #include "conv/implicit_gemm.glsl"
@@ -10,82 +11,74 @@ layout(constant_id = 71) const uint TILE_FILTERS = 64;
 layout(constant_id = 72) const uint OWN_PIXELS = 8;  // of one invocation
 layout(constant_id = 73) const uint OWN_FILTERS = 4;
 layout(constant_id = 74) const uint STEP = 16;
-layout(constant_id = 75) const bool TRANSPOSED = false;
-layout(constant_id = 76) const uint BUFFERS = 2;
+layout(constant_id = 75) const uint ORDER = 0;
+layout(constant_id = 76) const uint SHARE_AT = 0;
+layout(constant_id = 77) const uint FETCH_AT = 0;
 
 const uint ACROSS = TILE_FILTERS / OWN_FILTERS, DOWN = TILE_PIXELS / OWN_PIXELS;  // invocations
 const uint OWN_QUADS = OWN_FILTERS / 4, FILTER_QUADS = TILE_FILTERS / 4, STEP_QUADS = STEP / 4;
-const uint ROW_QUADS = STEP_QUADS + 1;  // the spare one puts neighbouring rows in different banks
+const uint PIXEL_QUADS = TILE_PIXELS / 4 + 1;  // the spare one spreads the writes over the banks
+const uint INPUT_QUADS = STEP * PIXEL_QUADS, WEIGHT_QUADS = STEP * FILTER_QUADS;
 const uint ROWS_AT_ONCE = THREADS / STEP_QUADS, INPUT_LOADS = TILE_PIXELS / ROWS_AT_ONCE;
-const uint WEIGHT_QUADS = STEP * FILTER_QUADS, WEIGHT_LOADS = (WEIGHT_QUADS + THREADS - 1) / THREADS;
-const uint COLUMN_QUADS = TILE_PIXELS / 4 + 1;
-const uint INPUT_QUADS = TRANSPOSED ? STEP * COLUMN_QUADS : TILE_PIXELS * ROW_QUADS;
+const uint WEIGHT_LOADS = (WEIGHT_QUADS + THREADS - 1) / THREADS;
 
-shared Quad inputs[BUFFERS * INPUT_QUADS];
-shared Quad weights[BUFFERS * WEIGHT_QUADS];
+shared Quad inputs[2 * INPUT_QUADS];    // [side][product][pixel]
+shared Quad weights[2 * WEIGHT_QUADS];  // [side][product][filter]
 
 uint thread = gl_LocalInvocationID.x;
+uint fetched_row = thread / STEP_QUADS, fetched_product = thread % STEP_QUADS * 4;
 // Neighbours share a row or a column of the tile, so that one read of shared memory serves both.
 uint across = thread / 2 % ACROSS, down = thread / (2 * ACROSS) * 2 + thread % 2;
 
 Row rows[INPUT_LOADS];
-uvec4 next_inputs[INPUT_LOADS];
-Quad next_weights[WEIGHT_LOADS];
-Quad sums[OWN_PIXELS * OWN_QUADS];
+uvec4 fetched_inputs[INPUT_LOADS];
+Quad fetched_weights[WEIGHT_LOADS];
+Quad own_inputs[2][OWN_PIXELS / 4], own_weights[2][OWN_QUADS];  // of this product and the next
+Quad sums[OWN_PIXELS][OWN_QUADS];
 
-bool loads_weights(uint load) { return WEIGHT_QUADS % THREADS == 0 || load * THREADS + thread < WEIGHT_QUADS; }
+bool fetches_weights(uint load) {
+    return WEIGHT_QUADS % THREADS == 0 || load * THREADS + thread < WEIGHT_QUADS;
+}
 
+// What is fetched past the tile's end is never multiplied.
 void fetch(Tile tile, uint product) {
-    UNROLLED(i, INPUT_LOADS) next_inputs[i] = uvec4(0);
-    UNROLLED(run, 4 / RUN) {
-        Column column = column_at(product + thread % STEP_QUADS * 4 + run * RUN);
-        UNROLLED(i, INPUT_LOADS) gather(next_inputs[i], run, rows[i], column);
-    }
-    uint first = (tile.group * PADDED_FILTERS + tile.first_filter) / 4 * PADDED_PRODUCTS + product * FILTER_QUADS;
+    UNROLLED(i, INPUT_LOADS) fetched_inputs[i] = gather(rows[i]);
+    select_columns(product + STEP + fetched_product);
+    uint first = first_weight(tile, 4) + min(product, tile.end - STEP) * FILTER_QUADS + thread;
     UNROLLED(i, WEIGHT_LOADS) {
-        if (loads_weights(i)) next_weights[i] = ReadQuads(w).at[first + i * THREADS + thread];
+        if (fetches_weights(i)) fetched_weights[i] = ReadQuads(w).at[first + i * THREADS];
     }
 }
 
 void share(uint side) {
+    uint first = side * INPUT_QUADS + fetched_product * PIXEL_QUADS + fetched_row / 4;
     UNROLLED(i, INPUT_LOADS) {
-        uint row = i * ROWS_AT_ONCE + thread / STEP_QUADS;
-        Quad quad = unpack_quad(next_inputs[i]);
-        if (TRANSPOSED) {
-            UNROLLED(k, 4) inputs[side * INPUT_QUADS + (thread % STEP_QUADS * 4 + k) * COLUMN_QUADS + row / 4][row % 4] = quad[k];
-        } else {
-            inputs[side * INPUT_QUADS + row * ROW_QUADS + thread % STEP_QUADS] = quad;
+        UNROLLED(k, 4) {
+            inputs[first + k * PIXEL_QUADS + i * ROWS_AT_ONCE / 4][fetched_row % 4] =
+                unpack(fetched_inputs[i], k);
         }
     }
     UNROLLED(i, WEIGHT_LOADS) {
-        if (loads_weights(i)) weights[side * WEIGHT_QUADS + i * THREADS + thread] = next_weights[i];
+        if (fetches_weights(i)) weights[side * WEIGHT_QUADS + i * THREADS + thread] = fetched_weights[i];
     }
 }
 
-void multiply(uint side) {
-    if (TRANSPOSED) {
-        UNROLLED(k, STEP) {
-            Quad own_inputs[OWN_PIXELS / 4], own_weights[OWN_QUADS];
-            UNROLLED(i, OWN_PIXELS / 4) own_inputs[i] = inputs[side * INPUT_QUADS + k * COLUMN_QUADS + i * DOWN + down];
-            UNROLLED(j, OWN_QUADS) own_weights[j] = weights[side * WEIGHT_QUADS + k * FILTER_QUADS + j * ACROSS + across];
-            UNROLLED(i, OWN_PIXELS) {
-                UNROLLED(j, OWN_QUADS) {
-                    sums[i * OWN_QUADS + j] = multiply_add(own_inputs[i / 4][i % 4], own_weights[j], sums[i * OWN_QUADS + j]);
-                }
-            }
-        }
-        return;
-    }
-    UNROLLED(quad, STEP_QUADS) {
-        Quad own_inputs[OWN_PIXELS];
-        UNROLLED(i, OWN_PIXELS) own_inputs[i] = inputs[side * INPUT_QUADS + (i * DOWN + down) * ROW_QUADS + quad];
-        UNROLLED(k, 4) {
-            UNROLLED(j, OWN_QUADS) {
-                Quad weight = weights[side * WEIGHT_QUADS + (quad * 4 + k) * FILTER_QUADS + j * ACROSS + across];
-                UNROLLED(i, OWN_PIXELS) {
-                    sums[i * OWN_QUADS + j] = multiply_add(own_inputs[i][k], weight, sums[i * OWN_QUADS + j]);
-                }
-            }
+void read(uint side, uint k) {
+    UNROLLED(i, OWN_PIXELS / 4)
+        own_inputs[k % 2][i] = inputs[side * INPUT_QUADS + k * PIXEL_QUADS + i * DOWN + down];
+    UNROLLED(j, OWN_QUADS)
+        own_weights[k % 2][j] = weights[side * WEIGHT_QUADS + k * FILTER_QUADS + j * ACROSS + across];
+}
+
+// To and fro over the filters, so that each product shares a register with the one before.
+void multiply(uint k) {
+    UNROLLED(m, ORDER < 2 ? OWN_PIXELS : OWN_FILTERS) {
+        const uint count = ORDER < 2 ? OWN_FILTERS : OWN_PIXELS;
+        UNROLLED(n, count) {
+            uint inner = m % 2 == 0 || ORDER % 2 == 1 ? n : count - 1 - n, i = ORDER < 2 ? m : inner,
+                 f = ORDER < 2 ? inner : m;
+            Value cell = own_inputs[k % 2][i / 4][i % 4], weight = own_weights[k % 2][f / 4][f % 4];
+            sums[i][f / 4][f % 4] = multiply_add(cell, weight, sums[i][f / 4][f % 4]);
         }
     }
 }
@@ -93,25 +86,37 @@ void multiply(uint side) {
 void main() {
     Tile tile = find_tile(TILE_PIXELS, TILE_FILTERS);
     if (tile.split >= SPLITS) return;
-    UNROLLED(i, INPUT_LOADS) rows[i] = row_at(tile.first_pixel + i * ROWS_AT_ONCE + thread / STEP_QUADS, tile.group);
-    UNROLLED(i, OWN_PIXELS * OWN_QUADS) sums[i] = Quad(0);
+    select_columns(tile.begin + fetched_product);
+    UNROLLED(i, INPUT_LOADS) rows[i] = row_at(tile.first_pixel + i * ROWS_AT_ONCE + fetched_row, tile.group);
+    UNROLLED(i, OWN_PIXELS) {
+        UNROLLED(j, OWN_QUADS) sums[i][j] = Quad(0);
+    }
 
-    fetch(tile, tile.begin);
     uint side = 0;
-    [[dont_unroll]] for (uint product = tile.begin; product < tile.end; product += STEP) {
-        share(side);
+    fetch(tile, tile.begin);
+    share(side);
+    fetch(tile, tile.begin + STEP);
+    barrier();
+    read(side, 0);
+    ROLLED for (uint product = tile.begin; product < tile.end; product += STEP) {
+        UNROLLED(k, STEP - 1) {
+            read(side, k + 1);
+            multiply(k);
+            if (k == SHARE_AT) share(side ^ 1);
+            if (k == FETCH_AT) fetch(tile, product + 2 * STEP);
+        }
+        side ^= 1;
         barrier();
-        if (product + STEP < tile.end) fetch(tile, product + STEP);
-        multiply(side);
-        if (BUFFERS == 1) barrier(); else side ^= 1;
+        read(side, 0);
+        multiply(STEP - 1);
     }
 
     UNROLLED(j, OWN_QUADS) {
         uint group_filter = tile.first_filter + (j * ACROSS + across) * 4;
         Filters filters = group_filters_at(tile.group, group_filter);
         UNROLLED(i, OWN_PIXELS) {
-            uint row = TRANSPOSED ? (i / 4 * DOWN + down) * 4 + i % 4 : i * DOWN + down;
-            deliver(tile, filters, tile.first_pixel + row, group_filter, as_lanes(sums[i * OWN_QUADS + j]));
+            uint pixel = tile.first_pixel + (i / 4 * DOWN + down) * 4 + i % 4;
+            deliver(tile, filters, pixel, group_filter, as_lanes(sums[i][j]));
         }
     }
 }

@@ -18,7 +18,8 @@ void main() {
     }
     Filters filters = filters_at(filter_number, 1, true);
     UNROLLED(j, 4) {
-        vec4 column = transform_products(Six(rows[0][j], rows[1][j], rows[2][j], rows[3][j], rows[4][j], rows[5][j]));
+        vec4 column =
+            transform_products(Six(rows[0][j], rows[1][j], rows[2][j], rows[3][j], rows[4][j], rows[5][j]));
         UNROLLED(i, 4) {
             uvec3 position = corner + uvec3(j, i, 0) * DILATION;
             if (all(lessThan(position, OUTPUT_SIZE))) {

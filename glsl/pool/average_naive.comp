@@ -16,7 +16,8 @@ void main() {
     precise float sum = BEGIN == 0 ? 0.0 : uintBitsToFloat(carry.at[offset]);
     for (uint tap = BEGIN; tap < END; ++tap) {
         uvec3 position = origin + tap_coordinates(tap) * DILATION;
-        if (inside(position)) sum += load(x, element(place.image, input_pixel(position), place.channel, INPUT_PIXELS, C));
+        if (inside(position))
+            sum += load(x, element(place.image, input_pixel(position), place.channel, INPUT_PIXELS, C));
     }
 
     if (END < TAPS) {

@@ -9,10 +9,13 @@ SIZE(41, END);
 
 const uint NONE = ~0u;
 
-uvec3 tap_position(Place place, uint tap) { return window_origin(place.position) + tap_coordinates(tap) * DILATION; }
+uvec3 tap_position(Place place, uint tap) {
+    return window_origin(place.position) + tap_coordinates(tap) * DILATION;
+}
 
 Value tap_value(Place place, uint tap) {
-    return load(x, element(place.image, input_pixel(tap_position(place, tap)), place.channel, INPUT_PIXELS, C));
+    return load(x,
+                element(place.image, input_pixel(tap_position(place, tap)), place.channel, INPUT_PIXELS, C));
 }
 
 void main() {

@@ -16,7 +16,7 @@ struct Winners {
     uint places[16 / BYTES(IN)];  // counted from the first output's window, in taps or pixels
 };
 
-uvec3 PLACE_STEPS = INDEX_BY_TAP == 1 ? uvec3(1, KW, KW * KH) : uvec3(1, W, W * H) * DILATION;
+uvec3 PLACE_STEPS = INDEX_BY_TAP == 1 ? uvec3(1, KW, KW* KH) : uvec3(1, W, W* H) * DILATION;
 
 void offer(inout Winners best, Winners later, bool first) {
     UNROLLED(lane, LANES) {
@@ -36,7 +36,8 @@ Winners read_tap(uint row_start, uint row_place, uint kw) {
 // A tap in the padding reads its nearest neighbour again. That changes nothing, and needs no branch.
 Winners search_row(uint row_start, uint row_place, uint begin, uint end) {
     Winners best = read_tap(row_start, row_place, begin);
-    for (uint kw = 1; kw < KW; ++kw) offer(best, read_tap(row_start, row_place, min(begin + kw, end - 1)), false);
+    for (uint kw = 1; kw < KW; ++kw)
+        offer(best, read_tap(row_start, row_place, min(begin + kw, end - 1)), false);
     return best;
 }
 

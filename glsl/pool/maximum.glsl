@@ -20,7 +20,9 @@ bool outranks(Value above, Value below) {
 }
 
 // Whether a later value of the window takes the place of the best so far.
-bool replaces(Value later, Value best) { return LAST_TIE == 1 ? !outranks(best, later) : outranks(later, best); }
+bool replaces(Value later, Value best) {
+    return LAST_TIE == 1 ? !outranks(best, later) : outranks(later, best);
+}
 
 uint index_of(uint image, uint channel, uint place) {
     return image * IMAGE_STEP + channel * CHANNEL_STEP + place * PLACE_STEP;

@@ -16,11 +16,14 @@ def list_devices() -> list[DeviceInfo]:
         return [adapter.info for adapter in instance.adapters()]
 
 
-def open_device(choice: str | int | None = None, *, validate: bool = False, robust: bool = True) -> "Gpu":
+def open_device(
+    choice: str | int | None = None, *, validate: bool = False, robust: bool = True, cached: bool = True
+) -> "Gpu":
     """Open a device by index or part of its name; by default, the best.
 
     `validate` adds the Khronos layer. `robust` has the driver check a shader's accesses to its bindings.
+    `cached` keeps compiled pipelines in the user's cache folder.
     """
     from vkrun.gpu.device import Gpu
 
-    return Gpu(choice, validate=validate, robust=robust)
+    return Gpu(choice, validate=validate, robust=robust, cached=cached)

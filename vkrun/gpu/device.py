@@ -22,7 +22,7 @@ _MOST_ORPHANS = 256
 class Gpu:
     """For one thread at a time."""
 
-    def __init__(self, choice: str | int | None, *, validate: bool, robust: bool) -> None:
+    def __init__(self, choice: str | int | None, *, validate: bool, robust: bool, cached: bool) -> None:
         with ExitStack() as opened:
             instance = opened.enter_context(Instance(validate))
             adapters = instance.adapters()
@@ -42,7 +42,7 @@ class Gpu:
             self.objects = Objects(device)
             opened.callback(self.objects.destroy_all)
             disk = DiskCache(paths.cache_folder() / "pipelines", f"{adapter.cache_id} {robust}")
-            self.pipelines = Pipelines(self.objects, None if validate else disk)
+            self.pipelines = Pipelines(self.objects, disk if cached and not validate else None)
             opened.callback(self.pipelines.close)
             self.pool = Pool(
                 self.objects, adapter.memory_types(), "bufferDeviceAddress" in self.limits.features

@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 _BAND_BYTES = 4096
 _FLOAT_POISON = 0x7FF97FF9  # a NaN at every width, and none that arithmetic gives
 _INTEGER_POISON = 0xA5A5A5A5
+# A stray read of an input's band must spoil the result, and a stray write must differ from the band that it
+# lands in, even if it only copies another band. So the bands of written slots are finite, and each its own.
+_FLOAT_INPUT_BAND = 0x7FFA7FFA
+_INTEGER_INPUT_BAND = 0x5B5B5B5B
+_WRITTEN_BAND = 0xF5C3F5C3
 
 
 @dataclass(frozen=True)
@@ -23,8 +28,12 @@ class Outcome:
     faults: list[str]
 
 
+def _is_float(dtype: DTypeLike) -> bool:
+    return np.dtype(dtype).kind in "fc"
+
+
 def _poison_word(dtype: DTypeLike) -> int:
-    return _FLOAT_POISON if np.dtype(dtype).kind in "fc" else _INTEGER_POISON
+    return _FLOAT_POISON if _is_float(dtype) else _INTEGER_POISON
 
 
 def poison(dtype: DTypeLike) -> Array:
@@ -37,7 +46,9 @@ def run_guarded(gpu: "Gpu", plan: Plan, inputs: Mapping[str, Array], timeout: fl
 
     gpu.queue.timeout = timeout
     program = Program(gpu, plan)
-    guards = {name: _Guard(gpu, name, slot, inputs) for name, slot in plan.slots.items()}
+    guards = {
+        name: _Guard(gpu, name, number, plan.slots[name], inputs) for number, name in enumerate(plan.slots)
+    }
     buffers = {name: guard.buffer for name, guard in guards.items()}
     program.prepare(buffers)
     program.run(buffers)
@@ -54,7 +65,7 @@ def run_guarded(gpu: "Gpu", plan: Plan, inputs: Mapping[str, Array], timeout: fl
 class _Guard:
     """One slot's buffer: poisoned, between two bands."""
 
-    def __init__(self, gpu: "Gpu", name: str, slot: Slot, inputs: Mapping[str, Array]) -> None:
+    def __init__(self, gpu: "Gpu", name: str, number: int, slot: Slot, inputs: Mapping[str, Array]) -> None:
         self._queue, self._name, self._slot = gpu.queue, name, slot
         size = slot.spec.nbytes
         if gpu.validating:  # the layer sees more than bands do, if the ranges are exact
@@ -64,12 +75,21 @@ class _Guard:
             self._start = _BAND_BYTES
             self._whole = gpu.allocate(round_up(size, 4) + 2 * _BAND_BYTES)
         self.buffer = self._whole.part(self._start, size, band=self._start)
-        self._word = _poison_word(slot.spec.dtype)
+        if slot.role is Role.INPUT:
+            self._word = _FLOAT_INPUT_BAND if _is_float(slot.spec.dtype) else _INTEGER_INPUT_BAND
+        else:
+            self._word = _WRITTEN_BAND + 0x00020002 * number
         gpu.queue.fill(self._whole, self._word)
         source = name if slot.role is Role.INPUT else slot.starts_as
         if source is not None:
             self._initial = np.ascontiguousarray(inputs[source], inputs[source].dtype.newbyteorder("="))
             gpu.queue.upload(self.buffer, self._initial)
+        else:
+            word, tail = _poison_word(slot.spec.dtype), size % 4  # only whole words can be filled
+            gpu.queue.fill(self.buffer.part(0, size - tail), word)
+            gpu.queue.upload(
+                self.buffer.part(size - tail, tail), np.array([word], np.uint32).view(np.uint8)[:tail]
+            )
 
     def fetch(self) -> None:
         self._bytes = self._queue.download(self._whole)

@@ -95,7 +95,8 @@ class Queue:
         return commands
 
     def fill(self, buffer: Buffer, word: int) -> None:
-        lib.vkCmdFillBuffer(self.commands(), buffer.block.handle, buffer.offset, buffer.size, word)
+        if buffer.size:
+            lib.vkCmdFillBuffer(self.commands(), buffer.block.handle, buffer.offset, buffer.size, word)
 
     def upload(self, buffer: Buffer, array: Array) -> None:
         """The array may change as soon as this returns."""

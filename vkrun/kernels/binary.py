@@ -19,7 +19,7 @@ def _axes(problem: Binary) -> Axes:
 
 def _merged(axes: Axes) -> Axes:
     """Neighbours that broadcast alike are one axis."""
-    return [(prod(axis[0] for axis in run), *varies) for varies, run in groupby(axes, lambda axis: axis[1:])]
+    return [(prod(axis[0] for axis in run), a, b) for (a, b), run in groupby(axes, lambda axis: axis[1:])]
 
 
 def _dispatch(builder: Builder, problem: Binary, shader: str, axes: Axes, constants: Numbers) -> None:

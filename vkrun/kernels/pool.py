@@ -49,7 +49,9 @@ def _build_naive(builder: Builder, problem: Pool, _: Numbers) -> None:
 def _lanes(problem: Pool) -> int:
     if problem.window.channels_first:
         return 1
-    return widest_run(problem.window.channels, 16 // problem.inputs["x"].itemsize)
+    itemsize = problem.inputs["x"].itemsize
+    lanes = widest_run(problem.window.channels, 16 // itemsize)
+    return lanes if lanes * itemsize >= 4 else 1  # a piece is one element, or whole words
 
 
 def _choose(problem: Pool, limits: Limits) -> Numbers:

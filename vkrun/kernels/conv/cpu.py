@@ -2,7 +2,7 @@
 
 from vkrun.kernels.builder import Builder, Numbers
 from vkrun.kernels.conv.gemm import Gemm, add_gemm
-from vkrun.kernels.conv.operands import Operands, pack_weights, require_plain_sums, sum_type
+from vkrun.kernels.conv.operands import Operands, require_plain_sums
 from vkrun.kernels.kernel import Kernel, combinations, require
 from vkrun.ops.conv import Conv
 from vkrun.plan import Limits
@@ -14,19 +14,16 @@ def choose(conv: Conv, limits: Limits) -> Numbers:
     return {"THREADS": 32, "OWN_PIXELS": 1, "TILE_FILTERS": 32 if conv.group_filters > 16 else 8}
 
 
-def _alternatives(_: Conv, __: Limits) -> list[dict[str, int]]:
+def alternatives(_: Conv, __: Limits) -> list[dict[str, int]]:
     return combinations(THREADS=(8, 32), OWN_PIXELS=(1, 2, 4), TILE_FILTERS=(8, 16, 32, 64))
 
 
-def describe(conv: Conv, schedule: Numbers) -> Gemm:
-    def pack(builder: Builder, operands: Operands) -> str:
-        return pack_weights(builder, operands, sum_type(conv), schedule["TILE_FILTERS"])
-
-    return Gemm("conv_cpu", schedule, schedule["THREADS"] * schedule["OWN_PIXELS"], 4, 4, 1, pack)
+def describe(schedule: Numbers) -> Gemm:
+    return Gemm("conv_cpu", schedule, schedule["THREADS"] * schedule["OWN_PIXELS"], step=4)
 
 
 def _build(builder: Builder, conv: Conv, schedule: Numbers) -> None:
-    add_gemm(builder, Operands.of(conv), describe(conv, schedule))
+    add_gemm(builder, Operands.of(conv), describe(schedule))
 
 
-KERNEL = Kernel("cpu", _build, choose, _alternatives)
+KERNEL = Kernel("cpu", _build, choose, alternatives)

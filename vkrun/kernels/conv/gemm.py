@@ -4,13 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from vkrun.kernels.builder import Builder, Numbers
-from vkrun.kernels.conv.operands import ALWAYS_FIXED, Operands, scratch, stage_input, sum_type
+from vkrun.kernels.conv.operands import ALWAYS_FIXED, Operands, pack_weights, scratch, stage_input, sum_type
 from vkrun.kernels.fit import longest_loop
 from vkrun.kernels.kernel import widest_run
 from vkrun.ops.conv import Conv
-from vkrun.plan import ceil_div, round_up
+from vkrun.plan import Role, ceil_div, round_up
 
-_MASK_BITS = 32
+_CACHE_LINE_BYTES = 128
+_TAP_BITS = 31  # see columns.glsl
+_STEPS_AHEAD = 3  # how far past the last product a kernel may look into the table
 
 
 @dataclass(frozen=True)
@@ -21,10 +23,9 @@ class Gemm:
     constants: Numbers  # THREADS, TILE_FILTERS and the shader's own
     tile_pixels: int
     step: int  # products in one round of its loop
-    lanes: int
-    splits: int
-    pack: Callable[[Builder, Operands], str]
-    chunk: int = 32
+    splits: int = 1
+    lanes: int = 4
+    pack: Callable[[Builder, Operands, int], str] = pack_weights
     group_channels: int | None = None  # to pad x to
     subgroup_size: int | None = None
 
@@ -40,15 +41,16 @@ def add_gemm(builder: Builder, operands: Operands, gemm: Gemm) -> None:
     steps = ceil_div(conv.window.taps * channels, gemm.step)
     split_steps = min(ceil_div(steps, gemm.splits), longest_loop(builder.limits, gemm.step))
     splits = ceil_div(steps, split_steps)
+    chunk = _CACHE_LINE_BYTES // conv.inputs["x"].itemsize
     operands = operands.sized(
-        CHUNK=gemm.chunk if channels % gemm.chunk == 0 else channels,
+        CHUNK=chunk if channels % chunk == 0 else channels,
         PADDED_PRODUCTS=steps * gemm.step,
         PADDED_FILTERS=round_up(conv.group_filters, tile_filters),
         SPLITS=splits,
         SPLIT_PRODUCTS=split_steps * gemm.step,
         PADDED=int(any(axis.before or axis.after for axis in conv.window.axes)),
     )
-    operands = operands.using(w=gemm.pack(builder, operands))
+    operands = operands.using(w=gemm.pack(builder, operands, tile_filters))
 
     runs = pixels(conv) * conv.groups * ceil_div(conv.group_filters, gemm.lanes)
     if splits > 1:
@@ -57,7 +59,16 @@ def add_gemm(builder: Builder, operands: Operands, gemm: Gemm) -> None:
     tiles = (
         ceil_div(pixels(conv), gemm.tile_pixels) * conv.groups * ceil_div(conv.group_filters, tile_filters)
     )
-    run = widest_run(channels, gemm.lanes)
+    run = widest_run(channels, gemm.lanes) if channels % 4 == 0 else 1
+    # A specialized pipeline finds the columns of a 1x1 window with no table.
+    trivial = builder.specialize and conv.window.taps == 1
+    listed = not trivial and sum(axis.taps for axis in conv.window.axes_3d) <= _TAP_BITS
+    if listed:
+        entries = (steps + _STEPS_AHEAD) * gemm.step // run
+        table = scratch(builder, "column table", 2 * entries, "int32", Role.PREPARED)
+        sizes = operands.sized(RUN=run, ENTRIES=entries).sizes
+        builder.dispatch("conv_list_columns.int32", entries, sizes, operands.using(y=table).arguments)
+        operands = operands.using(column_table=table)
     builder.dispatch(
         operands.module(gemm.shader),
         tiles * splits * gemm.constants["THREADS"],
@@ -66,8 +77,8 @@ def add_gemm(builder: Builder, operands: Operands, gemm: Gemm) -> None:
         {
             **gemm.constants,
             "LANES": gemm.lanes,
-            "RUN": run if run >= 4 else 1,
-            "MASKED": sum(axis.taps for axis in conv.window.axes_3d) <= _MASK_BITS,
+            "RUN": run,
+            "LISTED": listed,
         },
         fixed=ALWAYS_FIXED,
         subgroup_size=gemm.subgroup_size,

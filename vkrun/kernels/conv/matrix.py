@@ -1,71 +1,80 @@
 """Implicit GEMM on cooperative matrices: glsl/conv/matrix.comp."""
 
+from functools import partial
+
 from vkrun.kernels.builder import Builder, Numbers
 from vkrun.kernels.conv.gemm import Gemm, add_gemm
-from vkrun.kernels.conv.operands import Operands, pack_weights, require_plain_sums, scratch
+from vkrun.kernels.conv.operands import Operands, require_plain_sums, reserve_packed
+from vkrun.kernels.conv.tiles import Tile, Tiles
 from vkrun.kernels.kernel import Kernel, require
 from vkrun.ops.conv import Conv
-from vkrun.plan import Limits, Role, round_up
+from vkrun.plan import Limits, round_up
+
+_FULL_FRAGMENT = 16  # a device with smaller fragments gets tiles that are smaller in step
+_32X32 = Tile(32, 32, 16, 16, step=64, resident=8, rate=593, latency=5.0, prefetch=True)
+_64X32 = Tile(64, 32, 16, 32, step=64, resident=4, rate=789, latency=6.8, prefetch=True)
+_128X32 = Tile(128, 32, 32, 32, step=32, resident=4, rate=750, latency=7.0)
+_32X64 = Tile(32, 64, 32, 16, step=64, resident=7, rate=851, latency=5.0, prefetch=True)
+_64X64 = Tile(64, 64, 32, 32, step=64, resident=4, rate=1112, latency=5.4, prefetch=True)
+_128X64 = Tile(128, 64, 64, 32, step=32, resident=3, rate=1081, latency=9.3)
+_64X128 = Tile(64, 128, 64, 32, step=64, resident=3, rate=1570, latency=7.9)
+_128X128 = Tile(128, 128, 128, 32, step=64, resident=2, rate=1646, latency=7.4, prefetch=True)
+_TILES = Tiles(
+    (_32X32, _64X32, _128X32), (_32X64, _64X64, _128X64), (_64X64, _64X128, _128X128), overhead=143
+)
+
+
+def _schedule(tile: Tile, splits: int, limits: Limits) -> Numbers:
+    assert limits.fragment
+    sizes = {name: size * limits.fragment // _FULL_FRAGMENT for name, size in tile.schedule(splits).items()}
+    dealt = limits.fragment**2 == 8 * limits.subgroup_size
+    return sizes | {"SPLITS": splits, "PREFETCH": tile.prefetch, "DEALT": dealt}
 
 
 def _choose(conv: Conv, limits: Limits) -> Numbers:
     require(conv.inputs["x"].dtype == "float16", "takes only float16")
     require(limits.fragment, "needs VK_KHR_cooperative_matrix, which the device lacks")
     require_plain_sums(conv)
-    side = 2 * (limits.fragment or 0)
-    return {
-        "TILE_PIXELS": 2 * side,
-        "TILE_FILTERS": 2 * side,
-        "OWN_PIXELS": side,
-        "OWN_FILTERS": side,
-        "STEP": 32,
-        "SPLITS": 1,
-        "WEIGHT_PATH": 3,
-    }
+    return _schedule(*_TILES.choose(conv, limits), limits)
+
+
+def _alternatives(conv: Conv, limits: Limits) -> list[Numbers]:
+    return [_schedule(tile, splits, limits) for tile, splits in _TILES.options(conv, limits)]
+
+
+def _pack(shape: Numbers, builder: Builder, operands: Operands, tile_filters: int) -> str:
+    fragment, subgroup = shape["FRAGMENT"], shape["SUBGROUP"]
+    packing, elements = reserve_packed(builder, operands, "float16", tile_filters, fragment)
+    builder.dispatch(
+        "conv_pack_fragments.float16",
+        elements // fragment**2 * subgroup,
+        packing.sizes,
+        packing.arguments,
+        {**shape, "THREADS": subgroup},
+        subgroup_size=subgroup,
+    )
+    return str(packing.arguments["y"])
 
 
 def _build(builder: Builder, conv: Conv, schedule: Numbers) -> None:
     fragment, subgroup = builder.limits.fragment, builder.limits.subgroup_size
     assert fragment
     constants = dict(schedule)
-    splits, chunk, align = constants.pop("SPLITS"), constants.pop("CHUNK", 64), constants.pop("ALIGN", 1)
-    tile_pixels, tile_filters = schedule["TILE_PIXELS"], schedule["TILE_FILTERS"]
-    subgroups = tile_pixels // schedule["OWN_PIXELS"] * tile_filters // schedule["OWN_FILTERS"]
-    shape = {"FRAGMENT": fragment, "SUBGROUP": subgroup}
-    constants |= {**shape, "THREADS": subgroups * subgroup}
-
-    def pack(builder: Builder, operands: Operands) -> str:
-        if schedule["WEIGHT_PATH"] == 0:
-            return pack_weights(builder, operands, "float16", tile_filters, schedule["STEP"])
-        packed = pack_weights(builder, operands, "float16", fragment, fragment)
-        if schedule["WEIGHT_PATH"] == 1:
-            return packed
-        elements = builder.slots[packed].spec.size
-        dealt = scratch(builder, "dealt weights", elements, "float16", Role.PREPARED)
-        fragments = elements // fragment**2
-        builder.dispatch(
-            "conv_deal_weights.float16",
-            fragments * subgroup,
-            {"FRAGMENTS": fragments},
-            {"w": packed, "y": dealt},
-            {**shape, "THREADS": subgroup},
-            subgroup_size=subgroup,
-        )
-        return dealt
-
+    splits, tile_pixels = constants.pop("SPLITS"), schedule["TILE_PIXELS"]
+    subgroups = tile_pixels // schedule["OWN_PIXELS"] * schedule["TILE_FILTERS"] // schedule["OWN_FILTERS"]
+    shape = {"FRAGMENT": fragment, "SUBGROUP": subgroup, "DEALT": schedule["DEALT"]}
     gemm = Gemm(
         "conv_matrix",
-        constants,
+        constants | shape | {"THREADS": subgroups * subgroup},
         tile_pixels,
         schedule["STEP"],
-        8,
         splits,
-        pack,
-        chunk,
-        round_up(conv.group_channels, align),
-        subgroup,
+        lanes=8,
+        pack=partial(_pack, shape),
+        group_channels=round_up(conv.group_channels, 4),  # gathering single values would starve the units
+        subgroup_size=subgroup,
     )
     add_gemm(builder, Operands.of(conv), gemm)
 
 
-KERNEL = Kernel("matrix", _build, _choose, suits=lambda _, limits: not limits.cpu)
+KERNEL = Kernel("matrix", _build, _choose, _alternatives, suits=lambda _, limits: not limits.cpu)

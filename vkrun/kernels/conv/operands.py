@@ -101,13 +101,21 @@ def stage_input(builder: Builder, operands: Operands, group_channels: int | None
     return operands.sized(C=channels, GROUP_CHANNELS=group_channels).using(x=staged)
 
 
-def pack_weights(builder: Builder, operands: Operands, dtype: str, filters: int, products: int = 1) -> str:
-    """Prepare the weights in blocks of so many filters by products, and give their slot."""
-    sizes = operands.sized(
-        GROUP_CHANNELS=operands.conv.group_channels, BLOCK_FILTERS=filters, BLOCK_PRODUCTS=products
-    ).sizes
-    elements = sizes["G"] * sizes["PADDED_FILTERS"] * sizes["PADDED_PRODUCTS"]
-    packed = scratch(builder, "packed weights", elements, dtype, Role.PREPARED)
+def reserve_packed(
+    builder: Builder, operands: Operands, dtype: str, tile_filters: int, block_products: int
+) -> tuple[Operands, int]:
+    """The operands of glsl/conv/packing.glsl, with a new slot as their y, and its count of elements."""
+    packing = operands.sized(
+        GROUP_CHANNELS=operands.conv.group_channels, TILE_FILTERS=tile_filters, BLOCK_PRODUCTS=block_products
+    )
+    elements = packing.sizes["G"] * packing.sizes["PADDED_FILTERS"] * packing.sizes["PADDED_PRODUCTS"]
+    return packing.using(y=scratch(builder, "packed weights", elements, dtype, Role.PREPARED)), elements
+
+
+def pack_weights(builder: Builder, operands: Operands, tile_filters: int) -> str:
+    """Prepare the weights in the type of the sums, and give their slot."""
+    dtype = sum_type(operands.conv)
+    packing, elements = reserve_packed(builder, operands, dtype, tile_filters, 1)
     module = module_name("conv_pack_weights", operands.conv.inputs["w"].dtype, dtype)
-    builder.dispatch(module, elements, sizes, operands.using(y=packed).arguments)
-    return packed
+    builder.dispatch(module, elements, packing.sizes, packing.arguments)
+    return str(packing.arguments["y"])

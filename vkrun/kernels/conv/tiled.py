@@ -2,31 +2,39 @@
 
 from vkrun.kernels.builder import Builder, Numbers
 from vkrun.kernels.conv.gemm import Gemm, add_gemm
-from vkrun.kernels.conv.operands import Operands, pack_weights, require_plain_sums, sum_type
+from vkrun.kernels.conv.operands import Operands, require_plain_sums
+from vkrun.kernels.conv.tiles import Tile, Tiles
 from vkrun.kernels.kernel import Kernel
 from vkrun.ops.conv import Conv
 from vkrun.plan import Limits
 
+# Each has 128 invocations and fits 16 KiB, like every device.
+_32X64 = Tile(32, 64, 4, 4, step=16, resident=5, rate=138, latency=12)
+_64X32 = Tile(64, 32, 4, 4, step=16, resident=5, rate=129, latency=15)
+_128X32 = Tile(128, 32, 8, 4, step=8, resident=4, rate=142, latency=32)
+_128X64 = Tile(128, 64, 8, 8, step=8, resident=3, rate=185, latency=38)
+_64X128 = Tile(64, 128, 8, 8, step=8, resident=3, rate=189, latency=37)
+_TILES = Tiles((_64X32, _128X32), (_32X64, _128X64), (_32X64, _128X64, _64X128), overhead=22)
+
 
 def choose(conv: Conv, limits: Limits) -> Numbers:
     require_plain_sums(conv)
-    return {"TILE_PIXELS": 64, "TILE_FILTERS": 32, "OWN_PIXELS": 4, "OWN_FILTERS": 4, "STEP": 16, "SPLITS": 1}
+    return Tile.schedule(*_TILES.choose(conv, limits))
 
 
-def describe(conv: Conv, schedule: Numbers) -> Gemm:
+def alternatives(conv: Conv, limits: Limits) -> list[Numbers]:
+    return [tile.schedule(splits) for tile, splits in _TILES.options(conv, limits)]
+
+
+def describe(schedule: Numbers) -> Gemm:
     constants = dict(schedule)
-    splits, chunk = constants.pop("SPLITS"), constants.pop("CHUNK", 32)
-    tile_pixels, tile_filters = schedule["TILE_PIXELS"], schedule["TILE_FILTERS"]
-    constants["THREADS"] = tile_pixels // schedule["OWN_PIXELS"] * tile_filters // schedule["OWN_FILTERS"]
-
-    def pack(builder: Builder, operands: Operands) -> str:
-        return pack_weights(builder, operands, sum_type(conv), tile_filters)
-
-    return Gemm("conv_tiled", constants, tile_pixels, schedule["STEP"], 4, splits, pack, chunk)
+    splits, tile_pixels = constants.pop("SPLITS"), schedule["TILE_PIXELS"]
+    threads = tile_pixels // schedule["OWN_PIXELS"] * schedule["TILE_FILTERS"] // schedule["OWN_FILTERS"]
+    return Gemm("conv_tiled", constants | {"THREADS": threads}, tile_pixels, schedule["STEP"], splits)
 
 
 def _build(builder: Builder, conv: Conv, schedule: Numbers) -> None:
-    add_gemm(builder, Operands.of(conv), describe(conv, schedule))
+    add_gemm(builder, Operands.of(conv), describe(schedule))
 
 
-KERNEL = Kernel("tiled", _build, choose)
+KERNEL = Kernel("tiled", _build, choose, alternatives)

@@ -7,7 +7,7 @@ from types import ModuleType
 
 from vkrun.kernels.builder import Builder, Numbers
 from vkrun.kernels.conv import cpu, tiled
-from vkrun.kernels.conv.gemm import add_gemm
+from vkrun.kernels.conv.gemm import add_gemm, pixels
 from vkrun.kernels.conv.operands import ALWAYS_FIXED, Operands, require_plain_sums, scratch, stage_input
 from vkrun.kernels.kernel import Kernel, require
 from vkrun.kernels.patches import is_tame, patches_along
@@ -55,8 +55,14 @@ def _choose(conv: Conv, limits: Limits) -> Numbers:
     return schedule
 
 
+def _alternatives(conv: Conv, limits: Limits) -> list[Numbers]:
+    return list(_multiplier(limits).alternatives(_pointwise(conv), limits))
+
+
 def _suits(conv: Conv, limits: Limits) -> bool:
-    return min(conv.window.channels, conv.filters) >= 16
+    """With few channels the transforms cost more than they save, and with few patches, the larger weights."""
+    patches = pixels(_pointwise(conv))
+    return min(conv.window.channels, conv.filters) >= 16 and patches >= (4 if limits.cpu else 48)
 
 
 def _build(builder: Builder, conv: Conv, schedule: Numbers) -> None:
@@ -77,7 +83,7 @@ def _build(builder: Builder, conv: Conv, schedule: Numbers) -> None:
     builder.dispatch(
         "conv_winograd_inputs.float32", x.size // _POINTS, planes.sizes, planes.using(y=inputs).arguments
     )
-    gemm = _multiplier(builder.limits).describe(pointwise, schedule)
+    gemm = _multiplier(builder.limits).describe(schedule)
     add_gemm(builder, Operands.of(pointwise, x=inputs, w=weights, y=products), gemm)
     builder.dispatch(
         "conv_winograd_outputs.float32",
@@ -89,4 +95,4 @@ def _build(builder: Builder, conv: Conv, schedule: Numbers) -> None:
     builder.spread = _SPREAD
 
 
-KERNEL = Kernel("winograd", _build, _choose, suits=_suits)
+KERNEL = Kernel("winograd", _build, _choose, _alternatives, _suits)

@@ -1,0 +1,87 @@
+"""Choosing the tile and the split of an implicit GEMM, by a model of its time.
+
+The model's constants are a least-squares fit to an H100's times over layers of many sizes. Only their
+ratios matter, and the device enters through its count of cores.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from vkrun.kernels.conv.gemm import pixels
+from vkrun.ops.conv import Conv
+from vkrun.plan import Limits, ceil_div, round_up
+
+_SPLITS = (1, 2, 3, 4, 6, 8, 12, 18, 24, 36, 64, 128, 256)
+_LEAST_SPLIT_PRODUCTS = 64
+_MOST_WORKGROUPS_PER_CORE = 8  # more splits than fill these only add work
+_FINISH_NS = 2300
+_FINISH_NS_PER_SUM = 0.2  # on one core
+_FINISH_NS_PER_SPLIT = 30
+
+
+@dataclass(frozen=True)
+class Tile:
+    pixels: int
+    filters: int
+    own_pixels: int
+    own_filters: int
+    step: int
+    resident: int  # workgroups on one core at a time
+    rate: float  # multiply-adds a nanosecond, of a core that is full
+    latency: float  # nanoseconds a product, of a workgroup that runs alone
+    prefetch: bool = False
+
+    def schedule(self, splits: int) -> dict[str, int]:
+        return {
+            "TILE_PIXELS": self.pixels,
+            "TILE_FILTERS": self.filters,
+            "OWN_PIXELS": self.own_pixels,
+            "OWN_FILTERS": self.own_filters,
+            "STEP": self.step,
+            "SPLITS": splits,
+        }
+
+
+@dataclass(frozen=True)
+class Tiles:
+    """A kernel's tiles. A layer chooses among three, so that all its sizes share few pipelines."""
+
+    narrow: Sequence[Tile]  # for filters that tiles of 64 would mostly waste
+    medium: Sequence[Tile]  # the same for 128
+    wide: Sequence[Tile]
+    overhead: int  # a workgroup's start and end, as a number of products
+
+    def choose(self, conv: Conv, limits: Limits) -> tuple[Tile, int]:
+        filters = conv.group_filters
+        if round_up(filters, 64) >= 1.25 * round_up(filters, 32):
+            tiles = self.narrow
+        else:
+            tiles = self.medium if round_up(filters, 128) >= 1.25 * round_up(filters, 64) else self.wide
+        return min(_options(conv, limits, tiles), key=lambda option: self._time(conv, limits, *option))
+
+    def options(self, conv: Conv, limits: Limits) -> Iterator[tuple[Tile, int]]:
+        return _options(conv, limits, list(dict.fromkeys((*self.narrow, *self.medium, *self.wide))))
+
+    def _time(self, conv: Conv, limits: Limits, tile: Tile, splits: int) -> float:
+        products = round_up(ceil_div(conv.products, splits), tile.step) + self.overhead
+        per_core = ceil_div(_count(conv, tile) * splits, limits.cores)
+        busy = per_core * tile.pixels * tile.filters / tile.rate
+        waiting = ceil_div(per_core, tile.resident) * tile.latency
+        finish = _FINISH_NS + splits * (
+            _FINISH_NS_PER_SPLIT + _FINISH_NS_PER_SUM * conv.outputs["y"].size / limits.cores
+        )
+        return products * math.hypot(busy, waiting) + (finish if splits > 1 else 0)
+
+
+def _count(conv: Conv, tile: Tile) -> int:
+    return ceil_div(pixels(conv), tile.pixels) * conv.groups * ceil_div(conv.group_filters, tile.filters)
+
+
+def _options(conv: Conv, limits: Limits, tiles: Sequence[Tile]) -> Iterator[tuple[Tile, int]]:
+    for tile in tiles:
+        most = min(
+            conv.products // _LEAST_SPLIT_PRODUCTS,
+            _MOST_WORKGROUPS_PER_CORE * limits.cores // _count(conv, tile),
+        )
+        yield from ((tile, splits) for splits in _SPLITS if splits <= max(most, 1))
