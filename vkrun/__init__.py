@@ -1,1 +1,40 @@
-"""Vulkan compute kernels for convolution, pooling and binary operations."""
+"""Vulkan compute kernels for convolution, pooling and binary operations, and a runner that judges them.
+
+The names in `__all__` are the public interface; the submodules are private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from vkrun.errors import Error as Error
+
+if TYPE_CHECKING:
+    from vkrun.api.binary import *  # noqa: F403
+    from vkrun.api.device import Device as Device
+    from vkrun.api.device import Tensor as Tensor
+    from vkrun.api.windows import *  # noqa: F403
+    from vkrun.batch.outcome import Report as Report
+    from vkrun.runner import run as run
+
+# Each is imported when first used, so that `vkrun --help` waits for neither NumPy nor Vulkan.
+_HOMES = {
+    "api.device": "Device Tensor",
+    "api.windows": "conv max_pool max_pool_with_argmax avg_pool",
+    "api.binary": "add sub mul div floor_div mod pow maximum minimum squared_difference atan2 prelu elu_grad "
+    "equal not_equal greater greater_equal less less_equal logical_and logical_or logical_xor",
+    "batch.outcome": "Report",
+    "runner": "run",
+}
+_HOME_OF = {name: module for module, names in _HOMES.items() for name in names.split()}
+
+if not TYPE_CHECKING:
+    __all__ = ["Error", *_HOME_OF]
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOME_OF:
+            raise AttributeError(f"module 'vkrun' has no attribute {name!r}")
+        globals()[name] = getattr(import_module(f"vkrun.{_HOME_OF[name]}"), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return sorted(__all__)

@@ -1,0 +1,1 @@
+"""Device, Tensor and the op functions: select, plan, execute."""

@@ -1,0 +1,80 @@
+"""From an op function's arguments to its results."""
+
+import os
+import threading
+from collections.abc import Mapping
+from typing import Any
+
+from vkrun.api.arrays import is_untyped, to_array
+from vkrun.api.device import Device, Tensor
+from vkrun.errors import ProblemError
+from vkrun.ops import make_problem
+from vkrun.plan import Spec
+
+DeviceChoice = Device | str | int | None
+
+_KEPT_SCALARS = 256
+_opened: dict[str | int | None, Device] = {}
+_opening = threading.Lock()
+
+
+def execute(
+    op: str, operands: Mapping[str, object], attrs: Mapping[str, object], kernel: str, device: DeviceChoice
+) -> list[Any]:
+    """Tensors, queued, if any operand is a Tensor; otherwise arrays."""
+    given = {name: value for name, value in operands.items() if value is not None}
+    homes = {value._device for value in given.values() if isinstance(value, Tensor)}
+    if homes:
+        home = _common_home(homes, device)
+        return home._queue(op, {name: _on_device(home, name, given) for name in given}, attrs, kernel)
+    arrays = {name: to_array(name, value, _type_for(name, given)) for name, value in given.items()}
+    make_problem(op, {name: Spec.of(array) for name, array in arrays.items()}, attrs)  # needs no device
+    home = _find(device)
+    return home._download(home._queue(op, {n: home.tensor(a) for n, a in arrays.items()}, attrs, kernel))
+
+
+def _find(choice: DeviceChoice) -> Device:
+    """A device given by name stays open for later calls."""
+    if isinstance(choice, Device):
+        return choice
+    if choice is None:
+        choice = os.environ.get("VKRUN_DEVICE") or None
+    with _opening:
+        if choice not in _opened or _opened[choice]._gpu.queue.lost:
+            _opened[choice] = Device(choice)
+        return _opened[choice]
+
+
+def _common_home(homes: set[Device], choice: DeviceChoice) -> Device:
+    home = homes.pop()
+    if choice is not None and not isinstance(choice, Device):
+        choice = home if _find(choice)._gpu.info == home._gpu.info else _find(choice)
+    if homes or choice not in (None, home):
+        raise ProblemError("the Tensors and `device` must be of one Device; move one with Device.tensor()")
+    return home
+
+
+def _type_for(name: str, operands: Mapping[str, object]) -> str | None:
+    """The type that an untyped operand takes: that of the first typed one."""
+    for other, value in operands.items():
+        if not is_untyped(value):
+            dtype = (value._spec if isinstance(value, Tensor) else Spec.of(to_array(other, value))).dtype
+            return "int32" if (name, dtype) == ("bias", "int8") else dtype
+    kinds = {to_array(other, value).dtype.name for other, value in operands.items()}
+    return next((dtype for dtype in ("complex64", "float32", "int32") if dtype in kinds), None)
+
+
+def _on_device(home: Device, name: str, operands: Mapping[str, object]) -> Tensor:
+    value = operands[name]
+    if isinstance(value, Tensor):
+        return value
+    dtype = _type_for(name, operands)
+    if not isinstance(value, int | float | complex):
+        return home.tensor(to_array(name, value, dtype))
+    key = (repr(value), dtype)  # as in maximum(t, 0), which a network calls at every layer
+    if (scalar := home._scalars.get(key)) is None:
+        if len(home._scalars) >= _KEPT_SCALARS:
+            home._scalars.clear()
+        tensor = home.tensor(to_array(name, value, dtype))
+        scalar = home._scalars[key] = tensor._spec, tensor._buffer
+    return Tensor(home, *scalar)
