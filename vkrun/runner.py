@@ -62,9 +62,8 @@ def run(
         check_writable(options.artifacts / ".probe")
     selection = ""
     if share:
-        ids = [case.id for case in cases]
-        selection = fingerprint([*ids, f"--kernel {kernel} --seed {seed}"])
-        cases = [cases[number] for number, case_id in enumerate(ids) if share.holds(case_id)]
+        selection = fingerprint([*(case.id for case in cases), f"--kernel {kernel} --seed {seed}"])
+        cases = [case for case in cases if share.holds(case.id)]
 
     schedule = Schedule(cases, options, known, jobs or min(cores(), MOST_JOBS_BY_DEFAULT))
     with Signals() as signals, Terminal(len(cases), quiet=quiet) as terminal:
@@ -89,9 +88,12 @@ def _path(path: PathLike | None) -> Path | None:
     return None if path is None else Path(path).expanduser()
 
 
-def _flattened(paths: Iterable[PathLike | Iterable[PathLike]]) -> list[Path]:
+def _flattened(paths: Sequence[PathLike | Iterable[PathLike]]) -> list[Path]:
     groups = ([path] if isinstance(path, str | os.PathLike) else path for path in paths)
-    return [Path(path).expanduser() for group in groups for path in group]
+    flat = [Path(path).expanduser() for group in groups for path in group]
+    if paths and not flat:  # a glob that matched nothing must not pass as the bundled suite
+        raise UsageError("the list of paths is empty")
+    return flat
 
 
 def _read_baseline(path: Path | None, update: bool) -> baselines.Baseline:

@@ -51,7 +51,7 @@ def run(
     if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
         signal.signal(signal.SIGTERM, _exit_on_signal)
     report = runner.run(
-        paths or [],
+        *paths or [],
         device=device,
         keyword=keywords or (),
         tag=tags or (),
