@@ -38,7 +38,7 @@ def read_step(written: ShaderModel, folder: Path, tensors: Collection[str], wher
         _read_source(written, folder, where),
         _read_grid(getattr(written, grid_key), grid_key, where),
         in_threads=grid_key == "threads",
-        constants=by_text(written.constants),
+        constants={key: value for key, value in by_text(written.constants).items() if value is not None},
         push=written.push if isinstance(written.push, list) else by_text(written.push),
         push_default=written.push_default,
         bind={

@@ -32,7 +32,7 @@ def shader_variants(case: Case, kept: Document) -> st.SearchStrategy[Document]:
     setup = setup_of(case)
     if case.problem is None and (setup.reference is None or case.expect):
         raise UsageError(f"{case.id} cannot be fuzzed: its expect holds for one problem; give it a reference")
-    given = [text for step in setup.steps for text in given_expressions(step)]
+    given = [text for step in setup.steps for text in given_expressions(step, tensor_specs(case))]
     fixed: dict[str, int] = {}
     if isinstance(case.problem, Conv | Pool):
         sizes, fixed = _windows(case, case.problem, given)

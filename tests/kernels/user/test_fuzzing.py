@@ -79,12 +79,17 @@ def test_a_pools_stride_follows_its_window_unless_it_is_given(project):
 def test_a_broadcast_keeps_its_pattern_and_the_axes_that_are_not_given(project):
     (case,) = project.load("""
         op: add
-        shader: {file: scale.comp, threads: [numel(y)], push: [numel(b), 1]}
+        shader: {file: scale.comp, threads: [numel(y)], push: [numel(b), 1], bind: {0: a}}
         inputs: {a: {shape: [5, 6, 7]}, b: {shape: [1, 7]}}
     """)
     shapes = [(each.inputs["a"].spec.shape, each.inputs["b"].spec.shape) for each in drawn(case)]
     assert all(a[1] == 6 and b == (1, a[2]) for a, b in shapes)
     assert len({a[0] for a, _ in shapes}) > 3 and len({a[2] for a, _ in shapes}) > 3
+
+
+def test_a_length_that_the_shader_asks_is_given():
+    (case,) = select(load_cases([paths.CONFIGS / "examples/in_place.yaml"]), ["example-add-bias"])
+    assert len({each.inputs["b"].spec.shape for each in drawn(case)}) > 3
 
 
 @pytest.mark.parametrize("name", ["conv", "argmax_pool", "in_place", "blocked_depthwise", "reduction"])

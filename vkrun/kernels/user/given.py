@@ -1,16 +1,21 @@
 """What a shader is told of its problem. Whatever it is not told, it may have built in."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
+from vkrun.kernels.user.bindings import choose_tensors, group_resources
 from vkrun.kernels.user.step import Step, expressions_in
 from vkrun.spirv.cache import load_shader
 from vkrun.spirv.layout import Block, Series, Type
 
 
-def given_expressions(step: Step) -> list[str]:
+def given_expressions(step: Step, tensors: Collection[str]) -> list[str]:
     """The expressions that reach the shader, and the names of the constants and members left to vkrun."""
     reflection = load_shader(step.source)
     written = list(expressions_in([step.grid, step.constants, step.push, step.push_default]))
+    places = group_resources(reflection)
+    for place, names in choose_tensors(places, step.bind, tensors).items():
+        if any(resource.measured for resource in places[place]):
+            written += [f"numel({name})" for name in names if name.isidentifier()]
     constants = reflection.constants.keys() - {
         name for key in step.constants for name in reflection.constant(key).names
     }
