@@ -1,0 +1,1 @@
+"""Timing, tuning, and the peers that the kernels are timed against."""

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from vkrun.cli import devices, files, fuzz, run, settings, shaders
+from vkrun.cli import bench, devices, files, fuzz, run, settings, shaders
 from vkrun.cli.options import exit_status
 from vkrun.errors import Error
 from vkrun.text import printable
@@ -59,6 +59,8 @@ def _program(
 
 app.command()(run.run)
 app.command()(fuzz.fuzz)
+app.command()(bench.bench)
+app.command()(bench.tune)
 app.command("list")(files.list_cases)
 app.command("import")(files.import_cases)
 app.command()(files.schema)

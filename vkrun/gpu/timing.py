@@ -1,6 +1,5 @@
 """Timing queued work by the device's own clock."""
 
-import time
 from collections.abc import Callable
 
 from vkrun.errors import UnsupportedError
@@ -35,12 +34,8 @@ class Stopwatch:
         elapsed = (ticks[1] - ticks[0]) % (1 << gpu.timestamp_bits)
         return float(elapsed * gpu.nanoseconds_per_tick / 1000 / repeats)
 
-    def samples(self, work: Callable[[], None], count: int, warm_seconds: float) -> list[float]:
-        """Microseconds a run. An idle GPU lowers its clock, so the work itself warms it first."""
-        repeats, warm_at = 1, time.monotonic() + warm_seconds
-        self.once(work)  # some drivers compile at the first dispatch
-        while True:
-            microseconds = max(self.once(work, repeats), 1e-3)
-            repeats = max(1, min(_MOST_REPEATS, int(_SAMPLE_MICROSECONDS / microseconds)))
-            if time.monotonic() >= warm_at:
-                return [self.once(work, repeats) for _ in range(count)]
+    def samples(self, work: Callable[[], None], count: int) -> list[float]:
+        """Microseconds a run, so many times over."""
+        estimate = max(self.once(work, 2), 1e-3)
+        repeats = max(1, min(_MOST_REPEATS, int(_SAMPLE_MICROSECONDS / estimate)))
+        return [self.once(work, repeats) for _ in range(count)]

@@ -1,0 +1,110 @@
+"""`vkrun bench`: check every case, then time those that are right, one at a time, beside the peers."""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import replace
+from queue import SimpleQueue
+
+from vkrun.bench import peers, tasks
+from vkrun.bench.guest import Guest
+from vkrun.bench.results import BenchReport, Measurement
+from vkrun.cases.case import Case
+from vkrun.check.result import Result, Status
+from vkrun.errors import DeviceError, DeviceTimeoutError, Error, NoDeviceError, UnsupportedError
+from vkrun.ops.conv import Conv
+from vkrun.ops.pool import Pool
+
+Progress = Callable[[str], None]
+
+
+def bench(
+    cases: Sequence[Case], setup: tasks.Setup, against: Sequence[str], jobs: int, progress: Progress
+) -> BenchReport:
+    with ExitStack() as stack:
+        timer = stack.enter_context(Guest(setup.timeout))
+        device, ceilings = timer.call(tasks.describe_device, setup)
+        rivals = [stack.enter_context(peers.Peer(name, device, setup.timeout)) for name in against]
+        measurements = []
+        for case, result in zip(cases, check_all(cases, setup, jobs, progress), strict=True):
+            progress(f"timing {case.id}")
+            measurements.append(_measure(case, result, setup, timer, rivals))
+    return BenchReport(device, ceilings, measurements, {rival.name: rival.version for rival in rivals})
+
+
+def check_all(cases: Sequence[Case], setup: tasks.Setup, jobs: int, progress: Progress) -> list[Result]:
+    """All before any timing, which the references would disturb."""
+    idle: SimpleQueue[Guest] = SimpleQueue()
+    stop = threading.Event()
+
+    def check(case: Case) -> Result:
+        progress(f"checking {case.id}")
+        guest = idle.get()
+        try:
+            return guest.call(tasks.check, case, setup)
+        except Error as error:
+            return refusal(case, error)
+        finally:
+            idle.put(guest)
+
+    with ExitStack() as stack:
+        for _ in range(jobs):
+            idle.put(stack.enter_context(Guest(setup.timeout, jobs, stop)))
+        threads = ThreadPoolExecutor(jobs)
+        stack.callback(threads.shutdown, cancel_futures=True)
+        stack.callback(stop.set)
+        return list(threads.map(check, cases))
+
+
+def refusal(case: Case, error: Error) -> Result:
+    if isinstance(error, NoDeviceError):
+        raise error
+    if isinstance(error, DeviceError):
+        status = Status.TIMEOUT if isinstance(error, DeviceTimeoutError) else Status.ERROR
+    else:
+        status = Status.SKIP if isinstance(error, UnsupportedError) else Status.ERROR
+    return Result(case.id, status, message=str(error))
+
+
+def _measure(
+    case: Case, result: Result, setup: tasks.Setup, timer: Guest, rivals: Sequence[peers.Peer]
+) -> Measurement:
+    measurement = _describe(case)
+    if result.status is Status.PASS:
+        try:
+            measurement = replace(measurement, timing=timer.call(tasks.time, case, setup))
+        except Error as error:
+            result = refusal(case, error)
+    if measurement.timing is None:
+        return replace(measurement, status=result.status.value, message=result.message)
+    times: dict[str, float] = {}
+    notes = {}
+    for rival in rivals:
+        try:
+            times |= rival.time(case.problem)
+        except Error as error:
+            notes[rival.name] = str(error)
+    return replace(measurement, peers=times, peer_notes=notes)
+
+
+def _describe(case: Case) -> Measurement:
+    problem = case.problem
+    inputs = [source.spec for source in case.inputs.values()]
+    outputs = problem.outputs if problem else case.shader.outputs if case.shader else {}
+    each = (
+        2 * problem.products
+        if isinstance(problem, Conv)
+        else problem.window.taps
+        if isinstance(problem, Pool)
+        else 1
+    )
+    return Measurement(
+        case.id,
+        case.file.stem if case.file else "",
+        case.name,
+        inputs[0].dtype if inputs else "",
+        problem.math if isinstance(problem, Conv) else "strict",
+        each * problem.outputs["y"].size if problem else 0,
+        sum(spec.nbytes for spec in (*inputs, *outputs.values())),
+    )

@@ -1,0 +1,83 @@
+"""Other libraries, each timed at its best, in a process of its own.
+
+A peer's module has `start(device)`, which gives its version, and `time(problem)`, which gives microseconds
+by name. Either raises UnsupportedError for what the peer cannot do.
+"""
+
+from dataclasses import replace
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Self
+
+from vkrun.bench.guest import Guest
+from vkrun.errors import Error, UnsupportedError, UsageError, unknown
+from vkrun.gpu.info import DeviceInfo
+from vkrun.ops.conv import Conv
+from vkrun.ops.problem import Problem
+
+# By name, which is also that of its extra: the module here, and the packages that it needs.
+_PEERS = {
+    "torch": ("pytorch", ("torch",)),
+    "ncnn": ("ncnn_vulkan", ("ncnn",)),
+    "onnxruntime": ("onnx_webgpu", ("onnx", "onnxruntime")),
+}
+_started: dict[str, str] = {}
+
+
+def parse(names: str) -> list[str]:
+    """The peers of `--against`."""
+    chosen = list(dict.fromkeys(filter(None, (name.strip().lower() for name in names.split(",")))))
+    for name in chosen:
+        if name not in _PEERS:
+            raise UsageError(unknown("peer", name, _PEERS))
+        if missing := [package for package in _PEERS[name][1] if not find_spec(package)]:
+            raise UsageError(f"--against {name} needs {', '.join(missing)}: install vkrun's extra [{name}]")
+    return chosen
+
+
+class Peer:
+    def __init__(self, name: str, device: DeviceInfo, timeout: float) -> None:
+        self.name = name
+        self._device = device
+        self._guest = Guest(timeout)
+        self._last: tuple[Problem, dict[str, float]] | None = None
+        try:
+            self.version = self._guest.call(_start, name, device)
+        except Error as error:
+            self._guest.close()
+            raise UsageError(f"--against {name} does not work on {device.name}: {error}") from None
+
+    def time(self, problem: Problem | None) -> dict[str, float]:
+        if problem is None:
+            raise UnsupportedError("the case has no op")
+        if isinstance(problem, Conv):
+            problem = replace(problem, math="strict")  # a peer uses Winograd or not as it sees fit
+        if self._last is None or self._last[0] != problem:
+            self._last = problem, self._guest.call(_time, self.name, self._device, problem)
+        return self._last[1]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._guest.close()
+
+
+def _start(name: str, device: DeviceInfo) -> str:
+    if name not in _started:
+        try:
+            _started[name] = import_module(f"{__name__}.{_PEERS[name][0]}").start(device)
+        except ImportError as error:
+            raise UnsupportedError(str(error)) from None
+    return _started[name]
+
+
+def _time(name: str, device: DeviceInfo, problem: Problem) -> dict[str, float]:
+    _start(name, device)  # again, in a process that replaces one that crashed
+    try:
+        times: dict[str, float] = import_module(f"{__name__}.{_PEERS[name][0]}").time(problem)
+    except Error:
+        raise
+    except Exception as error:  # whatever a peer throws costs one figure, not the run
+        raise UnsupportedError(f"{type(error).__name__}: {error}") from None
+    return times

@@ -1,0 +1,102 @@
+"""What a benchmark finds."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from statistics import geometric_mean
+
+from vkrun.gpu.info import DeviceInfo
+
+
+@dataclass(frozen=True)
+class Ceilings:
+    """As measured on the device."""
+
+    gigabytes_per_second: float
+    float32_teraflops: float
+    matrix_teraflops: float | None
+
+    def teraflops(self, dtype: str) -> float:
+        return (
+            self.matrix_teraflops or self.float32_teraflops if dtype == "float16" else self.float32_teraflops
+        )
+
+
+@dataclass(frozen=True)
+class Timing:
+    kernel: str
+    microseconds: float  # the median
+    spread: float  # from the first to the third quartile, over the median
+    prepare_microseconds: float
+    compile_ms: float
+    dispatches: int
+    tuned: bool = False
+
+
+@dataclass(frozen=True)
+class Measurement:
+    id: str
+    group: str
+    name: str
+    dtype: str
+    math: str
+    flops: int  # of the plain algorithm, whichever ran
+    bytes: int  # each input and output once
+    status: str = "pass"
+    message: str = ""
+    timing: Timing | None = None
+    peers: Mapping[str, float] = field(default_factory=dict)  # microseconds
+    peer_notes: Mapping[str, str] = field(default_factory=dict)  # why a peer has no time
+
+    @property
+    def microseconds(self) -> float:
+        return self.timing.microseconds if self.timing else math.nan
+
+    @property
+    def teraflops(self) -> float:
+        return self.flops / self.microseconds / 1e6
+
+    @property
+    def gigabytes_per_second(self) -> float:
+        return self.bytes / self.microseconds / 1e3
+
+    def roofline(self, ceilings: Ceilings) -> float:
+        """The share of the nearer ceiling. A cache, or fewer products than the plain ones, can pass 1."""
+        return max(
+            self.teraflops / ceilings.teraflops(self.dtype),
+            self.gigabytes_per_second / ceilings.gigabytes_per_second,
+        )
+
+
+@dataclass(frozen=True)
+class BenchReport:
+    device: DeviceInfo
+    ceilings: Ceilings
+    cases: Sequence[Measurement]
+    peer_versions: Mapping[str, str]
+
+    @property
+    def peers(self) -> list[str]:
+        return list(dict.fromkeys(peer for case in self.cases for peer in case.peers))
+
+    @property
+    def ok(self) -> bool:
+        statuses = {case.status for case in self.cases}
+        return "pass" in statuses and statuses <= {"pass", "skip"}
+
+    def groups(self) -> dict[str, list[Measurement]]:
+        """By file, type and math."""
+        groups: dict[str, list[Measurement]] = {}
+        for case in self.cases:
+            title = f"{case.group}, {case.dtype}" + (", math: fast" if case.math == "fast" else "")
+            groups.setdefault(title, []).append(case)
+        return groups
+
+
+def speedups(cases: Sequence[Measurement]) -> dict[str, float]:
+    """For each peer, the geometric mean of its time over ours, where both have one."""
+    ratios: dict[str, list[float]] = {}
+    for case in cases:
+        for peer, microseconds in case.peers.items():
+            ratios.setdefault(peer, []).append(microseconds / case.microseconds)
+    return {peer: geometric_mean(values) for peer, values in ratios.items()}

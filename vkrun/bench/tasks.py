@@ -1,0 +1,127 @@
+"""What a benchmark's workers do. Each keeps its device open between calls."""
+
+import json
+from dataclasses import asdict, dataclass, replace
+from functools import cache
+from itertools import product
+from pathlib import Path
+
+from vkrun import kernels
+from vkrun.api import tuned
+from vkrun.bench.results import Ceilings, Timing
+from vkrun.bench.rig import SAMPLES, Rig, turn_off_driver_caches
+from vkrun.cases.case import Case
+from vkrun.check.data import samples
+from vkrun.check.result import CheckOptions, Result
+from vkrun.check.run import judge_plan
+from vkrun.check.shader import pack_inputs, plan_shader
+from vkrun.errors import ProblemError
+from vkrun.gpu import open_device
+from vkrun.gpu.info import DeviceInfo
+from vkrun.plan import Array, Limits, Plan
+
+
+@dataclass(frozen=True)
+class Setup:
+    device: str | None = None
+    kernel: str = "auto"
+    specialize: bool = True
+    tuned: bool = True  # use what `vkrun tune` stored
+    reference: str = "numpy"
+    seed: int = 0
+    timeout: float = 600.0  # seconds, for each call of a worker
+
+
+_checking_device = cache(open_device)
+
+
+@cache
+def _rig(device: str | None) -> Rig:
+    turn_off_driver_caches()
+    return Rig(device)
+
+
+def planner(case: Case, limits: Limits, setup: Setup) -> tuned.Planner:
+    if case.shader is not None:
+        return lambda winner: plan_shader(case, limits, winner.schedule if winner else None)
+    if case.problem is None:
+        raise ProblemError(case.refusal or "the case has no op")
+    return tuned.problem_planner(case.problem, limits, _kernel(case, setup), setup.specialize)
+
+
+def random_inputs(case: Case, seed: int) -> dict[str, Array]:
+    (sample,) = samples(case, seed, exact_pass=False)
+    return pack_inputs(case, sample.inputs)
+
+
+def describe_device(setup: Setup) -> tuple[DeviceInfo, Ceilings]:
+    rig = _rig(setup.device)
+    return rig.gpu.info, rig.ceilings()
+
+
+def check(case: Case, setup: Setup, winner: tuned.Winner | None = None) -> Result:
+    gpu = _checking_device(setup.device)
+    plan, _ = _plan(case, gpu.info, gpu.limits, setup, winner)
+    return judge_plan(case, gpu, plan, CheckOptions(setup.seed, reference=setup.reference))
+
+
+_last_inputs: dict[str, dict[str, Array]] = {}  # a search times one case many times
+
+
+def time(case: Case, setup: Setup, winner: tuned.Winner | None = None, count: int = SAMPLES) -> Timing:
+    rig = _rig(setup.device)
+    plan, stored = _plan(case, rig.gpu.info, rig.gpu.limits, setup, winner)
+    if case.id not in _last_inputs:
+        _last_inputs.clear()
+        _last_inputs[case.id] = random_inputs(case, setup.seed)
+    return replace(rig.time(plan, _last_inputs[case.id], count), tuned=stored)
+
+
+def candidates(case: Case, setup: Setup) -> list[tuned.Winner]:
+    """What a search tries, the untuned choice first."""
+    limits = _rig(setup.device).gpu.limits
+    untuned = planner(case, limits, setup)(None)
+    if case.shader is not None:
+        lists = case.shader.tune
+        others = [(untuned.kernel, dict(zip(lists, each, strict=True))) for each in product(*lists.values())]
+        found = [(untuned.kernel, {}), *others]
+    else:
+        assert case.problem is not None
+        problem = case.problem
+        names = [name for name in kernels.accepting(problem, limits) if name != "naive"]
+        found = []
+        for name in names if _kernel(case, setup) == "auto" and names else [untuned.kernel]:
+            kernel = kernels.find_kernel(problem.op, name)
+            by_rule = dict(kernel.choose(problem, limits))
+            found += [(name, by_rule | dict(other)) for other in ({}, *kernel.alternatives(problem, limits))]
+    return [tuned.Winner(*each) for each in {repr(each): each for each in found}.values()]
+
+
+def store(case: Case, setup: Setup, winner: tuned.Winner, microseconds: float) -> Path:
+    gpu = _rig(setup.device).gpu
+    plan = planner(case, gpu.limits, setup)(winner)
+    return tuned.store(gpu.info, _subject(case, gpu.limits), winner, plan, microseconds)
+
+
+def _kernel(case: Case, setup: Setup) -> str:
+    return case.kernel or "auto" if setup.kernel == "auto" else setup.kernel
+
+
+def _subject(case: Case, limits: Limits) -> str:
+    """A user's shader is known by its untuned Plan, so that a change to its case ends the tuning."""
+    if case.shader is None and case.problem is not None:
+        return tuned.subject_of(case.problem)
+    plan = plan_shader(case, limits)
+    slots = {name: asdict(slot.spec) for name, slot in plan.slots.items()}
+    steps = [(step.module.digest, step.groups, repr(step.constants), step.push.hex()) for step in plan.steps]
+    return json.dumps([slots, steps])
+
+
+def _plan(
+    case: Case, device: DeviceInfo, limits: Limits, setup: Setup, winner: tuned.Winner | None
+) -> tuple[Plan, bool]:
+    """And whether it is a stored winner's."""
+    make = planner(case, limits, setup)
+    if winner is None and setup.tuned and (stored := tuned.find(device, _subject(case, limits), make)):
+        return (plan := make(stored)), plan.kernel == stored.kernel
+    return make(winner), False

@@ -1,0 +1,150 @@
+"""`vkrun bench` and `vkrun tune`."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Exit, Option, echo
+
+from vkrun.cli import options
+from vkrun.errors import Error, UsageError, unknown
+from vkrun.files import check_writable, write_atomically
+from vkrun.text import one_line, printable
+
+if TYPE_CHECKING:
+    from vkrun.bench.tasks import Setup
+    from vkrun.cases.case import Case
+
+TIMEOUT = 600.0
+Paths = Annotated[list[Path], Argument(metavar="PATH...", help="Case files or folders.")]
+Kernel = Annotated[str, Option(metavar="auto|NAME", help="The best kernel, or one by name.")]
+Reference = Annotated[Literal["numpy", "naive"], Option(help="What the results are checked against.")]
+Timeout = Annotated[float, Option(metavar="SECONDS", help="For each check and each timing.")]
+
+
+def bench(
+    paths: Paths,
+    against: Annotated[str, Option(metavar="PEERS", help="Any of torch,ncnn,onnxruntime.")] = "",
+    warmup: Annotated[
+        bool, Option("--warmup", help="Time each file's first pass instead, generic and specialized.")
+    ] = False,
+    device: options.Device = None,
+    keywords: options.Keywords = None,
+    tags: options.Tags = None,
+    kernel: Kernel = "auto",
+    specialize: Annotated[
+        Literal["auto", "always", "never"], Option(help="Never: time generic pipelines. Here auto is always.")
+    ] = "auto",
+    tuned: Annotated[bool, Option("--tuned/--no-tuned", help="Use what `vkrun tune` stored.")] = True,
+    reference: Reference = "numpy",
+    seed: options.Seed = 0,
+    jobs: Annotated[int, Option("-j", "--jobs", metavar="N", min=1, help="Check so many cases at once.")] = 1,
+    timeout: Timeout = TIMEOUT,
+    json: options.JsonFile = None,
+    html: options.HtmlFile = None,
+) -> None:
+    """Check each case, then time it by the device's clock."""
+    from vkrun.bench import measure, peers
+    from vkrun.bench.tasks import Setup
+    from vkrun.report.bench import bench_json, show_bench
+    from vkrun.report.bench_page import bench_html
+
+    setup = Setup(device, kernel, specialize != "never", tuned, reference, seed, timeout)
+    cases, rivals = _cases(paths, keywords, tags, setup), peers.parse(against)
+    for path in filter(None, (json, html)):
+        check_writable(path)
+    if warmup:
+        if rivals or html:
+            raise UsageError("--warmup takes neither --against nor --html")
+        return _warmup(cases, setup, jobs, json)
+    with _progress() as progress:
+        report = measure.bench(cases, setup, rivals, jobs, progress)
+    for destination, form in ((json, bench_json), (html, bench_html)):
+        if destination:
+            write_atomically(destination, form(report))
+    show_bench(report)
+    raise Exit(0 if report.ok else 1)
+
+
+def tune(
+    paths: Paths,
+    device: options.Device = None,
+    keywords: options.Keywords = None,
+    tags: options.Tags = None,
+    kernel: Kernel = "auto",
+    reference: Reference = "numpy",
+    seed: options.Seed = 0,
+    timeout: Timeout = TIMEOUT,
+) -> None:
+    """Search each case's constants, and store the fastest that is right."""
+    from vkrun.bench import tune as search
+    from vkrun.bench.guest import Guest
+    from vkrun.bench.measure import refusal
+    from vkrun.bench.tasks import Setup
+    from vkrun.report.bench import show_tuning
+
+    setup = Setup(device, kernel, tuned=False, reference=reference, seed=seed, timeout=timeout)
+    statuses = set()
+    with Guest(timeout) as guest:
+        for case in _cases(paths, keywords, tags, setup):
+            try:
+                with _progress() as progress:
+                    tuning = search.tune(case, setup, guest, progress)
+            except Error as error:
+                statuses.add(status := refusal(case, error).status.value)
+                echo(f"{one_line(case.id)}: {status}: {printable(str(error))}")
+            else:
+                statuses.add("pass" if tuning.winner else "fail")
+                show_tuning(tuning)
+    raise Exit(0 if statuses - {"skip"} == {"pass"} else 1)
+
+
+def _warmup(cases: Sequence["Case"], setup: "Setup", jobs: int, json: Path | None) -> None:
+    from dataclasses import replace
+
+    from vkrun.bench.measure import check_all
+    from vkrun.bench.warmup import warmups
+    from vkrun.report.bench import show_warmups, warmup_json
+
+    with _progress() as progress:
+        for specialize in (False, True):
+            for result in check_all(
+                cases, replace(setup, specialize=specialize, tuned=False), jobs, progress
+            ):
+                if result.status != "pass":
+                    raise Error(
+                        f"nothing was timed, since {result.id} is a {result.status}: {result.message}"
+                    )
+        found = warmups(cases, setup, progress)
+    if json:
+        write_atomically(json, warmup_json(*found))
+    show_warmups(*found)
+
+
+def _cases(
+    paths: list[Path], keywords: list[str] | None, tags: list[str] | None, setup: "Setup"
+) -> list["Case"]:
+    from vkrun.cases.load import load_cases, select
+    from vkrun.kernels import kernel_names
+    from vkrun.ops import OPS
+
+    if not 0 < setup.timeout < math.inf:
+        raise UsageError(f"timeout must be a number above 0, not {setup.timeout}")
+    known = dict.fromkeys(["auto", *(name for op in OPS for name in kernel_names(op))])
+    if setup.kernel not in known:
+        raise UsageError(unknown("kernel", setup.kernel, known))
+    cases = [case for case in select(load_cases(paths), keywords or [], tags or []) if not case.expect_error]
+    if not cases:
+        raise UsageError("every selected case expects an error, so there is nothing to time")
+    return cases
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[str], None]]:
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status("") as status:
+        yield lambda message: status.update(Text(one_line(message)))
