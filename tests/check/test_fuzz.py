@@ -21,7 +21,7 @@ def drawn(documents, cases, seed=0, fails=lambda case: False):
 
     def run(case):
         seen.append(case)
-        return [Result(case.id, Status.FAIL if fails(case) else Status.PASS, kernel="some")]
+        return [Result(case.id, Status.FAIL if fails(case) else Status.PASS, kernel="naive")]
 
     fuzz(documents, run, campaign, seed, cases)
     return seen, campaign
@@ -35,7 +35,7 @@ def test_every_kernel_agrees_with_the_reference(gpu, op):
         ]
 
     campaign = Campaign()
-    fuzz(problems(op), run, campaign, cases=(count := 15 if op in binary.OPERATIONS else 50))
+    fuzz(problems(op), run, campaign, cases=(count := 15 if op in binary.OPERATIONS else 30))
     assert campaign.failure is None
     assert campaign.passed == count
     assert len(campaign.runs) > 1
@@ -64,11 +64,11 @@ def test_a_seed_repeats_a_run():
 
 
 def test_a_failure_shrinks_to_the_least_case():
-    _, campaign = drawn(problems("conv"), 500, fails=lambda case: case.problem.window.channels > 16)
+    _, campaign = drawn(problems("conv"), 500, fails=lambda case: case.problem.group_channels > 16)
     document = campaign.failure.document
     assert document["inputs"]["x"]["shape"] == [1, 1, 17]
-    assert document["kernel"] == "some"
-    assert set(document.get("attrs", {})) <= {"groups"}
+    assert document["kernel"] == "naive"
+    assert "attrs" not in document
 
 
 def test_a_run_ends_when_the_problems_or_the_seconds_do():

@@ -133,5 +133,5 @@ def _keep_smallest(campaign: Campaign, document: Document, case: Case, result: R
     if result.kernel and "shader" not in document:
         document = document | {"kernel": result.kernel}
     size = sum(source.spec.size for source in case.inputs.values()), len(repr(document))
-    if campaign.failure is None or size < campaign.failure.size:
+    if campaign.failure is None or size <= campaign.failure.size:
         campaign.failure = Failure(document, result, size)

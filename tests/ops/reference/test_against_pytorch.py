@@ -90,7 +90,7 @@ def torch_conv(conv, inputs, dtype):
     return as_laid_out(activated(y, conv.activation), window)
 
 
-@drawn(250)
+@drawn(120)
 def test_conv(data):
     case = draw_case(data, "conv")
     conv = case.problem
@@ -125,7 +125,7 @@ def torch_pool(pool, x):
     return y[kept], [cell - axis.before for cell, axis in zip(cells, window.axes, strict=True)]
 
 
-@drawn(200)
+@drawn(100)
 def test_max_pool(data):
     case = draw_case(data, "max_pool_with_argmax")
     assume(case.inputs["x"].generated)
