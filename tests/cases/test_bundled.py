@@ -1,6 +1,7 @@
 """The files under configs/, and the commands that read case files with no device."""
 
 import json
+import re
 
 import jsonschema
 import pytest
@@ -70,3 +71,10 @@ def test_list_refuses_an_empty_selection(command):
     result = command("list", paths.CONFIGS / "smoke.yaml", "-k", "nothing")
     assert (result.exit_code, result.stdout) == (2, "")
     assert "no case" in result.stderr
+
+
+def test_the_manuals_examples_load(load):
+    page = (paths.CONFIGS.parent / "docs" / "cases.md").read_text(encoding="utf-8")
+    first, sweeps = (load(block) for block in re.findall(r"```yaml\n(.*?)```", page, re.DOTALL))
+    assert len(first) == 7
+    assert [f"`{case.id}`" in page for case in sweeps] == [True] * 3
