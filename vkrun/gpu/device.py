@@ -14,6 +14,7 @@ from vkrun.gpu.memory import Buffer, Pool
 from vkrun.gpu.objects import Objects
 from vkrun.gpu.pipelines import Pipelines
 from vkrun.gpu.queue import Queue
+from vkrun.gpu.validation import Validation
 from vkrun.plan import Array
 
 _MOST_ORPHANS = 256
@@ -24,14 +25,14 @@ class Gpu:
 
     def __init__(self, choice: str | int | None, *, validate: bool, robust: bool, cached: bool) -> None:
         with ExitStack() as opened:
-            instance = opened.enter_context(Instance(validate))
+            self.validation = _validation_for(choice) if validate else None
+            instance = opened.enter_context(Instance(self.validation))
             adapters = instance.adapters()
             self.info = choose_device([adapter.info for adapter in adapters], choice)
             adapter = adapters[self.info.index]
             if adapter.version < (1, 2):
                 raise NoDeviceError(f"{self.info.name} has Vulkan {self.info.api_version}; vkrun needs 1.2")
             self.limits = adapter.limits()
-            self.validating = validate
             self.validation_errors = instance.validation_errors
             self.nanoseconds_per_tick = adapter.nanoseconds_per_tick
             family, self.timestamp_bits = adapter.compute_family()
@@ -42,7 +43,9 @@ class Gpu:
             self.objects = Objects(device)
             opened.callback(self.objects.destroy_all)
             disk = DiskCache(paths.cache_folder() / "pipelines", f"{adapter.cache_id} {robust}")
-            self.pipelines = Pipelines(self.objects, disk if cached and not validate else None)
+            self.pipelines = Pipelines(
+                self.objects, disk if cached and not validate else None, self.validation
+            )
             opened.callback(self.pipelines.close)
             self.pool = Pool(
                 self.objects, adapter.memory_types(), "bufferDeviceAddress" in self.limits.features
@@ -80,6 +83,13 @@ class Gpu:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _validation_for(choice: str | int | None) -> Validation:
+    """The layer takes its settings with the instance, so an instance without it finds the device first."""
+    with Instance() as instance:
+        adapters = instance.adapters()
+        return Validation.suited_to(adapters[choose_device([each.info for each in adapters], choice).index])
 
 
 def _create_device(adapter: Adapter, family: int, robust: bool) -> Handle:

@@ -46,8 +46,11 @@ def run_guarded(gpu: "Gpu", plan: Plan, inputs: Mapping[str, Array], timeout: fl
 
     gpu.queue.timeout = timeout
     program = Program(gpu, plan)
+    validation, dispatches = gpu.validation, plan.preparation + plan.steps
+    watched = validation is not None and all(validation.checks(each.module) for each in dispatches)
     guards = {
-        name: _Guard(gpu, name, number, plan.slots[name], inputs) for number, name in enumerate(plan.slots)
+        name: _Guard(gpu, name, number, plan.slots[name], inputs, watched)
+        for number, name in enumerate(plan.slots)
     }
     buffers = {name: guard.buffer for name, guard in guards.items()}
     program.prepare(buffers)
@@ -65,10 +68,12 @@ def run_guarded(gpu: "Gpu", plan: Plan, inputs: Mapping[str, Array], timeout: fl
 class _Guard:
     """One slot's buffer: poisoned, between two bands."""
 
-    def __init__(self, gpu: "Gpu", name: str, number: int, slot: Slot, inputs: Mapping[str, Array]) -> None:
+    def __init__(
+        self, gpu: "Gpu", name: str, number: int, slot: Slot, inputs: Mapping[str, Array], watched: bool
+    ) -> None:
         self._queue, self._name, self._slot = gpu.queue, name, slot
         size = slot.spec.nbytes
-        if gpu.validating:  # the layer sees more than bands do, if the ranges are exact
+        if watched:  # the layer sees more than bands do, if the ranges are exact
             self._start = 0
             self._whole = gpu.pool.allocate_alone(round_up(size or 1, 4))
         else:

@@ -5,45 +5,45 @@ from typing import Self
 from vkrun.errors import NoDeviceError, UsageError
 from vkrun.gpu.adapter import Adapter
 from vkrun.gpu.loader import WHAT_TO_INSTALL, Handle, ffi, lib, text, vk
+from vkrun.gpu.validation import LAYER, Validation
 
-_LAYER = "VK_LAYER_KHRONOS_validation"
 _API_VERSION = vk.VK_MAKE_VERSION(1, 3, 0)
 
 
 class Instance:
-    def __init__(self, validate: bool = False) -> None:
+    def __init__(self, validation: Validation | None = None) -> None:
         self.validation_errors: list[str] = []
         self._messenger: Handle = None
-        if validate and _LAYER not in [layer.layerName for layer in vk.vkEnumerateInstanceLayerProperties()]:
+        if validation and LAYER not in [layer.layerName for layer in vk.vkEnumerateInstanceLayerProperties()]:
             raise UsageError(
                 "validation needs the Khronos layer: `apt install vulkan-validationlayers`, "
                 "or `conda install -c conda-forge vulkan-validation-layers`"
             )
         application = vk.VkApplicationInfo(pApplicationName="vkrun", apiVersion=_API_VERSION)
-        checks = vk.VkValidationFeaturesEXT(
-            pEnabledValidationFeatures=[
-                vk.VK_VALIDATION_FEATURE_ENABLE_GPU_ASSISTED_EXT,
-                vk.VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT,
-            ]
-        )
-        validation = {
-            "pNext": checks,
-            "ppEnabledLayerNames": [_LAYER],
-            "ppEnabledExtensionNames": ["VK_EXT_debug_utils", "VK_EXT_validation_features"],
-        }
-        create_info = vk.VkInstanceCreateInfo(pApplicationInfo=application, **validation if validate else {})
+        request: dict[str, Handle] = {}
+        if validation:
+            listener = self._listener()
+            # In the chain, the listener also takes what the layer would print about its own settings.
+            chain = validation.instance_request(listener)
+            request = {
+                "pNext": chain[0],
+                "ppEnabledLayerNames": [LAYER],
+                "ppEnabledExtensionNames": ["VK_EXT_debug_utils", "VK_EXT_validation_features"],
+            }
+        create_info = vk.VkInstanceCreateInfo(pApplicationInfo=application, **request)
         try:
             self.handle = vk.vkCreateInstance(create_info, None)
         except vk.VkErrorLayerNotPresent:
-            raise UsageError(f"{_LAYER} is listed, but its library does not load") from None
+            raise UsageError(f"{LAYER} is listed, but its library does not load") from None
         except vk.VkError as error:
             raise NoDeviceError(
                 f"no Vulkan driver works ({type(error).__name__}). {WHAT_TO_INSTALL}"
             ) from None
-        if validate:
-            self._listen()
+        if validation:
+            create = vk.vkGetInstanceProcAddr(self.handle, "vkCreateDebugUtilsMessengerEXT")
+            self._messenger = create(self.handle, listener, None)
 
-    def _listen(self) -> None:
+    def _listener(self) -> Handle:
         errors = self.validation_errors
 
         def note(_severity: int, _kind: int, report: Handle, _user: Handle) -> int:
@@ -57,8 +57,7 @@ class Instance:
             messageType=vk.VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
         )
         create_info.pfnUserCallback = self._callback
-        create = vk.vkGetInstanceProcAddr(self.handle, "vkCreateDebugUtilsMessengerEXT")
-        self._messenger = create(self.handle, create_info, None)
+        return create_info
 
     def adapters(self) -> list[Adapter]:
         try:

@@ -13,6 +13,7 @@ from vkrun.errors import ShaderError
 from vkrun.gpu.disk_cache import DiskCache
 from vkrun.gpu.loader import Handle, check, driver_call, ffi, lib, vk
 from vkrun.gpu.objects import Objects
+from vkrun.gpu.validation import Validation
 from vkrun.plan import Binding, Dispatch
 
 _KEPT = 256
@@ -38,7 +39,14 @@ def pipeline_key(dispatch: Dispatch) -> str:
 
 
 class Pipeline:
-    def __init__(self, objects: Objects, dispatch: Dispatch, key: str, disk: DiskCache | None) -> None:
+    def __init__(
+        self,
+        objects: Objects,
+        dispatch: Dispatch,
+        key: str,
+        disk: DiskCache | None,
+        validation: Validation | None,
+    ) -> None:
         self._objects = objects
         sets = max((binding.set + 1 for binding in dispatch.bindings), default=0)
         self.set_layouts = [self._set_layout(b for b in dispatch.bindings if b.set == n) for n in range(sets)]
@@ -54,10 +62,10 @@ class Pipeline:
         with ExitStack() as scope, driver_call(f"build a pipeline of {dispatch.module.name}"):
             cache = vk.vkCreatePipelineCache(device, seed, None)
             scope.callback(lib.vkDestroyPipelineCache, device, cache, ffi.NULL)
+            checked = validation.module_request(dispatch.module) if validation else None
+            request = vk.VkShaderModuleCreateInfo(pNext=checked, codeSize=len(code), pCode=code)
             try:
-                module = vk.vkCreateShaderModule(
-                    device, vk.VkShaderModuleCreateInfo(codeSize=len(code), pCode=code), None
-                )
+                module = vk.vkCreateShaderModule(device, request, None)
                 scope.callback(lib.vkDestroyShaderModule, device, module, ffi.NULL)
                 self.handle = objects.adopt("Pipeline", self._compile(dispatch, module, cache), self)
             except (vk.VkErrorUnknown, vk.VkErrorInitializationFailed, vk.VkErrorInvalidShaderNv) as error:
@@ -106,9 +114,10 @@ class Pipeline:
 
 
 class Pipelines:
-    def __init__(self, objects: Objects, disk: DiskCache | None) -> None:
+    def __init__(self, objects: Objects, disk: DiskCache | None, validation: Validation | None) -> None:
         self._objects = objects
         self._disk = disk
+        self._validation = validation
         self._recent: OrderedDict[str, Future[Pipeline]] = OrderedDict()
         self._lock = threading.Lock()
         self._compilers = ThreadPoolExecutor(os.cpu_count(), "vkrun-pipeline")
@@ -127,7 +136,9 @@ class Pipelines:
         with self._lock:
             future = self._recent.pop(key, None)
             if future is None or (future.done() and future.exception()):
-                future = self._compilers.submit(Pipeline, self._objects, dispatch, key, self._disk)
+                future = self._compilers.submit(
+                    Pipeline, self._objects, dispatch, key, self._disk, self._validation
+                )
                 self.keys.add(key)
             self._recent[key] = future
             if len(self._recent) > _KEPT:

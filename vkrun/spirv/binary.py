@@ -4,6 +4,7 @@ import struct
 from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import lru_cache
 
 from vkrun.errors import ShaderError
 
@@ -47,6 +48,7 @@ class Op(IntEnum):
     ARRAY_LENGTH = 68
     DECORATE = 71
     MEMBER_DECORATE = 72
+    LOOP_MERGE = 246
     EXECUTION_MODE_ID = 331
 
 
@@ -120,6 +122,7 @@ class Binary:
         self.types: dict[int, tuple[int, Words]] = {}  # (opcode, operands)
         self.constants: dict[int, tuple[int, int, Words]] = {}  # (opcode, type, operands)
         self.variables: dict[int, tuple[int, int]] = {}  # the global ones: (pointer type, storage)
+        self.loops = False
         self._functions: dict[int, Uses] = {}
         self._roots: dict[int, int] = {}  # the variable that each pointer points into
         self._read(words)
@@ -183,7 +186,9 @@ class Binary:
             self._roots[operands[1]] = operands[1]
 
     def _read_code(self, opcode: int, operands: Words, uses: Uses) -> None:
-        if opcode in _DERIVES_POINTER and operands[2] in self._roots:
+        if opcode == Op.LOOP_MERGE:
+            self.loops = True
+        elif opcode in _DERIVES_POINTER and operands[2] in self._roots:
             self._roots[operands[1]] = self._roots[operands[2]]
             uses.variables.add(self._roots[operands[2]])
         elif opcode in _POINTER_OPERANDS:
@@ -193,6 +198,11 @@ class Binary:
                 uses.measured |= touched
             elif opcode == Op.FUNCTION_CALL:
                 uses.functions.add(operands[2])
+
+
+@lru_cache(256)
+def has_loops(code: bytes) -> bool:
+    return Binary(code).loops
 
 
 def _text(words: Words) -> str:

@@ -1,0 +1,71 @@
+"""`--validate`, in a process of its own: a driver that crashes under the layer must not end the tests."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from vkrun import paths
+
+SHADER = """#version 450
+layout(local_size_x = 16) in;
+layout(binding = 0) readonly buffer A { float a[]; };
+layout(binding = 1) readonly buffer B { float b[]; };
+layout(binding = 2) writeonly buffer Y { float y[]; };
+void main() { uint i = gl_GlobalInvocationID.x; BODY }
+"""
+CASES = """
+defaults:
+  op: add
+  shader: {file: add.comp, groups: 1}
+  inputs: {a: {shape: [7]}, b: {shape: [7]}}
+cases:
+  - name: right
+    shader: {defines: {BODY: "if (i < 7) y[i] = a[i] + b[i];"}}
+  - name: unused-stray-read
+    shader: {defines: {BODY: "if (i < 7) y[i] = a[i + 7] == 123.0 ? 0.0 : a[i] + b[i];"}}
+  - name: stray-write-in-a-loop
+    shader: {defines: {BODY: "for (; i < 9; i += 16) y[i] = a[i % 7] + b[i % 7];"}}
+  - {name: built-in, shader: null, inputs: {b: {shape: [3, 1]}}}
+"""
+
+
+@pytest.fixture(scope="module")
+def validated(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("validation")
+    (folder / "add.comp").write_text(SHADER)
+    (folder / "cases.yaml").write_text(CASES)
+    files = [folder / "cases.yaml", paths.CONFIGS / "examples/argmax_pool.yaml"]
+    command = [
+        sys.executable,
+        "-m",
+        "vkrun",
+        "run",
+        *files,
+        "--validate",
+        "-j1",
+        "--json",
+        folder / "out.json",
+    ]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 1, done.stderr
+    return {case["id"]: case for case in json.loads((folder / "out.json").read_text())["cases"]}, done
+
+
+def test_right_shaders_pass_in_silence_with_or_without_loops(validated):
+    cases, done = validated
+    failed = {name for name, case in cases.items() if case["status"] != "pass"}
+    assert failed == {"unused-stray-read", "stray-write-in-a-loop"}
+    assert "Validation Warning" not in done.stdout + done.stderr
+
+
+def test_a_stray_read_is_reported_though_its_value_is_not_used(validated):
+    case = validated[0]["unused-stray-read"]
+    assert case["status"] == "fail" and "out of bounds" in case["message"]
+
+
+def test_a_stray_write_in_a_loop_is_seen_by_the_layer_or_by_the_bands(validated):
+    case = validated[0]["stray-write-in-a-loop"]
+    assert case["status"] == "fail"
+    assert "out of bounds" in case["message"] or "wrote 8 bytes past y" in case["message"]
