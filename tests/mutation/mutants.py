@@ -1,0 +1,106 @@
+"""Planting the faults of faults.toml in the built-in shaders, and running the bundled suite on the result."""
+
+import re
+import shutil
+import tempfile
+import tomllib
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+from vkrun import kernels, paths
+from vkrun.cases.load import load_cases
+from vkrun.check.result import Status
+from vkrun.check.run import judge_plan
+from vkrun.errors import UnsupportedError
+from vkrun.gpu import open_device
+from vkrun.spirv.build import read_manifest
+from vkrun.spirv.glslang import compile_glsl
+
+# By its bits, since a driver may fold a conversion there and back.
+HALF = "#define HALF(x) uintBitsToFloat(floatBitsToUint(float(x)) + 0x1000u & 0xffffe000u)"
+
+
+@dataclass(frozen=True)
+class Fault:
+    name: str
+    file: str
+    old: str
+    new: str
+    kernel: str
+    first: str = ""
+
+    def planted(self):
+        """The file's text with the fault in it."""
+        text = (paths.GLSL / self.file).read_text(encoding="utf-8")
+        pattern = r"[\s\\]*".join(map(re.escape, re.findall(r"\w+|\S", self.old)))
+        mutated, count = re.subn(pattern, lambda _: self.new, text)
+        assert count == 1, f"{self.name}: {self.file} has {self.old!r} {count} times, not once"
+        return mutated
+
+
+FAULTS = [
+    Fault(name, **row)
+    for name, row in tomllib.loads(
+        Path(__file__).with_name("faults.toml").read_text(encoding="utf-8")
+    ).items()
+]
+
+
+@cache
+def device():
+    return open_device()
+
+
+@cache
+def suite():
+    return [case for case in load_cases([]) if case.problem and case.expect_error is None]
+
+
+def trials(fault):
+    """Each case of the suite whose Plan includes the fault's file, with that Plan."""
+    file = (paths.GLSL / fault.file).resolve()
+    modules = {name for name, source in read_manifest().items() if file in source.files()}
+    for case in sorted(suite(), key=lambda case: fault.first not in case.id):
+        if fault.kernel in kernels.kernel_names(case.op):
+            try:
+                plan = kernels.make_plan(case.problem, device().limits, fault.kernel)
+            except UnsupportedError:
+                continue
+            if any(step.module.name in modules for step in plan.preparation + plan.steps):
+                yield case, plan
+
+
+@contextmanager
+def mutator(fault):
+    """Gives a function from a right Plan to the faulty one."""
+    with tempfile.TemporaryDirectory() as folder:
+        glsl = Path(shutil.copytree(paths.GLSL, Path(folder, "glsl"))).resolve()
+        (glsl / fault.file).write_text(fault.planted(), encoding="utf-8")
+        prelude = glsl / "common" / "prelude.glsl"
+        prelude.write_text(f"{HALF}\n{prelude.read_text(encoding='utf-8')}", encoding="utf-8")
+        sources = read_manifest(glsl)
+
+        @cache
+        def module(right):
+            source = sources[right.name]
+            return replace(right, code=compile_glsl(source)) if glsl / fault.file in source.files() else right
+
+        def steps(dispatches):
+            return tuple(replace(step, module=module(step.module)) for step in dispatches)
+
+        yield lambda plan: replace(plan, steps=steps(plan.steps), preparation=steps(plan.preparation))
+
+
+def hunt(fault):
+    """The first result that fails, if there is one, and how many cases ran. Call it in a worker."""
+    count = 0
+    with mutator(fault) as mutated:
+        for count, (case, plan) in enumerate(trials(fault), 1):
+            result = judge_plan(case, device(), mutated(plan))
+            if result.status is not Status.PASS:
+                assert result.status is Status.FAIL, result
+                assert judge_plan(case, device(), plan).status is Status.PASS, f"{case.id} fails unmutated"
+                return result, count
+    return None, count

@@ -1,0 +1,86 @@
+"""Other checkers' formulas, on the outputs that vkrun judges."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from mutants import device, mutator, trials
+
+from vkrun.check.data import samples
+from vkrun.check.judge import examine
+from vkrun.check.result import CheckOptions
+from vkrun.gpu.pipelines import pipeline_key
+from vkrun.ops.reference.expected import as_parts
+
+MOST_CASES = 20
+
+
+def ggml(got, want, half):
+    return np.sum((got - want) ** 2) <= 5e-4 * np.sum(want**2)
+
+
+def composable_kernel(got, want, half):
+    atol, rtol = (1e-3, 1e-3) if half else (3e-6, 1e-5)
+    return np.all(np.abs(got - want) <= atol + rtol * np.abs(want))
+
+
+def miopen(got, want, half):
+    largest = max(np.abs(got).max(), np.abs(want).max())
+    return np.sqrt(np.mean((got - want) ** 2)) <= (8.2e-3 if half else 1.5e-6) * largest
+
+
+FORMULAS = {"ggml": ggml, "Composable Kernel": composable_kernel, "MIOpen": miopen}
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """On a case that vkrun fails with the fault and passes without."""
+
+    case: str
+    catches: dict
+    false_alarms: dict
+
+
+def passes(formula, findings):
+    for name, output in findings.outputs.items():
+        got = as_parts(output.view(np.uint8) if output.dtype == bool else output)
+        want = findings.expected[name].want.astype(got.dtype).astype(float)
+        got, finite = got.astype(float), np.isfinite(want)
+        if (
+            not np.array_equal(got[~finite], want[~finite], equal_nan=True)
+            or not np.isfinite(got[finite]).all()
+        ):
+            return False
+        if finite.any() and not formula(got[finite], want[finite], output.dtype == np.float16):
+            return False
+    return True
+
+
+def compare(fault):
+    """The first case that catches the fault, and later ones that do with the same pipelines."""
+    verdicts, pipelines = [], None
+    with mutator(fault) as mutated, np.errstate(all="ignore"):
+        for case, plan in trials(fault):
+            own = {pipeline_key(step) for step in plan.preparation + plan.steps}
+            if pipelines and not own <= pipelines:
+                continue
+            data = list(samples(case, 0, exact_pass=plan.spread is None))
+            faulty = [examine(case, device(), mutated(plan), sample, CheckOptions()) for sample in data]
+            if all(findings.right for findings in faulty):
+                continue
+            right = [examine(case, device(), plan, sample, CheckOptions()) for sample in data]
+            assert all(findings.right for findings in right), f"{case.id} fails unmutated"
+            catches = {
+                name: any(
+                    passes(formula, good) and not passes(formula, bad)
+                    for good, bad in zip(right, faulty, strict=True)
+                )
+                for name, formula in FORMULAS.items()
+            }
+            alarms = {
+                name: not all(passes(formula, good) for good in right) for name, formula in FORMULAS.items()
+            }
+            verdicts.append(Verdicts(case.id, catches, alarms))
+            pipelines = pipelines or own
+            if len(verdicts) == MOST_CASES:
+                break
+    return verdicts
