@@ -106,7 +106,11 @@ def stalled(project):
     """A run in a process group of its own, with one result in and its worker stuck."""
     project.write(project.addition("done"), project.hooked("stall"), project.addition("never"))
     flags = ["-j", "1", "--json", "report.json", "--junit", "report.xml", "--html", "report.html"]
-    with project.start("-m", "vkrun", "run", "cases.yaml", *flags, start_new_session=True) as process:
+    # Tests that run in a shell's background ignore SIGINT, and so would their children.
+    program = (
+        "from signal import *; signal(SIGINT, default_int_handler); from vkrun.cli.app import main; main()"
+    )
+    with project.start("-c", program, "run", "cases.yaml", *flags, start_new_session=True) as process:
         try:
             wait_until(lambda: project.pids("stall") or process.poll() is not None)
             yield process
