@@ -11,9 +11,6 @@ layout(constant_id = 71) const uint TILE_FILTERS = 64;
 layout(constant_id = 72) const uint OWN_PIXELS = 8;  // of one invocation
 layout(constant_id = 73) const uint OWN_FILTERS = 4;
 layout(constant_id = 74) const uint STEP = 16;
-layout(constant_id = 75) const uint ORDER = 0;
-layout(constant_id = 76) const uint SHARE_AT = 0;
-layout(constant_id = 77) const uint FETCH_AT = 0;
 
 const uint ACROSS = TILE_FILTERS / OWN_FILTERS, DOWN = TILE_PIXELS / OWN_PIXELS;  // invocations
 const uint OWN_QUADS = OWN_FILTERS / 4, FILTER_QUADS = TILE_FILTERS / 4, STEP_QUADS = STEP / 4;
@@ -72,11 +69,9 @@ void read(uint side, uint k) {
 
 // To and fro over the filters, so that each product shares a register with the one before.
 void multiply(uint k) {
-    UNROLLED(m, ORDER < 2 ? OWN_PIXELS : OWN_FILTERS) {
-        const uint count = ORDER < 2 ? OWN_FILTERS : OWN_PIXELS;
-        UNROLLED(n, count) {
-            uint inner = m % 2 == 0 || ORDER % 2 == 1 ? n : count - 1 - n, i = ORDER < 2 ? m : inner,
-                 f = ORDER < 2 ? inner : m;
+    UNROLLED(i, OWN_PIXELS) {
+        UNROLLED(n, OWN_FILTERS) {
+            uint f = i % 2 == 0 ? n : OWN_FILTERS - 1 - n;
             Value cell = own_inputs[k % 2][i / 4][i % 4], weight = own_weights[k % 2][f / 4][f % 4];
             sums[i][f / 4][f % 4] = multiply_add(cell, weight, sums[i][f / 4][f % 4]);
         }
@@ -102,8 +97,10 @@ void main() {
         UNROLLED(k, STEP - 1) {
             read(side, k + 1);
             multiply(k);
-            if (k == SHARE_AT) share(side ^ 1);
-            if (k == FETCH_AT) fetch(tile, product + 2 * STEP);
+            if (k == 0) {
+                share(side ^ 1);
+                fetch(tile, product + 2 * STEP);
+            }
         }
         side ^= 1;
         barrier();

@@ -1,7 +1,6 @@
 """One op on inputs of known shapes, ready to be queued again and again."""
 
 import hashlib
-from collections.abc import Mapping
 from concurrent.futures import Future
 from typing import TYPE_CHECKING
 
@@ -34,13 +33,13 @@ class Call:
         self._winner = tuned.find(gpu.info, tuned.subject_of(problem), planner)
         self._use(planner(self._winner))
 
-    def queue(self, inputs: Mapping[str, "Buffer"], preparations: Preparations) -> dict[str, "Buffer"]:
-        """`preparations` belongs to the weights. Gives the buffers of all slots."""
+    def queue(self, buffers: dict[str, "Buffer"], preparations: Preparations) -> None:
+        """Adds the other slots to the inputs in `buffers`. `preparations` belongs to the weights."""
         if not self.specialized:
             self._specialize_in_time()
         allocate = self._gpu.allocate
-        buffers = {name: allocate(size) for name, size in self._written}
-        buffers.update(inputs)
+        for name, size in self._written:
+            buffers[name] = allocate(size)
         if self._prepared:
             prepared = preparations.get(self._preparation_key)
             if prepared is None:
@@ -51,7 +50,6 @@ class Call:
                 preparations[self._preparation_key] = prepared
             buffers.update(prepared)
         self._program.run(buffers)
-        return buffers
 
     def _use(self, plan: Plan) -> None:
         from vkrun.gpu.program import Program  # loads Vulkan

@@ -2,7 +2,6 @@
 
 import threading
 import weakref
-from collections import OrderedDict
 from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
@@ -22,7 +21,8 @@ if TYPE_CHECKING:
 
 _TYPES = tuple(dict.fromkeys(dtype for signature in OPS.values() for dtype in signature.types))
 _KEPT_CALLS = 1024
-_SUBMIT_AFTER = 12  # commands: the device starts on them while the host records more
+_PLAIN_TYPES = frozenset({int, str, type(None)})
+_SUBMIT_AFTER = 20  # commands: the device starts on them while the host records more
 
 
 class Tensor:
@@ -75,7 +75,7 @@ class Device:
     def __init__(self, device: str | int | None = None) -> None:
         self._gpu = gpu.open_device(device, robust=False)
         self._lock = threading.Lock()
-        self._calls: OrderedDict[Hashable, Call] = OrderedDict()
+        self._calls: dict[Hashable, Call] = {}
         self._scalars: dict[Hashable, tuple[Spec, Buffer]] = {}
         self._release = weakref.finalize(self, self._gpu.close)
 
@@ -132,26 +132,30 @@ class Device:
     def _queue(
         self, op: str, inputs: Mapping[str, Tensor], attrs: Mapping[str, object], kernel: str
     ) -> list[Tensor]:
-        # repr tells 1 from True and 1.0, and takes lists and maps.
-        key = (
-            op,
-            kernel,
-            repr([*attrs.values()]),
-            *[(n, t._spec.shape, t._spec.dtype) for n, t in inputs.items()],
-        )
+        key: list[Hashable] = [op, kernel, _fingerprint(attrs)]
+        buffers = {}
+        for name, tensor in inputs.items():
+            key += name, tensor._spec.shape, tensor._spec.dtype
+            buffers[name] = tensor._buffer
         with self._lock:
             self._check_open()
-            call = self._calls.get(key)
-            if call is None:
-                problem = make_problem(op, {name: tensor._spec for name, tensor in inputs.items()}, attrs)
-                call = self._calls[key] = Call(self._gpu, problem, kernel)
-                if len(self._calls) > _KEPT_CALLS:
-                    self._calls.popitem(last=False)
-            self._calls.move_to_end(key)
-            weights = inputs.get("w")
-            buffers = call.queue(
-                {n: t._buffer for n, t in inputs.items()}, weights._preparations if weights else {}
-            )
+            call = self._calls.pop(whole := tuple(key), None) or self._new_call(op, inputs, attrs, kernel)
+            self._calls[whole] = call  # the most recent last
+            call.queue(buffers, inputs["w"]._preparations if "w" in inputs else {})
             if self._gpu.queue.unsubmitted >= _SUBMIT_AFTER:
                 self._gpu.queue.submit()
         return [Tensor(self, spec, buffers[name]) for name, spec in call.problem.outputs.items()]
+
+    def _new_call(
+        self, op: str, inputs: Mapping[str, Tensor], attrs: Mapping[str, object], kernel: str
+    ) -> Call:
+        problem = make_problem(op, {name: tensor._spec for name, tensor in inputs.items()}, attrs)
+        if len(self._calls) >= _KEPT_CALLS:
+            del self._calls[next(iter(self._calls))]
+        return Call(self._gpu, problem, kernel)
+
+
+def _fingerprint(attrs: Mapping[str, object]) -> Hashable:
+    """Equal only for attributes that mean the same. repr takes lists, and tells 1 from True and 1.0."""
+    values = tuple(attrs.values())
+    return values if _PLAIN_TYPES.issuperset(map(type, values)) else repr(values)

@@ -19,14 +19,24 @@ _opening = threading.Lock()
 
 
 def execute(
-    op: str, operands: Mapping[str, object], attrs: Mapping[str, object], kernel: str, device: DeviceChoice
+    op: str, operands: Mapping[str, Any], attrs: Mapping[str, object], kernel: str, device: DeviceChoice
 ) -> list[Any]:
     """Tensors, queued, if any operand is a Tensor; otherwise arrays."""
-    given = {name: value for name, value in operands.items() if value is not None}
-    homes = {value._device for value in given.values() if isinstance(value, Tensor)}
-    if homes:
-        home = _common_home(homes, device)
-        return home._queue(op, {name: _on_device(home, name, given) for name in given}, attrs, kernel)
+    given: dict[str, Any] = {}
+    home, all_there = None, device is None
+    for name, value in operands.items():
+        if isinstance(value, Tensor):
+            home = home or value._device
+            all_there &= value._device is home
+            given[name] = value
+        elif value is not None:
+            all_there = False
+            given[name] = value
+    if home:
+        if not all_there:
+            _check_home(home, device)
+            given = {name: _on_device(home, name, given) for name in given}
+        return home._queue(op, given, attrs, kernel)
     arrays = {name: to_array(name, value, _type_for(name, given)) for name, value in given.items()}
     make_problem(op, {name: Spec.of(array) for name, array in arrays.items()}, attrs)  # needs no device
     home = _find(device)
@@ -45,13 +55,11 @@ def _find(choice: DeviceChoice) -> Device:
         return _opened[choice]
 
 
-def _common_home(homes: set[Device], choice: DeviceChoice) -> Device:
-    home = homes.pop()
-    if choice is not None and not isinstance(choice, Device):
-        choice = home if _find(choice)._gpu.info == home._gpu.info else _find(choice)
-    if homes or choice not in (None, home):
-        raise ProblemError("the Tensors and `device` must be of one Device; move one with Device.tensor()")
-    return home
+def _check_home(home: Device, choice: DeviceChoice) -> None:
+    if choice is None or choice is home:
+        return
+    if isinstance(choice, Device) or _find(choice)._gpu.info != home._gpu.info:
+        raise ProblemError(f"the Tensors are on {home!r}, which is not the `device` given")
 
 
 def _type_for(name: str, operands: Mapping[str, object]) -> str | None:
@@ -67,6 +75,8 @@ def _type_for(name: str, operands: Mapping[str, object]) -> str | None:
 def _on_device(home: Device, name: str, operands: Mapping[str, object]) -> Tensor:
     value = operands[name]
     if isinstance(value, Tensor):
+        if value._device is not home:
+            raise ProblemError(f"{name} is on another Device than the rest; move it with Device.tensor()")
         return value
     dtype = _type_for(name, operands)
     if not isinstance(value, int | float | complex):

@@ -14,13 +14,6 @@ _Padding = str | int | Sequence[int | Sequence[int]]
 _Activation = str | Mapping[str, object] | None
 
 
-def _call(op: str, arguments: dict[str, Any], *inputs: str) -> list[Any]:
-    """What is neither an input, the kernel nor the device is an attribute."""
-    operands = {name: arguments.pop(name) for name in inputs}
-    kernel, device = arguments.pop("kernel"), arguments.pop("device")
-    return execute(op, operands, arguments, kernel, device)
-
-
 def conv(
     x: ArrayLike,
     w: ArrayLike,
@@ -46,7 +39,21 @@ def conv(
 
     Gives a Tensor if any input is a Tensor, else an array.
     """
-    return _call("conv", dict(locals()), "x", "w", "bias", "alpha")[0]
+    attrs = {
+        "stride": stride,
+        "dilation": dilation,
+        "padding": padding,
+        "groups": groups,
+        "layout": layout,
+        "weight_layout": weight_layout,
+        "activation": activation,
+        "input_activation": input_activation,
+        "weight_activation": weight_activation,
+        "acc_dtype": acc_dtype,
+        "out_dtype": out_dtype,
+        "math": math,
+    }
+    return execute("conv", {"x": x, "w": w, "bias": bias, "alpha": alpha}, attrs, kernel, device)[0]
 
 
 def max_pool(
@@ -63,7 +70,16 @@ def max_pool(
     device: DeviceChoice = None,
 ) -> Any:
     """The greatest value of each window. The stride defaults to the window."""
-    return _call("max_pool", dict(locals()), "x")[0]
+    attrs = {
+        "window": window,
+        "stride": stride,
+        "dilation": dilation,
+        "padding": padding,
+        "rounding": rounding,
+        "layout": layout,
+        "nan": nan,
+    }
+    return execute("max_pool", {"x": x}, attrs, kernel, device)[0]
 
 
 def max_pool_with_argmax(
@@ -83,7 +99,19 @@ def max_pool_with_argmax(
     device: DeviceChoice = None,
 ) -> tuple[Any, Any]:
     """The greatest value of each window, and its int32 index."""
-    y, indices = _call("max_pool_with_argmax", dict(locals()), "x")
+    attrs = {
+        "window": window,
+        "stride": stride,
+        "dilation": dilation,
+        "padding": padding,
+        "rounding": rounding,
+        "layout": layout,
+        "nan": nan,
+        "index": index,
+        "include_batch_in_index": include_batch_in_index,
+        "ties": ties,
+    }
+    y, indices = execute("max_pool_with_argmax", {"x": x}, attrs, kernel, device)
     return y, indices
 
 
@@ -101,4 +129,13 @@ def avg_pool(
     device: DeviceChoice = None,
 ) -> Any:
     """The mean of each window. The stride defaults to the window."""
-    return _call("avg_pool", dict(locals()), "x")[0]
+    attrs = {
+        "window": window,
+        "stride": stride,
+        "dilation": dilation,
+        "padding": padding,
+        "rounding": rounding,
+        "layout": layout,
+        "count_padding": count_padding,
+    }
+    return execute("avg_pool", {"x": x}, attrs, kernel, device)[0]

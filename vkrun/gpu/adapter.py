@@ -27,6 +27,7 @@ _EXTENSIONS = {
 # These cost speed, and no shader asks for them.
 _COSTLY = ("robust", "Robust", "CaptureReplay", "MultiDevice", "protectedMemory")
 _SUBGROUP_OPERATIONS = "BASIC VOTE ARITHMETIC BALLOT SHUFFLE SHUFFLE_RELATIVE CLUSTERED QUAD".split()  # noqa: SIM905
+_ALLOCATION_HEADROOM = 2 << 20  # for guard bands, and the rounding of the pool
 _ASSUMED_CORES = 32  # where the driver does not tell
 _LLVMPIPE_LOOP_PASSES = 65535  # older releases end loops silently after these
 
@@ -102,6 +103,7 @@ class Adapter:
 
     def limits(self) -> Limits:
         core, subgroup = self._core.limits, self._properties("SubgroupProperties")
+        largest_allocation = self._properties("Maintenance3Properties").maxMemoryAllocationSize
         return Limits(
             features=self._feature_names(subgroup.supportedOperations),
             groups=tuple(core.maxComputeWorkGroupCount),
@@ -115,7 +117,7 @@ class Adapter:
             uniform_buffers=core.maxPerStageDescriptorUniformBuffers,
             uniform_range=core.maxUniformBufferRange,
             # Vulkan lets a shader compute the offset from an address in 32 bits.
-            allocation_bytes=min(self._properties("Maintenance3Properties").maxMemoryAllocationSize, 2**32),
+            allocation_bytes=min(largest_allocation, 2**32) - _ALLOCATION_HEADROOM,
             subgroup_size=subgroup.subgroupSize,
             subgroup_sizes=self._subgroup_sizes(),
             fragment=self._fragment(),

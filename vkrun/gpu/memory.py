@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 
 from vkrun.gpu.loader import driver_call, ffi, lib, vk
 from vkrun.gpu.objects import Objects
@@ -10,6 +11,8 @@ from vkrun.plan import round_up
 ALIGNMENT = 256  # the most that any device asks of a descriptor's offset
 _BLOCK_BYTES = 16 << 20
 _CELLS_PER_BLOCK = 256
+# Once every lane has left a loop, lavapipe makes the uniform loads of one more pass, which must not fault.
+_SLACK = 64 << 10
 _IDLE_BYTES = 512 << 20  # the pool keeps this much for later
 
 DEVICE_LOCAL = (vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0)
@@ -42,7 +45,9 @@ class Block:
         flags = vk.VkMemoryAllocateFlagsInfo(
             flags=pool.addressable * lib.VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT
         )
-        request = vk.VkMemoryAllocateInfo(pNext=flags, allocationSize=needs.size, memoryTypeIndex=memory_type)
+        request = vk.VkMemoryAllocateInfo(
+            pNext=flags, allocationSize=needs.size + _SLACK, memoryTypeIndex=memory_type
+        )
         with driver_call(f"allocate {size:,} bytes"):
             self.memory = objects.adopt("Memory", vk.vkAllocateMemory(device, request, None), self)
             vk.vkBindBufferMemory(device, self.handle, self.memory, 0)
@@ -56,31 +61,28 @@ Cell = tuple[Block, int]
 class Buffer:
     """Bytes in a block. `band` more bytes after them are the buffer's too, but hold no data."""
 
-    __slots__ = ("_lease", "address", "band", "block", "offset", "size")
+    __slots__ = ("_owner", "address", "band", "block", "offset", "size")
 
-    def __init__(self, block: Block, offset: int, size: int, lease: object, band: int = 0) -> None:
+    def __init__(self, block: Block, offset: int, size: int, band: int = 0, owner: object = None) -> None:
         self.block = block
         self.offset = offset
         self.size = size
         self.band = band
         self.address: int = block.address + offset
-        self._lease = lease
+        self._owner = owner
 
     def part(self, start: int, size: int, band: int = 0) -> "Buffer":
-        return Buffer(self.block, self.offset + start, size, self._lease, band)
+        return Buffer(self.block, self.offset + start, size, band, owner=self)
 
 
-class _Lease:
-    """Returns a cell when its last buffer is dropped. The queue runs in order, so it is free at once."""
+class _Pooled(Buffer):
+    """Returns its cell when dropped. The queue runs in order, so the cell is free at once."""
 
-    __slots__ = ("_cell", "_home")
-
-    def __init__(self, cell: Cell, home: list[Cell]) -> None:
-        self._cell = cell
-        self._home = home
+    __slots__ = ("home",)
+    home: list[Cell]
 
     def __del__(self) -> None:
-        self._home.append(self._cell)
+        self.home.append((self.block, self.offset))
 
 
 class Pool:
@@ -97,18 +99,20 @@ class Pool:
             cells = max(1, min(_CELLS_PER_BLOCK, _BLOCK_BYTES // cell_size))
             block = Block(self, cells * cell_size, DEVICE_LOCAL)
             free.extend((block, index * cell_size) for index in reversed(range(cells)))
-        cell = free.pop()
-        return Buffer(*cell, size, _Lease(cell, free))
+        block, offset = free.pop()
+        buffer = _Pooled(block, offset, size)
+        buffer.home = free
+        return buffer
 
     def allocate_alone(self, size: int) -> Buffer:
         """In a block of just its size, whose ends the validation layer can watch."""
-        return Buffer(Block(self, size, DEVICE_LOCAL), 0, size, None)
+        return Buffer(Block(self, size, DEVICE_LOCAL), 0, size)
 
     def trim(self, keep: int = _IDLE_BYTES) -> None:
         """Drop unused blocks, the largest first, until at most `keep` bytes are idle."""
         idle = sum(size * len(free) for size, free in self._free.items())
         for size, free in sorted(self._free.items(), reverse=True) if idle > keep else ():
-            cells = [free.pop() for _ in range(len(free))]  # leases may append meanwhile
+            cells = [free.pop() for _ in range(len(free))]  # buffers may return meanwhile
             dropped = set()
             for block, unused in Counter(block for block, _ in cells).items():
                 if idle > keep and unused * size == block.size:
@@ -117,6 +121,7 @@ class Pool:
             free.extend(cell for cell in cells if cell[0] not in dropped)
 
 
+@lru_cache(4096)
 def _cell_size(size: int) -> int:
     """Four sizes to each doubling; a buffer with a block to itself wastes at most a mebibyte."""
     step = min(max(ALIGNMENT, 1 << size.bit_length() >> 3), 1 << 20)

@@ -7,13 +7,15 @@ from struct import Struct
 import numpy as np
 
 from vkrun.gpu.device import Gpu
-from vkrun.gpu.loader import Handle, driver_call, ffi, lib, vk
+from vkrun.gpu.loader import driver_call, ffi, lib, vk
 from vkrun.gpu.memory import Buffer
 from vkrun.gpu.pipelines import COMPUTE, Pipeline, descriptor_type
 from vkrun.plan import Binding, Dispatch, Plan
 
 _BIND_POINT = vk.VK_PIPELINE_BIND_POINT_COMPUTE
 _pack_address = Struct("<Q").pack_into
+_bind_pipeline, _bind_sets = lib.vkCmdBindPipeline, lib.vkCmdBindDescriptorSets
+_push_constants, _dispatch = lib.vkCmdPushConstants, lib.vkCmdDispatch
 
 
 class Program:
@@ -34,39 +36,42 @@ class Program:
 
 
 class _Step:
+    """One dispatch. All that can be worked out ahead is, since `queue` is most of an API call's cost."""
+
     def __init__(self, gpu: Gpu, dispatch: Dispatch, pipeline: Pipeline) -> None:
         self._gpu = gpu
         self._dispatch = dispatch
         self._pipeline = pipeline
         self._push = bytearray(dispatch.push)
-        self._push_pointer = ffi.from_buffer(self._push)
+        self._push_arguments = (pipeline.layout, COMPUTE, 0, len(self._push), ffi.from_buffer(self._push))
         sources = [binding.source for binding in dispatch.bindings]
         self._fixed = {s: gpu.upload(np.frombuffer(s, np.uint8)) for s in sources if isinstance(s, bytes)}
         self._slots = [source for source in sources if isinstance(source, str)]
-        self._bound: list[Buffer] | None = None
+        self._bound: list[Buffer] = []
         self._sets: _DescriptorSets | None = None
+        if self._fixed and not self._slots:
+            self._bind({})
 
     def queue(self, buffers: Mapping[str, Buffer]) -> None:
-        dispatch, pipeline = self._dispatch, self._pipeline
-        bound = [buffers[name] for name in self._slots]
-        if bound != self._bound and dispatch.bindings:
-            found = {
-                b: buffers[b.source] if isinstance(b.source, str) else self._fixed[b.source]
-                for b in dispatch.bindings
-            }
-            self._bound, self._sets = bound, _DescriptorSets(self._gpu, pipeline, found)
-        commands = self._gpu.queue.commands(dispatch=True)
-        lib.vkCmdBindPipeline(commands, _BIND_POINT, pipeline.handle)
+        if self._slots and self._bound != [buffers[name] for name in self._slots]:
+            self._bind(buffers)
+        commands = self._gpu.queue.commands(True)
+        _bind_pipeline(commands, _BIND_POINT, self._pipeline.handle)
         if self._sets:
-            sets = self._sets.handles
-            lib.vkCmdBindDescriptorSets(
-                commands, _BIND_POINT, pipeline.layout, 0, len(sets), sets, 0, ffi.NULL
-            )
-        if self._push:
-            for offset, name in dispatch.addresses:
-                _pack_address(self._push, offset, buffers[name].address)
-            lib.vkCmdPushConstants(commands, pipeline.layout, COMPUTE, 0, len(self._push), self._push_pointer)
-        lib.vkCmdDispatch(commands, *dispatch.groups)
+            _bind_sets(commands, *self._sets.arguments)
+        if push := self._push:
+            for offset, name in self._dispatch.addresses:
+                _pack_address(push, offset, buffers[name].address)
+            _push_constants(commands, *self._push_arguments)
+        _dispatch(commands, *self._dispatch.groups)
+
+    def _bind(self, buffers: Mapping[str, Buffer]) -> None:
+        found = {
+            b: buffers[b.source] if isinstance(b.source, str) else self._fixed[b.source]
+            for b in self._dispatch.bindings
+        }
+        self._sets = _DescriptorSets(self._gpu, self._pipeline, found)
+        self._bound = [buffers[name] for name in self._slots]
 
 
 class _DescriptorSets:
@@ -77,10 +82,11 @@ class _DescriptorSets:
         pool = gpu.objects.create("DescriptorPool", pool_info, self)
         request = vk.VkDescriptorSetAllocateInfo(descriptorPool=pool, pSetLayouts=layouts)
         with driver_call("allocate descriptor sets"):
-            self.handles: Handle = vk.vkAllocateDescriptorSets(device, request)
+            handles = vk.vkAllocateDescriptorSets(device, request)
+        self.arguments = (_BIND_POINT, pipeline.layout, 0, len(layouts), handles, 0, ffi.NULL)
         writes = [
             vk.VkWriteDescriptorSet(
-                dstSet=self.handles[binding.set],
+                dstSet=handles[binding.set],
                 dstBinding=binding.binding,
                 descriptorCount=1,
                 descriptorType=descriptor_type(binding),

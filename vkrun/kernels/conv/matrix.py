@@ -19,12 +19,10 @@ _64X64 = Tile(64, 64, 32, 32, step=64, resident=4, rate=1112, latency=5.4, prefe
 _128X64 = Tile(128, 64, 64, 32, step=32, resident=3, rate=1081, latency=9.3)
 _64X128 = Tile(64, 128, 64, 32, step=64, resident=3, rate=1570, latency=7.9)
 _128X128 = Tile(128, 128, 128, 32, step=64, resident=2, rate=1646, latency=7.4, prefetch=True)
-_TILES = Tiles(
-    (_32X32, _64X32, _128X32), (_32X64, _64X64, _128X64), (_64X64, _64X128, _128X128), overhead=143
-)
+TILES = Tiles((_32X32, _64X32, _128X32), (_32X64, _64X64, _128X64), (_64X64, _64X128, _128X128), overhead=143)
 
 
-def _schedule(tile: Tile, splits: int, limits: Limits) -> Numbers:
+def schedule_of(tile: Tile, splits: int, limits: Limits) -> Numbers:
     assert limits.fragment
     sizes = {name: size * limits.fragment // _FULL_FRAGMENT for name, size in tile.schedule(splits).items()}
     dealt = limits.fragment**2 == 8 * limits.subgroup_size
@@ -35,11 +33,11 @@ def _choose(conv: Conv, limits: Limits) -> Numbers:
     require(conv.inputs["x"].dtype == "float16", "takes only float16")
     require(limits.fragment, "needs VK_KHR_cooperative_matrix, which the device lacks")
     require_plain_sums(conv)
-    return _schedule(*_TILES.choose(conv, limits), limits)
+    return schedule_of(*TILES.choose(conv, limits), limits)
 
 
 def _alternatives(conv: Conv, limits: Limits) -> list[Numbers]:
-    return [_schedule(tile, splits, limits) for tile, splits in _TILES.options(conv, limits)]
+    return [schedule_of(tile, splits, limits) for tile, splits in TILES.options(conv, limits)]
 
 
 def _pack(shape: Numbers, builder: Builder, operands: Operands, tile_filters: int) -> str:

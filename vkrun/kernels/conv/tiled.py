@@ -14,16 +14,16 @@ _64X32 = Tile(64, 32, 4, 4, step=16, resident=5, rate=129, latency=15)
 _128X32 = Tile(128, 32, 8, 4, step=8, resident=4, rate=142, latency=32)
 _128X64 = Tile(128, 64, 8, 8, step=8, resident=3, rate=185, latency=38)
 _64X128 = Tile(64, 128, 8, 8, step=8, resident=3, rate=189, latency=37)
-_TILES = Tiles((_64X32, _128X32), (_32X64, _128X64), (_32X64, _128X64, _64X128), overhead=22)
+TILES = Tiles((_64X32, _128X32), (_32X64, _128X64), (_32X64, _128X64, _64X128), overhead=22)
 
 
 def choose(conv: Conv, limits: Limits) -> Numbers:
     require_plain_sums(conv)
-    return Tile.schedule(*_TILES.choose(conv, limits))
+    return Tile.schedule(*TILES.choose(conv, limits))
 
 
 def alternatives(conv: Conv, limits: Limits) -> list[Numbers]:
-    return [tile.schedule(splits) for tile, splits in _TILES.options(conv, limits)]
+    return [tile.schedule(splits) for tile, splits in TILES.options(conv, limits)]
 
 
 def describe(schedule: Numbers) -> Gemm:

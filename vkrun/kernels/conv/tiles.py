@@ -52,6 +52,10 @@ class Tiles:
     wide: Sequence[Tile]
     overhead: int  # a workgroup's start and end, as a number of products
 
+    @property
+    def all(self) -> list[Tile]:
+        return list(dict.fromkeys((*self.narrow, *self.medium, *self.wide)))
+
     def choose(self, conv: Conv, limits: Limits) -> tuple[Tile, int]:
         filters = conv.group_filters
         if round_up(filters, 64) >= 1.25 * round_up(filters, 32):
@@ -61,7 +65,7 @@ class Tiles:
         return min(_options(conv, limits, tiles), key=lambda option: self._time(conv, limits, *option))
 
     def options(self, conv: Conv, limits: Limits) -> Iterator[tuple[Tile, int]]:
-        return _options(conv, limits, list(dict.fromkeys((*self.narrow, *self.medium, *self.wide))))
+        return _options(conv, limits, self.all)
 
     def _time(self, conv: Conv, limits: Limits, tile: Tile, splits: int) -> float:
         products = round_up(ceil_div(conv.products, splits), tile.step) + self.overhead
