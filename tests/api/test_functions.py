@@ -1,0 +1,80 @@
+import inspect
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import vkrun
+from vkrun.ops import OPS
+
+X = np.arange(12, dtype=np.float32).reshape(1, 4, 3)
+
+
+@pytest.mark.parametrize("op", OPS)
+def test_each_op_takes_the_names_of_the_case_format(op):
+    signature = OPS[op]
+    wanted = {*signature.inputs, *signature.optional_inputs, *signature.attributes, "kernel", "device"}
+    assert set(inspect.signature(getattr(vkrun, op)).parameters) == wanted
+    assert op in vkrun.__all__
+
+
+def test_importing_loads_neither_numpy_nor_vulkan():
+    code = "import sys, vkrun; assert not {'numpy', 'vulkan'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("kernel", ["auto", "naive"])
+def test_arrays_in_arrays_out(kernel):
+    y = vkrun.conv(X, np.ones((1, 2, 3), np.float32), [-20], activation="relu", kernel=kernel)
+    assert (type(y), y.dtype, y.tolist()) == (np.ndarray, np.float32, [[[0], [13], [31]]])
+    y, indices = vkrun.max_pool_with_argmax(X, window=2, index="pytorch", kernel=kernel)
+    assert (y.tolist(), indices.tolist()) == ([[[3, 4, 5], [9, 10, 11]]], [[[1, 1, 1], [3, 3, 3]]])
+    assert vkrun.avg_pool(X, 4, kernel=kernel).tolist() == [[[4.5, 5.5, 6.5]]]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [np.asfortranarray(X), X.astype(">f4"), np.repeat(X, 2, axis=1)[:, ::2], X[:, ::-1].copy()[:, ::-1]],
+)
+def test_an_array_means_the_same_however_it_is_stored(saved):
+    assert vkrun.add(saved, X).tolist() == (2 * X).tolist()
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "dtype", "wanted"),
+    [
+        (np.int32([1]), 2, "int32", [3]),
+        (2.5, np.float16([1]), "float16", [3.5]),
+        (np.float32([1]), np.float64(2), "float32", [3]),
+        (np.complex64([1]), 2j, "complex64", [1 + 2j]),
+        (1, 2.5, "float32", 3.5),
+        ([1, 2], 3, "int32", [4, 5]),
+        (np.ones((0, 2), np.float32), 1, "float32", []),
+    ],
+)
+def test_a_python_value_takes_the_other_type(a, b, dtype, wanted):
+    y = vkrun.add(a, b)
+    assert (y.dtype, y.tolist()) == (dtype, wanted)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: vkrun.add(np.ones(2), 1), r"not float64.*astype\('float32'\)"),
+        (lambda: vkrun.add(np.int32([1]), 0.5), "0.5, does not fit int32"),
+        (lambda: vkrun.add(np.int32([1]), 2**31), "does not fit int32"),
+        (lambda: vkrun.add(np.float16([1]), 1e5), "does not fit float16"),
+        (lambda: vkrun.add(X, 1j), "does not fit float32"),
+        (lambda: vkrun.add(X, np.int32([1])), "not int32"),
+        (lambda: vkrun.add(X, [[1], [1, 2]]), "b is not an array"),
+        (lambda: vkrun.add(X, None), "needs the input 'b'"),
+        (lambda: vkrun.add(X, X, kernel="naiv"), "did you mean 'naive'"),
+        (lambda: vkrun.add(X, X, device="no such card"), "no Vulkan device matches"),
+        (lambda: vkrun.max_pool(X, 2.0), "whole numbers"),
+        (lambda: vkrun.conv(X, X, kernel="winograd"), "the winograd kernel takes only"),
+    ],
+)
+def test_refusals(call, message):
+    with pytest.raises(vkrun.Error, match=message):
+        call()

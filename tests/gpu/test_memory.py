@@ -1,0 +1,39 @@
+from itertools import pairwise
+
+import numpy as np
+
+from vkrun.gpu import open_device
+
+
+def test_small_buffers_share_blocks_and_never_overlap(gpu):
+    buffers = [gpu.allocate(size) for size in range(0, 5000, 3)]
+    assert len({buffer.block for buffer in buffers}) < 30
+    spans = sorted((buffer.address, buffer.address + max(buffer.size, 1)) for buffer in buffers)
+    assert all(end <= start for (_, end), (start, _) in pairwise(spans))
+
+
+def test_a_part_keeps_its_cell(gpu):
+    part = gpu.allocate(123_456).part(256, 4)
+    start = part.address - 256
+    assert gpu.allocate(123_456).address != start
+    del part
+    assert gpu.allocate(123_456).address == start
+
+
+def test_transfers_larger_than_the_staging_buffer(gpu):
+    data = np.arange(9_000_001, dtype=np.uint32)
+    copy = gpu.queue.download(gpu.upload(data))
+    gpu.queue.wait()
+    assert np.array_equal(copy.view(np.uint32), data)
+
+
+def test_idle_memory_goes_back_and_close_destroys_all():
+    with open_device() as gpu:
+        before = gpu.objects.census()
+        kept, dropped = gpu.allocate(20 << 20), [gpu.allocate(300 << 20) for _ in range(3)]
+        assert gpu.objects.census()["Memory"] == before["Memory"] + 4
+        del dropped
+        gpu.queue.wait()
+        assert gpu.objects.census()["Memory"] == before["Memory"] + 2  # one idle block fits the pool
+    assert kept.size
+    assert not gpu.objects.census()

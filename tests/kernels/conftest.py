@@ -1,0 +1,22 @@
+import pytest
+
+from vkrun import kernels
+from vkrun.cases.load import case_from_document
+from vkrun.check.run import judge_plan
+
+
+@pytest.fixture
+def verify(gpu):
+    """Judge one op on the device, planned for limits that need not be its own, and give the Plan."""
+
+    def verify(op, shapes, attrs=None, dtype="float32", *, limits=None, **how):
+        inputs = {name: {"shape": shape} for name, shape in shapes.items()}
+        case = case_from_document(
+            {"name": "case", "op": op, "dtype": dtype, "inputs": inputs, "attrs": attrs or {}}
+        )
+        plan = kernels.make_plan(case.problem, limits or gpu.limits, **how)
+        result = judge_plan(case, gpu, plan)
+        assert result.status == "pass", result.message
+        return plan
+
+    return verify
