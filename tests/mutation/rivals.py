@@ -55,14 +55,18 @@ def passes(formula, findings):
     return True
 
 
-def compare(fault):
-    """The first case that catches the fault, and later ones that do with the same pipelines."""
+def compare(fault, begun, crashing):
+    """The first case that catches the fault, and later ones that do with the same pipelines.
+
+    The file `begun` names the case at work, for the caller to add to `crashing` if the worker dies.
+    """
     verdicts, pipelines = [], None
     with mutator(fault) as mutated, np.errstate(all="ignore"):
         for case, plan in trials(fault):
             own = {pipeline_key(step) for step in plan.preparation + plan.steps}
-            if pipelines and not own <= pipelines:
+            if case.id in crashing or (pipelines and not own <= pipelines):
                 continue
+            begun.write_text(case.id, encoding="utf-8")
             data = list(samples(case, 0, exact_pass=plan.spread is None))
             faulty = [examine(case, device(), mutated(plan), sample, CheckOptions()) for sample in data]
             if all(findings.right for findings in faulty):

@@ -1,5 +1,6 @@
-"""Writes the table of docs/mutants.md: `python tests/mutation/table.py`."""
+"""Writes the table of docs/mutants.md: `scripts/mutation-table`."""
 
+import tempfile
 import threading
 from collections import Counter
 from pathlib import Path
@@ -7,31 +8,43 @@ from pathlib import Path
 from mutants import FAULTS
 from rivals import FORMULAS, compare
 
-from vkrun.batch.process import Worker
+from vkrun.batch.process import CrashedError, Worker
 
 PAGE = Path(__file__).parents[2] / "docs" / "mutants.md"
 MARK = "<!-- Below this line, tests/mutation/table.py writes the page. -->"
 
 
-def main():
+def compare_all(begun):
+    """A case on which a mutant crashes has no outputs to compare, and is left out."""
     worker = Worker(1, threading.Event())
-    rows, caught, failing, false_alarms, right = [], Counter(), Counter(), Counter(), set()
     try:
         for fault in FAULTS:
-            verdicts = worker.call(compare, fault, timeout=3600)
-            counts = {name: sum(each.catches[name] for each in verdicts) for name in FORMULAS}
-            counts = {"vkrun": len(verdicts), **counts}
-            caught.update(name for name, count in counts.items() if count)
-            failing.update(counts)
-            for each in verdicts:
-                if (each.case, fault.kernel) not in right:
-                    right.add((each.case, fault.kernel))
-                    false_alarms.update(name for name in FORMULAS if each.false_alarms[name])
-            cells = [str(count) if count else "**missed**" for count in counts.values()]
-            rows.append(row(fault.name.replace("-", " "), f"`{fault.file}`", fault.kernel, *cells))
-            print(rows[-1], verdicts[0].case if verdicts else "", flush=True)
+            crashing, verdicts = set(), None
+            while verdicts is None:
+                try:
+                    verdicts = worker.call(compare, fault, begun, crashing, timeout=3600)
+                except CrashedError:
+                    worker.close()
+                    worker = Worker(1, threading.Event())
+                    if (case := begun.read_text(encoding="utf-8")) in crashing:
+                        raise
+                    crashing.add(case)
+            yield fault, verdicts
     finally:
         worker.close()
+
+
+def main(begun):
+    rows, caught, failing, right = [], Counter(), Counter(), {}
+    for fault, verdicts in compare_all(begun):
+        counts = {"vkrun": len(verdicts)} | {n: sum(each.catches[n] for each in verdicts) for n in FORMULAS}
+        caught.update(name for name, count in counts.items() if count)
+        failing.update(counts)
+        right |= {(each.case, fault.kernel): each.false_alarms for each in verdicts}
+        cells = [count or "**missed**" for count in counts.values()]
+        rows.append(row(fault.name.replace("-", " "), f"`{fault.file}`", fault.kernel, *cells))
+        print(rows[-1], flush=True)
+    false_alarms = Counter(name for alarms in right.values() for name in FORMULAS if alarms[name])
     names = ["vkrun", *FORMULAS]
     lines = [
         row("", *names),
@@ -53,4 +66,5 @@ def row(*cells):
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as folder:
+        main(Path(folder, "begun"))
