@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _TYPES = tuple(dict.fromkeys(dtype for signature in OPS.values() for dtype in signature.types))
 _KEPT_CALLS = 1024
 _PLAIN_TYPES = frozenset({int, str, type(None)})
-_SUBMIT_AFTER = 20  # commands: the device starts on them while the host records more
+_SUBMIT_AFTER = 30  # commands: the device starts on them while the host records more
 
 
 class Tensor:

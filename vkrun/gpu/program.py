@@ -1,8 +1,9 @@
 """A Plan made ready for one device, to be queued any number of times."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from struct import Struct
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -16,6 +17,7 @@ _BIND_POINT = vk.VK_PIPELINE_BIND_POINT_COMPUTE
 _pack_address = Struct("<Q").pack_into
 _bind_pipeline, _bind_sets = lib.vkCmdBindPipeline, lib.vkCmdBindDescriptorSets
 _push_constants, _dispatch = lib.vkCmdPushConstants, lib.vkCmdDispatch
+_fixed_sets: WeakValueDictionary[Hashable, "_DescriptorSets"] = WeakValueDictionary()
 
 
 class Program:
@@ -44,38 +46,41 @@ class _Step:
         self._pipeline = pipeline
         self._push = bytearray(dispatch.push)
         self._push_arguments = (pipeline.layout, COMPUTE, 0, len(self._push), ffi.from_buffer(self._push))
-        sources = [binding.source for binding in dispatch.bindings]
-        self._fixed = {s: gpu.upload(np.frombuffer(s, np.uint8)) for s in sources if isinstance(s, bytes)}
-        self._slots = [source for source in sources if isinstance(source, str)]
+        self._slots = [binding.source for binding in dispatch.bindings if isinstance(binding.source, str)]
         self._bound: list[Buffer] = []
         self._sets: _DescriptorSets | None = None
-        if self._fixed and not self._slots:
-            self._bind({})
+        if dispatch.bindings and not self._slots:
+            # Steps with the same fixed contents and layout share them, and so need not bind them again.
+            key = (gpu.objects, dispatch.bindings, len(dispatch.push))
+            self._sets = _fixed_sets.get(key) or _DescriptorSets(gpu, pipeline, dispatch.bindings, {})
+            _fixed_sets[key] = self._sets
 
     def queue(self, buffers: Mapping[str, Buffer]) -> None:
-        if self._slots and self._bound != [buffers[name] for name in self._slots]:
-            self._bind(buffers)
-        commands = self._gpu.queue.commands(True)
+        if self._slots and (bound := [buffers[name] for name in self._slots]) != self._bound:
+            self._sets = _DescriptorSets(self._gpu, self._pipeline, self._dispatch.bindings, buffers)
+            self._bound = bound
+        queue, sets = self._gpu.queue, self._sets
+        commands = queue.commands(True)
         _bind_pipeline(commands, _BIND_POINT, self._pipeline.handle)
-        if self._sets:
-            _bind_sets(commands, *self._sets.arguments)
+        if sets and queue.bound_sets is not sets:
+            _bind_sets(commands, *sets.arguments)
+        queue.bound_sets = sets
         if push := self._push:
             for offset, name in self._dispatch.addresses:
                 _pack_address(push, offset, buffers[name].address)
             _push_constants(commands, *self._push_arguments)
         _dispatch(commands, *self._dispatch.groups)
 
-    def _bind(self, buffers: Mapping[str, Buffer]) -> None:
-        found = {
-            b: buffers[b.source] if isinstance(b.source, str) else self._fixed[b.source]
-            for b in self._dispatch.bindings
-        }
-        self._sets = _DescriptorSets(self._gpu, self._pipeline, found)
-        self._bound = [buffers[name] for name in self._slots]
-
 
 class _DescriptorSets:
-    def __init__(self, gpu: Gpu, pipeline: Pipeline, buffers: Mapping[Binding, Buffer]) -> None:
+    def __init__(
+        self, gpu: Gpu, pipeline: Pipeline, bindings: Sequence[Binding], slots: Mapping[str, Buffer]
+    ) -> None:
+        buffers = {
+            b: slots[b.source] if isinstance(b.source, str) else gpu.upload(np.frombuffer(b.source, np.uint8))
+            for b in bindings
+        }
+        self._used = pipeline, buffers
         device, layouts = gpu.objects.device, pipeline.set_layouts
         sizes = [vk.VkDescriptorPoolSize(*size) for size in Counter(map(descriptor_type, buffers)).items()]
         pool_info = vk.VkDescriptorPoolCreateInfo(maxSets=len(layouts), pPoolSizes=sizes)

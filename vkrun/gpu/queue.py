@@ -76,6 +76,7 @@ class Queue:
         self._downloads: list[tuple[Array, Array]] = []
         self._region = ffi.new("VkBufferCopy*")
         self.unsubmitted = 0  # commands
+        self.bound_sets: object = None  # in the open command buffer
         self.timeout: float | None = None  # seconds, for each wait
         self.lost = False
 
@@ -119,7 +120,7 @@ class Queue:
 
     def submit(self) -> None:
         """Start what has been recorded."""
-        batch, self._open, self.unsubmitted = self._open, None, 0
+        batch, self._open, self.unsubmitted, self.bound_sets = self._open, None, 0, None
         if batch:
             check(lib.vkEndCommandBuffer(batch.commands), "record commands")
             self._check(lib.vkQueueSubmit(self._handle, 1, ffi.addressof(batch.submission), batch.fence[0]))

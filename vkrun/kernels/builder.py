@@ -90,9 +90,10 @@ class Builder:
         values: dict[str, int] = {"THREADS": THREADS, **(constants or {})}
         table = [0] * _SIZE_IDS
         for name, number in _size_ids(module).items():
-            table[number] = sizes[name]
             if name in fixed or (self.specialize and not prepares):
                 values[_SIZE_PREFIX + name] = sizes[name]
+            else:
+                table[number] = sizes[name]
         packed = reflection.pack_constants(values)
 
         block = reflection.push

@@ -11,7 +11,11 @@ from vkrun.plan import Limits
 def choose(conv: Conv, limits: Limits) -> Numbers:
     require(limits.cpu, "is for devices that are processors")
     require_plain_sums(conv)
-    return {"THREADS": 32, "OWN_PIXELS": 1, "TILE_FILTERS": 32 if conv.group_filters > 16 else 8}
+    return {
+        "THREADS": limits.subgroup_size,
+        "OWN_PIXELS": 1,
+        "TILE_FILTERS": 32 if conv.group_filters > 16 else 8,
+    }
 
 
 def alternatives(_: Conv, __: Limits) -> list[dict[str, int]]:
