@@ -1,7 +1,7 @@
 """The fuzzer, and through it the property that every kernel agrees with the reference."""
 
 import math
-from collections import defaultdict
+from contextlib import suppress
 
 import pytest
 
@@ -10,9 +10,10 @@ from vkrun.cases.load import case_from_document
 from vkrun.check.draw import problems
 from vkrun.check.fuzz import Campaign, fuzz, variants
 from vkrun.check.result import Result, Status
-from vkrun.check.run import run_case
+from vkrun.check.run import judge_plan
+from vkrun.errors import UnsupportedError
+from vkrun.gpu.pipelines import pipeline_key
 from vkrun.ops import OPS, binary
-from vkrun.ops.activation import ACTIVATIONS
 
 
 def drawn(documents, cases, seed=0, fails=lambda case: False):
@@ -27,33 +28,41 @@ def drawn(documents, cases, seed=0, fails=lambda case: False):
     return seen, campaign
 
 
+def traits(case):
+    types = {spec.dtype for name, spec in case.problem.inputs.items() if name in ("x", "a")}
+    return {*types, *case.inputs, *case.attrs}
+
+
+def pipelines(plan):
+    return {pipeline_key(step) for step in plan.preparation + plan.steps}
+
+
 @pytest.mark.parametrize("op", OPS)
 def test_every_kernel_agrees_with_the_reference(gpu, op):
-    def run(case):
-        return [
-            run_case(case, gpu, kernel) for kernel in kernels.accepting(case.problem, gpu.limits) or ["auto"]
-        ]
-
-    campaign = Campaign()
-    fuzz(problems(op), run, campaign, cases=(count := 15 if op in binary.OPERATIONS else 30))
-    assert campaign.failure is None
-    assert campaign.passed == count
-    assert len(campaign.runs) > 1
-
-
-@pytest.mark.parametrize("op", ["conv", "max_pool_with_argmax", "avg_pool", "add"])
-def test_draws_reach_every_type_input_and_attribute(op):
-    values = defaultdict(set)
-    cases, _ = drawn(problems(op), 500 if op == "conv" else 200)
-    for case in cases:
-        for name, value in case.attrs.items():
-            values[name].add(str(value["name"] if isinstance(value, dict) else value))
+    # Compiling is what takes time. So each kernel runs a few problems that between them have every type,
+    # input and attribute that it accepts, and then all others that need no more pipelines.
     signature = OPS[op]
-    assert set(values) == set(signature.attributes)
-    assert {name for case in cases for name in case.inputs} == {*signature.inputs, *signature.optional_inputs}
-    assert {case.inputs[signature.inputs[0]].spec.dtype for case in cases} == set(signature.types)
-    if op == "conv":
-        assert values["activation"] == set(ACTIVATIONS)
+    everything = {*signature.types, *signature.inputs, *signature.optional_inputs, *signature.attributes}
+    cases, count = [], 400 if op == "conv" else 20 if op in binary.OPERATIONS else 100
+    for seed in range(10):  # how soon depends on the version of hypothesis
+        if everything - set().union(*map(traits, cases)):
+            cases += drawn(problems(op), count, seed)[0]
+    assert set().union(*map(traits, cases)) == everything
+    for kernel in kernels.kernel_names(op):
+        trials = []
+        for case in cases:
+            with suppress(UnsupportedError):
+                trials.append((case, kernels.make_plan(case.problem, gpu.limits, kernel)))
+        assert trials or (kernel == "matrix" and gpu.limits.fragment is None)
+        working = [(traits(case), pipelines(plan)) for case, plan in trials if plan.steps]
+        missing, built = set().union(*(each for each, _ in working)), set()
+        while missing:
+            covered, needed = max(working, key=lambda pair: len(pair[0] & missing))
+            missing, built = missing - covered, built | needed
+        for case, plan in trials:
+            if pipelines(plan) <= built:
+                result = judge_plan(case, gpu, plan)
+                assert result.status is Status.PASS, (kernel, case, result.message)
 
 
 def test_a_seed_repeats_a_run():
