@@ -176,6 +176,14 @@ def test_a_fast_kernel_may_mix_in_the_errors_of_its_neighbours():
     assert 10 < expected.norm_limit < 40
 
 
+def test_the_reach_is_a_box_around_the_window():
+    x = np.ones((1, 12, 14, 1))
+    x[0, 0, 13] = 1e6
+    expected = interval("conv", rules=Rules(spread=Spread(reach=2, growth=1)), x=x, w=np.ones((1, 3, 3, 1)))
+    wide = np.argwhere((expected.high - expected.low)[0, ..., 0] > 1)
+    assert wide.tolist() == [[row, column] for row in (0, 1, 2) for column in (9, 10, 11)]
+
+
 def test_blocks_join_up():
     a = np.arange(3 * (BLOCK + 5), dtype="int32").reshape(3, -1)
     np.testing.assert_array_equal(interval("sub", dtype="int32", a=a, b=a[:, :1]).want, a - a[:, :1])

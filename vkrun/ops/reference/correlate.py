@@ -7,6 +7,7 @@ import numpy as np
 
 from vkrun.ops.conv import Conv
 from vkrun.ops.reference.sliding import slide
+from vkrun.ops.window import Axis
 from vkrun.plan import Array
 
 # x as [pixel, channel] and w as [filter, tap, channel of the group] give [output pixel, filter].
@@ -45,14 +46,17 @@ def correlate(conv: Conv, x: Array, w: Array) -> Array:
 
 def correlate_largest(conv: Conv, x: Array, w: Array, reach: int) -> Array:
     """As if each tap held its channel's largest w, and largest x up to `reach` taps outside the window."""
-    axes = tuple(
-        replace(axis, taps=axis.taps + 2 * reach, before=axis.before + reach * axis.dilation)
-        for axis in conv.window.axes
-    )
-    rows = conv.window.batch * conv.window.output_pixels
-    largest = np.zeros((rows, x.shape[1]))
-    for patches in slide(replace(conv.window, axes=axes), every_tap=False):
-        largest[patches.rows] = patches.gather(x, 0).max(axis=1, initial=0)
+    largest, rows = x, conv.window.batch * conv.window.output_pixels
+    for number, axis in enumerate(conv.window.axes):  # a maximum can be taken one axis at a time
+        axes = (
+            *(Axis(size=done.outputs, outputs=done.outputs) for done in conv.window.axes[:number]),
+            replace(axis, taps=axis.taps + 2 * reach, before=axis.before + reach * axis.dilation),
+            *(Axis(size=later.size, outputs=later.size) for later in conv.window.axes[number + 1 :]),
+        )
+        window = replace(conv.window, axes=axes)
+        source, largest = largest, np.zeros((window.batch * window.output_pixels, x.shape[1]))
+        for patches in slide(window, every_tap=False):
+            largest[patches.rows] = patches.gather(source, 0).max(axis=1, initial=0)
     by_group = largest.reshape(rows, conv.groups, conv.group_channels).transpose(1, 0, 2)
     weights = w.max(axis=1).reshape(conv.groups, conv.group_filters, conv.group_channels)
     sums = (by_group @ weights.transpose(0, 2, 1)).transpose(1, 0, 2).reshape(rows, conv.filters)
