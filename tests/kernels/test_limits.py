@@ -8,6 +8,7 @@ from vkrun.errors import UnsupportedError
 from vkrun.kernels.fit import fold
 from vkrun.ops import make_problem
 from vkrun.plan import Limits, Spec
+from vkrun.spirv import library
 
 BASIC = frozenset(
     {"VK_VERSION_1_0", "VK_VERSION_1_1", "VK_VERSION_1_2"}
@@ -32,6 +33,25 @@ def test_every_bundled_case_gets_a_tuned_plan_on_the_least_limits(gpu):
         assert step.local_size[0] <= 128
         assert step.shared_bytes <= 16384
         assert len(step.push) <= 128
+
+
+@pytest.mark.parametrize(
+    ("fragment", "subgroup", "kernel"),
+    [(16, 32, "matrix"), (16, 64, "matrix"), (8, 16, "matrix"), (8, 32, "tiled"), (16, 128, "tiled")],
+)
+def test_the_matrix_kernel_declines_a_tile_too_small_for_its_subgroups(fragment, subgroup, kernel):
+    features = BASIC | library.load("conv_matrix.float16").module.features
+    limits = Limits(
+        features,
+        local_size=(1024, 1024, 64),
+        invocations=1024,
+        subgroup_size=subgroup,
+        subgroup_sizes=(subgroup,),
+        fragment=fragment,
+    )
+    shapes = {"x": (1, 4, 4, 8), "w": (64, 3, 3, 8)}
+    problem = make_problem("conv", {name: Spec(shape, "float16") for name, shape in shapes.items()}, {})
+    assert kernels.make_plan(problem, limits).kernel == kernel
 
 
 def test_a_missing_feature_is_named():

@@ -60,6 +60,10 @@ def _build(builder: Builder, conv: Conv, schedule: Numbers) -> None:
     constants = dict(schedule)
     splits, tile_pixels = constants.pop("SPLITS"), schedule["TILE_PIXELS"]
     subgroups = tile_pixels // schedule["OWN_PIXELS"] * schedule["TILE_FILTERS"] // schedule["OWN_FILTERS"]
+    require(
+        tile_pixels * schedule["STEP"] // 8 >= subgroups * subgroup,  # each invocation fetches whole pieces
+        f"the matrix kernel has no tile for fragments of {fragment} in subgroups of {subgroup}",
+    )
     shape = {"FRAGMENT": fragment, "SUBGROUP": subgroup, "DEALT": schedule["DEALT"]}
     gemm = Gemm(
         "conv_matrix",
