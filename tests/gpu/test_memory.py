@@ -37,3 +37,12 @@ def test_idle_memory_goes_back_and_close_destroys_all():
         assert gpu.objects.census()["Memory"] == before["Memory"] + 2  # one idle block fits the pool
     assert kept.size
     assert not gpu.objects.census()
+
+
+def test_ever_new_sizes_do_not_pile_up_between_waits(monkeypatch):
+    monkeypatch.setattr("vkrun.gpu.memory._MOST_IDLE_BYTES", 600 << 20)
+    with open_device() as gpu:
+        before = gpu.objects.census()["Memory"]
+        for mebibytes in range(200, 220):
+            gpu.allocate(mebibytes << 20)
+            assert gpu.objects.census()["Memory"] <= before + 4

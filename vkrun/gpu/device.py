@@ -4,7 +4,7 @@ from contextlib import ExitStack, suppress
 from typing import Self
 
 from vkrun import paths
-from vkrun.errors import DeviceError, DeviceLostError, NoDeviceError
+from vkrun.errors import DeviceError, NoDeviceError
 from vkrun.gpu.adapter import Adapter
 from vkrun.gpu.disk_cache import DiskCache
 from vkrun.gpu.info import choose_device
@@ -47,10 +47,9 @@ class Gpu:
                 self.objects, disk if cached and not validate else None, self.validation
             )
             opened.callback(self.pipelines.close)
-            self.pool = Pool(
-                self.objects, adapter.memory_types(), "bufferDeviceAddress" in self.limits.features
-            )
-            self.queue = Queue(self.pool, family)
+            addressable = "bufferDeviceAddress" in self.limits.features
+            self.pool = Pool(self.objects, adapter.memory_types(), addressable, lambda: self.queue.wait())
+            self.queue: Queue = Queue(self.pool, family)
             self._opened = opened.pop_all()
         self.closed = False
 
@@ -73,7 +72,7 @@ class Gpu:
         if self.closed:
             return
         self.closed = True
-        with suppress(DeviceLostError):
+        with suppress(DeviceError):
             self.queue.wait()
         if not self.queue.lost:  # a shader may still spin on a lost device, and releasing it would hang
             self._opened.close()

@@ -1,7 +1,7 @@
 """Device memory: buffers of like size share a block, and go back to a pool when dropped."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 from vkrun.gpu.loader import driver_call, ffi, lib, vk
@@ -14,6 +14,7 @@ _CELLS_PER_BLOCK = 256
 # Once every lane has left a loop, lavapipe makes the uniform loads of one more pass, which must not fault.
 _SLACK = 64 << 10
 _IDLE_BYTES = 512 << 20  # the pool keeps this much for later
+_MOST_IDLE_BYTES = 2 << 30  # with more, it gives memory back before it grows
 
 DEVICE_LOCAL = (vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0)
 _MAPPABLE = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
@@ -86,7 +87,11 @@ class _Pooled(Buffer):
 
 
 class Pool:
-    def __init__(self, objects: Objects, memory_types: Sequence[int], addressable: bool) -> None:
+    def __init__(
+        self, objects: Objects, memory_types: Sequence[int], addressable: bool, reclaim: Callable[[], None]
+    ) -> None:
+        """`reclaim` waits for the queue, and then trims the pool."""
+        self._reclaim = reclaim
         self.objects = objects
         self.memory_types = memory_types
         self.addressable = addressable
@@ -96,6 +101,8 @@ class Pool:
         cell_size = _cell_size(size)
         free = self._free[cell_size]
         if not free:
+            if self._idle_bytes() > _MOST_IDLE_BYTES:
+                self._reclaim()
             cells = max(1, min(_CELLS_PER_BLOCK, _BLOCK_BYTES // cell_size))
             block = Block(self, cells * cell_size, DEVICE_LOCAL)
             free.extend((block, index * cell_size) for index in reversed(range(cells)))
@@ -110,7 +117,7 @@ class Pool:
 
     def trim(self, keep: int = _IDLE_BYTES) -> None:
         """Drop unused blocks, the largest first, until at most `keep` bytes are idle."""
-        idle = sum(size * len(free) for size, free in self._free.items())
+        idle = self._idle_bytes()
         for size, free in sorted(self._free.items(), reverse=True) if idle > keep else ():
             cells = [free.pop() for _ in range(len(free))]  # buffers may return meanwhile
             dropped = set()
@@ -119,6 +126,9 @@ class Pool:
                     dropped.add(block)
                     idle -= block.size
             free.extend(cell for cell in cells if cell[0] not in dropped)
+
+    def _idle_bytes(self) -> int:
+        return sum(size * len(free) for size, free in self._free.items())
 
 
 @lru_cache(4096)
