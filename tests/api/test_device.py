@@ -1,3 +1,4 @@
+import copy
 import gc
 import time
 import tracemalloc
@@ -107,3 +108,9 @@ def test_threads_share_a_device(device):
 
     with ThreadPoolExecutor(6) as threads:
         assert list(threads.map(count_up, range(12))) == [{200 * step + 1} for step in range(12)]
+
+
+def test_a_tensor_has_the_truth_of_its_value_and_is_its_own_copy(device):
+    assert [bool(vkrun.less(device.tensor(value), 0)) for value in (-1, 1)] == [True, False]
+    model = {"w": device.tensor(W)}
+    assert copy.deepcopy(model)["w"] is model["w"]

@@ -58,6 +58,11 @@ def test_a_python_value_takes_the_other_type(a, b, dtype, wanted):
     assert (y.dtype, y.tolist()) == (dtype, wanted)
 
 
+def test_a_python_bias_has_the_precision_of_the_sums():
+    one = np.ones((1, 1, 1), np.float16)
+    assert vkrun.conv(one, one, [2049], out_dtype="float32", kernel="naive").item() == 2050
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -68,6 +73,8 @@ def test_a_python_value_takes_the_other_type(a, b, dtype, wanted):
         (lambda: vkrun.add(X, 1j), "does not fit float32"),
         (lambda: vkrun.add(X, np.int32([1])), "not int32"),
         (lambda: vkrun.add(X, [[1], [1, 2]]), "b is not an array"),
+        (lambda: vkrun.add("one", 1), "a must hold numbers"),
+        (lambda: vkrun.add(X, X, device=["card"]), "no Vulkan device matches"),
         (lambda: vkrun.add(X, None), "needs the input 'b'"),
         (lambda: vkrun.add(X, X, kernel="naiv"), "did you mean 'naive'"),
         (lambda: vkrun.add(X, X, device="no such card"), "no Vulkan device matches"),

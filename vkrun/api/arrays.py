@@ -20,10 +20,10 @@ def to_array(name: str, value: object, dtype: str | None = None) -> Array:
         array = np.asarray(value)
     except (TypeError, ValueError, RuntimeError) as error:
         raise ProblemError(f"{name} is not an array: {error}") from None
-    if not is_untyped(value):
-        return array
     if array.dtype.kind not in _DEFAULT_TYPES:
         raise ProblemError(f"{name} must hold numbers that fit 64 bits, not {value!r:.60}")
+    if not is_untyped(value):
+        return array
     target = np.dtype(dtype or _DEFAULT_TYPES[array.dtype.kind])
     if array.dtype.kind != "c" or target.kind == "c":
         with np.errstate(all="ignore"):

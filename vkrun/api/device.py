@@ -1,5 +1,7 @@
 """A Device, and the Tensors on it."""
 
+import os
+import sys
 import threading
 import weakref
 from collections.abc import Hashable, Mapping, Sequence
@@ -17,12 +19,14 @@ from vkrun.ops.problem import check_size, check_type
 from vkrun.plan import Array, Spec
 
 if TYPE_CHECKING:
+    from vkrun.gpu.device import Gpu
     from vkrun.gpu.memory import Buffer
 
 _TYPES = tuple(dict.fromkeys(dtype for signature in OPS.values() for dtype in signature.types))
 _KEPT_CALLS = 1024
 _PLAIN_TYPES = frozenset({int, str, type(None)})
 _SUBMIT_AFTER = 30  # commands: the device starts on them while the host records more
+_devices: "weakref.WeakSet[Device]" = weakref.WeakSet()
 
 
 class Tensor:
@@ -65,6 +69,12 @@ class Tensor:
             raise ValueError("a Tensor reaches the host only as a copy")
         return np.asarray(self.numpy(), dtype)
 
+    def __bool__(self) -> bool:
+        return bool(self.numpy())
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self
+
     def __repr__(self) -> str:
         return f"Tensor(shape={self.shape}, dtype={self._spec.dtype}, device={self._device.name!r})"
 
@@ -77,7 +87,9 @@ class Device:
         self._lock = threading.Lock()
         self._calls: dict[Hashable, Call] = {}
         self._scalars: dict[Hashable, tuple[Spec, Buffer]] = {}
-        self._release = weakref.finalize(self, self._gpu.close)
+        self._why_closed = "take a Tensor's .numpy() before closing its Device"
+        self._release = weakref.finalize(self, _close, self._gpu, self._lock)
+        _devices.add(self)
 
     @property
     def name(self) -> str:
@@ -107,7 +119,7 @@ class Device:
         """Release the device, and with it all its Tensors."""
         with self._lock:
             self._calls.clear()
-            self._release()
+        self._release()
 
     def __enter__(self) -> Self:
         return self
@@ -120,7 +132,7 @@ class Device:
 
     def _check_open(self) -> None:
         if self._gpu.closed:
-            raise Error(f"{self!r} is closed; take a Tensor's .numpy() before closing its Device")
+            raise Error(f"{self!r} is closed; {self._why_closed}")
 
     def _download(self, tensors: Sequence[Tensor]) -> list[Array]:
         with self._lock:
@@ -153,6 +165,23 @@ class Device:
         if len(self._calls) >= _KEPT_CALLS:
             del self._calls[next(iter(self._calls))]
         return Call(self._gpu, problem, kernel)
+
+
+def _close(opened: "Gpu", lock: threading.Lock) -> None:
+    with lock:  # at exit, a daemon thread may be in the middle of a call
+        opened.close()
+
+
+def _abandon_devices() -> None:
+    """A forked child lacks the driver's threads, and would wait on them for ever."""
+    for device in _devices:
+        device._release.detach()
+        device._lock, device._gpu.closed = threading.Lock(), True
+        device._why_closed = "it belongs to the process that this one was forked from"
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_abandon_devices)
 
 
 def _fingerprint(attrs: Mapping[str, object]) -> Hashable:

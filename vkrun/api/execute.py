@@ -1,6 +1,7 @@
 """From an op function's arguments to its results."""
 
 import os
+import sys
 import threading
 from collections.abc import Mapping
 from typing import Any
@@ -14,8 +15,11 @@ from vkrun.plan import Spec
 DeviceChoice = Device | str | int | None
 
 _KEPT_SCALARS = 256
-_opened: dict[str | int | None, Device] = {}
+_SUM_TYPES = {"int8": "int32", "float16": "float32"}
+_opened: dict[str, Device] = {}
 _opening = threading.Lock()
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_opened.clear)
 
 
 def execute(
@@ -47,12 +51,11 @@ def _find(choice: DeviceChoice) -> Device:
     """A device given by name stays open for later calls."""
     if isinstance(choice, Device):
         return choice
-    if choice is None:
-        choice = os.environ.get("VKRUN_DEVICE") or None
+    name = os.environ.get("VKRUN_DEVICE", "") if choice is None else str(choice)
     with _opening:
-        if choice not in _opened or _opened[choice]._gpu.queue.lost:
-            _opened[choice] = Device(choice)
-        return _opened[choice]
+        if name not in _opened or _opened[name]._gpu.queue.lost:
+            _opened[name] = Device(name)
+        return _opened[name]
 
 
 def _check_home(home: Device, choice: DeviceChoice) -> None:
@@ -63,11 +66,11 @@ def _check_home(home: Device, choice: DeviceChoice) -> None:
 
 
 def _type_for(name: str, operands: Mapping[str, object]) -> str | None:
-    """The type that an untyped operand takes: that of the first typed one."""
+    """The type that an untyped operand takes: that of the first typed one, or for a bias, of its sums."""
     for other, value in operands.items():
         if not is_untyped(value):
             dtype = (value._spec if isinstance(value, Tensor) else Spec.of(to_array(other, value))).dtype
-            return "int32" if (name, dtype) == ("bias", "int8") else dtype
+            return _SUM_TYPES.get(dtype, dtype) if name == "bias" else dtype
     kinds = {to_array(other, value).dtype.name for other, value in operands.items()}
     return next((dtype for dtype in ("complex64", "float32", "int32") if dtype in kinds), None)
 

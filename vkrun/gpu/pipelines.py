@@ -4,9 +4,11 @@ import hashlib
 import os
 import threading
 from collections import OrderedDict
-from collections.abc import Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable
+from concurrent import futures
+from concurrent.futures import Future
+from contextlib import ExitStack, suppress
+from functools import partial
 from itertools import accumulate
 
 from vkrun.errors import ShaderError
@@ -113,6 +115,28 @@ class Pipeline:
         return bytes(ffi.buffer(data, size[0]))
 
 
+class _Compilers:
+    """Threads that create pipelines.
+
+    Python starts no pool's work once the main thread has ended. A thread that outlives it does its own.
+    """
+
+    def __init__(self) -> None:
+        self._pool: futures.Executor | None = None
+
+    def submit(self, create: Callable[[], Pipeline]) -> Future[Pipeline]:
+        with suppress(RuntimeError):
+            self._pool = self._pool or futures.ThreadPoolExecutor(os.cpu_count(), "vkrun-pipeline")
+            return self._pool.submit(create)
+        future: Future[Pipeline] = Future()
+        future.set_result(create())
+        return future
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
+
+
 class Pipelines:
     def __init__(self, objects: Objects, disk: DiskCache | None, validation: Validation | None) -> None:
         self._objects = objects
@@ -120,7 +144,7 @@ class Pipelines:
         self._validation = validation
         self._recent: OrderedDict[str, Future[Pipeline]] = OrderedDict()
         self._lock = threading.Lock()
-        self._compilers = ThreadPoolExecutor(os.cpu_count(), "vkrun-pipeline")
+        self._compilers = _Compilers()
         self.keys: set[str] = set()  # of all that were ever created
 
     @property
@@ -137,7 +161,7 @@ class Pipelines:
             future = self._recent.pop(key, None)
             if future is None or (future.done() and future.exception()):
                 future = self._compilers.submit(
-                    Pipeline, self._objects, dispatch, key, self._disk, self._validation
+                    partial(Pipeline, self._objects, dispatch, key, self._disk, self._validation)
                 )
                 self.keys.add(key)
             self._recent[key] = future
@@ -146,4 +170,4 @@ class Pipelines:
             return future
 
     def close(self) -> None:
-        self._compilers.shutdown(cancel_futures=True)
+        self._compilers.close()

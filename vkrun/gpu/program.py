@@ -63,6 +63,7 @@ class _Step:
         commands = queue.commands(True)
         _bind_pipeline(commands, _BIND_POINT, self._pipeline.handle)
         if sets and queue.bound_sets is not sets:
+            queue.bound_sets = None  # in case Ctrl-C comes next
             _bind_sets(commands, *sets.arguments)
         queue.bound_sets = sets
         if push := self._push:

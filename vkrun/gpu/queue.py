@@ -2,7 +2,9 @@
 
 import time
 from collections import deque
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from functools import partial
+from operator import call
 
 import numpy as np
 
@@ -38,11 +40,29 @@ _FULL_BARRIER = (
 _BEGIN = vk.VkCommandBufferBeginInfo(flags=vk.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT)
 
 
-@dataclass(frozen=True)
 class _Batch:
-    commands: Handle
-    fence: Handle  # an array of one
-    submission: Handle
+    """A command buffer, and the calls that take it from idle to open, to running, and back."""
+
+    def __init__(self, queue: "Queue", commands: Handle, fence: Handle) -> None:
+        self.commands = commands
+        self.fence = ffi.new("VkFence[]", [fence])
+        self._submission = vk.VkSubmitInfo(pCommandBuffers=[commands])
+        self.begin = (
+            partial(lib.vkBeginCommandBuffer, commands, ffi.addressof(_BEGIN)),
+            partial(queue._idle.remove, self),
+            partial(setattr, queue, "_open", self),
+        )
+        self.submit = (
+            partial(setattr, queue, "_open", None),
+            partial(lib.vkEndCommandBuffer, commands),
+            partial(lib.vkQueueSubmit, queue._handle, 1, ffi.addressof(self._submission), fence),
+            partial(queue._running.append, self),
+        )
+        self.retire = (
+            partial(lib.vkResetFences, queue._device, 1, self.fence),
+            partial(queue._running.remove, self),
+            partial(queue._idle.append, self),
+        )
 
 
 class Queue:
@@ -60,15 +80,10 @@ class Queue:
         with driver_call("set up the queue"):
             command_buffers = vk.vkAllocateCommandBuffers(self._device, request)
             mapped = vk.vkMapMemory(self._device, self._staging.memory, 0, _STAGING_BYTES, 0)
-        self._idle = [
-            _Batch(
-                commands,
-                ffi.new("VkFence[]", [objects.create("Fence", vk.VkFenceCreateInfo())]),
-                vk.VkSubmitInfo(pCommandBuffers=[commands]),
-            )
-            for commands in command_buffers
-        ]
+        self._idle: list[_Batch] = []
         self._running: deque[_Batch] = deque()
+        for commands in command_buffers:
+            self._idle.append(_Batch(self, commands, objects.create("Fence", vk.VkFenceCreateInfo())))
         self._open: _Batch | None = None
         self._after_dispatch = False
         self._mapped = np.frombuffer(mapped, np.uint8)
@@ -82,11 +97,10 @@ class Queue:
 
     def commands(self, dispatch: bool = False) -> Handle:
         """The command buffer for one more command, which will see all that came before."""
-        if self._open is None:
+        while self._open is None:
             if not self._idle:
                 self._finish_oldest()
-            self._open = self._idle.pop()
-            check(lib.vkBeginCommandBuffer(self._open.commands, ffi.addressof(_BEGIN)), "record commands")
+            self._advance(self._idle[-1].begin)
         commands = self._open.commands
         lib.vkCmdPipelineBarrier(
             commands, *_LIGHT_BARRIER if dispatch and self._after_dispatch else _FULL_BARRIER
@@ -120,11 +134,8 @@ class Queue:
 
     def submit(self) -> None:
         """Start what has been recorded."""
-        batch, self._open, self.unsubmitted, self.bound_sets = self._open, None, 0, None
-        if batch:
-            check(lib.vkEndCommandBuffer(batch.commands), "record commands")
-            self._check(lib.vkQueueSubmit(self._handle, 1, ffi.addressof(batch.submission), batch.fence[0]))
-            self._running.append(batch)
+        self.unsubmitted, self.bound_sets = 0, None
+        self._advance(self._open.submit if self._open else ())
 
     def wait(self) -> None:
         """Finish everything."""
@@ -151,17 +162,28 @@ class Queue:
         lib.vkCmdCopyBuffer(self.commands(), source.handle, target.handle, 1, self._region)
 
     def _finish_oldest(self) -> None:
-        if self.lost:
-            raise DeviceLostError("the device was lost earlier; open it again")
+        self._check_not_lost()
         fence, started = self._running[0].fence, time.monotonic()
         while (result := lib.vkWaitForFences(self._device, 1, fence, True, _WAIT_SLICE_NS)) == vk.VK_TIMEOUT:
             if self.timeout is not None and time.monotonic() - started > self.timeout:
                 self.lost = True
                 raise DeviceTimeoutError(f"the device did not finish in {self.timeout:g} s")
         self._check(result)
-        self._idle.append(self._running.popleft())
-        lib.vkResetFences(self._device, 1, fence)
+        self._advance(self._running[0].retire)
+
+    def _advance(self, steps: Sequence[Callable[[], int | None]]) -> None:
+        """Make the calls up to the first that fails.
+
+        They are built-ins, and no bytecode runs between them, so Ctrl-C cannot leave a batch halfway.
+        """
+        self._check_not_lost()
+        if failure := next(filter(None, map(call, steps)), None):
+            self._check(failure)
 
     def _check(self, result: int) -> None:
-        self.lost |= result == vk.VK_ERROR_DEVICE_LOST
+        self.lost |= result != vk.VK_SUCCESS  # after work that did not run, no buffer can be trusted
         check(result, "run commands")
+
+    def _check_not_lost(self) -> None:
+        if self.lost:
+            raise DeviceLostError("the device was lost earlier; open it again")
