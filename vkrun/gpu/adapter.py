@@ -104,8 +104,9 @@ class Adapter:
     def limits(self) -> Limits:
         core, subgroup = self._core.limits, self._properties("SubgroupProperties")
         largest_allocation = self._properties("Maintenance3Properties").maxMemoryAllocationSize
+        features = self._feature_names(subgroup.supportedOperations)
         return Limits(
-            features=self._feature_names(subgroup.supportedOperations),
+            features=features,
             groups=tuple(core.maxComputeWorkGroupCount),
             local_size=tuple(core.maxComputeWorkGroupSize),
             invocations=core.maxComputeWorkGroupInvocations,
@@ -120,7 +121,9 @@ class Adapter:
             allocation_bytes=min(largest_allocation, 2**32) - _ALLOCATION_HEADROOM,
             subgroup_size=subgroup.subgroupSize,
             subgroup_sizes=self._subgroup_sizes(),
-            fragment=self._fragment(),
+            fragment=self._fragment()
+            if {"VK_KHR_cooperative_matrix", "cooperativeMatrix"} <= features
+            else None,
             cores=self._cores(),
             cpu=self.info.kind == "cpu",
             loop_passes=_LLVMPIPE_LOOP_PASSES if self.info.driver == "llvmpipe" else None,
@@ -144,8 +147,6 @@ class Adapter:
         return tuple(2**n for n in range(8) if control.minSubgroupSize <= 2**n <= control.maxSubgroupSize)
 
     def _fragment(self) -> int | None:
-        if "VK_KHR_cooperative_matrix" not in self._offered:
-            return None
         name = "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR"
         query = ffi.cast(f"PFN_{name}", lib.vkGetInstanceProcAddr(self._instance, name.encode()))
         count = ffi.new("uint32_t*")
