@@ -100,6 +100,12 @@ def test_the_api_takes_a_winner_only_for_the_same_modules(folder):
     assert threads(json.dumps(record | {"modules": ["older"]})) == threads("{") == 256
 
 
+def test_tuning_one_kernel_leaves_auto_alone(folder):
+    command("tune layers.yaml -k other --kernel naive")
+    (case,) = bench(folder, "layers.yaml -k other")[0]["cases"]
+    assert (case["kernel"], case["tuned"]) == ("vector", False)
+
+
 def test_warmup_counts_the_pipelines_of_each_mode(folder):
     report, _ = bench(folder, "layers.yaml -k um --warmup")
     assert [(row["mode"], row["pipelines"]) for row in report["warmup"]] == [

@@ -30,7 +30,7 @@ class Call:
         self._count = 0
         self._coming: tuple[Plan, list[Future[Pipeline]]] | None = None
         planner = tuned.problem_planner(problem, gpu.limits, kernel, specialize=False)
-        self._winner = tuned.find(gpu.info, tuned.subject_of(problem), planner)
+        self._winner = tuned.find(gpu.info, tuned.subject_of(problem, kernel), planner)
         self._use(planner(self._winner))
 
     def queue(self, buffers: dict[str, "Buffer"], preparations: Preparations) -> None:

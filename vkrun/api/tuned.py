@@ -26,13 +26,14 @@ class Winner:
 Planner = Callable[[Winner | None], Plan]  # None: what the rules choose
 
 
-def subject_of(problem: Problem) -> str:
-    return json.dumps(asdict(problem), sort_keys=True)
+def subject_of(problem: Problem, kernel: str) -> str:
+    """The best of one kernel may be worse than what `auto` takes, so each choice has its own winner."""
+    return json.dumps(asdict(problem) | {"kernel": kernel}, sort_keys=True)
 
 
 def problem_planner(problem: Problem, limits: Limits, kernel: str, specialize: bool) -> Planner:
     def plan(winner: Winner | None) -> Plan:
-        if winner and kernel in ("auto", winner.kernel):
+        if winner:
             return kernels.make_plan(problem, limits, winner.kernel, specialize, winner.schedule)
         return kernels.make_plan(problem, limits, kernel, specialize)
 

@@ -90,7 +90,8 @@ def _measure(
 
 def _describe(case: Case) -> Measurement:
     problem = case.problem
-    inputs = [source.spec for source in case.inputs.values()]
+    # The type is that of x or a, wherever the file lists it.
+    inputs = [case.inputs[name].spec for name in sorted(case.inputs, key=lambda name: name not in ("x", "a"))]
     outputs = problem.outputs if problem else case.shader.outputs if case.shader else {}
     each = (
         2 * problem.products

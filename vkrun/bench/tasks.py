@@ -100,17 +100,17 @@ def candidates(case: Case, setup: Setup) -> list[tuned.Winner]:
 def store(case: Case, setup: Setup, winner: tuned.Winner, microseconds: float) -> Path:
     gpu = _rig(setup.device).gpu
     plan = planner(case, gpu.limits, setup)(winner)
-    return tuned.store(gpu.info, _subject(case, gpu.limits), winner, plan, microseconds)
+    return tuned.store(gpu.info, _subject(case, gpu.limits, setup), winner, plan, microseconds)
 
 
 def _kernel(case: Case, setup: Setup) -> str:
     return case.kernel or "auto" if setup.kernel == "auto" else setup.kernel
 
 
-def _subject(case: Case, limits: Limits) -> str:
+def _subject(case: Case, limits: Limits, setup: Setup) -> str:
     """A user's shader is known by its untuned Plan, so that a change to its case ends the tuning."""
     if case.shader is None and case.problem is not None:
-        return tuned.subject_of(case.problem)
+        return tuned.subject_of(case.problem, _kernel(case, setup))
     plan = plan_shader(case, limits)
     slots = {name: asdict(slot.spec) for name, slot in plan.slots.items()}
     steps = [(step.module.digest, step.groups, repr(step.constants), step.push.hex()) for step in plan.steps]
@@ -122,6 +122,6 @@ def _plan(
 ) -> tuple[Plan, bool]:
     """And whether it is a stored winner's."""
     make = planner(case, limits, setup)
-    if winner is None and setup.tuned and (stored := tuned.find(device, _subject(case, limits), make)):
-        return (plan := make(stored)), plan.kernel == stored.kernel
+    if winner is None and setup.tuned and (stored := tuned.find(device, _subject(case, limits, setup), make)):
+        return make(stored), True
     return make(winner), False

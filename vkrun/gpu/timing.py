@@ -31,11 +31,11 @@ class Stopwatch:
         ticks, flags = ffi.new("uint64_t[2]"), vk.VK_QUERY_RESULT_64_BIT | vk.VK_QUERY_RESULT_WAIT_BIT
         result = lib.vkGetQueryPoolResults(gpu.objects.device, self._queries, 0, 2, 16, ticks, 8, flags)
         check(result, "read timestamps")
-        elapsed = (ticks[1] - ticks[0]) % (1 << gpu.timestamp_bits)
+        elapsed = max((ticks[1] - ticks[0]) % (1 << gpu.timestamp_bits), 1)  # rates divide by it
         return float(elapsed * gpu.nanoseconds_per_tick / 1000 / repeats)
 
     def samples(self, work: Callable[[], None], count: int) -> list[float]:
         """Microseconds a run, so many times over."""
-        estimate = max(self.once(work, 2), 1e-3)
+        estimate = self.once(work, 2)
         repeats = max(1, min(_MOST_REPEATS, int(_SAMPLE_MICROSECONDS / estimate)))
         return [self.once(work, repeats) for _ in range(count)]

@@ -20,8 +20,8 @@ VERSION = 1
 
 
 def ceilings_line(ceilings: Ceilings) -> str:
-    matrix = f", {ceilings.matrix_teraflops:.3g} on the matrix units" if ceilings.matrix_teraflops else ""
-    return f"{ceilings.gigabytes_per_second:,.0f} GB/s; {ceilings.float32_teraflops:.3g} TFLOP/s{matrix}"
+    matrix = f", {_rate(ceilings.matrix_teraflops)} on the matrix units" if ceilings.matrix_teraflops else ""
+    return f"{_rate(ceilings.gigabytes_per_second)} GB/s; {_rate(ceilings.float32_teraflops)} TFLOP/s{matrix}"
 
 
 def columns(report: BenchReport, cases: Sequence[Measurement]) -> tuple[list[str], list[list[str]]]:
@@ -34,8 +34,8 @@ def columns(report: BenchReport, cases: Sequence[Measurement]) -> tuple[list[str
             one_line(timing.kernel) + " (tuned)" * timing.tuned,
             f"{timing.microseconds:,.1f}",
             f"{timing.spread:.1%}",
-            f"{case.teraflops:.3g}",
-            f"{case.gigabytes_per_second:,.0f}",
+            _rate(case.teraflops),
+            _rate(case.gigabytes_per_second),
             f"{case.roofline(report.ceilings):.0%}",
             f"{timing.prepare_microseconds:,.1f}",
             f"{timing.compile_ms:,.0f}",
@@ -124,6 +124,11 @@ def _record(case: Measurement, ceilings: Ceilings) -> dict[str, object]:
 
 def _json(device: DeviceInfo, **parts: object) -> str:
     return json.dumps({"version": VERSION, "device": asdict(device), **parts}, indent=1) + "\n"
+
+
+def _rate(value: float) -> str:
+    """At least three digits, on a processor as on a large GPU."""
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 def _beside(case: Measurement, peer: str) -> str:
