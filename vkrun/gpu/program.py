@@ -81,7 +81,7 @@ class _DescriptorSets:
             b: slots[b.source] if isinstance(b.source, str) else gpu.upload(np.frombuffer(b.source, np.uint8))
             for b in bindings
         }
-        self._used = pipeline, buffers
+        self._used = pipeline, buffers  # must outlive the sets
         device, layouts = gpu.objects.device, pipeline.set_layouts
         sizes = [vk.VkDescriptorPoolSize(*size) for size in Counter(map(descriptor_type, buffers)).items()]
         pool_info = vk.VkDescriptorPoolCreateInfo(maxSets=len(layouts), pPoolSizes=sizes)
