@@ -131,7 +131,8 @@ def broadcast_pair(chooser: Chooser, ranks: Sequence[int] | None = None) -> Docu
 def _conv(chooser: Chooser, dtype: str) -> tuple[Document, Document]:
     rank = chooser.pick([1, 2, 2, 3])
     # Tuned kernels take only some shapes, which free drawing would seldom hit.
-    style = chooser.pick(["any", "any", "grouped", "depthwise", "pointwise", "three"])
+    for_winograd = ["three"] * 2 if dtype == "float32" else []
+    style = chooser.pick(["any", "any", "grouped", "depthwise", "pointwise", "three", *for_winograd])
     taps = [chooser.spend({"pointwise": 1, "three": 3}.get(style, count)) for count in _taps(chooser, rank)]
     multiple, depthwise = chooser.pick([1, 1, 4, 8, 16], used=chooser.left > 2**10), style == "depthwise"
     groups = chooser.spend(chooser.pick([1, 2, 3, 4, 8], used=style == "grouped"))
@@ -153,7 +154,7 @@ def _conv(chooser: Chooser, dtype: str) -> tuple[Document, Document]:
         "weight_activation": _activation(chooser, dtype, one_in=8),
         "out_dtype": chooser.rarely(None, ["float32"], used=halves),
         "acc_dtype": chooser.rarely(None, ["float64"], one_in=20, used=dtype != "int8"),
-        "math": chooser.pick([None, None, "fast", "fast"] if style == "three" else [None] * 3 + ["fast"]),
+        "math": chooser.pick([None] + ["fast"] * 3 if style == "three" else [None] * 3 + ["fast"]),
     }
     extra = {"dtype": "float32"} if chooser.rarely(False, [True], used=halves) else {}
     shapes = {

@@ -109,7 +109,8 @@ def _report(campaign: "Campaign", out: Path | None, run_options: RunOptions) -> 
     from vkrun.cases.write import write_cases
 
     runs = ", ".join(f"{kernel} {count:,}" for kernel, count in sorted(campaign.runs.items()))
-    echo(printable(f"{campaign.passed:,} problems passed" + (f" (by kernel: {runs})" if runs else "")))
+    noun = "problem" if campaign.passed == 1 else "problems"
+    echo(printable(f"{campaign.passed:,} {noun} passed" + (f" (by kernel: {runs})" if runs else "")))
     if campaign.skipped:
         echo(printable(f"{campaign.skipped:,} skipped, the last because: {campaign.last_skip}"))
     if campaign.failure is None:
