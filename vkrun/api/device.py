@@ -4,6 +4,7 @@ import os
 import sys
 import threading
 import weakref
+from collections import OrderedDict
 from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
@@ -85,7 +86,7 @@ class Device:
     def __init__(self, device: str | int | None = None) -> None:
         self._gpu = gpu.open_device(device, robust=False)
         self._lock = threading.Lock()
-        self._calls: dict[Hashable, Call] = {}
+        self._calls: OrderedDict[Hashable, Call] = OrderedDict()
         self._scalars: dict[Hashable, tuple[Spec, Buffer]] = {}
         self._why_closed = "take a Tensor's .numpy() before closing its Device"
         self._release = weakref.finalize(self, _close, self._gpu, self._lock)
@@ -151,8 +152,10 @@ class Device:
             buffers[name] = tensor._buffer
         with self._lock:
             self._check_open()
-            call = self._calls.pop(whole := tuple(key), None) or self._new_call(op, inputs, attrs, kernel)
-            self._calls[whole] = call  # the most recent last
+            if call := self._calls.get(whole := tuple(key)):
+                self._calls.move_to_end(whole)
+            else:
+                call = self._calls[whole] = self._new_call(op, inputs, attrs, kernel)
             call.queue(buffers, inputs["w"]._preparations if "w" in inputs else {})
             if self._gpu.queue.unsubmitted >= _SUBMIT_AFTER:
                 self._gpu.queue.submit()
@@ -163,7 +166,7 @@ class Device:
     ) -> Call:
         problem = make_problem(op, {name: tensor._spec for name, tensor in inputs.items()}, attrs)
         if len(self._calls) >= _KEPT_CALLS:
-            del self._calls[next(iter(self._calls))]
+            self._calls.popitem(last=False)
         return Call(self._gpu, problem, kernel)
 
 

@@ -158,13 +158,14 @@ class Pipelines:
     def _start(self, dispatch: Dispatch) -> Future[Pipeline]:
         key = pipeline_key(dispatch)
         with self._lock:
-            future = self._recent.pop(key, None)
+            future = self._recent.get(key)
             if future is None or (future.done() and future.exception()):
                 future = self._compilers.submit(
                     partial(Pipeline, self._objects, dispatch, key, self._disk, self._validation)
                 )
                 self.keys.add(key)
             self._recent[key] = future
+            self._recent.move_to_end(key)
             if len(self._recent) > _KEPT:
                 self._recent.popitem(last=False)
             return future
