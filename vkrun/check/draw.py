@@ -29,7 +29,7 @@ _PARAMETERS = {
     "min": (-1, -0.3, 0),
     "max": (1, 0, 2.7),
 }
-_FILLS = ("special", "uniform", "integers", "normal", "arange", 1)
+_FILLS = ("uniform", "integers", "normal", "arange", 1)
 _MOST_DRAWN_VALUES = 12
 # Hypothesis favours numbers that it finds in loaded source files, which would tie a seed to what is imported.
 _FIRST_INDEX = 7**9
@@ -81,18 +81,19 @@ def problems(draw: st.DrawFn, op: str) -> Document:
     else:
         inputs, attrs = _pool(chooser, op) if op in pool.TYPES else (broadcast_pair(chooser), {})
     if chooser.rarely(False, [True], one_in=4):
+        extremes = attrs.get("math") is None  # `math: fast` is for ordinary numbers
         for name, tensor in inputs.items():
             default = "int32" if (name, dtype) == ("bias", "int8") else dtype
-            tensor |= _values(chooser, math.prod(tensor["shape"]), tensor.get("dtype", default))
+            tensor |= _values(chooser, math.prod(tensor["shape"]), tensor.get("dtype", default), extremes)
     document = {"name": f"fuzz-{op}", "op": op, "dtype": dtype, "inputs": inputs}
     attrs = {name: value for name, value in attrs.items() if value is not None}
     return document | {"attrs": attrs} if attrs else document
 
 
-def _values(chooser: Chooser, size: int, dtype: str) -> Document:
+def _values(chooser: Chooser, size: int, dtype: str, extremes: bool) -> Document:
     kind = np.dtype(dtype).kind
-    fill = chooser.pick([None, "special", *_FILLS])
-    if chooser.pick([False, True], used=0 < size <= _MOST_DRAWN_VALUES and kind in "fi"):
+    fill = chooser.pick([None, *_FILLS, *["special"] * 2 * extremes])
+    if chooser.pick([False, True], used=extremes and 0 < size <= _MOST_DRAWN_VALUES and kind in "fi"):
         return {"data": [_number(chooser, dtype) for _ in range(size)]}
     return {} if fill is None else {"fill": True if fill == 1 and kind == "b" else fill}
 

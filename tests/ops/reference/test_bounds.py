@@ -184,6 +184,11 @@ def test_the_reach_is_a_box_around_the_window():
     assert wide.tolist() == [[row, column] for row in (0, 1, 2) for column in (9, 10, 11)]
 
 
+def test_a_fast_kernel_is_not_blamed_for_inputs_that_are_not_finite():
+    with pytest.raises(ProblemError, match="needs finite inputs, but x"):
+        dot([INF], [1], rules=Rules(spread=Spread(3, 16)))
+
+
 def test_blocks_join_up():
     a = np.arange(3 * (BLOCK + 5), dtype="int32").reshape(3, -1)
     np.testing.assert_array_equal(interval("sub", dtype="int32", a=a, b=a[:, :1]).want, a - a[:, :1])

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from vkrun.errors import ProblemError
 from vkrun.ops.conv import Conv
 from vkrun.ops.reference import sums
 from vkrun.ops.reference.activation import CURVES, activate
@@ -54,6 +55,11 @@ def expect_conv(
     conv: Conv, inputs: Mapping[str, Array], rules: Rules, on_device: Correlate | None = None
 ) -> Expected:
     """`on_device` makes the sums in place of NumPy. It errs as a kernel does, which doubles the bound."""
+    for name in ("x", "w") if rules.spread else ():
+        if not np.isfinite(inputs[name]).all():
+            raise ProblemError(
+                f"math: fast needs finite inputs, but {name} has NaN or infinity", ("inputs", name)
+            )
     x, w = as_rows(inputs["x"], conv.window), as_filters(conv, inputs["w"])
     plain = partial(on_device or correlate, conv)
     if conv.acc_dtype == "int32":
