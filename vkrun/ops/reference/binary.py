@@ -32,6 +32,7 @@ class Row:
     ulps: float = 0  # 0: correctly rounded
     exact: Function | None = None  # where the result must be exact, if it is representable
     built_in_ulps: Callable[[Array, Array, str], Array | int] | None = None  # what Vulkan allows, by type
+    chooses: Callable[[Array, Array], tuple[Array | bool, Array | bool]] | None = None  # where y is a; is b
     signed: bool = True  # a zero has NumPy's sign
 
 
@@ -52,11 +53,11 @@ FLOATS = {
     "floor_div": Row(np.floor_divide, 5, exact=lambda a, b: np.abs(a) < np.abs(b) * 2**19),
     "mod": Row(np.mod),
     "pow": Row(np.power, 4, lambda a, b: _whole(b) | (a == 1), _built_in_pow),
-    "maximum": Row(np.maximum, signed=False),
-    "minimum": Row(np.minimum, signed=False),
+    "maximum": Row(np.maximum, chooses=lambda a, b: (a >= b, b >= a), signed=False),
+    "minimum": Row(np.minimum, chooses=lambda a, b: (a <= b, b <= a), signed=False),
     "squared_difference": Row(lambda a, b: np.square(a - b), 2, lambda a, b: _whole(a) & _whole(b)),
     "atan2": Row(np.arctan2, 4, built_in_ulps=lambda a, b, dtype: 5 if dtype == "float16" else 4096),
-    "prelu": Row(lambda a, b: np.where(a >= 0, a, a * b)),
+    "prelu": Row(lambda a, b: np.where(a >= 0, a, a * b), chooses=lambda a, b: (a >= 0, False)),
     "elu_grad": Row(lambda a, b: np.where(b >= 0, a, a * (b + 1)), 1, lambda a, b: _whole(b) | (b >= 0)),
 }
 COMPLEX = ("add", "sub", "mul", "div", "pow", "squared_difference", "equal", "not_equal")
@@ -119,6 +120,12 @@ def _real(op: str, dtype: str, rules: Rules, a: Array, b: Array) -> Expected:
     row = FLOATS[op]
     a, b = a.astype(np.float64), b.astype(np.float64)
     result = Expected.exactly(row.function(a, b))
+    if row.chooses and flushes(dtype, rules):
+        # A comparison may take a denormal for zero, and the operand that it chooses still pass as it came.
+        chosen = row.chooses(flushed(a, dtype), flushed(b, dtype))
+        for operand, is_chosen in zip((a, b), chosen, strict=True):
+            passed = np.where(is_chosen, operand, result.want)
+            result = result.including(passed, passed)
     if row.ulps or rules.vulkan:
         result = result.widened(slack(op, a, b, result.want, dtype if rules.vulkan else "float32", rules))
     return replace(stored(result, dtype, rules), signed=row.signed and not rules.vulkan)
