@@ -191,6 +191,16 @@ def test_a_fast_kernel_is_not_blamed_for_inputs_that_are_not_finite():
         dot([INF], [1], rules=Rules(spread=Spread(3, 16)))
 
 
+def test_a_flushed_operand_frees_the_sign_of_zero_in_any_block():
+    a = np.append(np.zeros(BLOCK), -TINY)
+    assert interval("pow", a=a, b=2.5).admits(np.zeros(BLOCK + 1, "float32")).all()
+
+
+def test_one_to_any_nan_is_one():
+    signalling = np.uint16(0x7C01).view("float16")
+    assert admitted(interval("pow", dtype="float16", a=1, b=signalling), 1, NAN) == [1]
+
+
 def test_blocks_join_up():
     a = np.arange(3 * (BLOCK + 5), dtype="int32").reshape(3, -1)
     np.testing.assert_array_equal(interval("sub", dtype="int32", a=a, b=a[:, :1]).want, a - a[:, :1])

@@ -118,7 +118,7 @@ def _with_flushing(evaluate: Callable[..., Expected], dtype: str, *operands: Arr
 
 def _real(op: str, dtype: str, rules: Rules, a: Array, b: Array) -> Expected:
     row = FLOATS[op]
-    a, b = a.astype(np.float64), b.astype(np.float64)
+    a, b = (np.multiply(x, 1, dtype=np.float64) for x in (a, b))  # quiet, or pow(1, NaN) may be NaN
     result = Expected.exactly(row.function(a, b))
     if row.chooses and flushes(dtype, rules):
         # A comparison may take a denormal for zero, and the operand that it chooses still pass as it came.

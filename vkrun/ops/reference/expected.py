@@ -145,4 +145,5 @@ def in_blocks(function: Callable[..., Expected], *arrays: Array) -> Expected:
         piece = function(*(array[block].ravel() for array in whole))
         for target, source in zip(result.arrays, piece.arrays, strict=True):
             target[block] = source.reshape(target[block].shape)
+        result = replace(result, signed=result.signed and piece.signed)
     return result
