@@ -9,7 +9,7 @@ import statistics
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from time import perf_counter, sleep
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -86,11 +86,11 @@ def host_microseconds(device: vkrun.Device, call: Callable[[], object], calls: i
         for _ in range(calls):
             call()
 
+    steady_ms(lambda: (burst(), device.synchronize()), warm_seconds=1)  # the shape's own pipeline compiles
     times = []
-    for _ in range(101):
+    for _ in range(301):
         device.synchronize()
         times.append(seconds(burst))
-        sleep(0.01)  # lets the shape's own pipeline compile
     return statistics.median(times) / calls * 1e6
 
 

@@ -85,3 +85,12 @@ def test_a_python_bias_has_the_precision_of_the_sums():
 def test_refusals(call, message):
     with pytest.raises(vkrun.Error, match=message):
         call()
+
+
+@pytest.mark.parametrize("op", ["conv", "max_pool", "max_pool_with_argmax", "avg_pool"])
+def test_each_argument_reaches_its_own_place(op, monkeypatch):
+    seen = []
+    monkeypatch.setattr("vkrun.api.windows.execute", lambda *arguments: seen.append(arguments) or [0, 0])
+    inputs, attributes = OPS[op].all_inputs, OPS[op].attributes
+    getattr(vkrun, op)(**{name: name for name in inputs + attributes})
+    assert seen == [(op, inputs, attributes, "auto", None)]

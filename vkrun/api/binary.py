@@ -26,7 +26,7 @@ class _Binary(Protocol):
 
 def _define(op: str, meaning: str) -> _Binary:
     def function(a: ArrayLike, b: ArrayLike, *, kernel: str = "auto", device: DeviceChoice = None) -> Any:
-        return execute(op, {"a": a, "b": b}, {}, kernel, device)[0]
+        return execute(op, (a, b), (), kernel, device)[0]
 
     function.__name__ = function.__qualname__ = op
     function.__doc__ = f"{meaning}, with a and b broadcast. A Tensor if either is a Tensor, else an array."

@@ -5,6 +5,7 @@ from concurrent.futures import Future
 from typing import TYPE_CHECKING
 
 from vkrun.api import tuned
+from vkrun.ops import OPS
 from vkrun.ops.problem import Problem
 from vkrun.plan import Plan, Role
 
@@ -24,6 +25,8 @@ class Call:
 
     def __init__(self, gpu: "Gpu", problem: Problem, kernel: str) -> None:
         self.problem = problem
+        self.places = [(name, OPS[problem.op].all_inputs.index(name)) for name in problem.inputs]
+        self.results = [(name, spec, repr(spec)) for name, spec in problem.outputs.items()]
         self.specialized = False
         self._gpu = gpu
         self._kernel = kernel

@@ -5,7 +5,7 @@ import sys
 import threading
 import weakref
 from collections import OrderedDict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -26,19 +26,20 @@ if TYPE_CHECKING:
 _TYPES = tuple(dict.fromkeys(dtype for signature in OPS.values() for dtype in signature.types))
 _KEPT_CALLS = 1024
 _PLAIN_TYPES = frozenset({int, str, type(None)})
-_SUBMIT_AFTER = 30  # commands: the device starts on them while the host records more
+_SUBMIT_AFTER = 24  # commands: the device starts on them while the host records more
 _devices: "weakref.WeakSet[Device]" = weakref.WeakSet()
 
 
 class Tensor:
     """An immutable array on a Device. `Device.tensor` and the ops make them."""
 
-    __slots__ = ("_buffer", "_device", "_preparations", "_spec")
+    __slots__ = ("_buffer", "_device", "_kind", "_preparations", "_spec")
 
-    def __init__(self, device: "Device", spec: Spec, buffer: "Buffer") -> None:
+    def __init__(self, device: "Device", spec: Spec, buffer: "Buffer", kind: str = "") -> None:
         self._device = device
         self._spec = spec
         self._buffer = buffer
+        self._kind = kind or repr(spec)  # as a key, quicker than the Spec
         self._preparations: Preparations = {}
 
     @property
@@ -87,9 +88,9 @@ class Device:
         self._gpu = gpu.open_device(device, robust=False)
         self._lock = threading.Lock()
         self._calls: OrderedDict[Hashable, Call] = OrderedDict()
-        self._scalars: dict[Hashable, tuple[Spec, Buffer]] = {}
+        self._scalars: dict[Hashable, tuple[Spec, Buffer, str]] = {}
         self._why_closed = "take a Tensor's .numpy() before closing its Device"
-        self._release = weakref.finalize(self, _close, self._gpu, self._lock)
+        self._release = weakref.finalize(self, _close, self._gpu, self._lock, self._calls)
         _devices.add(self)
 
     @property
@@ -118,8 +119,6 @@ class Device:
 
     def close(self) -> None:
         """Release the device, and with it all its Tensors."""
-        with self._lock:
-            self._calls.clear()
         self._release()
 
     def __enter__(self) -> Self:
@@ -143,35 +142,49 @@ class Device:
         return [data.view(t._spec.dtype).reshape(t.shape) for data, t in zip(contents, tensors, strict=True)]
 
     def _queue(
-        self, op: str, inputs: Mapping[str, Tensor], attrs: Mapping[str, object], kernel: str
-    ) -> list[Tensor]:
-        key: list[Hashable] = [op, kernel, _fingerprint(attrs)]
-        buffers = {}
-        for name, tensor in inputs.items():
-            key += name, tensor._spec.shape, tensor._spec.dtype
-            buffers[name] = tensor._buffer
+        self, op: str, operands: Sequence[Any], attrs: tuple[object, ...], kernel: str
+    ) -> list[Tensor] | None:
+        """None unless each operand is a Tensor of this device, or None. The order is the op's signature's."""
+        # repr takes lists, and tells 1 from True and 1.0.
+        key = [op, kernel, attrs if _PLAIN_TYPES.issuperset(map(type, attrs)) else repr(attrs)]
+        for operand in operands:
+            if type(operand) is Tensor and operand._device is self:
+                key.append(operand._kind)
+            elif operand is None:
+                key.append("")
+            else:
+                return None
         with self._lock:
-            self._check_open()
             if call := self._calls.get(whole := tuple(key)):
                 self._calls.move_to_end(whole)
             else:
-                call = self._calls[whole] = self._new_call(op, inputs, attrs, kernel)
-            call.queue(buffers, inputs["w"]._preparations if "w" in inputs else {})
+                call = self._calls[whole] = self._new_call(op, operands, attrs, kernel)
+            buffers = {}
+            for name, place in call.places:
+                buffers[name] = operands[place]._buffer
+            call.queue(buffers, operands[1]._preparations if op == "conv" else {})
             if self._gpu.queue.unsubmitted >= _SUBMIT_AFTER:
                 self._gpu.queue.submit()
-        return [Tensor(self, spec, buffers[name]) for name, spec in call.problem.outputs.items()]
+        results = []
+        for name, spec, kind in call.results:
+            results.append(Tensor(self, spec, buffers[name], kind))
+        return results
 
-    def _new_call(
-        self, op: str, inputs: Mapping[str, Tensor], attrs: Mapping[str, object], kernel: str
-    ) -> Call:
-        problem = make_problem(op, {name: tensor._spec for name, tensor in inputs.items()}, attrs)
+    def _new_call(self, op: str, operands: Sequence[Any], attrs: tuple[object, ...], kernel: str) -> Call:
+        self._check_open()  # a closed Device has no calls, so every one comes here
+        signature = OPS[op]
+        specs = {
+            name: t._spec for name, t in zip(signature.all_inputs, operands, strict=True) if t is not None
+        }
+        problem = make_problem(op, specs, dict(zip(signature.attributes, attrs, strict=True)))
         if len(self._calls) >= _KEPT_CALLS:
             self._calls.popitem(last=False)
         return Call(self._gpu, problem, kernel)
 
 
-def _close(opened: "Gpu", lock: threading.Lock) -> None:
+def _close(opened: "Gpu", lock: threading.Lock, calls: dict[Hashable, Call]) -> None:
     with lock:  # at exit, a daemon thread may be in the middle of a call
+        calls.clear()
         opened.close()
 
 
@@ -179,15 +192,10 @@ def _abandon_devices() -> None:
     """A forked child lacks the driver's threads, and would wait on them for ever."""
     for device in _devices:
         device._release.detach()
+        device._calls = OrderedDict()
         device._lock, device._gpu.closed = threading.Lock(), True
         device._why_closed = "it belongs to the process that this one was forked from"
 
 
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=_abandon_devices)
-
-
-def _fingerprint(attrs: Mapping[str, object]) -> Hashable:
-    """Equal only for attributes that mean the same. repr takes lists, and tells 1 from True and 1.0."""
-    values = tuple(attrs.values())
-    return values if _PLAIN_TYPES.issuperset(map(type, values)) else repr(values)

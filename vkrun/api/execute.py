@@ -3,18 +3,19 @@
 import os
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from vkrun.api.arrays import is_untyped, to_array
 from vkrun.api.device import Device, Tensor
 from vkrun.errors import ProblemError
-from vkrun.ops import make_problem
+from vkrun.ops import OPS, make_problem
 from vkrun.plan import Spec
 
 DeviceChoice = Device | str | int | None
 
 _KEPT_SCALARS = 256
+_NUMBERS = (int, float, complex)
 _SUM_TYPES = {"int8": "int32", "float16": "float32"}
 _opened: dict[str, Device] = {}
 _opening = threading.Lock()
@@ -23,28 +24,37 @@ if sys.platform != "win32":
 
 
 def execute(
-    op: str, operands: Mapping[str, Any], attrs: Mapping[str, object], kernel: str, device: DeviceChoice
+    op: str, operands: Sequence[Any], attrs: tuple[object, ...], kernel: str, device: DeviceChoice
 ) -> list[Any]:
-    """Tensors, queued, if any operand is a Tensor; otherwise arrays."""
-    given: dict[str, Any] = {}
-    home, all_there = None, device is None
-    for name, value in operands.items():
-        if isinstance(value, Tensor):
-            home = home or value._device
-            all_there &= value._device is home
-            given[name] = value
-        elif value is not None:
-            all_there = False
-            given[name] = value
-    if home:
-        if not all_there:
-            _check_home(home, device)
-            given = {name: _on_device(home, name, given) for name in given}
-        return home._queue(op, given, attrs, kernel)
+    """Tensors, queued, if any operand is a Tensor; otherwise arrays. The order is the op's signature's."""
+    for operand in operands:
+        if isinstance(operand, Tensor):
+            home = operand._device
+            if device is not None:
+                _check_home(home, device)
+            return home._queue(op, operands, attrs, kernel) or _queue_mixed(home, op, operands, attrs, kernel)
+    given = _named(op, operands)
     arrays = {name: to_array(name, value, _type_for(name, given)) for name, value in given.items()}
-    make_problem(op, {name: Spec.of(array) for name, array in arrays.items()}, attrs)  # needs no device
+    named_attrs = dict(zip(OPS[op].attributes, attrs, strict=True))
+    make_problem(op, {name: Spec.of(array) for name, array in arrays.items()}, named_attrs)  # needs no device
     home = _find(device)
-    return home._download(home._queue(op, {n: home.tensor(a) for n, a in arrays.items()}, attrs, kernel))
+    return home._download(_queue_mixed(home, op, [arrays.get(n) for n in OPS[op].all_inputs], attrs, kernel))
+
+
+def _named(op: str, operands: Sequence[object]) -> dict[str, object]:
+    return {
+        name: value for name, value in zip(OPS[op].all_inputs, operands, strict=True) if value is not None
+    }
+
+
+def _queue_mixed(
+    home: Device, op: str, operands: Sequence[object], attrs: tuple[object, ...], kernel: str
+) -> list[Tensor]:
+    tensors = list(operands)
+    for place, value in enumerate(operands):
+        if value is not None and not (isinstance(value, Tensor) and value._device is home):
+            tensors[place] = _upload(home, op, operands, place)
+    return home._queue(op, tensors, attrs, kernel) or []
 
 
 def _find(choice: DeviceChoice) -> Device:
@@ -59,7 +69,7 @@ def _find(choice: DeviceChoice) -> Device:
 
 
 def _check_home(home: Device, choice: DeviceChoice) -> None:
-    if choice is None or choice is home:
+    if choice is home:
         return
     if isinstance(choice, Device) or _find(choice)._gpu.info != home._gpu.info:
         raise ProblemError(f"the Tensors are on {home!r}, which is not the `device` given")
@@ -75,19 +85,19 @@ def _type_for(name: str, operands: Mapping[str, object]) -> str | None:
     return next((dtype for dtype in ("complex64", "float32", "int32") if dtype in kinds), None)
 
 
-def _on_device(home: Device, name: str, operands: Mapping[str, object]) -> Tensor:
-    value = operands[name]
+def _upload(home: Device, op: str, operands: Sequence[Any], place: int) -> Tensor:
+    """A number beside a Tensor is kept on the device: a network calls maximum(t, 0) at every layer."""
+    value, first = operands[place], operands[0 if place else -1]
+    kept = isinstance(value, _NUMBERS) and isinstance(first, Tensor)
+    key = (op, place, repr(value), first._spec.dtype) if kept else None
+    if scalar := home._scalars.get(key):
+        return Tensor(home, *scalar)
+    name = OPS[op].all_inputs[place]
     if isinstance(value, Tensor):
-        if value._device is not home:
-            raise ProblemError(f"{name} is on another Device than the rest; move it with Device.tensor()")
-        return value
-    dtype = _type_for(name, operands)
-    if not isinstance(value, int | float | complex):
-        return home.tensor(to_array(name, value, dtype))
-    key = (repr(value), dtype)  # as in maximum(t, 0), which a network calls at every layer
-    if (scalar := home._scalars.get(key)) is None:
+        raise ProblemError(f"{name} is on another Device than the rest; move it with Device.tensor()")
+    tensor = home.tensor(to_array(name, value, _type_for(name, _named(op, operands))))
+    if kept:
         if len(home._scalars) >= _KEPT_SCALARS:
             home._scalars.clear()
-        tensor = home.tensor(to_array(name, value, dtype))
-        scalar = home._scalars[key] = tensor._spec, tensor._buffer
-    return Tensor(home, *scalar)
+        home._scalars[key] = tensor._spec, tensor._buffer, tensor._kind
+    return tensor

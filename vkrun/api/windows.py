@@ -39,21 +39,21 @@ def conv(
 
     Gives a Tensor if any input is a Tensor, else an array.
     """
-    attrs = {
-        "stride": stride,
-        "dilation": dilation,
-        "padding": padding,
-        "groups": groups,
-        "layout": layout,
-        "weight_layout": weight_layout,
-        "activation": activation,
-        "input_activation": input_activation,
-        "weight_activation": weight_activation,
-        "acc_dtype": acc_dtype,
-        "out_dtype": out_dtype,
-        "math": math,
-    }
-    return execute("conv", {"x": x, "w": w, "bias": bias, "alpha": alpha}, attrs, kernel, device)[0]
+    attrs = (
+        stride,
+        dilation,
+        padding,
+        groups,
+        layout,
+        weight_layout,
+        activation,
+        input_activation,
+        weight_activation,
+        acc_dtype,
+        out_dtype,
+        math,
+    )
+    return execute("conv", (x, w, bias, alpha), attrs, kernel, device)[0]
 
 
 def max_pool(
@@ -70,16 +70,8 @@ def max_pool(
     device: DeviceChoice = None,
 ) -> Any:
     """The greatest value of each window. The stride defaults to the window."""
-    attrs = {
-        "window": window,
-        "stride": stride,
-        "dilation": dilation,
-        "padding": padding,
-        "rounding": rounding,
-        "layout": layout,
-        "nan": nan,
-    }
-    return execute("max_pool", {"x": x}, attrs, kernel, device)[0]
+    attrs = (window, stride, dilation, padding, rounding, layout, nan)
+    return execute("max_pool", (x,), attrs, kernel, device)[0]
 
 
 def max_pool_with_argmax(
@@ -99,19 +91,8 @@ def max_pool_with_argmax(
     device: DeviceChoice = None,
 ) -> tuple[Any, Any]:
     """The greatest value of each window, and its int32 index."""
-    attrs = {
-        "window": window,
-        "stride": stride,
-        "dilation": dilation,
-        "padding": padding,
-        "rounding": rounding,
-        "layout": layout,
-        "nan": nan,
-        "index": index,
-        "include_batch_in_index": include_batch_in_index,
-        "ties": ties,
-    }
-    y, indices = execute("max_pool_with_argmax", {"x": x}, attrs, kernel, device)
+    attrs = (window, stride, dilation, padding, rounding, layout, nan, index, include_batch_in_index, ties)
+    y, indices = execute("max_pool_with_argmax", (x,), attrs, kernel, device)
     return y, indices
 
 
@@ -129,13 +110,5 @@ def avg_pool(
     device: DeviceChoice = None,
 ) -> Any:
     """The mean of each window. The stride defaults to the window."""
-    attrs = {
-        "window": window,
-        "stride": stride,
-        "dilation": dilation,
-        "padding": padding,
-        "rounding": rounding,
-        "layout": layout,
-        "count_padding": count_padding,
-    }
-    return execute("avg_pool", {"x": x}, attrs, kernel, device)[0]
+    attrs = (window, stride, dilation, padding, rounding, layout, count_padding)
+    return execute("avg_pool", (x,), attrs, kernel, device)[0]

@@ -18,6 +18,10 @@ class Signature:
     attributes: tuple[str, ...] = ()
     optional_inputs: tuple[str, ...] = ()
 
+    @property
+    def all_inputs(self) -> tuple[str, ...]:
+        return self.inputs + self.optional_inputs
+
 
 OPS = {
     "conv": Signature(conv.make_conv, conv.TYPES, ("x", "w"), conv.ATTRIBUTES, ("bias", "alpha")),
@@ -33,7 +37,7 @@ def make_problem(
     if op not in OPS:
         raise ProblemError(unknown("op", op, OPS), ("op",))
     signature = OPS[op]
-    input_names = signature.inputs + signature.optional_inputs
+    input_names = signature.all_inputs
     for name, spec in inputs.items():
         if name not in input_names:
             raise ProblemError(unknown(f"input of {op}", name, input_names), ("inputs", name))
