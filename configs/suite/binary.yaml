@@ -76,3 +76,9 @@ cases:
     sweep: {OP: [add, equal], T: float32, A: [[0], [3, 0], [2, 1, 0]], B: [[], [0], [3, 1]]}
     inputs: {a: {shape: $A}, b: {shape: $B}}
     tags: [binary, empty]
+  - name: binary-tiny-divisor   # the low half of such a divisor is a denormal
+    sweep: {OP: div, T: float32}
+    inputs: {a: {data: [-1, 3, 1.0e-10]}, b: {data: [4.814824573982164e-35]}}
+  - name: binary-denormal-remainder
+    sweep: {OP: [mod, floor_div], T: float32}
+    inputs: {a: {data: [5.5806375e-26, 4.4465955e-35]}, b: {data: [-4.613817e-36, 1.426681e-38]}}

@@ -4,31 +4,38 @@
 
 float flush(float x) { return (floatBitsToUint(x) & 0x7f800000u) == 0 ? with_sign_of(0.0, x) : x; }
 
-// C's fmod: exact, with the sign of a.
-float truncated_remainder(float a, float b) {
+// What is left of a division by a tiny b may be a denormal. Times 2 to this power, it is not flushed.
+int lift_for(float b) { return abs(b) < 1e-28 ? 32 : 0; }
+
+// C's fmod, times 2^lift: exact, with the sign of a.
+float truncated_remainder(float a, float b, int lift) {
     if (!is_finite(a) || isnan(b) || b == 0) return NAN;
-    if (abs(a) < abs(b)) return a;
+    if (abs(a) < abs(b)) return scale_by_power_of_two(a, lift);
     uvec2 bits = floatBitsToUint(abs(vec2(a, b))), mantissas = bits & 0x7fffffu | 0x800000u;
     ivec2 exponents = ivec2(bits >> 23);
     uint rest = mantissas.x % mantissas.y;
     for (int shift = exponents.x - exponents.y; shift > 0; shift -= 8)
         rest = (rest << min(shift, 8)) % mantissas.y;
-    return with_sign_of(scale_by_power_of_two(float(rest), exponents.y - 150), a);
+    return with_sign_of(scale_by_power_of_two(float(rest), exponents.y - 150 + lift), a);
 }
 
 float floor_remainder(float a, float b) {
     b = flush(b);
-    float rest = truncated_remainder(flush(a), b);
-    precise float wrapped = rest + b;
-    return rest == 0 ? with_sign_of(0.0, b) : (rest < 0) != (b < 0) ? wrapped : rest;
+    int lift = lift_for(b);
+    float rest = truncated_remainder(flush(a), b, lift);
+    precise float wrapped = rest + scale_by_power_of_two(b, lift);
+    if (rest == 0) return with_sign_of(0.0, b);
+    return scale_by_power_of_two((rest < 0) != (b < 0) ? wrapped : rest, -lift);
 }
 
 float floor_quotient(float a, float b) {
     a = flush(a);
     b = flush(b);
     if (b == 0) return divide(a, b);
-    float rest = truncated_remainder(a, b);
-    precise float multiple = a - rest;
+    int lift = lift_for(b);  // if that makes a overflow, so does the quotient
+    float rest = truncated_remainder(a, b, lift);
+    precise float multiple = scale_by_power_of_two(a, lift) - rest;
+    b = scale_by_power_of_two(b, lift);
     precise float quotient = divide(multiple, b) - float(rest != 0 && (rest < 0) != (b < 0));
     if (quotient == 0) return with_sign_of(0.0, is_negative(a) != is_negative(b) ? -1.0 : 1.0);
     precise float whole = floor(quotient), fraction = quotient - whole;

@@ -53,6 +53,7 @@ float divide(float a, float b) {
     precise float numerator = a * scale, denominator = b * scale, quotient = numerator / denominator;
     vec2 back = exact_product(quotient, denominator);
     precise float corrected = quotient + ((numerator - back.x) - back.y) / denominator;
-    bool correctable = abs(numerator) > 1e-28 && abs(quotient) > 1e-28 && is_finite(corrected);
+    bool correctable =
+        abs(numerator) > 1e-28 && abs(denominator) > 1e-28 && abs(quotient) > 1e-28 && is_finite(corrected);
     return correctable ? corrected : quotient;
 }
