@@ -78,6 +78,8 @@ def test_a_python_bias_has_the_precision_of_the_sums():
         (lambda: vkrun.add(X, None), "needs the input 'b'"),
         (lambda: vkrun.add(X, X, kernel="naiv"), "did you mean 'naive'"),
         (lambda: vkrun.add(X, X, device="no such card"), "no Vulkan device matches"),
+        (lambda: vkrun.conv(X, X, out_dtype=np.floating), "must be float32, not floating"),
+        (lambda: vkrun.conv(X[None], np.ones((0, 2**20, 2**20, 3), np.float32), padding="same"), "limit"),
         (lambda: vkrun.max_pool(X, 2.0), "whole numbers"),
         (lambda: vkrun.conv(X, X, kernel="winograd"), "the winograd kernel takes only"),
     ],

@@ -54,7 +54,7 @@ class Attributes:
     def dtype(self, name: str, allowed: Sequence[str], subject: str) -> str:
         """The first type is the default."""
         value = self.get(name, allowed[0])
-        dtype = np.dtype(value).name if isinstance(value, type | np.dtype) else str(value).strip().lower()
+        dtype = str(getattr(value, "__name__", value)).strip().lower()  # np.float32 is a class
         check_type(f"{name} {subject}", dtype, allowed, ("attrs", name))
         return dtype
 

@@ -18,7 +18,6 @@ ATTRIBUTES = {
     "avg_pool": (*_WINDOW, "count_padding"),
 }
 INDEX_STYLES = ("tensorflow", "pytorch", "onnx", "window")
-TAP_LIMIT = 2**31
 
 
 @dataclass(frozen=True)
@@ -37,8 +36,6 @@ def make_pool(op: str, inputs: Mapping[str, Spec], attributes: Attributes, any_t
         check_type(f"x of {op}", x.dtype, TYPES[op], ("inputs", "x"))
     taps = attributes.per_axis("window", spatial_rank(x), None)
     window = slide(x, attributes, taps, taps, attributes.choice("rounding", ("floor", "ceil", "round")))
-    if window.taps >= TAP_LIMIT:
-        raise refuse("window", f"the window {list(taps)} is past the limit: it has fewer than 2^31 taps")
     for number, axis in enumerate(window.axes):
         if not _always_touches_input(axis):
             raise refuse("padding", f"a window on spatial axis {number} touches no input, only padding")

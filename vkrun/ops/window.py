@@ -72,6 +72,8 @@ def slide(
     """Slide a window of so many taps over x, as layout, stride, dilation and padding say."""
     rank = spatial_rank(x)
     letters = AXIS_LETTERS[rank]
+    if math.prod(taps) >= ELEMENT_LIMIT:
+        raise refuse("window", f"the window {list(taps)} is past the limit: it has fewer than 2^31 taps")
     first = attributes.choice("layout", (f"n{letters}c", f"nc{letters}")).startswith("nc")
     axes = zip(
         x.shape[2:] if first else x.shape[1:-1],
