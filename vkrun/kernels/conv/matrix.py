@@ -20,7 +20,9 @@ _128X64 = Tile(128, 64, 64, 32, step=32, resident=3, rate=1081, latency=9.3)
 _32X128 = Tile(32, 128, 32, 32, step=64, resident=4, rate=1280, latency=5.4, prefetch=True)
 _64X128 = Tile(64, 128, 64, 32, step=64, resident=3, rate=1570, latency=7.9)
 _128X128 = Tile(128, 128, 128, 32, step=64, resident=2, rate=1646, latency=7.4, prefetch=True)
-TILES = Tiles((_32X32, _64X32, _128X32), (_32X64, _64X64, _128X64), (_32X128, _64X128, _128X128), overhead=143)
+TILES = Tiles(
+    (_32X32, _64X32, _128X32), (_32X64, _64X64, _128X64), (_32X128, _64X128, _128X128), overhead=143
+)
 
 
 def schedule_of(tile: Tile, splits: int, limits: Limits) -> Numbers:
