@@ -154,11 +154,11 @@ class Lane:
             raise
 
 
-def check_kernel(name: str) -> None:
-    if name not in ("auto", "all"):
+def check_kernel(name: str, keywords: tuple[str, ...] = ("auto", "all")) -> None:
+    if name not in keywords:
         known = sorted({kernel for op in OPS for kernel in kernels.kernel_names(op)})
         if name not in known:
-            raise UsageError(unknown("kernel", name, ["auto", "all", *known]))
+            raise UsageError(unknown("kernel", name, [*keywords, *known]))
 
 
 def _has_kernel(case: Case, name: str) -> bool:

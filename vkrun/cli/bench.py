@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Exit, Option, echo
 
 from vkrun.cli import options
-from vkrun.errors import Error, UsageError, unknown
+from vkrun.errors import Error, UsageError
 from vkrun.files import check_writable, write_atomically
 from vkrun.text import one_line, printable
 
@@ -126,15 +126,12 @@ def _warmup(cases: Sequence["Case"], setup: "Setup", jobs: int, json: Path | Non
 def _cases(
     paths: list[Path], keywords: list[str] | None, tags: list[str] | None, setup: "Setup"
 ) -> list["Case"]:
+    from vkrun.batch.lane import check_kernel
     from vkrun.cases.load import load_cases, select
-    from vkrun.kernels import kernel_names
-    from vkrun.ops import OPS
 
     if not 0 < setup.timeout < math.inf:
         raise UsageError(f"timeout must be a number above 0, not {setup.timeout}")
-    known = dict.fromkeys(["auto", *(name for op in OPS for name in kernel_names(op))])
-    if setup.kernel not in known:
-        raise UsageError(unknown("kernel", setup.kernel, known))
+    check_kernel(setup.kernel, ("auto",))
     cases = [case for case in select(load_cases(paths), keywords or [], tags or []) if not case.expect_error]
     if not cases:
         raise UsageError("every selected case expects an error, so there is nothing to time")

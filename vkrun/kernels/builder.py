@@ -23,9 +23,9 @@ def module_name(shader: str, *dtypes: str) -> str:
     return f"{shader}.{'_'.join(dict.fromkeys(stored))}"
 
 
-def window_sizes(window: Window) -> dict[str, int]:
-    """For glsl/common/window.glsl."""
-    sizes = {"N": window.batch, "C": window.channels, "CHANNELS_FIRST": int(window.channels_first)}
+def named_sizes(window: Window) -> dict[str, int]:
+    """Users' shaders get their sizes by these names too, so the names are public."""
+    sizes = {"N": window.batch, "C": window.channels}
     for name, axis in zip("DHW", window.axes_3d, strict=True):
         sizes |= {
             name: axis.size,
@@ -37,6 +37,11 @@ def window_sizes(window: Window) -> dict[str, int]:
             f"PAD_END_{name}": axis.after,
         }
     return sizes
+
+
+def window_sizes(window: Window) -> dict[str, int]:
+    """For glsl/common/window.glsl."""
+    return named_sizes(window) | {"CHANNELS_FIRST": int(window.channels_first)}
 
 
 @cache

@@ -8,7 +8,7 @@ from vkrun.ops.pool import Pool
 from vkrun.plan import Limits
 
 _ROWS = 4  # outputs to an invocation, where their windows overlap
-_INVOCATIONS_PER_CORE = 2048
+_INVOCATIONS_PER_CORE = 128  # with fewer, one output to an invocation keeps the device busier
 
 
 def _sizes(problem: Pool) -> dict[str, int]:
@@ -62,7 +62,7 @@ def _choose(problem: Pool, limits: Limits) -> Numbers:
     height = window.axes_3d[1]
     overlapping = height.taps > height.stride and height.outputs >= _ROWS and is_tame(height)
     invocations = problem.outputs["y"].size // _lanes(problem)
-    return {"ROWS": _ROWS if overlapping and invocations >= limits.cores * _INVOCATIONS_PER_CORE // 16 else 1}
+    return {"ROWS": _ROWS if overlapping and invocations >= limits.cores * _INVOCATIONS_PER_CORE else 1}
 
 
 def _alternatives(problem: Pool, _: Limits) -> list[dict[str, int]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from vkrun.kernels.builder import Builder, Numbers, module_name, window_sizes
-from vkrun.kernels.kernel import require, widest_run
+from vkrun.kernels.kernel import require
 from vkrun.ops.activation import ACTIVATIONS
 from vkrun.ops.conv import Conv
 from vkrun.ops.problem import ELEMENT_LIMIT
@@ -90,7 +90,7 @@ def stage_input(builder: Builder, operands: Operands, group_channels: int | None
     channels = group_channels * conv.groups
     elements = conv.window.batch * conv.window.input_pixels * channels
     staged = scratch(builder, "staged input", elements, x.dtype)
-    lanes = 4 if widest_run(group_channels, 4) == 4 else 1
+    lanes = 4 if group_channels % 4 == 0 else 1
     builder.dispatch(
         module_name("conv_stage_input", x.dtype),
         elements // lanes,
