@@ -11,9 +11,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from vkrun.errors import NoDeviceError
+from vkrun.core.device_info import DeviceInfo
+from vkrun.core.errors import NoDeviceError
 from vkrun.gpu import list_devices
-from vkrun.gpu.info import DeviceInfo
 
 
 def file_stems(devices: Sequence[DeviceInfo]) -> list[str]:

@@ -1,8 +1,8 @@
 import pytest
 
-from vkrun.errors import ProblemError
-from vkrun.expressions import evaluate, names_in
-from vkrun.plan import Spec
+from vkrun.core.errors import ProblemError
+from vkrun.core.expressions import evaluate, names_in
+from vkrun.core.plan import Spec
 
 NAMES = {"N": 3, "K": 17, "x": Spec((2, 5, 7), "float32")}
 

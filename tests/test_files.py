@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from vkrun.errors import UsageError
+from vkrun.core.errors import UsageError
 from vkrun.files import check_writable, write_atomically
 
 

@@ -6,22 +6,25 @@ The names in `__all__` are the public interface; the submodules are private.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from vkrun.errors import Error as Error
+from vkrun.core.errors import Error as Error
 
 if TYPE_CHECKING:
-    from vkrun.api.binary import *  # noqa: F403
     from vkrun.api.device import Device as Device
     from vkrun.api.device import Tensor as Tensor
-    from vkrun.api.windows import *  # noqa: F403
     from vkrun.batch.outcome import Report as Report
+    from vkrun.ops.binary.functions import *  # noqa: F403
+    from vkrun.ops.conv.functions import *  # noqa: F403
+    from vkrun.ops.pool.functions import *  # noqa: F403
     from vkrun.runner import run as run
 
 # Each is imported when first used, so that `vkrun --help` waits for neither NumPy nor Vulkan.
 _HOMES = {
     "api.device": "Device Tensor",
-    "api.windows": "conv max_pool max_pool_with_argmax avg_pool",
-    "api.binary": "add sub mul div floor_div mod pow maximum minimum squared_difference atan2 prelu elu_grad "
-    "equal not_equal greater greater_equal less less_equal logical_and logical_or logical_xor",
+    "ops.conv.functions": "conv",
+    "ops.pool.functions": "max_pool max_pool_with_argmax avg_pool",
+    "ops.binary.functions": "add sub mul div floor_div mod pow maximum minimum squared_difference atan2 "
+    "prelu elu_grad equal not_equal greater greater_equal less less_equal "
+    "logical_and logical_or logical_xor",
     "batch.outcome": "Report",
     "runner": "run",
 }

@@ -4,7 +4,7 @@ import os
 import secrets
 from pathlib import Path
 
-from vkrun.errors import UsageError
+from vkrun.core.errors import UsageError
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:

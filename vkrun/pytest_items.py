@@ -14,9 +14,9 @@ from vkrun.batch.outcome import ACCEPTED
 from vkrun.batch.schedule import deserves_second_try
 from vkrun.cases.case import Case
 from vkrun.cases.load import load_cases
-from vkrun.check.result import Result, Status
-from vkrun.errors import Error
+from vkrun.core.errors import Error
 from vkrun.text import one_line, printable
+from vkrun.verdict.result import Result, Status
 
 
 class Session:

@@ -13,7 +13,7 @@ from vkrun.batch.schedule import Schedule
 from vkrun.batch.shard import Shard, fingerprint
 from vkrun.batch.signals import Signals
 from vkrun.cases.load import load_cases, select
-from vkrun.errors import UsageError
+from vkrun.core.errors import UsageError
 from vkrun.files import check_writable
 from vkrun.report.destinations import Destinations
 from vkrun.report.terminal import Terminal

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 import vkrun
-from vkrun.ops import OPS
+from vkrun.core.registry import signatures
 
 X = np.arange(12, dtype=np.float32).reshape(1, 4, 3)
 
 
-@pytest.mark.parametrize("op", OPS)
+@pytest.mark.parametrize("op", signatures())
 def test_each_op_takes_the_names_of_the_case_format(op):
-    signature = OPS[op]
+    signature = signatures()[op]
     wanted = {*signature.inputs, *signature.optional_inputs, *signature.attributes, "kernel", "device"}
     assert set(inspect.signature(getattr(vkrun, op)).parameters) == wanted
     assert op in vkrun.__all__
@@ -92,7 +92,9 @@ def test_refusals(call, message):
 @pytest.mark.parametrize("op", ["conv", "max_pool", "max_pool_with_argmax", "avg_pool"])
 def test_each_argument_reaches_its_own_place(op, monkeypatch):
     seen = []
-    monkeypatch.setattr("vkrun.api.windows.execute", lambda *arguments: seen.append(arguments) or [0, 0])
-    inputs, attributes = OPS[op].all_inputs, OPS[op].attributes
+    monkeypatch.setattr(
+        f"{getattr(vkrun, op).__module__}.execute", lambda *arguments: seen.append(arguments) or [0, 0]
+    )
+    inputs, attributes = signatures()[op].all_inputs, signatures()[op].attributes
     getattr(vkrun, op)(**{name: name for name in inputs + attributes})
     assert seen == [(op, inputs, attributes, "auto", None)]

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from vkrun import paths
-from vkrun.api import tuned
-from vkrun.gpu.info import DeviceInfo
-from vkrun.ops import make_problem
-from vkrun.plan import Spec
+from vkrun.core.device_info import DeviceInfo
+from vkrun.core.plan import Spec
+from vkrun.core.registry import make_problem
+from vkrun.planning import tuned
 
 FILES = Path(__file__).parent / "data/tuning-v1"
 DEVICE = DeviceInfo(0, "A card", "discrete", "its driver", "1.0", "1.3.0")

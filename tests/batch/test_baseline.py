@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from vkrun.batch.baseline import Baseline, update
 from vkrun.batch.outcome import ACCEPTED
-from vkrun.check.result import Result, Status
-from vkrun.errors import UsageError
-from vkrun.gpu.info import DeviceInfo
+from vkrun.core.device_info import DeviceInfo
+from vkrun.core.errors import UsageError
+from vkrun.verdict.result import Result, Status
 
 DEVICE = DeviceInfo(0, "llvmpipe (LLVM 15)", "cpu", "llvmpipe", "Mesa 22.3.6", "1.3.0")
 

@@ -12,9 +12,9 @@ import pytest
 from vkrun.batch import lane, schedule
 from vkrun.batch.options import RunOptions
 from vkrun.cases.load import load_cases
-from vkrun.errors import NoDeviceError
+from vkrun.core.device_info import choose_device
+from vkrun.core.errors import NoDeviceError
 from vkrun.gpu import list_devices
-from vkrun.gpu.info import choose_device
 from vkrun.runner import run
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 import vkrun
-from vkrun import kernels
 from vkrun.batch.options import RunOptions
 from vkrun.cases.load import load_cases
 from vkrun.gpu import list_devices
+from vkrun.planning import plans
 
 SCRIPT = "import vkrun; print('once'); print(vkrun.run('cases.yaml').summary['pass'])"
 
@@ -84,7 +84,7 @@ def test_every_kernel_runs_under_all(project, gpu):
     path = project.write(
         project.addition("sum"), project.addition("pinned", kernel="naive"), project.hooked("right")
     )
-    names = kernels.accepting(load_cases([path])[0].problem, gpu.limits)
+    names = plans.accepting(load_cases([path])[0].problem, gpu.limits)
     report = vkrun.run(path, kernel="all")
     assert [result.id for result in report.cases] == [
         *(f"sum@{name}" for name in names),

@@ -4,9 +4,9 @@ import pytest
 
 from vkrun.batch.outcome import Report, merge
 from vkrun.batch.shard import Shard, fingerprint
-from vkrun.check.result import Result, Status
-from vkrun.errors import UsageError
-from vkrun.gpu.info import DeviceInfo
+from vkrun.core.device_info import DeviceInfo
+from vkrun.core.errors import UsageError
+from vkrun.verdict.result import Result, Status
 
 DEVICE = DeviceInfo(0, "card", "discrete", "driver", "1.0", "1.3.0")
 

@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 from vkrun.cases.load import load_cases
 from vkrun.cli.app import app
-from vkrun.errors import UsageError
+from vkrun.core.errors import UsageError
 
 
 @pytest.fixture

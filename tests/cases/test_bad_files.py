@@ -4,7 +4,7 @@ import pytest
 
 from vkrun.cases.document import BYTE_LIMIT
 from vkrun.cases.load import load_cases
-from vkrun.errors import UsageError
+from vkrun.core.errors import UsageError
 
 GOOD = """\
 defaults:

@@ -9,8 +9,8 @@ import pytest
 from vkrun import paths
 from vkrun.cases.document import read_document
 from vkrun.cases.load import load_cases
-from vkrun.ops import OPS
-from vkrun.ops.activation import ACTIVATIONS
+from vkrun.core.registry import signatures
+from vkrun.numerics.activations import ACTIVATIONS
 
 FILES = sorted(paths.CONFIGS.rglob("*.yaml"))
 
@@ -29,7 +29,7 @@ def schema(command):
 
 def test_the_suite_has_every_op_type_and_attribute(suite):
     assert len(suite) >= 1500
-    for op, signature in OPS.items():
+    for op, signature in signatures().items():
         cases = [case for case in suite if case.op == op]
         assert {case.inputs[signature.inputs[0]].spec.dtype for case in cases} == set(signature.types), op
         assert {name for case in cases for name in case.attrs} == set(signature.attributes), op

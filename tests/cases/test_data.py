@@ -5,9 +5,10 @@ import pytest
 
 from vkrun.cases.case import TensorSource
 from vkrun.cases.data import FILLS, generator, materialize
-from vkrun.cases.values import DTYPES, convert, read_data
-from vkrun.errors import ProblemError
-from vkrun.plan import Spec
+from vkrun.cases.values import convert, read_data
+from vkrun.core.dtypes import TYPES
+from vkrun.core.errors import ProblemError
+from vkrun.core.plan import Spec
 
 ARRAY = np.arange(12, dtype=np.float32).reshape(3, 4)
 
@@ -27,7 +28,7 @@ def test_random_data_depends_on_seed_id_and_name_alone():
     assert draws == [generator(*key).integers(2**62) for key in keys]
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("dtype", TYPES)
 def test_every_fill_gives_the_shape_and_type(dtype):
     for fill in FILLS:
         for shape in [(), (0, 3), (5, 7)]:

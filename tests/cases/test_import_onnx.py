@@ -6,7 +6,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from vkrun.cases.data import generator, materialize
 from vkrun.cases.load import load_cases
-from vkrun.ops.reference import compute
+from vkrun.numerics.reference import compute
 
 RANDOM = np.random.default_rng(0)
 

@@ -3,11 +3,11 @@ import pickle
 import numpy as np
 import pytest
 
-from vkrun.cases.case import Tolerance
 from vkrun.cases.load import case_from_document, load_cases, select
 from vkrun.cases.write import write_cases
-from vkrun.errors import ProblemError, UsageError
-from vkrun.plan import Spec
+from vkrun.core.errors import ProblemError, UsageError
+from vkrun.core.plan import Spec
+from vkrun.numerics.tolerance import Tolerance
 
 ADD = "op: add, inputs: {a: {shape: [2]}, b: {shape: [2]}}"
 SWEPT = """

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from vkrun import runner
 from vkrun.cli.app import app
-from vkrun.errors import NoDeviceError
+from vkrun.core.errors import NoDeviceError
 
 CASES = "cases: [{name: sum, op: add, inputs: {a: {shape: [2]}, b: {shape: [2]}}}]"
 

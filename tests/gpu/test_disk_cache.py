@@ -2,11 +2,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from vkrun import kernels
+from vkrun.core.plan import Spec
+from vkrun.core.registry import make_problem
 from vkrun.gpu import open_device
 from vkrun.gpu.disk_cache import DiskCache
-from vkrun.ops import make_problem
-from vkrun.plan import Spec
+from vkrun.planning import plans
 
 
 def test_another_driver_misses(tmp_path):
@@ -56,7 +56,7 @@ def test_a_device_reuses_and_mends_what_it_saved(tmp_path, monkeypatch):
 
     def saved():
         with open_device() as gpu:
-            gpu.pipelines.start(kernels.make_plan(problem, gpu.limits).steps)[0].result()
+            gpu.pipelines.start(plans.make_plan(problem, gpu.limits).steps)[0].result()
         (file,) = (tmp_path / "vkrun" / "pipelines").iterdir()
         return file, file.stat().st_ino
 

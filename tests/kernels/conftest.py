@@ -1,8 +1,8 @@
 import pytest
 
-from vkrun import kernels
 from vkrun.cases.load import case_from_document
-from vkrun.check.run import judge_plan
+from vkrun.planning import plans
+from vkrun.verdict.run import judge_plan
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def verify(gpu):
         case = case_from_document(
             {"name": "case", "op": op, "dtype": dtype, "inputs": inputs, "attrs": attrs or {}}
         )
-        plan = kernels.make_plan(case.problem, limits or gpu.limits, **how)
+        plan = plans.make_plan(case.problem, limits or gpu.limits, **how)
         result = judge_plan(case, gpu, plan)
         assert result.status == "pass", result.message
         return plan

@@ -2,12 +2,13 @@ from dataclasses import replace
 
 import pytest
 
-from vkrun import kernels, paths
+from vkrun import paths
 from vkrun.cases.load import load_cases
-from vkrun.errors import UnsupportedError
-from vkrun.kernels.fit import fold
-from vkrun.ops import make_problem
-from vkrun.plan import Limits, Spec
+from vkrun.core.errors import UnsupportedError
+from vkrun.core.plan import Limits, Spec
+from vkrun.core.registry import make_problem
+from vkrun.planning import plans
+from vkrun.planning.fit import fold
 from vkrun.spirv import library
 
 BASIC = frozenset(
@@ -24,7 +25,7 @@ def adding(shape, dtype="float32"):
 def test_every_bundled_case_gets_a_tuned_plan_on_the_least_limits(gpu):
     least = Limits(gpu.limits.features)
     cases = load_cases([paths.SUITE, paths.CONFIGS / "bench"])
-    plans = {case.id: kernels.make_plan(case.problem, least) for case in cases if case.problem}
+    plans = {case.id: plans.make_plan(case.problem, least) for case in cases if case.problem}
     assert len(plans) > 1500
     for case in load_cases([paths.CONFIGS / "bench"]):
         assert plans[case.id].kernel != "naive", case.id
@@ -51,18 +52,18 @@ def test_the_matrix_kernel_declines_a_tile_too_small_for_its_subgroups(fragment,
     )
     shapes = {"x": (1, 4, 4, 8), "w": (64, 3, 3, 8)}
     problem = make_problem("conv", {name: Spec(shape, "float16") for name, shape in shapes.items()}, {})
-    assert kernels.make_plan(problem, limits).kernel == kernel
+    assert plans.make_plan(problem, limits).kernel == kernel
 
 
 def test_a_missing_feature_is_named():
-    assert kernels.make_plan(adding((4,)), Limits(BASIC)).kernel == "vector"
+    assert plans.make_plan(adding((4,)), Limits(BASIC)).kernel == "vector"
     with pytest.raises(UnsupportedError, match="shaderFloat16"):
-        kernels.make_plan(adding((4,), "float16"), Limits(BASIC))
+        plans.make_plan(adding((4,), "float16"), Limits(BASIC))
 
 
 def test_a_tensor_past_the_allocation_limit_is_named():
     with pytest.raises(UnsupportedError, match="maxMemoryAllocationSize"):
-        kernels.make_plan(adding((2**28 + 1,)), Limits(BASIC))
+        plans.make_plan(adding((2**28 + 1,)), Limits(BASIC))
 
 
 @pytest.mark.parametrize("groups", [1, 65535, 65536, 131071, 2**24 + 1])
@@ -85,7 +86,7 @@ def test_a_folded_grid_covers_its_line(groups):
 def test_every_kernel_is_right_on_a_folded_grid(gpu, verify, op, shapes, attrs):
     narrow = replace(gpu.limits, groups=(3, 65535, 65535))
     problem = make_problem(op, {name: Spec(tuple(s), "float32") for name, s in shapes.items()}, attrs)
-    for kernel in kernels.accepting(problem, narrow):
+    for kernel in plans.accepting(problem, narrow):
         plan = verify(op, shapes, attrs, limits=narrow, kernel=kernel)
         assert any(step.groups[1] > 1 for step in plan.steps)
 

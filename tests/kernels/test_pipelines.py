@@ -5,11 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from vkrun import kernels
-from vkrun.gpu.guarded import run_guarded
+from vkrun.core.plan import Spec
+from vkrun.core.registry import make_problem
 from vkrun.gpu.pipelines import pipeline_key
-from vkrun.ops import make_problem
-from vkrun.plan import Spec
+from vkrun.planning import plans
 
 
 def problem_of(op, shapes, attrs, dtype):
@@ -17,7 +16,7 @@ def problem_of(op, shapes, attrs, dtype):
 
 
 def count_pipelines(problems, limits):
-    plans = [kernels.make_plan(problem, limits) for problem in problems]
+    plans = [plans.make_plan(problem, limits) for problem in problems]
     return len({pipeline_key(step) for plan in plans for step in plan.preparation + plan.steps})
 
 
@@ -51,9 +50,9 @@ def test_sizes_of_one_conv_need_at_most_six_pipelines(gpu, dtype, filters, large
 def test_specializing_changes_no_bit(gpu, op, shapes, attrs, dtype):
     problem, rng = problem_of(op, shapes, attrs, dtype), np.random.default_rng(0)
     inputs = {name: rng.standard_normal(shape).astype(dtype) for name, shape in shapes.items()}
-    for kernel in kernels.accepting(problem, gpu.limits):
-        plans = [kernels.make_plan(problem, gpu.limits, kernel, specialize) for specialize in (False, True)]
-        assert pipeline_key(plans[0].steps[0]) != pipeline_key(plans[1].steps[0])
-        generic, specialized = (run_guarded(gpu, plan, inputs).outputs for plan in plans)
+    for kernel in plans.accepting(problem, gpu.limits):
+        pair = [plans.make_plan(problem, gpu.limits, kernel, specialize) for specialize in (False, True)]
+        assert pipeline_key(pair[0].steps[0]) != pipeline_key(pair[1].steps[0])
+        generic, specialized = (gpu.execute(plan, inputs).outputs for plan in pair)
         assert not np.isnan(generic["y"]).any()
         assert all(generic[name].tobytes() == specialized[name].tobytes() for name in generic), kernel

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from vkrun import kernels
-from vkrun.errors import UnsupportedError
-from vkrun.kernels.conv import matrix, tiled
-from vkrun.ops import make_problem
-from vkrun.plan import Spec
+from vkrun.core.errors import UnsupportedError
+from vkrun.core.plan import Spec
+from vkrun.core.registry import make_problem
+from vkrun.ops.conv.kernels import matrix, tiled
+from vkrun.planning import plans
 
 SHAPES = {"x": [3, 8, 7, 24], "w": [136, 3, 2, 24], "bias": [136]}
 ATTRS = {"padding": "same", "stride": [1, 1], "dilation": [1, 2]}
@@ -54,5 +54,5 @@ def test_direct_as_a_gpu_gets_it(gpu, verify, dtype, window, group, patch):
     attrs = {"padding": "same", "groups": 16 // group, "dilation": [2, 1]}
     limits = replace(gpu.limits, cpu=False, cores=1)
     problem = make_problem("conv", {n: Spec(tuple(s), dtype) for n, s in shapes.items()}, attrs)
-    assert tuple(kernels.find_kernel("conv", "direct").choose(problem, limits).values()) == patch
+    assert tuple(plans.find_kernel("conv", "direct").choose(problem, limits).values()) == patch
     verify("conv", shapes, attrs, dtype, limits=limits, kernel="direct", specialize=group == 1)

@@ -9,14 +9,15 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from vkrun import kernels, paths
+from vkrun import paths
 from vkrun.cases.load import load_cases
-from vkrun.check.result import Status
-from vkrun.check.run import judge_plan
-from vkrun.errors import UnsupportedError
+from vkrun.core.errors import UnsupportedError
 from vkrun.gpu import open_device
+from vkrun.planning import plans
 from vkrun.spirv.build import read_manifest
 from vkrun.spirv.glslang import compile_glsl
+from vkrun.verdict.result import Status
+from vkrun.verdict.run import judge_plan
 
 # By its bits, since a driver may fold a conversion there and back.
 HALF = "#define HALF(x) uintBitsToFloat(floatBitsToUint(float(x)) + 0x1000u & 0xffffe000u)"
@@ -63,9 +64,9 @@ def trials(fault):
     file = (paths.GLSL / fault.file).resolve()
     modules = {name for name, source in read_manifest().items() if file in source.files()}
     for case in sorted(suite(), key=lambda case: fault.first not in case.id):
-        if fault.kernel in kernels.kernel_names(case.op):
+        if fault.kernel in plans.kernel_names(case.op):
             try:
-                plan = kernels.make_plan(case.problem, device().limits, fault.kernel)
+                plan = plans.make_plan(case.problem, device().limits, fault.kernel)
             except UnsupportedError:
                 continue
             if any(step.module.name in modules for step in plan.preparation + plan.steps):

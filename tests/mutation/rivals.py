@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from mutants import device, mutator, trials
 
-from vkrun.check.data import samples
-from vkrun.check.judge import examine
-from vkrun.check.result import CheckOptions
 from vkrun.gpu.pipelines import pipeline_key
-from vkrun.ops.reference.expected import as_parts
+from vkrun.numerics.intervals import as_parts
+from vkrun.verdict.judge import examine
+from vkrun.verdict.result import CheckOptions
+from vkrun.verdict.samples import samples
 
 MOST_CASES = 20
 

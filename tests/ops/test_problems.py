@@ -7,9 +7,9 @@ import pytest
 import torch
 from torch.nn import functional
 
-from vkrun.errors import ProblemError
-from vkrun.ops import make_problem
-from vkrun.plan import Spec
+from vkrun.core.errors import ProblemError
+from vkrun.core.plan import Spec
+from vkrun.core.registry import make_problem
 
 
 def problem(op, attrs=None, **shapes):

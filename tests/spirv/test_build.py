@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from vkrun.cli.app import app
-from vkrun.errors import ShaderError
+from vkrun.core.errors import ShaderError
 from vkrun.spirv import cache
 from vkrun.spirv.build import build_stale, find_stale
 from vkrun.spirv.glslang import Source

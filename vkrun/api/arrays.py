@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from vkrun.errors import ProblemError
-from vkrun.plan import Array
+from vkrun.core.dtypes import TYPES, Category, type_of
+from vkrun.core.errors import ProblemError
+from vkrun.core.plan import Array
 
 _PYTHON_VALUES = (bool, int, float, complex, list, tuple)
-_DEFAULT_TYPES = {"b": "bool", "i": "int32", "u": "int32", "f": "float32", "c": "complex64"}
+_DEFAULT_TYPES = {Category.BOOL: "bool", Category.FLOAT: "float32", Category.COMPLEX: "complex64"}
 
 
 def is_untyped(value: object) -> bool:
@@ -20,15 +21,15 @@ def to_array(name: str, value: object, dtype: str | None = None) -> Array:
         array = np.asarray(value)
     except (TypeError, ValueError, RuntimeError) as error:
         raise ProblemError(f"{name} is not an array: {error}") from None
-    if array.dtype.kind not in _DEFAULT_TYPES:
+    if array.dtype.name not in TYPES:
         raise ProblemError(f"{name} must hold numbers that fit 64 bits, not {value!r:.60}")
     if not is_untyped(value):
         return array
-    target = np.dtype(dtype or _DEFAULT_TYPES[array.dtype.kind])
-    if array.dtype.kind != "c" or target.kind == "c":
+    target = type_of(dtype or _DEFAULT_TYPES.get(type_of(array).category, "int32"))
+    if not type_of(array).is_complex or target.is_complex:
         with np.errstate(all="ignore"):
-            converted = array.astype(target)
-        rounded = target.kind in "fc" and np.array_equal(np.isfinite(converted), np.isfinite(array))
+            converted = array.astype(target.name)
+        rounded = target.is_inexact and np.array_equal(np.isfinite(converted), np.isfinite(array))
         if rounded or np.array_equal(converted, array):
             return converted
     raise ProblemError(f"{name}, {value!r:.60}, does not fit {target.name}")

@@ -4,10 +4,10 @@ import hashlib
 from concurrent.futures import Future
 from typing import TYPE_CHECKING
 
-from vkrun.api import tuned
-from vkrun.ops import OPS
-from vkrun.ops.problem import Problem
-from vkrun.plan import Plan, Role
+from vkrun.core.plan import Plan, Role
+from vkrun.core.problem import Problem
+from vkrun.core.registry import signature_of
+from vkrun.planning import tuned
 
 if TYPE_CHECKING:
     from vkrun.gpu.device import Gpu
@@ -25,7 +25,10 @@ class Call:
 
     def __init__(self, gpu: "Gpu", problem: Problem, kernel: str) -> None:
         self.problem = problem
-        self.places = [(name, OPS[problem.op].all_inputs.index(name)) for name in problem.inputs]
+        signature = signature_of(problem.op)
+        names = signature.all_inputs
+        self.places = [(name, names.index(name)) for name in problem.inputs]
+        self.weights_place = names.index(signature.weights) if signature.weights else None
         self.results = [(name, spec, repr(spec)) for name, spec in problem.outputs.items()]
         self.specialized = False
         self._gpu = gpu

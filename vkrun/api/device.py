@@ -6,6 +6,7 @@ import threading
 import weakref
 from collections import OrderedDict
 from collections.abc import Hashable, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -14,16 +15,15 @@ from numpy.typing import ArrayLike, DTypeLike
 from vkrun import gpu
 from vkrun.api.arrays import to_array
 from vkrun.api.call import Call, Preparations
-from vkrun.errors import Error, ProblemError, UnsupportedError
-from vkrun.ops import OPS, make_problem
-from vkrun.ops.problem import check_size, check_type
-from vkrun.plan import Array, Spec
+from vkrun.core.errors import Error, ProblemError, UnsupportedError
+from vkrun.core.plan import Array, Spec
+from vkrun.core.problem import check_size, check_type
+from vkrun.core.registry import make_problem, signature_of, signatures
 
 if TYPE_CHECKING:
     from vkrun.gpu.device import Gpu
     from vkrun.gpu.memory import Buffer
 
-_TYPES = tuple(dict.fromkeys(dtype for signature in OPS.values() for dtype in signature.types))
 _KEPT_CALLS = 1024
 _PLAIN_TYPES = frozenset({int, str, type(None)})
 _SUBMIT_AFTER = 24  # commands: the device starts on them while the host records more
@@ -103,7 +103,7 @@ class Device:
             return array
         values = to_array("the tensor", array)
         spec = Spec.of(values)
-        check_type("a tensor", spec.dtype, _TYPES, ("inputs",))
+        check_type("a tensor", spec.dtype, _tensor_types(), ("inputs",))
         check_size("the tensor", spec, ("inputs",))
         if spec.nbytes > (most := self._gpu.limits.allocation_bytes):
             raise UnsupportedError(
@@ -162,7 +162,9 @@ class Device:
             buffers = {}
             for name, place in call.places:
                 buffers[name] = operands[place]._buffer
-            call.queue(buffers, operands[1]._preparations if op == "conv" else {})
+            call.queue(
+                buffers, {} if call.weights_place is None else operands[call.weights_place]._preparations
+            )
             if self._gpu.queue.unsubmitted >= _SUBMIT_AFTER:
                 self._gpu.queue.submit()
         results = []
@@ -172,7 +174,7 @@ class Device:
 
     def _new_call(self, op: str, operands: Sequence[Any], attrs: tuple[object, ...], kernel: str) -> Call:
         self._check_open()  # a closed Device has no calls, so every one comes here
-        signature = OPS[op]
+        signature = signature_of(op)
         specs = {
             name: t._spec for name, t in zip(signature.all_inputs, operands, strict=True) if t is not None
         }
@@ -180,6 +182,11 @@ class Device:
         if len(self._calls) >= _KEPT_CALLS:
             self._calls.popitem(last=False)
         return Call(self._gpu, problem, kernel)
+
+
+@cache
+def _tensor_types() -> tuple[str, ...]:
+    return tuple(dict.fromkeys(dtype for signature in signatures().values() for dtype in signature.types))
 
 
 def _close(opened: "Gpu", lock: threading.Lock, calls: dict[Hashable, Call]) -> None:

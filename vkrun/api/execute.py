@@ -8,15 +8,15 @@ from typing import Any
 
 from vkrun.api.arrays import is_untyped, to_array
 from vkrun.api.device import Device, Tensor
-from vkrun.errors import ProblemError
-from vkrun.ops import OPS, make_problem
-from vkrun.plan import Spec
+from vkrun.core.dtypes import type_of
+from vkrun.core.errors import ProblemError
+from vkrun.core.plan import Spec
+from vkrun.core.registry import make_problem, signature_of
 
 DeviceChoice = Device | str | int | None
 
 _KEPT_SCALARS = 256
 _NUMBERS = (int, float, complex)
-_SUM_TYPES = {"int8": "int32", "float16": "float32"}
 _opened: dict[str, Device] = {}
 _opening = threading.Lock()
 if sys.platform != "win32":
@@ -34,16 +34,20 @@ def execute(
                 _check_home(home, device)
             return home._queue(op, operands, attrs, kernel) or _queue_mixed(home, op, operands, attrs, kernel)
     given = _named(op, operands)
-    arrays = {name: to_array(name, value, _type_for(name, given)) for name, value in given.items()}
-    named_attrs = dict(zip(OPS[op].attributes, attrs, strict=True))
+    arrays = {name: to_array(name, value, _type_for(op, name, given)) for name, value in given.items()}
+    named_attrs = dict(zip(signature_of(op).attributes, attrs, strict=True))
     make_problem(op, {name: Spec.of(array) for name, array in arrays.items()}, named_attrs)  # needs no device
     home = _find(device)
-    return home._download(_queue_mixed(home, op, [arrays.get(n) for n in OPS[op].all_inputs], attrs, kernel))
+    return home._download(
+        _queue_mixed(home, op, [arrays.get(n) for n in signature_of(op).all_inputs], attrs, kernel)
+    )
 
 
 def _named(op: str, operands: Sequence[object]) -> dict[str, object]:
     return {
-        name: value for name, value in zip(OPS[op].all_inputs, operands, strict=True) if value is not None
+        name: value
+        for name, value in zip(signature_of(op).all_inputs, operands, strict=True)
+        if value is not None
     }
 
 
@@ -75,12 +79,15 @@ def _check_home(home: Device, choice: DeviceChoice) -> None:
         raise ProblemError(f"the Tensors are on {home!r}, which is not the `device` given")
 
 
-def _type_for(name: str, operands: Mapping[str, object]) -> str | None:
+def _type_for(op: str, name: str, operands: Mapping[str, object]) -> str | None:
     """The type that an untyped operand takes: that of the first typed one, or for a bias, of its sums."""
+    signature = signature_of(op)
+    if name in signature.positions:
+        return "int32"
     for other, value in operands.items():
-        if not is_untyped(value):
+        if not is_untyped(value) and other not in signature.positions:
             dtype = (value._spec if isinstance(value, Tensor) else Spec.of(to_array(other, value))).dtype
-            return _SUM_TYPES.get(dtype, dtype) if name == "bias" else dtype
+            return type_of(dtype).summed_in.name if name in signature.addends else dtype
     kinds = {to_array(other, value).dtype.name for other, value in operands.items()}
     return next((dtype for dtype in ("complex64", "float32", "int32") if dtype in kinds), None)
 
@@ -92,10 +99,10 @@ def _upload(home: Device, op: str, operands: Sequence[Any], place: int) -> Tenso
     key = (op, place, repr(value), first._spec.dtype) if kept else None
     if scalar := home._scalars.get(key):
         return Tensor(home, *scalar)
-    name = OPS[op].all_inputs[place]
+    name = signature_of(op).all_inputs[place]
     if isinstance(value, Tensor):
         raise ProblemError(f"{name} is on another Device than the rest; move it with Device.tensor()")
-    tensor = home.tensor(to_array(name, value, _type_for(name, _named(op, operands))))
+    tensor = home.tensor(to_array(name, value, _type_for(op, name, _named(op, operands))))
     if kept:
         if len(home._scalars) >= _KEPT_SCALARS:
             home._scalars.clear()

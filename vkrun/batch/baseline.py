@@ -16,10 +16,10 @@ from ruamel.yaml.error import CommentMark, YAMLError
 from ruamel.yaml.tokens import CommentToken
 
 from vkrun.batch.outcome import ACCEPTED
-from vkrun.check.result import Result, Status
-from vkrun.errors import UsageError, unknown
+from vkrun.core.device_info import DeviceInfo
+from vkrun.core.errors import UsageError, unknown
 from vkrun.files import write_atomically
-from vkrun.gpu.info import DeviceInfo
+from vkrun.verdict.result import Result, Status
 
 FAILURES = (Status.FAIL, Status.ERROR, Status.CRASH, Status.TIMEOUT, Status.FLAKY)
 KEYS = ("id", "status", "reason", "device")

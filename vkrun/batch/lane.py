@@ -5,16 +5,16 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from vkrun import kernels
 from vkrun.batch import tasks
 from vkrun.batch.options import RunOptions
 from vkrun.batch.process import CrashedError, StoppedError, Worker
 from vkrun.cases.case import Case
-from vkrun.check.result import Result, Status
-from vkrun.errors import DeviceError, NoDeviceError, UsageError, unknown
-from vkrun.gpu.info import DeviceInfo
-from vkrun.kernels.user.planner import kernel_name
-from vkrun.ops import OPS
+from vkrun.core.device_info import DeviceInfo
+from vkrun.core.errors import DeviceError, NoDeviceError, UsageError, unknown
+from vkrun.core.registry import signatures
+from vkrun.planning import plans
+from vkrun.shaders.planner import kernel_name
+from vkrun.verdict.result import Result, Status
 
 OPEN_SECONDS = 120
 CLOSE_SECONDS = 10
@@ -106,7 +106,7 @@ class Lane:
         except Exception as error:  # running the case on every kernel shows which one is at fault
             if isinstance(error, TimeoutError | CrashedError):
                 self.discard_worker()
-            return list(kernels.kernel_names(case.op)) if case.op else []
+            return list(plans.kernel_names(case.op)) if case.op else []
 
     def _attempt(self, job: Job) -> tasks.Reply:
         worker = self._ready_worker()
@@ -156,10 +156,10 @@ class Lane:
 
 def check_kernel(name: str, keywords: tuple[str, ...] = ("auto", "all")) -> None:
     if name not in keywords:
-        known = sorted({kernel for op in OPS for kernel in kernels.kernel_names(op)})
+        known = sorted({kernel for op in signatures() for kernel in plans.kernel_names(op)})
         if name not in known:
             raise UsageError(unknown("kernel", name, [*keywords, *known]))
 
 
 def _has_kernel(case: Case, name: str) -> bool:
-    return case.problem is None or case.op is None or name in kernels.kernel_names(case.op)
+    return case.problem is None or case.op is None or name in plans.kernel_names(case.op)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 
 from vkrun import paths
-from vkrun.errors import UsageError, unknown
+from vkrun.core.errors import UsageError, unknown
 from vkrun.text import one_line
 
 TIMEOUT = 120.0

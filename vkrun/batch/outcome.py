@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from vkrun.batch.shard import Shard
-from vkrun.check.result import Result, Status
-from vkrun.errors import UsageError
-from vkrun.gpu.info import DeviceInfo
+from vkrun.core.device_info import DeviceInfo
+from vkrun.core.errors import UsageError
+from vkrun.verdict.result import Result, Status
 
 ACCEPTED = frozenset({Status.PASS, Status.SKIP, Status.XFAIL})
 

@@ -13,9 +13,9 @@ from vkrun.batch.outcome import Report
 from vkrun.batch.process import POLL_SECONDS, StoppedError
 from vkrun.batch.signals import Signals
 from vkrun.cases.case import Case
-from vkrun.check.result import Result, Status
-from vkrun.errors import NoDeviceError
-from vkrun.gpu.info import DeviceInfo
+from vkrun.core.device_info import DeviceInfo
+from vkrun.core.errors import NoDeviceError
+from vkrun.verdict.result import Result, Status
 
 # A fresh worker costs about a second. Past so many in one lane, second tries share one.
 TRIES_ALONE = 10

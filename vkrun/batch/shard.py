@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from vkrun.errors import UsageError
+from vkrun.core.errors import UsageError
 
 
 @dataclass(frozen=True)

@@ -3,18 +3,15 @@
 import time
 import traceback
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
-from vkrun import kernels
 from vkrun.batch.options import RunOptions
 from vkrun.cases.case import Case
-from vkrun.check.result import CheckOptions, Result, Status
-from vkrun.errors import DeviceError, DeviceTimeoutError, Error
-from vkrun.gpu import open_device
-from vkrun.gpu.info import DeviceInfo
-
-if TYPE_CHECKING:
-    from vkrun.gpu.device import Gpu
+from vkrun.core.device_info import DeviceInfo
+from vkrun.core.errors import DeviceError, DeviceTimeoutError, Error
+from vkrun.core.executor import Executor
+from vkrun.executors import open_executor
+from vkrun.planning import plans
+from vkrun.verdict.result import CheckOptions, Result, Status
 
 
 @dataclass(frozen=True)
@@ -26,7 +23,7 @@ class Reply:
 
 @dataclass
 class _State:
-    gpu: "Gpu"
+    executor: Executor
     options: CheckOptions
     reported: set[str] = field(default_factory=set)
 
@@ -35,35 +32,35 @@ _state: _State
 
 
 def begin(options: RunOptions) -> DeviceInfo:
-    import vkrun.check.run  # noqa: F401  (now, so that no case's time includes it)
+    import vkrun.verdict.run  # noqa: F401  (now, so that no case's time includes it)
 
     global _state
     _state = _State(
-        open_device(options.device, validate=options.validate),
+        open_executor(options.device, validate=options.validate),
         CheckOptions(options.seed, options.specialize == "always", options.reference, options.artifacts),
     )
-    return _state.gpu.info
+    return _state.executor.info
 
 
 def end() -> None:
-    _state.gpu.close()
+    _state.executor.close()
 
 
 def accepting(case: Case) -> list[str]:
-    return kernels.accepting(case.problem, _state.gpu.limits) if case.problem else []
+    return plans.accepting(case.problem, _state.executor.limits) if case.problem else []
 
 
 def run(case: Case, kernel: str) -> Reply:
-    from vkrun.check.run import run_case
+    from vkrun.verdict.run import run_case
 
     start = time.perf_counter()
     try:
-        reply = Reply(run_case(case, _state.gpu, kernel, _state.options))
+        reply = Reply(run_case(case, _state.executor, kernel, _state.options))
     except (Exception, SystemExit) as error:
         status = Status.TIMEOUT if isinstance(error, DeviceTimeoutError) else Status.ERROR
         result = Result(case.id, status, case.op, None, _describe(error), time.perf_counter() - start)
         reply = Reply(result, spoiled=isinstance(error, DeviceError | MemoryError))
-    keys = _state.gpu.pipelines.keys
+    keys = _state.executor.pipeline_keys
     if len(keys) == len(_state.reported):
         return reply
     created = frozenset(keys - _state.reported)

@@ -8,13 +8,12 @@ from dataclasses import replace
 from queue import SimpleQueue
 
 from vkrun.bench import peers, tasks
-from vkrun.bench.guest import Guest
+from vkrun.bench.helper_process import HelperProcess
 from vkrun.bench.results import BenchReport, Measurement
 from vkrun.cases.case import Case
-from vkrun.check.result import Result, Status
-from vkrun.errors import DeviceError, DeviceTimeoutError, Error, NoDeviceError, UnsupportedError
-from vkrun.ops.conv import Conv
-from vkrun.ops.pool import Pool
+from vkrun.core.errors import DeviceError, DeviceTimeoutError, Error, NoDeviceError, UnsupportedError
+from vkrun.core.registry import family_of, signature_of
+from vkrun.verdict.result import Result, Status
 
 Progress = Callable[[str], None]
 
@@ -23,7 +22,7 @@ def bench(
     cases: Sequence[Case], setup: tasks.Setup, against: Sequence[str], jobs: int, progress: Progress
 ) -> BenchReport:
     with ExitStack() as stack:
-        timer = stack.enter_context(Guest(setup.timeout))
+        timer = stack.enter_context(HelperProcess(setup.timeout))
         device, ceilings = timer.call(tasks.describe_device, setup)
         rivals = [stack.enter_context(peers.Peer(name, device, setup.timeout)) for name in against]
         measurements = []
@@ -35,22 +34,22 @@ def bench(
 
 def check_all(cases: Sequence[Case], setup: tasks.Setup, jobs: int, progress: Progress) -> list[Result]:
     """All before any timing, which the references would disturb."""
-    idle: SimpleQueue[Guest] = SimpleQueue()
+    idle: SimpleQueue[HelperProcess] = SimpleQueue()
     stop = threading.Event()
 
     def check(case: Case) -> Result:
         progress(f"checking {case.id}")
-        guest = idle.get()
+        helper = idle.get()
         try:
-            return guest.call(tasks.check, case, setup)
+            return helper.call(tasks.check, case, setup)
         except Error as error:
             return refusal(case, error)
         finally:
-            idle.put(guest)
+            idle.put(helper)
 
     with ExitStack() as stack:
         for _ in range(jobs):
-            idle.put(stack.enter_context(Guest(setup.timeout, jobs, stop)))
+            idle.put(stack.enter_context(HelperProcess(setup.timeout, jobs, stop)))
         threads = ThreadPoolExecutor(jobs)
         stack.callback(threads.shutdown, cancel_futures=True)
         stack.callback(stop.set)
@@ -68,7 +67,7 @@ def refusal(case: Case, error: Error) -> Result:
 
 
 def _measure(
-    case: Case, result: Result, setup: tasks.Setup, timer: Guest, rivals: Sequence[peers.Peer]
+    case: Case, result: Result, setup: tasks.Setup, timer: HelperProcess, rivals: Sequence[peers.Peer]
 ) -> Measurement:
     measurement = _describe(case)
     if result.status is Status.PASS:
@@ -90,22 +89,20 @@ def _measure(
 
 def _describe(case: Case) -> Measurement:
     problem = case.problem
-    # The type is that of x or a, wherever the file lists it.
-    inputs = [case.inputs[name].spec for name in sorted(case.inputs, key=lambda name: name not in ("x", "a"))]
-    outputs = problem.outputs if problem else case.shader.outputs if case.shader else {}
-    each = (
-        2 * problem.products
-        if isinstance(problem, Conv)
-        else problem.window.taps
-        if isinstance(problem, Pool)
-        else 1
+    # The type is that of the op's first input, wherever the file lists it.
+    order = (
+        signature_of(problem.op).all_inputs
+        if problem
+        else sorted(case.inputs, key=lambda name: name not in ("x", "a"))
     )
+    inputs = [case.inputs[name].spec for name in order if name in case.inputs]
+    outputs = problem.outputs if problem else case.shader.outputs if case.shader else {}
     return Measurement(
         case.id,
-        case.file.stem if case.file else "",
-        case.name,
-        inputs[0].dtype if inputs else "",
-        problem.math if isinstance(problem, Conv) else "strict",
-        each * problem.outputs["y"].size if problem else 0,
-        sum(spec.nbytes for spec in (*inputs, *outputs.values())),
+        group=case.file.stem if case.file else "",
+        name=case.name,
+        dtype=inputs[0].dtype if inputs else "",
+        math=family_of(problem.op).math(problem) if problem else "strict",
+        flops=family_of(problem.op).flops(problem) if problem else 0,
+        bytes=sum(spec.nbytes for spec in (*inputs, *outputs.values())),
     )

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import geometric_mean
 
-from vkrun.gpu.info import DeviceInfo
+from vkrun.core.device_info import DeviceInfo
+from vkrun.core.dtypes import TYPES
 
 
 @dataclass(frozen=True)
@@ -16,10 +17,9 @@ class Ceilings:
     float32_teraflops: float
     matrix_teraflops: float | None
 
-    def teraflops(self, dtype: str) -> float:
-        return (
-            self.matrix_teraflops or self.float32_teraflops if dtype == "float16" else self.float32_teraflops
-        )
+    def teraflops(self, dtype: str, math: str) -> float:
+        narrow = dtype in TYPES and TYPES[dtype].is_float and TYPES[dtype].itemsize == 2
+        return (self.matrix_teraflops if narrow or math == "half" else None) or self.float32_teraflops
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Measurement:
     def roofline(self, ceilings: Ceilings) -> float:
         """The share of the nearer ceiling. A cache, or fewer products than the plain ones, can pass 1."""
         return max(
-            self.teraflops / ceilings.teraflops(self.dtype),
+            self.teraflops / ceilings.teraflops(self.dtype, self.math),
             self.gigabytes_per_second / ceilings.gigabytes_per_second,
         )
 
@@ -88,7 +88,7 @@ class BenchReport:
         """By file, type and math."""
         groups: dict[str, list[Measurement]] = {}
         for case in self.cases:
-            title = f"{case.group}, {case.dtype}" + (", math: fast" if case.math == "fast" else "")
+            title = f"{case.group}, {case.dtype}" + (f", math: {case.math}" if case.math != "strict" else "")
             groups.setdefault(title, []).append(case)
         return groups
 

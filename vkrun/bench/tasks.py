@@ -6,19 +6,18 @@ from functools import cache
 from itertools import product
 from pathlib import Path
 
-from vkrun import kernels
-from vkrun.api import tuned
 from vkrun.bench.results import Ceilings, Timing
-from vkrun.bench.rig import SAMPLES, Rig, turn_off_driver_caches
+from vkrun.bench.timer import SAMPLES, Timer, turn_off_driver_caches
 from vkrun.cases.case import Case
-from vkrun.check.data import samples
-from vkrun.check.result import CheckOptions, Result
-from vkrun.check.run import judge_plan
-from vkrun.check.shader import pack_inputs, plan_shader
-from vkrun.errors import ProblemError
+from vkrun.core.device_info import DeviceInfo
+from vkrun.core.errors import ProblemError
+from vkrun.core.plan import Array, Limits, Plan
 from vkrun.gpu import open_device
-from vkrun.gpu.info import DeviceInfo
-from vkrun.plan import Array, Limits, Plan
+from vkrun.planning import plans, tuned
+from vkrun.shaders.running import pack_inputs, plan_shader
+from vkrun.verdict.result import CheckOptions, Result
+from vkrun.verdict.run import judge_plan
+from vkrun.verdict.samples import samples
 
 
 @dataclass(frozen=True)
@@ -36,9 +35,9 @@ _checking_device = cache(open_device)
 
 
 @cache
-def _rig(device: str | None) -> Rig:
+def _timer(device: str | None) -> Timer:
     turn_off_driver_caches()
-    return Rig(device)
+    return Timer(device)
 
 
 def planner(case: Case, limits: Limits, setup: Setup) -> tuned.Planner:
@@ -55,8 +54,8 @@ def random_inputs(case: Case, seed: int) -> dict[str, Array]:
 
 
 def describe_device(setup: Setup) -> tuple[DeviceInfo, Ceilings]:
-    rig = _rig(setup.device)
-    return rig.gpu.info, rig.ceilings()
+    timer = _timer(setup.device)
+    return timer.gpu.info, timer.ceilings()
 
 
 def check(case: Case, setup: Setup, winner: tuned.Winner | None = None) -> Result:
@@ -69,17 +68,17 @@ _last_inputs: dict[str, dict[str, Array]] = {}  # a search times one case many t
 
 
 def time(case: Case, setup: Setup, winner: tuned.Winner | None = None, count: int = SAMPLES) -> Timing:
-    rig = _rig(setup.device)
-    plan, stored = _plan(case, rig.gpu.info, rig.gpu.limits, setup, winner)
+    timer = _timer(setup.device)
+    plan, stored = _plan(case, timer.gpu.info, timer.gpu.limits, setup, winner)
     if case.id not in _last_inputs:
         _last_inputs.clear()
         _last_inputs[case.id] = random_inputs(case, setup.seed)
-    return replace(rig.time(plan, _last_inputs[case.id], count), tuned=stored)
+    return replace(timer.time(plan, _last_inputs[case.id], count), tuned=stored)
 
 
 def candidates(case: Case, setup: Setup) -> list[tuned.Winner]:
     """What a search tries, the untuned choice first."""
-    limits = _rig(setup.device).gpu.limits
+    limits = _timer(setup.device).gpu.limits
     untuned = planner(case, limits, setup)(None)
     if case.shader is not None:
         lists = case.shader.tune
@@ -88,17 +87,17 @@ def candidates(case: Case, setup: Setup) -> list[tuned.Winner]:
     else:
         assert case.problem is not None
         problem = case.problem
-        names = [name for name in kernels.accepting(problem, limits) if name != "naive"]
+        names = [name for name in plans.accepting(problem, limits) if name != "naive"]
         found = []
         for name in names if _kernel(case, setup) == "auto" and names else [untuned.kernel]:
-            kernel = kernels.find_kernel(problem.op, name)
+            kernel = plans.find_kernel(problem.op, name)
             by_rule = dict(kernel.choose(problem, limits))
             found += [(name, by_rule | dict(other)) for other in ({}, *kernel.alternatives(problem, limits))]
     return [tuned.Winner(*each) for each in {repr(each): each for each in found}.values()]
 
 
 def store(case: Case, setup: Setup, winner: tuned.Winner, microseconds: float) -> Path:
-    gpu = _rig(setup.device).gpu
+    gpu = _timer(setup.device).gpu
     plan = planner(case, gpu.limits, setup)(winner)
     return tuned.store(gpu.info, _subject(case, gpu.limits, setup), winner, plan, microseconds)
 

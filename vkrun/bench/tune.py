@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from vkrun.api.tuned import Winner
 from vkrun.bench import tasks
-from vkrun.bench.guest import Guest
+from vkrun.bench.helper_process import HelperProcess
 from vkrun.bench.measure import Progress
-from vkrun.bench.rig import SAMPLES
+from vkrun.bench.timer import SAMPLES
 from vkrun.cases.case import Case
-from vkrun.check.result import Status
-from vkrun.errors import Error, NoDeviceError
+from vkrun.core.errors import Error, NoDeviceError
+from vkrun.planning.tuned import Winner
+from vkrun.verdict.result import Status
 
 _FIRST_SAMPLES = 3
 _FINALISTS = 3  # are timed again, more carefully
@@ -28,13 +28,13 @@ class Tuning:
     rejected: list[tuple[Winner, str]] = field(default_factory=list)  # each with the reason
 
 
-def tune(case: Case, setup: tasks.Setup, guest: Guest, progress: Progress) -> Tuning:
-    candidates = guest.call(tasks.candidates, case, setup)
+def tune(case: Case, setup: tasks.Setup, helper: HelperProcess, progress: Progress) -> Tuning:
+    candidates = helper.call(tasks.candidates, case, setup)
     rejected: list[tuple[Winner, str]] = []
 
     def attempt(candidate: Winner, count: int) -> float | None:
         try:
-            return guest.call(tasks.time, case, setup, candidate, count).microseconds
+            return helper.call(tasks.time, case, setup, candidate, count).microseconds
         except NoDeviceError:
             raise
         except Error as error:
@@ -45,7 +45,7 @@ def tune(case: Case, setup: tasks.Setup, guest: Guest, progress: Progress) -> Tu
         for _, candidate in sorted(timed, key=lambda pair: pair[0]):
             progress(f"checking {case.id}")
             try:
-                result = guest.call(tasks.check, case, setup, candidate)
+                result = helper.call(tasks.check, case, setup, candidate)
             except Error as error:
                 rejected.append((candidate, str(error)))
                 continue
@@ -66,5 +66,5 @@ def tune(case: Case, setup: tasks.Setup, guest: Guest, progress: Progress) -> Tu
     if not final:
         return tuning
     microseconds, winner = min(final, key=lambda pair: pair[0])
-    file = guest.call(tasks.store, case, setup, winner, microseconds)
+    file = helper.call(tasks.store, case, setup, winner, microseconds)
     return replace(tuning, winner=winner, microseconds=microseconds, file=file)

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from vkrun.bench import tasks
-from vkrun.bench.guest import Guest
+from vkrun.bench.helper_process import HelperProcess
 from vkrun.bench.measure import Progress
-from vkrun.bench.rig import SAMPLES, Loaded, Rig, turn_off_driver_caches
+from vkrun.bench.timer import SAMPLES, Loaded, Timer, turn_off_driver_caches
 from vkrun.cases.case import Case
-from vkrun.gpu.info import DeviceInfo
+from vkrun.core.device_info import DeviceInfo
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def warmups(cases: Sequence[Case], setup: tasks.Setup, progress: Progress) -> tu
             with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryDirectory() as another:
                 passes = []
                 for folder, ahead in ((cache, False), (another, True), (cache, False)):
-                    with Guest(setup.timeout) as fresh:
+                    with HelperProcess(setup.timeout) as fresh:
                         passes.append(fresh.call(_first_pass, layers, mode_setup, folder, ahead))
             times = [each.first_ms for each in passes]
             steady = statistics.median(each.steady_microseconds for each in passes)
@@ -58,22 +58,22 @@ def _first_pass(cases: Sequence[Case], setup: tasks.Setup, cache_folder: str, ah
     """Planning, compiling, preparing the weights and running count; uploading the inputs does not."""
     turn_off_driver_caches()
     os.environ["XDG_CACHE_HOME"] = cache_folder
-    rig = Rig(setup.device, cached=True)
+    timer = Timer(setup.device, cached=True)
     inputs = [tasks.random_inputs(case, setup.seed) for case in cases]
     started = time.perf_counter()
-    plans = [tasks.planner(case, rig.gpu.limits, setup)(None) for case in cases]
+    plans = [tasks.planner(case, timer.gpu.limits, setup)(None) for case in cases]
     if ahead:
-        for pipeline in rig.gpu.pipelines.start(d for plan in plans for d in plan.preparation + plan.steps):
+        for pipeline in timer.gpu.pipelines.start(d for plan in plans for d in plan.preparation + plan.steps):
             pipeline.result()
     seconds = time.perf_counter() - started
-    layers = [Loaded(rig, plan, arrays) for plan, arrays in zip(plans, inputs, strict=True)]
+    layers = [Loaded(timer, plan, arrays) for plan, arrays in zip(plans, inputs, strict=True)]
     seconds += sum(layer.first_call_seconds for layer in layers)
-    pipelines = rig.gpu.pipelines.created
+    pipelines = timer.gpu.pipelines.created
 
     def run_all() -> None:
         for layer in layers:
             layer.run()
 
-    rig.warm()
-    steady = statistics.median(rig.stopwatch.samples(run_all, SAMPLES))
-    return _Pass(rig.gpu.info, pipelines, seconds * 1e3, steady)
+    timer.warm()
+    steady = statistics.median(timer.stopwatch.samples(run_all, SAMPLES))
+    return _Pass(timer.gpu.info, pipelines, seconds * 1e3, steady)

@@ -4,20 +4,20 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from vkrun.cases.case import Case, TensorSource, Tolerance
-from vkrun.cases.model import CaseModel, validate
-from vkrun.cases.shader_keys import check_expectations, read_shader, refuse_shader_keys
+from vkrun.cases.case import Case, TensorSource
+from vkrun.cases.model import CaseModel
 from vkrun.cases.sweep import Variables
 from vkrun.cases.tensors import TensorReader
+from vkrun.cases.validation import validate
 from vkrun.cases.values import read_dtype
-from vkrun.errors import ProblemError, unknown
-from vkrun.expressions import evaluate
-from vkrun.kernels import find_kernel
-from vkrun.ops import make_problem
-from vkrun.ops.window import PADDINGS
-from vkrun.plan import Spec
-
-_SIZE_ATTRIBUTES = frozenset({"window", "stride", "dilation", "padding", "groups"})
+from vkrun.core.errors import ProblemError, unknown
+from vkrun.core.expressions import evaluate
+from vkrun.core.plan import Spec
+from vkrun.core.registry import families, make_problem
+from vkrun.core.window import PADDINGS
+from vkrun.numerics.tolerance import Tolerance
+from vkrun.planning.plans import find_kernel
+from vkrun.shaders.keys import check_expectations, read_shader, refuse_shader_keys
 
 
 def build_case(
@@ -41,7 +41,7 @@ def build_case(
     try:
         inputs = _read_inputs(written, op, reader)
         specs = {name: source.spec for name, source in inputs.items()}
-        attrs = _evaluate_attributes(attrs, specs)
+        attrs = _evaluate_attributes(op, attrs, specs)
         if op is not None:
             problem = make_problem(op, specs, attrs, any_types=written.shader is not None)
             if written.shader is None and written.kernel not in (None, "auto"):
@@ -80,13 +80,14 @@ def build_case(
 
 def _read_inputs(written: CaseModel, op: str | None, reader: TensorReader) -> dict[str, TensorSource]:
     dtype = "float32" if written.dtype is None else read_dtype(written.dtype)
-    x = written.inputs.get("x")
-    sums_integers = op == "conv" and "int" in ((x and x.dtype) or dtype).lower()
+    signature = families()[op].signatures[op] if op in families() else None
+    first = signature and written.inputs.get(signature.inputs[0])
+    first_type = first.dtype.strip().lower() if first and first.dtype else dtype
     sources: dict[str, TensorSource] = {}
     earlier: dict[str, Spec] = {}
     for name, tensor in written.inputs.items():
         if tensor is not None:
-            default = "int32" if name == "bias" and sums_integers else dtype
+            default = (signature and signature.own_type(name, first_type)) or dtype
             sources[name] = reader.read(tensor, ("inputs", name), default, earlier)
             earlier[name] = sources[name].spec
     return sources
@@ -107,7 +108,9 @@ def _read_expectations(
     return expect
 
 
-def _evaluate_attributes(attrs: Mapping[str, Any], specs: Mapping[str, Spec]) -> dict[str, Any]:
+def _evaluate_attributes(
+    op: str | None, attrs: Mapping[str, Any], specs: Mapping[str, Spec]
+) -> dict[str, Any]:
     """Sizes may be expressions, as in `padding: $R // 2`."""
 
     def evaluated(value: object) -> object:
@@ -120,7 +123,7 @@ def _evaluate_attributes(attrs: Mapping[str, Any], specs: Mapping[str, Spec]) ->
 
     result = dict(attrs)
     for name in attrs:
-        if name in _SIZE_ATTRIBUTES:
+        if op in families() and name in families()[op].size_attributes:
             try:
                 result[name] = evaluated(attrs[name])
             except ProblemError as error:

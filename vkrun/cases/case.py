@@ -1,12 +1,14 @@
 """A case as the runner sees it: defaults merged, the sweep expanded, everything checked."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from vkrun.cases.shader import ShaderSetup
-from vkrun.ops.problem import Problem
-from vkrun.plan import Array, Spec
+from vkrun.core.plan import Array, Spec
+from vkrun.core.problem import Problem
+from vkrun.numerics.tolerance import Tolerance
+from vkrun.shaders.setup import ShaderSetup
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,13 +24,6 @@ class TensorSource:
     @property
     def generated(self) -> bool:
         return self.data is None and self.fill is None and self.file is None
-
-
-@dataclass(frozen=True, slots=True)
-class Tolerance:
-    atol: float = 0.0
-    rtol: float = 0.0
-    ulp: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,3 +46,11 @@ class Case:
     file: Path | None = None
     line: int = 0
     shader: ShaderSetup | None = None  # None: a built-in kernel runs it
+
+    def inputs_shaped(self, shapes: Mapping[str, Sequence[int | str]]) -> dict[str, Any]:
+        """The key `inputs` of a case like this one. Only a fill outlasts a change of shape."""
+        return {
+            name: {"shape": shapes[name], "dtype": source.spec.dtype}
+            | ({} if source.fill is None else {"fill": source.fill})
+            for name, source in self.inputs.items()
+        }

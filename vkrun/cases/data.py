@@ -9,7 +9,8 @@ from numpy.random import Generator
 from vkrun.cases.case import TensorSource
 from vkrun.cases.npy import read_array
 from vkrun.cases.values import convert
-from vkrun.plan import Array, Spec
+from vkrun.core.dtypes import type_of
+from vkrun.core.plan import Array, Spec
 
 
 def generator(seed: int, case_id: str, tensor_name: str) -> Generator:
@@ -41,47 +42,43 @@ def _arange(spec: Spec, _: Generator) -> Array:
 
 
 def _normal(spec: Spec, rng: Generator) -> Array:
-    if np.dtype(spec.dtype).kind in "fc":
+    if type_of(spec.dtype).is_inexact:
         return _with_parts(spec, lambda: rng.standard_normal(spec.size, np.float32))
     if spec.dtype == "bool":
         return _uniform(spec, rng)
-    low, high = _range(spec)
+    low, high = type_of(spec.dtype).range
     return np.clip(np.rint(16 * rng.standard_normal(spec.size, np.float32)), low, high)
 
 
 def _uniform(spec: Spec, rng: Generator) -> Array:
-    if np.dtype(spec.dtype).kind in "fc":
+    if type_of(spec.dtype).is_inexact:
         return _with_parts(spec, lambda: rng.random(spec.size, np.float32))
-    values: Array = rng.integers(*_range(spec), spec.size, np.dtype(spec.dtype), endpoint=True)
+    values: Array = rng.integers(*type_of(spec.dtype).range, spec.size, np.dtype(spec.dtype), endpoint=True)
     return values
 
 
 def _integers(spec: Spec, rng: Generator) -> Array:
-    low, high = (-4, 4) if np.dtype(spec.dtype).kind in "fc" else _range(spec)
+    low, high = (-4, 4) if type_of(spec.dtype).is_inexact else type_of(spec.dtype).range
     return _with_parts(spec, lambda: rng.integers(max(low, -4), min(high, 4) + 1, spec.size, np.int8))
 
 
 def _special(spec: Spec, rng: Generator) -> Array:
     """Each special value equally often, so a tensor has them all if it can, and then ties."""
-    if np.dtype(spec.dtype).kind in "fc":
-        info = np.finfo(spec.dtype)
-        sizes = np.array([np.inf, 0, info.max, info.smallest_normal, 1, 0.5, 2, 3], info.dtype)
-        pool = np.append(np.stack([sizes, -sizes], axis=1)[::-1], info.dtype.type(np.nan))[::-1]
+    if type_of(spec.dtype).is_inexact:
+        row = type_of(spec.dtype)
+        sizes = np.array([np.inf, 0, row.largest, row.least_normal, 1, 0.5, 2, 3])
+        pool = np.append(np.stack([sizes, -sizes], axis=1)[::-1], np.nan)[::-1].astype(row.part.name)
     else:
-        low, high = _range(spec)
+        low, high = type_of(spec.dtype).range
         wanted = (low, high, 0, -1, 1, low + 1, high - 1, 2, -2, 7, 2**24, 2**24 + 1)
         pool = np.array([value for value in dict.fromkeys(wanted) if low <= value <= high], spec.dtype)
     return _with_parts(spec, lambda: rng.permutation(np.resize(pool, spec.size)))
 
 
-def _range(spec: Spec) -> tuple[int, int]:
-    return (0, 1) if spec.dtype == "bool" else (np.iinfo(spec.dtype).min, np.iinfo(spec.dtype).max)
-
-
 def _with_parts(spec: Spec, draw: Callable[[], Array]) -> Array:
     """Draw a second time for the imaginary parts, if there are any."""
     values = draw().astype(spec.dtype, copy=False)
-    if values.dtype.kind == "c":
+    if type_of(values).is_complex:
         values.imag = draw()
     return values
 

@@ -11,7 +11,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.scanner import Scanner
 
-from vkrun.errors import Location, UsageError
+from vkrun.core.errors import Location, UsageError
 
 BYTE_LIMIT = 4 * 2**20
 DEPTH_LIMIT = 64

@@ -10,11 +10,12 @@ from vkrun import paths as bundled
 from vkrun.cases.build import build_case
 from vkrun.cases.case import Case
 from vkrun.cases.document import Document, read_document
-from vkrun.cases.model import FileModel, validate
+from vkrun.cases.model import FileModel
 from vkrun.cases.sweep import Product, combinations, count_cases, make_template, read_sweep, with_defaults
 from vkrun.cases.tensors import TensorReader
+from vkrun.cases.validation import validate
 from vkrun.cases.write import plain
-from vkrun.errors import Location, ProblemError, UsageError, unknown
+from vkrun.core.errors import Location, ProblemError, UsageError, unknown
 
 CASE_LIMIT = 500_000  # in one file
 SUFFIXES = (".yaml", ".yml")

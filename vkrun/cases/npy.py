@@ -10,8 +10,9 @@ from zipfile import BadZipFile, ZipFile
 
 from numpy.lib import format as npy_format
 
-from vkrun.errors import ProblemError, unknown
-from vkrun.plan import Array, Spec
+from vkrun.core.dtypes import TYPES
+from vkrun.core.errors import ProblemError, unknown
+from vkrun.core.plan import Array, Spec
 
 
 def read_spec(path: Path, key: str | None) -> Spec:
@@ -24,7 +25,7 @@ def read_spec(path: Path, key: str | None) -> Spec:
             raise ProblemError(
                 f"{path} holds pickled objects, which vkrun never loads; save an array of numbers"
             )
-        if dtype.kind not in "biufc":
+        if dtype.name not in TYPES:
             raise ProblemError(f"{path} holds {dtype.name}, not numbers")
         spec = Spec(shape, dtype.name)
         if size - file.tell() < spec.nbytes:

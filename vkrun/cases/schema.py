@@ -3,7 +3,7 @@
 from typing import Any
 
 from vkrun.cases.model import CaseModel, FileModel
-from vkrun.ops import OPS
+from vkrun.core.registry import signatures
 
 _VARIABLE = {"type": "string", "pattern": r"\$", "description": "A sweep variable."}
 
@@ -13,8 +13,8 @@ def json_schema() -> dict[str, Any]:
     case = CaseModel.model_json_schema()
     definitions = case.pop("$defs")
     keys = case["properties"]
-    keys["op"] = {"enum": [*OPS, None]}
-    attributes = dict.fromkeys(name for signature in OPS.values() for name in signature.attributes)
+    keys["op"] = {"enum": [*signatures(), None]}
+    attributes = dict.fromkeys(name for signature in signatures().values() for name in signature.attributes)
     keys["attrs"] = {
         "type": ["object", "null"],
         "description": keys["attrs"]["description"],

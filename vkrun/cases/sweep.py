@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from vkrun.errors import Location, ProblemError, unknown
+from vkrun.core.errors import Location, ProblemError, unknown
 
 Variables = Mapping[str, object]
 Product = dict[str, list[object]]

@@ -13,10 +13,10 @@ from vkrun.cases.data import FILLS
 from vkrun.cases.model import TensorModel
 from vkrun.cases.npy import read_array, read_spec
 from vkrun.cases.values import Number, convert, read_data, read_dtype, read_number
-from vkrun.errors import Location, ProblemError, unknown
-from vkrun.expressions import evaluate
-from vkrun.ops.problem import check_size
-from vkrun.plan import Spec
+from vkrun.core.errors import Location, ProblemError, unknown
+from vkrun.core.expressions import evaluate
+from vkrun.core.plan import Spec
+from vkrun.core.problem import check_size
 
 AXIS_LIMIT = 32
 _REMEMBERED = 10_000  # in a sweep whose tensors all differ, remembering each would only cost memory

@@ -4,21 +4,17 @@ import reprlib
 
 import numpy as np
 
-from vkrun.errors import ProblemError, unknown
-from vkrun.plan import Array
+from vkrun.core.dtypes import TYPES, type_of
+from vkrun.core.errors import ProblemError, unknown
+from vkrun.core.plan import Array
 
 Number = bool | int | float | complex
-
-DTYPES = (
-    *("float16", "float32", "float64", "complex64", "complex128", "bool"),
-    *(f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)),
-)
 
 
 def read_dtype(name: str) -> str:
     word = name.strip().lower()
-    if word not in DTYPES:
-        raise ProblemError(unknown("dtype", name, DTYPES), ("dtype",))
+    if word not in TYPES:
+        raise ProblemError(unknown("dtype", name, TYPES), ("dtype",))
     return word
 
 
@@ -47,7 +43,7 @@ def read_data(data: object, dtype: str) -> Array:
         shape.append(len(level[0]))
         level = [item for row in rows for item in row]
     numbers = [read_number(item) for item in level]
-    if np.dtype(dtype).kind in "iub":  # exactly, where a mixed list would pass through float64
+    if not type_of(dtype).is_inexact:  # exactly, where a mixed list would pass through float64
         return np.array([_integer(number, dtype) for number in numbers], dtype).reshape(shape)
     for number in numbers:
         if isinstance(number, bool) or (isinstance(number, int) and number.bit_length() > 1023):
@@ -58,14 +54,14 @@ def read_data(data: object, dtype: str) -> Array:
 
 def convert(array: Array, dtype: str) -> Array:
     """Floats may round. Nothing may overflow, or lose a fraction or an imaginary part."""
-    target = np.dtype(dtype)
-    if np.can_cast(array.dtype, target):
-        return np.array(array, target, order="C")
-    source = array if target.kind == "c" else array.real
+    target = type_of(dtype)
+    if np.can_cast(array.dtype, dtype):
+        return np.array(array, dtype, order="C")
+    source = array if target.is_complex else array.real
     with np.errstate(all="ignore"):
-        result = np.array(source, target, order="C")
-    wrong = np.isfinite(source) & ~np.isfinite(result) if target.kind in "fc" else result != source
-    if array.dtype.kind == "c" and target.kind != "c":
+        result = np.array(source, dtype, order="C")
+    wrong = np.isfinite(source) & ~np.isfinite(result) if target.is_inexact else result != source
+    if type_of(array).is_complex and not target.is_complex:
         wrong |= array.imag != 0
     if wrong.any():
         raise _misfit(array[wrong].flat[0].item(), dtype)
@@ -73,7 +69,7 @@ def convert(array: Array, dtype: str) -> Array:
 
 
 def _integer(number: Number, dtype: str) -> int:
-    low, high = (0, 1) if dtype == "bool" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    low, high = type_of(dtype).range
     mistyped = isinstance(number, bool) and dtype != "bool"
     if isinstance(number, complex) or mistyped or not low <= number <= high or number != int(number):
         raise _misfit(number, dtype)

@@ -9,7 +9,7 @@ from typer.core import TyperGroup
 
 from vkrun.cli import bench, devices, files, fuzz, run, settings, shaders
 from vkrun.cli.options import exit_status
-from vkrun.errors import Error
+from vkrun.core.errors import Error
 from vkrun.text import printable
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Exit, Option, echo
 
 from vkrun.cli import options
-from vkrun.errors import Error, UsageError
+from vkrun.core.errors import Error, UsageError
 from vkrun.files import check_writable, write_atomically
 from vkrun.text import one_line, printable
 
@@ -80,18 +80,18 @@ def tune(
 ) -> None:
     """Search each case's constants, and store the fastest that is right."""
     from vkrun.bench import tune as search
-    from vkrun.bench.guest import Guest
+    from vkrun.bench.helper_process import HelperProcess
     from vkrun.bench.measure import refusal
     from vkrun.bench.tasks import Setup
     from vkrun.report.bench import show_tuning
 
     setup = Setup(device, kernel, tuned=False, reference=reference, seed=seed, timeout=timeout)
     statuses = set()
-    with Guest(timeout) as guest:
+    with HelperProcess(timeout) as helper:
         for case in _cases(paths, keywords, tags, setup):
             try:
                 with _progress() as progress:
-                    tuning = search.tune(case, setup, guest, progress)
+                    tuning = search.tune(case, setup, helper, progress)
             except Error as error:
                 statuses.add(status := refusal(case, error).status.value)
                 echo(f"{one_line(case.id)}: {status}: {printable(str(error))}")

@@ -7,8 +7,8 @@ from vkrun.text import one_line
 
 def devices() -> None:
     """List the Vulkan devices, or say what to install."""
+    from vkrun.core.device_info import choose_device
     from vkrun.gpu import list_devices
-    from vkrun.gpu.info import choose_device
 
     found = list_devices()
     default = choose_device(found, None)

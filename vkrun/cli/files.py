@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 from vkrun.cli import options
-from vkrun.errors import UsageError
+from vkrun.core.errors import UsageError
 from vkrun.files import check_writable
 from vkrun.text import one_line
 

@@ -11,15 +11,15 @@ from typer import Argument, Exit, Option, echo
 
 from vkrun.batch.options import RunOptions, cores
 from vkrun.cli import options
-from vkrun.errors import UsageError, unknown
+from vkrun.core.errors import UsageError, unknown
 from vkrun.files import check_writable
 from vkrun.text import printable
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
-    from vkrun.check.draw import Document
-    from vkrun.check.fuzz import Campaign
+    from vkrun.core.chooser import Document
+    from vkrun.fuzz.campaign import Campaign
 
 CASES = 200
 TIMEOUT = 30.0
@@ -27,7 +27,7 @@ TIMEOUT = 30.0
 
 def fuzz(
     target: Annotated[
-        str, Argument(metavar="OP|PATH", help="An op; pool, binary or all; or a case file or folder.")
+        str, Argument(metavar="OP|PATH", help="An op, a family of ops, or all; or a case file or folder.")
     ],
     cases: Annotated[
         int | None, Option(metavar="N", min=1, help=f"Stop after N problems. Default: {CASES}, or --seconds.")
@@ -52,8 +52,8 @@ def fuzz(
 
     from vkrun.batch.lane import Lane, check_kernel
     from vkrun.cases.case import Case
-    from vkrun.check import fuzz as fuzzing
-    from vkrun.check.result import Result
+    from vkrun.fuzz import campaign as fuzzing
+    from vkrun.verdict.result import Result
 
     if seconds is not None and not 0 < seconds < math.inf:
         raise UsageError(f"seconds must be a number above 0, not {seconds}")
@@ -87,11 +87,11 @@ def _documents(target: str, keywords: list[str], kernel: str) -> "SearchStrategy
     from hypothesis.strategies import one_of
 
     from vkrun.cases.load import load_cases, select
-    from vkrun.check.draw import FAMILIES, family_problems
-    from vkrun.check.fuzz import variants
-    from vkrun.kernels import kernel_names
+    from vkrun.fuzz.problems import family_problems, targets
+    from vkrun.fuzz.variants import variants
+    from vkrun.planning.plans import kernel_names
 
-    if ops := FAMILIES.get(target):
+    if ops := targets().get(target):
         if keywords:
             raise UsageError(f"-k selects from a case file, but {target} is not one")
         known = dict.fromkeys(["auto", "all", *(name for op in ops for name in kernel_names(op))])
@@ -99,7 +99,7 @@ def _documents(target: str, keywords: list[str], kernel: str) -> "SearchStrategy
             raise UsageError(unknown(f"kernel of {target}", kernel, known))
         return family_problems([op for op in ops if kernel in ("auto", "all", *kernel_names(op))])
     if not Path(target).exists():
-        raise UsageError(f"no such file or folder, and an {unknown('op', target, FAMILIES)}")
+        raise UsageError(f"no such file or folder, and an {unknown('op', target, targets())}")
     selected = select(load_cases([Path(target)]), keywords)
     resizable = [case for case in selected if not case.refusal and (case.problem or not case.expect)]
     return one_of(*map(variants, resizable or selected))  # with none, the first says why
@@ -131,7 +131,7 @@ def _report(campaign: "Campaign", out: Path | None, run_options: RunOptions) -> 
 def _seen_from(folder: Path, document: "Document") -> "Document":
     """With a shader's paths relative to the folder, so that the file can be committed."""
     from vkrun.cases.load import case_from_document
-    from vkrun.cases.shader_keys import with_shader
+    from vkrun.shaders.keys import with_shader
 
     setup = case_from_document(document).shader
     return with_shader(document, setup, folder) if setup else document

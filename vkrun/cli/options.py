@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from vkrun.errors import Error, NoDeviceError, ProblemError, ShaderError, UsageError
+from vkrun.core.errors import Error, NoDeviceError, ProblemError, ShaderError, UsageError
 
 Paths = Annotated[
     list[Path] | None,

@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option
 
 from vkrun.batch.options import MOST_JOBS_BY_DEFAULT, TIMEOUT
 from vkrun.cli import options
-from vkrun.errors import UsageError
+from vkrun.core.errors import UsageError
 
 
 def run(

@@ -6,7 +6,7 @@ from typing import Any
 
 from typer.core import TyperGroup, TyperOption
 
-from vkrun.errors import UsageError, unknown
+from vkrun.core.errors import UsageError, unknown
 
 FILE = Path("vkrun.toml")
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from vkrun.errors import UsageError, unknown
+from vkrun.core.errors import UsageError, unknown
 from vkrun.text import printable
 
 if TYPE_CHECKING:

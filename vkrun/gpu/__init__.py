@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from vkrun.gpu.info import DeviceInfo
+from vkrun.core.device_info import DeviceInfo
 
 if TYPE_CHECKING:
     from vkrun.gpu.device import Gpu

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from vkrun.gpu.info import DeviceInfo
+from vkrun.core.device_info import DeviceInfo
+from vkrun.core.plan import Limits
 from vkrun.gpu.loader import Handle, ffi, lib, text, vk
-from vkrun.plan import Limits
 
 _KINDS = ("other", "integrated", "discrete", "virtual", "cpu")  # in VkPhysicalDeviceType's order
 

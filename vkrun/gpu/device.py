@@ -1,13 +1,17 @@
 """An open device."""
 
+from collections.abc import Mapping, Set
 from contextlib import ExitStack, suppress
 from typing import Self
 
 from vkrun import paths
-from vkrun.errors import DeviceError, NoDeviceError
+from vkrun.core.device_info import choose_device
+from vkrun.core.errors import DeviceError, NoDeviceError
+from vkrun.core.executor import Outcome
+from vkrun.core.plan import Array, Plan
 from vkrun.gpu.adapter import Adapter
 from vkrun.gpu.disk_cache import DiskCache
-from vkrun.gpu.info import choose_device
+from vkrun.gpu.guarded import run_guarded
 from vkrun.gpu.instance import Instance
 from vkrun.gpu.loader import Handle, driver_call, ffi, lib, vk
 from vkrun.gpu.memory import Buffer, Pool
@@ -15,7 +19,6 @@ from vkrun.gpu.objects import Objects
 from vkrun.gpu.pipelines import Pipelines
 from vkrun.gpu.queue import Queue
 from vkrun.gpu.validation import Validation
-from vkrun.plan import Array
 
 _MOST_ORPHANS = 256
 
@@ -67,6 +70,13 @@ class Gpu:
         buffer = self.allocate(array.nbytes)
         self.queue.upload(buffer, array)
         return buffer
+
+    @property
+    def pipeline_keys(self) -> Set[str]:
+        return self.pipelines.keys
+
+    def execute(self, plan: Plan, inputs: Mapping[str, Array]) -> Outcome:
+        return run_guarded(self, plan, inputs)
 
     def close(self) -> None:
         if self.closed:

@@ -1,44 +1,23 @@
 """Running a Plan so that whatever it does wrong leaves a trace."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import DTypeLike
 
-from vkrun.plan import Array, Plan, Role, Slot, round_up
+from vkrun.core.dtypes import type_of
+from vkrun.core.executor import Outcome
+from vkrun.core.plan import Array, Plan, Role, Slot, round_up
 
 if TYPE_CHECKING:
     from vkrun.gpu.device import Gpu
 
 _BAND_BYTES = 4096
-_FLOAT_POISON = 0x7FF97FF9  # a NaN at every width, and none that arithmetic gives
-_INTEGER_POISON = 0xA5A5A5A5
 # A stray read of an input's band must spoil the result, and a stray write must differ from the band that it
 # lands in, even if it only copies another band. So the bands of written slots are finite, and each its own.
 _FLOAT_INPUT_BAND = 0x7FFA7FFA
 _INTEGER_INPUT_BAND = 0x5B5B5B5B
 _WRITTEN_BAND = 0xF5C3F5C3
-
-
-@dataclass(frozen=True)
-class Outcome:
-    outputs: dict[str, Array]
-    faults: list[str]
-
-
-def _is_float(dtype: DTypeLike) -> bool:
-    return np.dtype(dtype).kind in "fc"
-
-
-def _poison_word(dtype: DTypeLike) -> int:
-    return _FLOAT_POISON if _is_float(dtype) else _INTEGER_POISON
-
-
-def poison(dtype: DTypeLike) -> Array:
-    """What an element holds until it is written."""
-    return np.full(4, _poison_word(dtype), np.uint32).view(dtype)[:1].reshape(())
 
 
 def run_guarded(gpu: "Gpu", plan: Plan, inputs: Mapping[str, Array], timeout: float | None = None) -> Outcome:
@@ -81,7 +60,7 @@ class _Guard:
             self._whole = gpu.allocate(round_up(size, 4) + 2 * _BAND_BYTES)
         self.buffer = self._whole.part(self._start, size, band=self._start)
         if slot.role is Role.INPUT:
-            self._word = _FLOAT_INPUT_BAND if _is_float(slot.spec.dtype) else _INTEGER_INPUT_BAND
+            self._word = _FLOAT_INPUT_BAND if type_of(slot.spec.dtype).is_inexact else _INTEGER_INPUT_BAND
         else:
             self._word = _WRITTEN_BAND + 0x00020002 * number
         gpu.queue.fill(self._whole, self._word)
@@ -90,7 +69,7 @@ class _Guard:
             self._initial = np.ascontiguousarray(inputs[source], inputs[source].dtype.newbyteorder("="))
             gpu.queue.upload(self.buffer, self._initial)
         else:
-            word, tail = _poison_word(slot.spec.dtype), size % 4  # only whole words can be filled
+            word, tail = type_of(slot.spec.dtype).poison_word, size % 4  # only whole words can be filled
             gpu.queue.fill(self.buffer.part(0, size - tail), word)
             gpu.queue.upload(
                 self.buffer.part(size - tail, tail), np.array([word], np.uint32).view(np.uint8)[:tail]

@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from vkrun.errors import NoDeviceError, UsageError
+from vkrun.core.errors import NoDeviceError, UsageError
 from vkrun.gpu.adapter import Adapter
 from vkrun.gpu.loader import WHAT_TO_INSTALL, Handle, ffi, lib, text, vk
 from vkrun.gpu.validation import LAYER, Validation

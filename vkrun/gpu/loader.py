@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from vkrun.errors import DeviceError, DeviceLostError, NoDeviceError
+from vkrun.core.errors import DeviceError, DeviceLostError, NoDeviceError
 
 Handle = Any  # a cffi object
 

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
+from vkrun.core.plan import round_up
 from vkrun.gpu.loader import driver_call, ffi, lib, vk
 from vkrun.gpu.objects import Objects
-from vkrun.plan import round_up
 
 ALIGNMENT = 256  # the most that any device asks of a descriptor's offset
 _BLOCK_BYTES = 16 << 20

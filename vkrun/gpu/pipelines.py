@@ -11,25 +11,23 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from itertools import accumulate
 
-from vkrun.errors import ShaderError
+from vkrun.core.errors import ShaderError
+from vkrun.core.plan import Binding, Dispatch
 from vkrun.gpu.disk_cache import DiskCache
 from vkrun.gpu.loader import Handle, check, driver_call, ffi, lib, vk
 from vkrun.gpu.objects import Objects
 from vkrun.gpu.validation import Validation
-from vkrun.plan import Binding, Dispatch
 
 _KEPT = 256
 COMPUTE = vk.VK_SHADER_STAGE_COMPUTE_BIT
 
 
 def descriptor_type(binding: Binding) -> int:
-    return int(
-        vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER if binding.uniform else vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER
-    )
+    return int(getattr(vk, f"VK_DESCRIPTOR_TYPE_{binding.kind.name}"))
 
 
 def pipeline_key(dispatch: Dispatch) -> str:
-    interface = [(binding.set, binding.binding, binding.uniform) for binding in dispatch.bindings]
+    interface = [(binding.set, binding.binding, binding.kind.value) for binding in dispatch.bindings]
     parts = (
         dispatch.module.digest,
         dispatch.constants,

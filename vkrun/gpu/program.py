@@ -7,11 +7,11 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
+from vkrun.core.plan import Binding, Descriptor, Dispatch, Plan
 from vkrun.gpu.device import Gpu
 from vkrun.gpu.loader import driver_call, ffi, lib, vk
 from vkrun.gpu.memory import Buffer
 from vkrun.gpu.pipelines import COMPUTE, Pipeline, descriptor_type
-from vkrun.plan import Binding, Dispatch, Plan
 
 _BIND_POINT = vk.VK_PIPELINE_BIND_POINT_COMPUTE
 _pack_address = Struct("<Q").pack_into
@@ -110,4 +110,12 @@ class _DescriptorSets:
 def _range(gpu: Gpu, binding: Binding, buffer: Buffer) -> int:
     """A write past the range is dropped, so a guard band sees it only from within the range."""
     size = buffer.size if binding.exact else buffer.size + buffer.band
-    return max(1, min(size, gpu.limits.uniform_range if binding.uniform else gpu.limits.storage_range))
+    return max(
+        1,
+        min(
+            size,
+            gpu.limits.uniform_range
+            if binding.kind is Descriptor.UNIFORM_BUFFER
+            else gpu.limits.storage_range,
+        ),
+    )

@@ -8,10 +8,10 @@ from operator import call
 
 import numpy as np
 
-from vkrun.errors import DeviceLostError, DeviceTimeoutError
+from vkrun.core.errors import DeviceLostError, DeviceTimeoutError
+from vkrun.core.plan import Array, round_up
 from vkrun.gpu.loader import Handle, check, driver_call, ffi, lib, vk
 from vkrun.gpu.memory import HOST_VISIBLE, Block, Buffer, Pool
-from vkrun.plan import Array, round_up
 
 _BATCHES = 8
 _STAGING_BYTES = 32 << 20

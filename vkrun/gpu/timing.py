@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from vkrun.errors import UnsupportedError
+from vkrun.core.errors import UnsupportedError
 from vkrun.gpu.device import Gpu
 from vkrun.gpu.loader import check, ffi, lib, vk
 

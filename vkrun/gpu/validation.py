@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from vkrun.core.plan import Module
 from vkrun.gpu.adapter import Adapter
 from vkrun.gpu.loader import Handle, ffi, vk
-from vkrun.plan import Module
 from vkrun.spirv.binary import has_loops
 
 LAYER = "VK_LAYER_KHRONOS_validation"

@@ -12,7 +12,7 @@ from rich.table import Table
 from vkrun.bench.results import BenchReport, Ceilings, Measurement, Timing, speedups
 from vkrun.bench.tune import Tuning
 from vkrun.bench.warmup import Warmup
-from vkrun.gpu.info import DeviceInfo
+from vkrun.core.device_info import DeviceInfo
 from vkrun.report.wording import device_line
 from vkrun.text import one_line, printable
 

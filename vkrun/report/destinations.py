@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vkrun.batch.outcome import Report
-from vkrun.errors import UsageError
+from vkrun.core.errors import UsageError
 from vkrun.files import check_writable, write_atomically
 from vkrun.report.html_page import to_html
 from vkrun.report.json_file import to_json

@@ -9,8 +9,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from vkrun.batch.outcome import Report
 from vkrun.batch.shard import Shard
-from vkrun.check.result import Result
-from vkrun.errors import UsageError
+from vkrun.core.errors import UsageError
+from vkrun.verdict.result import Result
 
 VERSION = 1
 

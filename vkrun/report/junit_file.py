@@ -6,9 +6,9 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from vkrun.batch.outcome import Report
-from vkrun.check.result import Result, Status
 from vkrun.report.wording import caveat
 from vkrun.text import one_line, printable
+from vkrun.verdict.result import Result, Status
 
 # A case has a failure or an error exactly when it fails the run.
 ELEMENTS = {

@@ -12,10 +12,10 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.text import Text
 
 from vkrun.batch.outcome import ACCEPTED, Report
-from vkrun.check.result import Result, Status
-from vkrun.gpu.info import DeviceInfo
+from vkrun.core.device_info import DeviceInfo
 from vkrun.report.wording import caveat, device_line
 from vkrun.text import one_line, printable
+from vkrun.verdict.result import Result, Status
 
 STYLES = {"pass": "green", "skip": "dim", "xfail": "dim", "xpass": "yellow", "flaky": "yellow"}
 FAILURES_IN_FULL = 25  # the rest get a line each

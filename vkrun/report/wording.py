@@ -1,8 +1,8 @@
 """The phrases that every format shares."""
 
 from vkrun.batch.outcome import Report
-from vkrun.check.result import Status
-from vkrun.gpu.info import DeviceInfo
+from vkrun.core.device_info import DeviceInfo
+from vkrun.verdict.result import Status
 
 
 def device_line(device: DeviceInfo) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from vkrun import paths
-from vkrun.errors import ShaderError, UsageError, unknown
+from vkrun.core.errors import ShaderError, UsageError, unknown
 from vkrun.spirv.glslang import DEFAULT_TARGET_ENV, Source, compile_glsl, find_glslang, validate
 from vkrun.spirv.library import BUILT
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from vkrun import paths
-from vkrun.errors import ShaderError, UsageError
+from vkrun.core.errors import ShaderError, UsageError
 from vkrun.files import write_atomically
 from vkrun.spirv.binary import MAGIC
 from vkrun.spirv.glslang import Source, compile_glsl, find_glslang, read, validate

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from vkrun.errors import ShaderError
+from vkrun.core.errors import ShaderError
 
 TARGET_ENVS = ("vulkan1.0", "vulkan1.1", "vulkan1.2", "vulkan1.3", "vulkan1.4")
 DEFAULT_TARGET_ENV = "vulkan1.2"

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from vkrun.errors import ShaderError, unknown
-from vkrun.plan import round_up
+from vkrun.core.dtypes import TYPES
+from vkrun.core.errors import ShaderError, unknown
+from vkrun.core.plan import round_up
 from vkrun.spirv.binary import Binary, Decoration, Op
 from vkrun.spirv.constants import Constants
 
@@ -43,7 +44,8 @@ class Scalar:
                 return struct.pack("<" + letter, number)
         except (struct.error, OverflowError):
             pass
-        span = f" ({np.iinfo(self.name).min} to {np.iinfo(self.name).max})" if "int" in self.name else ""
+        row = TYPES.get(self.name)
+        span = f" ({row.range[0]} to {row.range[1]})" if row and row.is_integer else ""
         raise ShaderError(f"{subject} is {self.name}{span}, which {value!r} does not fit")
 
     def unpack(self, bits: int) -> bool | int | float:

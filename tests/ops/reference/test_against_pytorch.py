@@ -14,14 +14,15 @@ from hypothesis import strategies as st
 from torch.nn import functional
 
 from vkrun.cases.load import case_from_document
-from vkrun.check.data import samples
-from vkrun.check.draw import problems
-from vkrun.errors import ProblemError
-from vkrun.ops import OPS, binary, make_problem
-from vkrun.ops.activation import ACTIVATIONS
-from vkrun.ops.reference import compute, expect
-from vkrun.ops.reference.expected import Rules, as_parts
-from vkrun.plan import Spec
+from vkrun.core.errors import ProblemError
+from vkrun.core.plan import Spec
+from vkrun.core.registry import make_problem, signatures
+from vkrun.fuzz.problems import problems
+from vkrun.numerics.activations import ACTIVATIONS
+from vkrun.numerics.intervals import Rules, as_parts
+from vkrun.numerics.reference import compute, expect
+from vkrun.ops.binary import problem as binary
+from vkrun.verdict.samples import samples
 
 TORCH_ACTIVATIONS = {
     **{name: getattr(functional, name) for name in ACTIVATIONS if hasattr(functional, name)},
@@ -206,7 +207,7 @@ TORCH_BINARY = {
 
 
 @pytest.mark.parametrize(
-    ("op", "dtype"), [(op, dtype) for op in binary.OPERATIONS for dtype in OPS[op].types]
+    ("op", "dtype"), [(op, dtype) for op in binary.OPERATIONS for dtype in signatures()[op].types]
 )
 @pytest.mark.parametrize("fill", [{}, {"fill": "special"}], ids=["generated", "special"])
 def test_binary(op, dtype, fill):

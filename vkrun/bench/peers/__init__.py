@@ -1,19 +1,18 @@
 """Other libraries, each timed at its best, in a process of its own.
 
-A peer's module has `start(device)`, which gives its version, and `time(problem)`, which gives microseconds
-by name. Either raises UnsupportedError for what the peer cannot do.
+A peer's module has `start(device)`, which gives its version, and `time(work)`, which gives microseconds
+by name. The work is what the problem's family asks of that peer. Each raises UnsupportedError to decline.
 """
 
-from dataclasses import replace
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Self
 
-from vkrun.bench.guest import Guest
-from vkrun.errors import Error, UnsupportedError, UsageError, unknown
-from vkrun.gpu.info import DeviceInfo
-from vkrun.ops.conv import Conv
-from vkrun.ops.problem import Problem
+from vkrun.bench.helper_process import HelperProcess
+from vkrun.core.device_info import DeviceInfo
+from vkrun.core.errors import Error, UnsupportedError, UsageError, unknown
+from vkrun.core.problem import Problem
+from vkrun.core.registry import family_of
 
 # By name, which is also that of its extra: the module here, and the packages that it needs.
 _PEERS = {
@@ -39,28 +38,27 @@ class Peer:
     def __init__(self, name: str, device: DeviceInfo, timeout: float) -> None:
         self.name = name
         self._device = device
-        self._guest = Guest(timeout)
+        self._helper = HelperProcess(timeout)
         self._last: tuple[Problem, dict[str, float]] | None = None
         try:
-            self.version = self._guest.call(_start, name, device)
+            self.version = self._helper.call(_start, name, device)
         except Error as error:
-            self._guest.close()
+            self._helper.close()
             raise UsageError(f"--against {name} does not work on {device.name}: {error}") from None
 
     def time(self, problem: Problem | None) -> dict[str, float]:
         if problem is None:
             raise UnsupportedError("the case has no op")
-        if isinstance(problem, Conv):
-            problem = replace(problem, math="strict")  # a peer uses Winograd or not as it sees fit
+        problem = family_of(problem.op).as_peers_see(problem)
         if self._last is None or self._last[0] != problem:
-            self._last = problem, self._guest.call(_time, self.name, self._device, problem)
+            self._last = problem, self._helper.call(_time, self.name, self._device, problem)
         return self._last[1]
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._guest.close()
+        self._helper.close()
 
 
 def _start(name: str, device: DeviceInfo) -> str:
@@ -74,8 +72,12 @@ def _start(name: str, device: DeviceInfo) -> str:
 
 def _time(name: str, device: DeviceInfo, problem: Problem) -> dict[str, float]:
     _start(name, device)  # again, in a process that replaces one that crashed
+    asking = family_of(problem.op).peers.get(name)
+    if asking is None:
+        raise UnsupportedError(f"has no {problem.op}")
     try:
-        times: dict[str, float] = import_module(f"{__name__}.{_PEERS[name][0]}").time(problem)
+        work = import_module(asking).ask(problem)
+        times: dict[str, float] = import_module(f"{__name__}.{_PEERS[name][0]}").time(work)
     except Error:
         raise
     except Exception as error:  # whatever a peer throws costs one figure, not the run

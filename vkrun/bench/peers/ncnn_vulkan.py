@@ -14,12 +14,11 @@ import ncnn
 import numpy as np
 
 import vkrun.gpu.loader  # noqa: F401  # ncnn then finds the same Vulkan loader
-from vkrun.bench.peers import layers
-from vkrun.gpu.info import DeviceInfo
-from vkrun.kernels.kernel import require
-from vkrun.ops.conv import Conv
-from vkrun.ops.problem import Problem
-from vkrun.plan import Array
+from vkrun.bench.peers.agreement import require_alike
+from vkrun.core.device_info import DeviceInfo
+from vkrun.core.plan import Array
+from vkrun.ops.peers import NcnnLayer
+from vkrun.planning.kernel import require
 
 _LEAST_SECONDS = 1.5
 _LEAST_ROUNDS = 7
@@ -33,13 +32,10 @@ def start(device: DeviceInfo) -> str:
     return str(ncnn.__version__)
 
 
-def time(problem: Problem) -> dict[str, float]:
-    conv, copies = layers.plain_2d(problem), _chosen["copies"]
-    require(conv.window.batch == 1, "takes one image at a time")
-    inputs = layers.random_inputs(conv)
-    x = layers.channels_first(conv, inputs["x"])[0]
-    networks = [_network(conv, inputs, count) for count in (1, copies)]
-    layers.check_output(conv, inputs, _run(networks[1], x)[None])
+def time(layer: NcnnLayer) -> dict[str, float]:
+    x, copies = layer.x, _chosen["copies"]
+    networks = [_network(layer, count) for count in (1, copies)]
+    require_alike(_run(networks[1], x), layer.wanted)
 
     differences: list[float] = []
     until = perf_counter() + _LEAST_SECONDS
@@ -51,22 +47,10 @@ def time(problem: Problem) -> dict[str, float]:
     return {"ncnn": microseconds}
 
 
-def _network(conv: Conv, inputs: dict[str, Array], copies: int) -> Any:
+def _network(layer: NcnnLayer, copies: int) -> Any:
     """The copies all read x. A last layer that does nothing needs all their outputs."""
-    height, width = conv.window.axes
-    x_hint = f"3,{width.size},{height.size},{conv.window.channels}"
-    y_hint = f"3,{width.outputs},{height.outputs},{conv.filters}"
-    settings = {0: conv.filters, 5: int("bias" in inputs), 6: inputs["w"].size, 7: conv.groups}
-    for first, axis in ((1, width), (11, height)):
-        settings |= {
-            first: axis.taps,
-            first + 1: axis.dilation,
-            first + 2: axis.stride,
-            first + 3: axis.before,
-        }
-    settings |= {15: width.after, 16: height.after}
-    kind = "Convolution" if conv.groups == 1 else "ConvolutionDepthWise"
-    parameters = " ".join(f"{number}={value}" for number, value in settings.items())
+    x_hint, y_hint = (",".join(map(str, (3, *array.shape[::-1]))) for array in (layer.x, layer.wanted))
+    parameters = " ".join(f"{number}={value}" for number, value in layer.settings.items())
 
     def blobs(prefix: str) -> str:
         return " ".join(f"{prefix}{number}" for number in range(copies))
@@ -79,10 +63,9 @@ def _network(conv: Conv, inputs: dict[str, Array], copies: int) -> Any:
         f"{copies + 3} {3 * copies + 1}",
         f"Input input 0 1 x {hints(x_hint, 1)}",
         f"Split split 1 {copies} x {blobs('x')} {hints(x_hint, copies)}",
-        *(f"{kind} conv{n} 1 1 x{n} c{n} {hints(y_hint, 1)} {parameters}" for n in range(copies)),
+        *(f"{layer.kind} layer{n} 1 1 x{n} c{n} {hints(y_hint, 1)} {parameters}" for n in range(copies)),
         f"Noop join {copies} {copies} {blobs('c')} {blobs('y')} {hints(y_hint, copies)}",
     ]
-    weights = bytes(4) + layers.oihw(conv, inputs["w"]).tobytes() + inputs.get("bias", np.empty(0)).tobytes()
 
     network = ncnn.Net()
     options = network.opt
@@ -93,7 +76,7 @@ def _network(conv: Conv, inputs: dict[str, Array], copies: int) -> Any:
     with tempfile.TemporaryDirectory() as folder:
         graph, data = Path(folder, "layer.param"), Path(folder, "layer.bin")
         graph.write_text("\n".join(lines) + "\n")
-        data.write_bytes(weights * copies)
+        data.write_bytes(layer.weights * copies)
         require(network.load_param(str(graph)) == network.load_model(str(data)) == 0, "refused the layer")
     return network
 

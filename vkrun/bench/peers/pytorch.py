@@ -4,25 +4,16 @@ import statistics
 from collections.abc import Callable
 from functools import partial
 from time import perf_counter
-from typing import Any
 
 import torch
-from torch.nn import functional
 
-from vkrun.bench.peers.layers import require_plain
-from vkrun.bench.rig import SAMPLES
-from vkrun.errors import UnsupportedError
-from vkrun.gpu.info import DeviceInfo
-from vkrun.kernels.kernel import require
-from vkrun.ops.conv import Conv
-from vkrun.ops.pool import Pool
-from vkrun.ops.problem import Problem
-from vkrun.plan import Spec
+from vkrun.bench.timer import SAMPLES
+from vkrun.core.device_info import DeviceInfo
+from vkrun.ops.peers import TorchWork, Work
+from vkrun.planning.kernel import require
 
-Work = Callable[[], Any]
 _WARM_SECONDS = 0.1
 _SAMPLE_MICROSECONDS = 2000
-_RENAMED = {"floor_div": "floor_divide", "mod": "remainder", "equal": "eq"}
 
 
 def start(device: DeviceInfo) -> str:
@@ -36,56 +27,17 @@ def start(device: DeviceInfo) -> str:
     return f"{torch.__version__} with cuDNN {torch.backends.cudnn.version()}"  # type: ignore[no-untyped-call]
 
 
-def time(problem: Problem) -> dict[str, float]:
-    ways = _ways(problem)
+def time(asked: TorchWork) -> dict[str, float]:
     on_gpu = torch.get_default_device().type == "cuda"
     modes = {"torch": False}
-    if on_gpu and isinstance(problem, Conv) and problem.inputs["x"].dtype == "float32":
+    if on_gpu and asked.heeds_tf32:
         modes["torch_tf32"] = True
     times = {}
     for name, tf32 in modes.items():
         torch.backends.cudnn.allow_tf32 = tf32
         with torch.inference_mode():
-            times[name] = min(_median(*(_replayed if on_gpu else _direct)(work)) for work in ways)
+            times[name] = min(_median(*(_replayed if on_gpu else _direct)(work)) for work in asked.ways)
     return times
-
-
-def _ways(problem: Problem) -> list[Work]:
-    """One for each memory format."""
-    if not isinstance(problem, Conv | Pool):
-        function = getattr(torch, _RENAMED.get(problem.op, problem.op), None)
-        if function is None or problem.op == "prelu":
-            raise UnsupportedError(f"has no {problem.op}")
-        return [partial(function, *(_random(problem.inputs[name]) for name in "ab"))]
-
-    window, dtype = problem.window, problem.inputs["x"].dtype
-    axes, rank = window.axes, len(window.axes)
-    require(all(axis.before == axis.after for axis in axes), "pads only evenly")
-    x = _random(Spec((window.batch, window.channels, *(axis.size for axis in axes)), dtype))
-    taps = [axis.taps for axis in axes]
-    keywords: dict[str, Any] = {"stride": [a.stride for a in axes], "padding": [a.before for a in axes]}
-    if problem.op != "avg_pool" or any(axis.dilation > 1 for axis in axes):
-        keywords["dilation"] = [axis.dilation for axis in axes]
-    formats = [torch.contiguous_format, *[[], [torch.channels_last], [torch.channels_last_3d]][rank - 1]]
-    if isinstance(problem, Conv):
-        require_plain(problem)
-        w = _random(Spec((problem.filters, problem.group_channels, *taps), dtype))
-        bias = _random(problem.inputs["bias"]) if "bias" in problem.inputs else None
-        conv = partial(getattr(functional, f"conv{rank}d"), bias=bias, groups=problem.groups, **keywords)
-        return [partial(conv, x.contiguous(memory_format=f), w.contiguous(memory_format=f)) for f in formats]
-
-    keywords["ceil_mode"] = any(
-        (a.outputs - 1) * a.stride + (a.taps - 1) * a.dilation >= a.size + 2 * a.before for a in axes
-    )
-    if problem.op == "avg_pool":
-        pool = partial(getattr(functional, f"avg_pool{rank}d"), count_include_pad=problem.count_padding)
-    else:
-        pool = partial(getattr(functional, f"max_pool{rank}d"), return_indices="indices" in problem.outputs)
-    return [partial(pool, x.contiguous(memory_format=f), taps, **keywords) for f in formats]
-
-
-def _random(spec: Spec) -> torch.Tensor:
-    return (4 * torch.randn(spec.shape)).to(getattr(torch, spec.dtype))
 
 
 def _direct(work: Work) -> tuple[Callable[[], float], int]:

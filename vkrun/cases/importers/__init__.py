@@ -6,7 +6,7 @@ from pathlib import Path
 
 from vkrun.cases.importers.layers import Layers
 from vkrun.cases.importers.miopen import read_miopen
-from vkrun.errors import UsageError
+from vkrun.core.errors import UsageError
 
 
 def import_file(source: Path, dims: Mapping[str, int], weights: bool) -> Layers:

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from vkrun.cases.write import write_cases
-from vkrun.errors import ProblemError
+from vkrun.core.errors import ProblemError
+from vkrun.core.plan import Array, Spec
+from vkrun.core.registry import make_problem
 from vkrun.files import write_atomically
-from vkrun.ops import make_problem
-from vkrun.plan import Array, Spec
 from vkrun.text import one_line
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from vkrun.cases.importers.layers import Layer, Layers, LeftOutError, per_axis
-from vkrun.errors import ProblemError, UsageError, unknown
-from vkrun.ops.window import AXIS_LETTERS
-from vkrun.plan import Spec
+from vkrun.core.errors import ProblemError, UsageError, unknown
+from vkrun.core.plan import Spec
+from vkrun.core.window import AXIS_LETTERS
 
 BYTE_LIMIT = 256 * 2**20
 

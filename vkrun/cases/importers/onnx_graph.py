@@ -13,8 +13,8 @@ from onnx.inliner import inline_local_functions
 from onnx.shape_inference import InferenceError, infer_shapes
 
 from vkrun.cases.importers.layers import LeftOutError
-from vkrun.errors import UsageError, unknown
-from vkrun.plan import Array, Spec
+from vkrun.core.errors import UsageError, unknown
+from vkrun.core.plan import Array, Spec
 
 _SHAPE_SIZED = 64  # a constant of at most so many elements may be a shape, which inference must read
 

@@ -9,9 +9,9 @@ import onnx
 
 from vkrun.cases.importers.layers import Layer, Layers, LeftOutError, per_axis
 from vkrun.cases.importers.onnx_graph import Graph
-from vkrun.errors import ProblemError
-from vkrun.ops.window import AXIS_LETTERS, spatial_rank
-from vkrun.plan import Spec
+from vkrun.core.errors import ProblemError
+from vkrun.core.plan import Spec
+from vkrun.core.window import AXIS_LETTERS, spatial_rank
 
 _BINARY = {
     **{"Add": "add", "Sum": "add", "Sub": "sub", "Mul": "mul", "Div": "div", "Mod": "mod", "Pow": "pow"},

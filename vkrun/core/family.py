@@ -1,0 +1,129 @@
+"""The protocol of an op family. All code that names an op lives in one, and the rest of vkrun asks it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Generic
+
+from numpy.random import Generator
+
+from vkrun.core.attributes import Attributes
+from vkrun.core.chooser import Chooser, Document, Freedom, Pick
+from vkrun.core.dtypes import TYPES
+from vkrun.core.plan import Array, Spec
+from vkrun.core.problem import P, Problem
+
+if TYPE_CHECKING:
+    from vkrun.numerics.intervals import Expected, Rules
+    from vkrun.planning.kernel import Kernel
+
+RunNaive = Callable[[Problem, Mapping[str, Array]], dict[str, Array]]
+
+
+@dataclass(frozen=True)
+class Signature:
+    types: tuple[str, ...]  # of the first input
+    inputs: tuple[str, ...]
+    attributes: tuple[str, ...] = ()
+    optional_inputs: tuple[str, ...] = ()
+    weights: str | None = None  # the input that a Plan's preparation depends on
+    addends: tuple[str, ...] = ()  # the inputs that join a sum, and may have its wider type
+    positions: tuple[str, ...] = ()  # the tensors of int32 indices, which no tolerance loosens
+    keeps_type: bool = False  # a user's shader too must give the outputs in the inputs' type
+
+    @property
+    def all_inputs(self) -> tuple[str, ...]:
+        return self.inputs + self.optional_inputs
+
+    def own_type(self, name: str, first_type: str) -> str | None:
+        """The default for an input that does not take the case's type, given that of the first input."""
+        sums_integers = first_type in TYPES and TYPES[first_type].is_integer
+        return "int32" if name in self.positions or (name in self.addends and sums_integers) else None
+
+
+class Family(ABC, Generic[P]):
+    """Ops that share a kind of Problem. What is not abstract has a default that suits a simple op."""
+
+    name: str  # `vkrun fuzz NAME` draws all ops of the families with this name
+    signatures: Mapping[str, Signature]  # by op
+    size_attributes: Collection[str] = ()  # those that a case file may write as expressions
+    budgets: Sequence[int] = (2**3, 2**8, 2**12, 2**16)  # of the product of a random problem's sizes
+    peers: Mapping[str, str] = MappingProxyType({})  # for each, the module whose `ask(problem)` it calls
+
+    @abstractmethod
+    def make(self, op: str, inputs: Mapping[str, Spec], attributes: Attributes, any_types: bool, /) -> P:
+        """Check shapes, types and attributes. With `any_types`, for a user's shader, any type will do."""
+
+    @abstractmethod
+    def kernels(self, op: str) -> Sequence["Kernel[P]"]:
+        """In the order in which `auto` considers them. The last takes every problem."""
+
+    @abstractmethod
+    def expect(self, problem: P, inputs: Mapping[str, Array], rules: "Rules", /) -> dict[str, "Expected"]:
+        """Each output's right value, with the interval in which a right kernel lands."""
+
+    @abstractmethod
+    def flops(self, problem: P) -> int:
+        """The arithmetic of the plain algorithm."""
+
+    @abstractmethod
+    def draw(self, op: str, dtype: str, chooser: Chooser) -> tuple[Document, Document]:
+        """The `inputs` and `attrs` of a random case. An attribute of None is left out."""
+
+    @abstractmethod
+    def resize(
+        self, problem: P, attrs: Document, pick: Pick, freedom: Freedom, /
+    ) -> tuple[Mapping[str, Sequence[int]], Document]:
+        """The inputs' shapes and the attributes of a random problem like this one."""
+
+    def expect_naive(
+        self, problem: P, inputs: Mapping[str, Array], rules: "Rules", run: RunNaive, /
+    ) -> dict[str, "Expected"]:
+        """As `expect`, with the heavy work left to the naive kernel, which `run` runs on the device."""
+        return self.expect(problem, inputs, rules)
+
+    def exact_data(self, problem: P, name: str, rng: Generator, /) -> Array | None:
+        """Values of an input for which a right kernel is exact. None leaves the choice to vkrun."""
+        return None
+
+    def real_data(self, problem: P, name: str, rng: Generator, /) -> Array | None:
+        """Values of an input that use every bit of its type. None leaves the choice to vkrun."""
+        return None
+
+    def takes_extremes(self, attrs: Mapping[str, Any]) -> bool:
+        """Whether the op promises anything for NaN, infinities and the ends of a type's range."""
+        return True
+
+    def math(self, problem: P) -> str:
+        """Which promise of accuracy the problem asks for."""
+        return "strict"
+
+    def as_peers_see(self, problem: P) -> P:
+        """Less what only vkrun's kernels heed, so that a peer times equal problems once."""
+        return problem
+
+    def sizes(self, problem: P) -> dict[str, int]:
+        """The names by which a user's shader may learn the problem's sizes."""
+        return {}
+
+    def size_names(self, problem: P) -> Mapping[str, Sequence[str]]:
+        """For each tensor, which of those names each of its axes has."""
+        return {}
+
+    def freedom(
+        self, problem: P, attrs: Mapping[str, object], told: set[str], conditions: Sequence[str]
+    ) -> Freedom:
+        """Which of those sizes may vary for a shader that is told these, and requires those."""
+        return Freedom(frozenset(told), tuple(conditions))
+
+    def axis_letters(self, problem: P, output: str) -> str | None:
+        """As "nhwc", for a failure's message."""
+        return None
+
+    def operands_of(self, problem: P, inputs: Mapping[str, Array], element: tuple[int, ...]) -> str | None:
+        """What a wrong element was made from, if that is short."""
+        return None
+
+    def hint(self, problem: P, wrong_outputs: Sequence[str]) -> str | None:
+        return None

@@ -1,0 +1,34 @@
+"""What is wrong with a shader, or with its verdict, beyond the values of its outputs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+KINDS = ("race", "barrier", "bounds", "uninitialized", "undefined", "subgroup", "weak")
+
+# For each source file, how often each line that has code ran.
+Coverage = Mapping[str, Mapping[int, int]]
+
+
+class Severity(StrEnum):
+    ERROR = "error"  # fails the case
+    WARNING = "warning"  # fails it under --strict
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    severity: Severity
+    message: str  # a sentence; further lines may quote the source
+    file: str | None = None
+    line: int | None = None
+
+    def __str__(self) -> str:
+        """As a compiler would write it."""
+        place = "".join(f"{part}:" for part in (self.file, self.line) if part)
+        return f"{place} {self.severity}: {self.kind}: {self.message}".lstrip()
+
+
+def weak(message: str) -> Finding:
+    """A check was left out, or could not have failed."""
+    return Finding("weak", Severity.WARNING, message)

@@ -1,0 +1,189 @@
+"""A Plan is the work for a device as plain data; Limits are what that device can do."""
+
+import hashlib
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from typing import Any, Self
+
+from numpy.typing import NDArray
+
+from vkrun.core.dtypes import type_of
+
+Array = NDArray[Any]
+Grid = tuple[int, int, int]
+
+
+def ceil_div(numerator: int, denominator: int) -> int:
+    return -(-numerator // denominator)
+
+
+def round_up(number: int, multiple: int) -> int:
+    return ceil_div(number, multiple) * multiple
+
+
+@dataclass(frozen=True)
+class Spec:
+    """The shape and NumPy type name of a dense, row-major tensor."""
+
+    shape: tuple[int, ...]
+    dtype: str
+
+    @classmethod
+    def of(cls, array: Array) -> Self:
+        return cls(array.shape, array.dtype.name)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def itemsize(self) -> int:
+        return type_of(self.dtype).itemsize
+
+    @cached_property
+    def nbytes(self) -> int:
+        return self.size * self.itemsize
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """In elements."""
+        return tuple(math.prod(self.shape[axis + 1 :]) for axis in range(len(self.shape)))
+
+
+class Role(StrEnum):
+    INPUT = "input"
+    OUTPUT = "output"
+    SCRATCH = "scratch"
+    PREPARED = "prepared"  # written by the preparation, once for each set of weights
+
+
+@dataclass(frozen=True)
+class Image:
+    """A slot's shape is then [layers, depth, height, width, channels], less the axes that the image lacks."""
+
+    dimensions: int  # 1 to 3
+    arrayed: bool = False
+
+
+@dataclass(frozen=True)
+class Sampler:
+    filter: str = "nearest"  # or "linear"
+    address: str = "border"  # of zeros; or "edge" or "repeat"
+
+
+class Descriptor(StrEnum):
+    STORAGE_BUFFER = "storage buffer"
+    UNIFORM_BUFFER = "uniform buffer"
+    STORAGE_IMAGE = "storage image"
+    SAMPLED_IMAGE = "sampled image"
+    COMBINED_IMAGE_SAMPLER = "combined image sampler"
+    SAMPLER = "sampler"
+    STORAGE_TEXEL_BUFFER = "storage texel buffer"  # its slot is a buffer of [width, channels]
+    UNIFORM_TEXEL_BUFFER = "uniform texel buffer"
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A buffer or an image that a Plan names. It gets memory only at execution."""
+
+    role: Role
+    spec: Spec
+    starts_as: str | None = None  # for work in place: the input that is copied in first
+    image: Image | None = None
+
+
+@dataclass(frozen=True)
+class Module:
+    """One entry point of a SPIR-V module."""
+
+    name: str
+    code: bytes = field(repr=False)
+    features: frozenset[str] = frozenset()  # as Limits.features spells them
+    entry: str = "main"
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.code + self.entry.encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Binding:
+    """One descriptor: a slot by name, or fixed bytes (a uniform block, a dummy)."""
+
+    set: int
+    binding: int
+    source: str | bytes
+    kind: Descriptor = Descriptor.STORAGE_BUFFER
+    exact: bool = False  # the shader asks for its length, so the range must leave out the guard band
+    element: int = 0  # in an array of descriptors
+    sampler: Sampler | None = None
+    addresses: tuple[tuple[int, str], ...] = ()  # (offset in the bytes, the slot whose address goes there)
+
+
+@dataclass(frozen=True)
+class Dispatch:
+    module: Module
+    groups: Grid
+    local_size: Grid  # after specialization, like shared_bytes
+    constants: tuple[tuple[int, bytes], ...] = ()  # (constant id, value)
+    bindings: tuple[Binding, ...] = ()
+    push: bytes = b""
+    addresses: tuple[tuple[int, str], ...] = ()  # (offset in push, the slot whose address goes there)
+    shared_bytes: int = 0
+    subgroup_size: int | None = None  # required of the pipeline
+
+
+@dataclass(frozen=True)
+class Spread:
+    """How a `math: fast` kernel errs.
+
+    It mixes into each output the rounding errors of inputs up to `reach` taps outside the window, and
+    errs at most `growth` times as much as a plain sum of the largest such products would.
+    """
+
+    reach: int
+    growth: float
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Dispatches run in order, with a barrier after each."""
+
+    kernel: str
+    slots: Mapping[str, Slot]
+    steps: tuple[Dispatch, ...]
+    preparation: tuple[Dispatch, ...] = ()  # depends on the weights alone
+    spread: Spread | None = None  # None: plain sums of plain products
+
+    def named(self, role: Role) -> dict[str, Slot]:
+        return {name: slot for name, slot in self.slots.items() if slot.role is role}
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What a device can do. The defaults are the least that Vulkan allows."""
+
+    # The names of Vulkan's feature flags ("shaderFloat16"), float-control properties
+    # ("shaderRoundingModeRTEFloat16"), subgroup operations ("VK_SUBGROUP_FEATURE_VOTE_BIT"),
+    # extensions ("VK_KHR_cooperative_matrix") and versions ("VK_VERSION_1_3") that are on.
+    features: frozenset[str] = frozenset()
+    groups: Grid = (65535, 65535, 65535)
+    local_size: Grid = (128, 128, 64)
+    invocations: int = 128
+    shared_bytes: int = 16384
+    push_bytes: int = 128
+    descriptor_sets: int = 4
+    storage_buffers: int = 4
+    storage_range: int = 2**27
+    uniform_buffers: int = 12
+    uniform_range: int = 16384
+    allocation_bytes: int = 2**30
+    subgroup_size: int = 1
+    subgroup_sizes: tuple[int, ...] = ()  # those that a pipeline may require
+    fragment: int | None = None  # the side of a square float16 cooperative matrix that sums in float32
+    cores: int = 1  # multiprocessors, or compute units
+    cpu: bool = False
+    loop_passes: int | None = None  # the passes that all loops of one invocation may make together

@@ -1,0 +1,1 @@
+"""Drawing random problems, and shrinking one that fails."""

@@ -1,1 +1,0 @@
-"""A user's shader as one more source of a Plan."""

@@ -1,0 +1,1 @@
+"""What references share: intervals, bounds on sums, activations and the sliding window."""

@@ -1,0 +1,1 @@
+"""Broadcast binary operations."""

@@ -1,0 +1,69 @@
+"""The binary family, as the rest of vkrun sees it."""
+
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+
+import numpy as np
+from numpy.random import Generator
+
+from vkrun.core.chooser import Chooser, Document, Freedom, Pick
+from vkrun.core.dtypes import type_of
+from vkrun.core.family import Family, RunNaive, Signature
+from vkrun.core.plan import Array
+from vkrun.core.registry import make_problem
+from vkrun.numerics.data import any_integers, normal
+from vkrun.numerics.intervals import Expected, Rules
+from vkrun.ops.binary import reference
+from vkrun.ops.binary.fuzzing import broadcast_pair
+from vkrun.ops.binary.kernels import KERNELS
+from vkrun.ops.binary.problem import OPERATIONS, Broadcast, make_binary
+from vkrun.planning.kernel import Kernel
+
+
+class BinaryFamily(Family[Broadcast]):
+    name = "binary"
+    signatures = MappingProxyType({op: Signature(row.types, ("a", "b")) for op, row in OPERATIONS.items()})
+    peers = MappingProxyType({"torch": "vkrun.ops.binary.pytorch"})
+
+    make = staticmethod(make_binary)
+
+    def kernels(self, op: str) -> Sequence[Kernel[Broadcast]]:
+        return KERNELS
+
+    def expect(self, problem: Broadcast, inputs: Mapping[str, Array], rules: Rules) -> dict[str, Expected]:
+        return {"y": reference.expect_binary(problem, inputs["a"], inputs["b"], rules)}
+
+    def expect_naive(
+        self, problem: Broadcast, inputs: Mapping[str, Array], rules: Rules, run: RunNaive
+    ) -> dict[str, Expected]:
+        make_problem(problem.op, problem.inputs, {})  # refuses a shader's own types by name
+        y = run(problem, inputs)["y"]
+        return {"y": reference.expect_naive(problem, inputs["a"], inputs["b"], y, rules)}
+
+    def real_data(self, problem: Broadcast, name: str, rng: Generator) -> Array | None:
+        spec = problem.inputs[name]
+        row = type_of(spec.dtype)
+        if (problem.op, name) == ("pow", "a") and row.is_float:  # a negative base would only give NaN
+            return np.abs(normal(spec, rng)) * 2
+        if (problem.op, name) == ("pow", "b") and row.is_integer and row.itemsize > 1:
+            return any_integers(spec, rng) % 40
+        return None
+
+    def flops(self, problem: Broadcast) -> int:
+        return problem.outputs["y"].size
+
+    def draw(self, op: str, dtype: str, chooser: Chooser) -> tuple[Document, Document]:
+        return {name: {"shape": shape} for name, shape in broadcast_pair(chooser).items()}, {}
+
+    def resize(
+        self, problem: Broadcast, attrs: Document, pick: Pick, freedom: Freedom
+    ) -> tuple[Mapping[str, Sequence[int]], Document]:
+        ranks = [len(problem.inputs[name].shape) for name in "ab"]
+        return broadcast_pair(Chooser(pick, (2**4, 2**10, 2**16)), ranks), attrs
+
+    def operands_of(self, problem: Broadcast, inputs: Mapping[str, Array], element: tuple[int, ...]) -> str:
+        shape = problem.outputs["y"].shape
+        return ", ".join(f"{name} = {np.broadcast_to(inputs[name], shape)[element]!s}" for name in "ab")
+
+
+FAMILIES = (BinaryFamily(),)

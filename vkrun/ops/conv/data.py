@@ -1,0 +1,36 @@
+"""The data that exposes a conv's faults."""
+
+import math
+
+import numpy as np
+from numpy.random import Generator
+
+from vkrun.core.dtypes import type_of
+from vkrun.core.plan import Array
+from vkrun.numerics.data import any_integers, normal, whole_numbers
+from vkrun.ops.conv.problem import Conv
+
+_SMALL = 3
+
+
+def exact_data(conv: Conv, name: str, rng: Generator) -> Array | None:
+    spec, sums = conv.inputs[name], type_of(conv.acc_dtype)
+    if name not in ("x", "w") or type_of(spec.dtype).is_bool:
+        return None
+    room = (2**30 if sums.is_integer else 0.5 / sums.unit) / (conv.products or 1)
+    most = min(max(math.isqrt(int(room)), 1), _SMALL)
+    values = whole_numbers(spec, rng, -most, most - 1)
+    values = values + (values >= 0)  # never zero, so every product counts
+    if room < 1 and name == "w":
+        values *= rng.random(spec.shape, np.float32) < room
+    return values
+
+
+def real_data(conv: Conv, name: str, rng: Generator) -> Array | None:
+    spec = conv.inputs[name]
+    row = type_of(spec.dtype)
+    if row.is_integer and row.itemsize > 1:
+        return any_integers(spec, rng) >> 4 * row.itemsize
+    if row.is_float and name == "w":  # sums of about 2, where no activation is flat
+        return normal(spec, rng) * (2 / math.sqrt(conv.products or 1))
+    return None

@@ -1,0 +1,75 @@
+"""The conv family, as the rest of vkrun sees it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from types import MappingProxyType
+from typing import Any
+
+from vkrun.core.chooser import Chooser, Document
+from vkrun.core.family import RunNaive, Signature
+from vkrun.core.plan import Array
+from vkrun.numerics.intervals import Expected, Rules
+from vkrun.ops.conv import data, fuzzing
+from vkrun.ops.conv.correlate import correlate_naive
+from vkrun.ops.conv.kernels import KERNELS
+from vkrun.ops.conv.problem import ATTRIBUTES, TYPES, Conv, make_conv
+from vkrun.ops.conv.reference import expect_conv
+from vkrun.ops.window_family import WindowFamily, image_size_names
+from vkrun.planning.kernel import Kernel
+
+
+class ConvFamily(WindowFamily[Conv]):
+    name = "conv"
+    signatures = MappingProxyType(
+        {"conv": Signature(TYPES, ("x", "w"), ATTRIBUTES, ("bias", "alpha"), weights="w", addends=("bias",))}
+    )
+    budgets = (2**6, 2**12, 2**18, 2**21, 2**23)
+    peers = MappingProxyType(
+        {
+            name: f"vkrun.ops.conv.peers.{module}"
+            for name, module in (("torch", "pytorch"), ("ncnn", "ncnn_layer"), ("onnxruntime", "onnx_node"))
+        }
+    )
+
+    make = staticmethod(make_conv)
+    exact_data = staticmethod(data.exact_data)
+    real_data = staticmethod(data.real_data)
+    resize = staticmethod(fuzzing.resize_conv)
+
+    def kernels(self, op: str) -> Sequence[Kernel[Conv]]:
+        return KERNELS
+
+    def expect(self, problem: Conv, inputs: Mapping[str, Array], rules: Rules) -> dict[str, Expected]:
+        return {"y": expect_conv(problem, inputs, rules)}
+
+    def expect_naive(
+        self, problem: Conv, inputs: Mapping[str, Array], rules: Rules, run: RunNaive
+    ) -> dict[str, Expected]:
+        return {"y": expect_conv(problem, inputs, rules, on_device=partial(correlate_naive, run))}
+
+    def flops(self, problem: Conv) -> int:
+        return 2 * problem.products * problem.outputs["y"].size
+
+    def draw(self, op: str, dtype: str, chooser: Chooser) -> tuple[Document, Document]:
+        return fuzzing.draw_conv(chooser, dtype)
+
+    def takes_extremes(self, attrs: Mapping[str, Any]) -> bool:
+        return attrs.get("math") != "fast"
+
+    def math(self, problem: Conv) -> str:
+        return problem.math
+
+    def as_peers_see(self, problem: Conv) -> Conv:
+        return replace(problem, math="strict")  # a peer uses Winograd or not as it sees fit
+
+    def sizes(self, problem: Conv) -> dict[str, int]:
+        return problem.window.named_sizes | {"K": problem.filters, "G": problem.groups}
+
+    def size_names(self, problem: Conv) -> Mapping[str, Sequence[str]]:
+        x, y = image_size_names(problem.window)
+        w = [{"o": "K", "i": "C"}.get(letter, f"K{letter.upper()}") for letter in problem.weight_layout]
+        return {"x": x, "w": w, "bias": ["K"], "y": y}
+
+
+FAMILIES = (ConvFamily(),)

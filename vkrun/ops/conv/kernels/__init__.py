@@ -1,0 +1,5 @@
+"""The convolution kernels, in the order in which `auto` considers them."""
+
+from vkrun.ops.conv.kernels import cpu, direct, matrix, naive, tiled, winograd
+
+KERNELS = (direct.KERNEL, winograd.KERNEL, matrix.KERNEL, cpu.KERNEL, tiled.KERNEL, naive.KERNEL)

@@ -1,0 +1,40 @@
+"""Implicit GEMM in tiles of shared memory: glsl/conv/tiled.comp."""
+
+from vkrun.core.plan import Limits
+from vkrun.ops.conv.kernels.gemm import Gemm, add_gemm, shape_of
+from vkrun.ops.conv.kernels.operands import Operands, require_plain_sums
+from vkrun.ops.conv.problem import Conv
+from vkrun.planning.builder import Builder, Numbers
+from vkrun.planning.kernel import Kernel
+from vkrun.planning.tiles import Tile, Tiles
+
+# Each has 128 invocations and fits 16 KiB, like every device.
+_32X64 = Tile(32, 64, 4, 4, step=16, resident=5, rate=138, latency=12)
+_64X32 = Tile(64, 32, 4, 4, step=16, resident=5, rate=129, latency=15)
+_128X32 = Tile(128, 32, 8, 4, step=8, resident=4, rate=142, latency=32)
+_128X64 = Tile(128, 64, 8, 8, step=8, resident=3, rate=185, latency=38)
+_64X128 = Tile(64, 128, 8, 8, step=8, resident=3, rate=189, latency=37)
+TILES = Tiles((_64X32, _128X32), (_32X64, _128X64), (_32X64, _128X64, _64X128), overhead=22)
+
+
+def choose(conv: Conv, limits: Limits) -> Numbers:
+    require_plain_sums(conv)
+    return Tile.schedule(*TILES.choose(shape_of(conv), limits))
+
+
+def alternatives(conv: Conv, limits: Limits) -> list[Numbers]:
+    return [tile.schedule(splits) for tile, splits in TILES.options(shape_of(conv), limits)]
+
+
+def describe(schedule: Numbers) -> Gemm:
+    constants = dict(schedule)
+    splits, tile_pixels = constants.pop("SPLITS"), schedule["TILE_PIXELS"]
+    threads = tile_pixels // schedule["OWN_PIXELS"] * schedule["TILE_FILTERS"] // schedule["OWN_FILTERS"]
+    return Gemm("conv_tiled", constants | {"THREADS": threads}, tile_pixels, schedule["STEP"], splits)
+
+
+def _build(builder: Builder, conv: Conv, schedule: Numbers) -> None:
+    add_gemm(builder, Operands.of(conv), describe(schedule))
+
+
+KERNEL = Kernel("tiled", _build, choose, alternatives)

@@ -1,0 +1,1 @@
+"""How each peer library is asked for a conv."""

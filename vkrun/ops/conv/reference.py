@@ -1,0 +1,154 @@
+"""The conv reference: its sums, their bound, and that bound carried through the activation and rounding."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from vkrun.core.dtypes import type_of
+from vkrun.core.errors import ProblemError
+from vkrun.core.plan import Array
+from vkrun.numerics import sums
+from vkrun.numerics.curves import CURVES, activate
+from vkrun.numerics.intervals import Expected, Rules, in_blocks, is_denormal, least_normal, stored
+from vkrun.numerics.sliding import as_rows, from_rows
+from vkrun.ops.conv.correlate import Correlate, as_filters, correlate, correlate_largest
+from vkrun.ops.conv.problem import Conv
+from vkrun.ops.conv.terms import ZERO, Operand, Sum, make_operand, not_finite, summed_doubt
+
+FAST_RELATIVE_L2 = 1e-5
+
+
+@dataclass(frozen=True)
+class Bound:
+    """The bound that suits a conv's data. A sum's `size` is that of its terms, each to the `exponent`."""
+
+    conv: Conv
+    rules: Rules
+    summed_in: tuple[str, ...]  # by the kernel, and by the reference if that errs too
+    statistical: bool
+    exact_below: float  # sums of a lesser size are exact
+    all_exact: bool
+    may_overflow: bool
+
+    @property
+    def exponent(self) -> int:
+        return 2 if self.statistical else 1
+
+    def slack(self, total: Array, size: Array) -> Array:
+        if self.all_exact:
+            return ZERO
+        terms, spread = self.conv.products + 1, self.rules.spread
+        truncates = self.conv.inputs["x"].dtype == "float16" or spread is not None
+        slack = sum(
+            sums.statistical_slack(total, size, terms, dtype, truncates)
+            if self.statistical
+            else sums.worst_slack(size, terms, dtype)
+            for dtype in self.summed_in
+        )
+        underflow = terms * least_normal(self.conv.acc_dtype)
+        return np.where(size < self.exact_below, 0, slack * (spread.growth if spread else 1) + underflow)
+
+
+def expect_conv(
+    conv: Conv, inputs: Mapping[str, Array], rules: Rules, on_device: Correlate | None = None
+) -> Expected:
+    """`on_device` makes the sums in place of NumPy. It errs as a kernel does, which doubles the bound."""
+    for name in ("x", "w") if rules.spread else ():
+        if not np.isfinite(inputs[name]).all():
+            raise ProblemError(
+                f"math: fast needs finite inputs, but {name} has NaN or infinity", ("inputs", name)
+            )
+    x, w = as_rows(inputs["x"], conv.window), as_filters(conv, inputs["w"])
+    plain = partial(on_device or correlate, conv)
+    if conv.acc_dtype == "int32":
+        expected = Expected.exactly(_integer_conv(conv, x, w, inputs.get("bias", ZERO), plain))
+    else:
+        operands = (
+            make_operand(x, conv.input_activation, conv.inputs["x"].dtype, "x" in rules.zero_mean, rules),
+            make_operand(w, conv.weight_activation, conv.inputs["w"].dtype, "w" in rules.zero_mean, rules),
+        )
+        bias, alpha = (inputs.get(name, ZERO).astype(np.float64) for name in ("bias", "alpha"))
+        summed_in = (conv.acc_dtype, "float32") if on_device else (conv.acc_dtype,)
+        expected = _float_conv(
+            _choose_bound(conv, rules, summed_in, *operands, bias), *operands, bias, alpha, plain
+        )
+    return expected.map(lambda rows: from_rows(rows, conv.window))
+
+
+def _integer_conv(conv: Conv, x: Array, w: Array, bias: Array, plain: Sum) -> Array:
+    x, w = CURVES[conv.input_activation.name].function(x), CURVES[conv.weight_activation.name].function(w)
+    # float64 holds any sum of 8-bit products exactly, and has BLAS. Wider ones may wrap.
+    total = plain(x, w.astype(np.float64 if x.itemsize == w.itemsize == 1 else np.int64))
+    wrapped = total.astype(np.int64).astype(np.int32) + bias.astype(np.int32)
+    return CURVES[conv.activation.name].function(wrapped)
+
+
+def _choose_bound(
+    conv: Conv, rules: Rules, summed_in: tuple[str, ...], x: Operand, w: Operand, bias: Array
+) -> Bound:
+    ceiling = conv.products * x.peak * w.peak + float(np.abs(bias).max(initial=0, where=np.isfinite(bias)))
+    may_overflow = 2 * ceiling > type_of(conv.acc_dtype).largest
+    # A float16 accumulator loses whole terms, which is no random walk.
+    statistical = (x.zero_mean or w.zero_mean) and not may_overflow and conv.acc_dtype != "float16"
+    exact_below = 0.0
+    if not (statistical or rules.spread):
+        step = min(sums.grain(x.finite) * sums.grain(w.finite), sums.grain(bias))
+        exact_below = min(sums.exact_below(step, dtype) for dtype in summed_in)
+    return Bound(conv, rules, summed_in, statistical, exact_below, ceiling < exact_below, may_overflow)
+
+
+def _float_conv(bound: Bound, x: Operand, w: Operand, bias: Array, alpha: Array, plain: Sum) -> Expected:
+    conv, spread, exponent = bound.conv, bound.rules.spread, bound.exponent
+    narrow = bound.all_exact and conv.acc_dtype != "float64"  # twice as fast, and as exact
+    total = plain(x.finite, w.finite.astype(np.float32 if narrow else np.float64))
+    if bound.all_exact:
+        size = ZERO
+    elif spread:
+        size = correlate_largest(conv, x.power(exponent), w.power(exponent), spread.reach)
+    else:
+        size = plain(x.power(exponent), w.power(exponent))
+    finite_bias = np.where(np.isfinite(bias), bias, 0)
+    special, nan = not_finite(x, w, plain)
+
+    def finish(
+        total: Array, size: Array, bias: Array, doubt: Array, special: Array, nan: Array, alpha: Array
+    ) -> Expected:
+        total, size = total + bias, size + np.abs(bias) ** exponent
+        slack = bound.slack(total, size) + doubt
+        result = Expected(total, total - slack, total + slack, nan | np.isinf(doubt))
+        if bound.may_overflow:
+            result = sums.with_overflow(result, size, conv.acc_dtype)
+        if special.any():
+            result = sums.with_infinite_terms(result, np.where(np.isinf(doubt), 0, special))
+        return stored(_activated(conv, result, alpha, bound.rules), conv.outputs["y"].dtype, bound.rules)
+
+    special = special + (bias - finite_bias)
+    expected = in_blocks(finish, total, size, finite_bias, summed_doubt(x, w, plain), special, nan, alpha)
+    if spread and conv.outputs["y"].dtype != "float16":
+        # An output's usual size joins the norm, or a few that happen to cancel would fail a right kernel.
+        usual = float(size.max(initial=0)) ** (1 / exponent) * _steepest(conv, alpha)
+        norm = float(np.linalg.norm(np.nan_to_num(expected.want, posinf=0, neginf=0)))
+        return replace(expected, norm_limit=FAST_RELATIVE_L2 * math.hypot(norm, usual))
+    return expected
+
+
+def _activated(conv: Conv, total: Expected, alpha: Array, rules: Rules) -> Expected:
+    if conv.activation.name == "linear":
+        return total
+    narrowed = conv.acc_dtype == "float64" != conv.outputs["y"].dtype
+    working = "float32" if narrowed else conv.acc_dtype
+    rounded = stored(total, working, rules)
+    total = total.including(rounded.low, rounded.high)
+    if conv.activation.name != "prelu":
+        return activate(total, conv.activation, working, rules)
+    result = activate(total, conv.activation, working, rules, alpha)
+    by_flushed_slope = np.where(is_denormal(alpha, working) & (total.low < 0), total.low * 0, result.low)
+    return result.including(by_flushed_slope, by_flushed_slope)
+
+
+def _steepest(conv: Conv, alpha: Array) -> float:
+    slopes = () if conv.activation.name == "clip" else conv.activation.parameters
+    return max(1.0, float(np.abs(alpha).max(initial=0)), *map(abs, slopes))

@@ -1,0 +1,93 @@
+"""A conv's x and w as its sums see them: activated, rounded, and perhaps not finite."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from vkrun.core.dtypes import type_of
+from vkrun.core.plan import Array
+from vkrun.numerics.activations import Activation
+from vkrun.numerics.curves import ODD, activate
+from vkrun.numerics.intervals import Expected, Rules, flushes, in_blocks, is_denormal, stored
+
+Sum = Callable[[Array, Array], Array]  # the plain sums of one conv, for any x and w
+ZERO = np.zeros(())
+
+
+@dataclass(frozen=True)
+class Operand:
+    """x or w after its activation."""
+
+    values: Array
+    doubt: Array | None  # how far a kernel's value may be from it, by the activation's error or by flushing
+    zero_mean: bool
+
+    @cached_property
+    def all_finite(self) -> bool:
+        return bool(np.isfinite(self.values).all())
+
+    @cached_property
+    def finite(self) -> Array:
+        return self.values if self.all_finite else np.where(np.isfinite(self.values), self.values, 0)
+
+    @cached_property
+    def peak(self) -> float:
+        return max(float(self.finite.max(initial=0)), -float(self.finite.min(initial=0)))
+
+    def power(self, exponent: int) -> Array:
+        return np.asarray((np.square if exponent == 2 else np.abs)(self.finite, dtype=np.float64))
+
+
+def make_operand(values: Array, activation: Activation, dtype: str, zero_mean: bool, rules: Rules) -> Operand:
+    values = values.astype(np.promote_types(values.dtype, np.float32), copy=False)
+    if not type_of(dtype).is_float:  # a shader's whole-number weights
+        dtype = "float32"
+    if activation.name == "linear" and not (flushes(dtype, rules) and is_denormal(values, dtype).any()):
+        return Operand(values, None, zero_mean)
+    working = dtype if rules.vulkan else type_of(dtype).summed_in.name
+
+    def rounded(block: Array) -> Expected:
+        given = Expected.exactly(block)
+        if flushes(dtype, rules):
+            zeroed = np.where(is_denormal(block, dtype), 0, block)
+            given = given.including(zeroed, zeroed)
+        result = activate(given, activation, working, rules)
+        return replace(stored(result, dtype, rules), want=result.want.astype(dtype).astype(values.dtype))
+
+    result = in_blocks(rounded, values)
+    doubt = np.fmax(np.fmax(result.high - result.want, result.want - result.low), 0)
+    doubt[result.nan & ~np.isnan(result.want)] = np.inf
+    return Operand(result.want, doubt if doubt.any() else None, zero_mean and activation.name in ODD)
+
+
+def summed_doubt(x: Operand, w: Operand, plain: Sum) -> Array:
+    """The most that the operands' doubts move each sum; infinite where they decide if a term is finite."""
+    doubt = ZERO
+    for own, other, ordered in ((x, w, plain), (w, x, lambda w, x: plain(x, w))):
+        if own.doubt is None:
+            continue
+        unbounded = np.isinf(own.doubt)
+        most = other.power(1) + (0 if other.doubt is None else np.nan_to_num(other.doubt, posinf=0))
+        doubt = doubt + ordered(np.where(unbounded, 0, own.doubt), most)
+        if unbounded.any():
+            doubt = np.where(ordered(unbounded * 1.0, np.ones(most.shape)) > 0, np.inf, doubt)
+        if not other.all_finite:
+            may_be_zero = (own.doubt > 0) & (own.doubt >= np.abs(own.values))
+            doubt = np.where(ordered(may_be_zero * 1.0, np.isinf(other.values) * 1.0) > 0, np.inf, doubt)
+    return doubt
+
+
+def not_finite(x: Operand, w: Operand, plain: Sum) -> tuple[Array, Array]:
+    """The sum of each output's terms that are not finite, and where padding meets a weight that is not."""
+    if x.all_finite and w.all_finite:
+        return ZERO, np.zeros((), bool)
+    everywhere, w_special = np.ones(x.values.shape), ~np.isfinite(w.values) * 1.0
+    special_weights = plain(everywhere, w_special)
+    count = special_weights + plain(~np.isfinite(x.values) * 1.0, 1 - w_special)
+    # NaN and zero have no sign, so the signs add up to the count only if all terms are the same infinity.
+    x_sign, w_sign = (np.nan_to_num(np.sign(operand.values)).astype(np.float64) for operand in (x, w))
+    signs = plain(x_sign, w_sign * w_special) + plain(x_sign * np.isinf(x.values), w_sign * (1 - w_special))
+    special = np.where(count == 0, 0, np.where(np.abs(signs) == count, signs * np.inf, np.nan))
+    return special, special_weights < w_special.sum(axis=(1, 2))

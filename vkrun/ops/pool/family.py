@@ -1,0 +1,60 @@
+"""The pool family, as the rest of vkrun sees it."""
+
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+
+from vkrun.core.chooser import Chooser, Document, Freedom
+from vkrun.core.family import Signature
+from vkrun.ops.pool import data, fuzzing, reference
+from vkrun.ops.pool.kernels import KERNELS
+from vkrun.ops.pool.problem import ATTRIBUTES, TYPES, Pool, make_pool
+from vkrun.ops.window_family import WindowFamily, image_size_names
+from vkrun.planning.kernel import Kernel
+
+
+class PoolFamily(WindowFamily[Pool]):
+    name = "pool"
+    signatures = MappingProxyType(
+        {
+            op: Signature(types, ("x",), ATTRIBUTES[op], positions=("indices",), keeps_type=True)
+            for op, types in TYPES.items()
+        }
+    )
+    peers = MappingProxyType({"torch": "vkrun.ops.pool.pytorch"})
+
+    make = staticmethod(make_pool)
+    expect = staticmethod(reference.expect_pool)
+    expect_naive = staticmethod(reference.expect_naive)
+    exact_data = staticmethod(data.exact_data)
+    real_data = staticmethod(data.real_data)
+    resize = staticmethod(fuzzing.resize_pool)
+
+    def kernels(self, op: str) -> Sequence[Kernel[Pool]]:
+        return KERNELS
+
+    def flops(self, problem: Pool) -> int:
+        return problem.window.taps * problem.outputs["y"].size
+
+    def draw(self, op: str, dtype: str, chooser: Chooser) -> tuple[Document, Document]:
+        return fuzzing.draw_pool(chooser, op)
+
+    def sizes(self, problem: Pool) -> dict[str, int]:
+        return problem.window.named_sizes | {"K": problem.window.channels}
+
+    def size_names(self, problem: Pool) -> Mapping[str, Sequence[str]]:
+        x, y = image_size_names(problem.window)
+        return {"x": x, "y": y}
+
+    def freedom(
+        self, problem: Pool, attrs: Mapping[str, object], told: set[str], conditions: Sequence[str]
+    ) -> Freedom:
+        if attrs.get("stride") is None:  # so the shader may take the window for the stride
+            untold = [a for a in problem.window.letters.upper() if f"STRIDE_{a}" not in told]
+            conditions = [*conditions, *(f"STRIDE_{a} == K{a}" for a in untold)]
+        return super().freedom(problem, attrs, told | {"C"} if "K" in told else told, conditions)
+
+    def hint(self, problem: Pool, wrong_outputs: Sequence[str]) -> str | None:
+        return "y is right, so look at ties and at the index style" if wrong_outputs == ["indices"] else None
+
+
+FAMILIES = (PoolFamily(),)

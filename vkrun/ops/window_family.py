@@ -1,0 +1,50 @@
+"""What the families with a sliding window answer alike."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from vkrun.core.chooser import Freedom
+from vkrun.core.expressions import names_in
+from vkrun.core.family import Family
+from vkrun.core.problem import Problem
+from vkrun.core.window import Window
+
+_EQUALITY = re.compile(r"\w+(\s*==\s*\w+)+")
+
+
+@dataclass(frozen=True)
+class WindowProblem(Problem):
+    window: Window
+
+
+W = TypeVar("W", bound=WindowProblem)
+
+
+class WindowFamily(Family[W]):
+    size_attributes = ("window", "stride", "dilation", "padding", "groups")
+
+    def axis_letters(self, problem: W, output: str) -> str:
+        return problem.window.layout
+
+    def freedom(
+        self, problem: W, attrs: Mapping[str, object], told: set[str], conditions: Sequence[str]
+    ) -> Freedom:
+        sizes, letters = self.sizes(problem), problem.window.letters.upper()
+        free = told & sizes.keys()
+        # A size that must equal a given one is given too. As many rounds as a chain may have links.
+        equal = [names_in(text) for text in conditions if _EQUALITY.fullmatch(text.strip())]
+        for names in equal * len(equal):
+            free |= names if names & free else set()
+        # `same` would move the paddings that the shader is not told of.
+        fixed = {f"PAD_{a}": sizes[f"PAD_{a}"] for a in letters if f"PAD_{a}" not in free}
+        if "same" in str(attrs.get("padding")).lower():  # with no OH, a shader may count on the word
+            free -= {f"PAD_{end}{a}" for a in letters for end in ("", "END_") if f"O{a}" not in told}
+        return Freedom(frozenset(free), tuple(conditions), fixed)
+
+
+def image_size_names(window: Window) -> tuple[list[str], list[str]]:
+    """Of the axes of the window's input, and of its output."""
+    inputs = list(window.layout.upper())
+    return inputs, [{"N": "N", "C": "K"}.get(name, f"O{name}") for name in inputs]

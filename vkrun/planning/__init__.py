@@ -1,0 +1,1 @@
+"""From a Problem and a device's Limits to a Plan."""

@@ -1,0 +1,1 @@
+"""Users' shaders: their case keys, binding, hooks and fuzzing."""

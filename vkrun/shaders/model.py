@@ -1,0 +1,41 @@
+"""The keys under `shader` in a case file."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from vkrun.cases.validation import Model, Text, as_list
+
+
+class ShaderModel(Model):
+    """One dispatch of your own shader. Wherever a number goes, an integer expression may."""
+
+    file: Text
+    """GLSL or SPIR-V, relative to the case file."""
+    threads: Any = None
+    """Invocations along x, y and z, rounded up to whole workgroups."""
+    groups: Any = None
+    """Workgroups along x, y and z, in place of threads."""
+    constants: dict[Any, Any] | None = None
+    """Specialization constants, by name or id."""
+    push: Any = None
+    """Push-constant and uniform-block members: a map by name or block.member, or a list in order."""
+    push_default: Any = None
+    """The value of every member that is left out."""
+    bind: dict[Any, Any] | None = None
+    """For a binding, or "SET.BINDING": a tensor, [input, output] in place, or null for a dummy."""
+    requires: Any = None
+    """Conditions on the problem. Outside them a case is skipped, and fuzzing stays inside."""
+    defines: dict[str, Any] | None = None
+    """Macros, as literal text."""
+    include_dirs: Annotated[list[str], BeforeValidator(as_list, json_schema_input_type=list[str] | str)] = (
+        Field(default=[])
+    )
+    target_env: str | None = None
+    """vulkan1.0 to vulkan1.4. The default is vulkan1.2."""
+    entry: Text | None = None
+    """The entry point, in a module that has several."""
+    subgroup_size: Annotated[int, Field(ge=1)] | None = None
+    """Required of the pipeline."""
+    tune: dict[Any, Annotated[list[Any], Field(min_length=1)]] | None = None
+    """For `vkrun tune`: the values to try for constants or defines."""

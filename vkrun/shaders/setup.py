@@ -1,0 +1,35 @@
+"""What a case says about the user's own shader."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from vkrun.core.plan import Spec
+from vkrun.shaders.step import Step
+
+
+@dataclass(frozen=True)
+class Hook:
+    """A Python function, as `file.py:function`."""
+
+    file: Path
+    function: str
+
+    def __str__(self) -> str:
+        return f"{self.file.name}:{self.function}"
+
+
+@dataclass(frozen=True)
+class ShaderSetup:
+    steps: tuple[Step, ...]
+    tune: Mapping[str, tuple[Any, ...]]
+    outputs: Mapping[str, Spec]  # as they are judged
+    buffers: Mapping[str, Spec]  # of the outputs and the scratch, as the shader writes them
+    fills: Mapping[str, Any]  # the buffers that start as a number, not as poison
+    pack: Mapping[str, Hook]
+    unpack: Mapping[str, Hook]
+    reference: Hook | None
+    written: Mapping[
+        str, Any
+    ]  # the steps and the tensors, with their expressions, to write the case out again

@@ -1,0 +1,1 @@
+"""A SPIR-V interpreter that executes a Plan, and finds what a device may hide."""

@@ -1,0 +1,1 @@
+"""Judging a Plan's outputs, and explaining a failure."""

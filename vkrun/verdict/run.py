@@ -1,0 +1,127 @@
+"""A Case in, a Result out."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from vkrun.cases.case import Case
+from vkrun.core.dtypes import type_of
+from vkrun.core.errors import DeviceError, Error, ProblemError, UnsupportedError, UsageError
+from vkrun.core.executor import Executor
+from vkrun.core.findings import Severity
+from vkrun.core.plan import Plan
+from vkrun.planning import plans
+from vkrun.shaders.running import plan_shader
+from vkrun.verdict import artifacts, diagnosis, expectation
+from vkrun.verdict.judge import Examination, examine
+from vkrun.verdict.result import CheckOptions, Result, Status
+from vkrun.verdict.samples import Sample, samples
+from vkrun.verdict.sanitize import sanitize
+
+
+def run_case(
+    case: Case, executor: Executor, kernel: str = "auto", options: CheckOptions | None = None
+) -> Result:
+    """With "auto", the case's own `kernel` runs, or else the best. Only the device's failures raise."""
+    options = options or CheckOptions()
+    name = (case.kernel or kernel) if kernel == "auto" else kernel
+    return _verdict(case, executor, lambda: _plan(case, executor, name, options), options)
+
+
+def judge_plan(case: Case, executor: Executor, plan: Plan, options: CheckOptions | None = None) -> Result:
+    """The same, for a Plan that is already made."""
+    return _verdict(case, executor, lambda: plan, options or CheckOptions())
+
+
+def _plan(case: Case, executor: Executor, kernel: str, options: CheckOptions) -> Plan:
+    if case.shader is not None:
+        return plan_shader(case, executor.limits)
+    if case.problem is None:
+        raise ProblemError(case.refusal or "the case has no op")
+    return plans.make_plan(case.problem, executor.limits, kernel, options.specialize)
+
+
+def _verdict(case: Case, executor: Executor, make_plan: Callable[[], Plan], options: CheckOptions) -> Result:
+    start = time.perf_counter()
+    result = Result(case.id, Status.PASS, case.op)
+    try:
+        plan = make_plan()
+        result = replace(result, kernel=plan.kernel)
+        with np.errstate(all="ignore"):  # NaN and infinity are data here
+            result = _judge(case, executor, plan, options, result)
+        result = _weighed(sanitize(case, executor, plan, options, result), options.strict)
+        if case.expect_error is not None:
+            message = f"expected a refusal with {case.expect_error!r}, but the case ran"
+            result = replace(result, status=Status.FAIL, message=message)
+    except DeviceError:
+        raise
+    except Error as error:
+        result = _refused(case, error, result)
+    return replace(result, seconds=time.perf_counter() - start)
+
+
+def _weighed(result: Result, strict: bool) -> Result:
+    """A right answer does not excuse an error, nor under `strict` a warning."""
+    grave = [finding for finding in result.findings if strict or finding.severity is Severity.ERROR]
+    if result.status is not Status.PASS or not grave:
+        return result
+    kinds = ", ".join(dict.fromkeys(finding.kind for finding in grave))
+    return replace(
+        result, status=Status.FAIL, message=f"the outputs are right, but there are findings: {kinds}"
+    )
+
+
+def _refused(case: Case, error: Error, result: Result) -> Result:
+    message, wanted = str(error), case.expect_error
+    if wanted is not None and wanted in message:
+        return replace(result, message=f"refused: {message}")
+    if isinstance(error, UnsupportedError):
+        return replace(result, status=Status.SKIP, message=message)
+    if wanted is None:
+        return replace(result, status=Status.ERROR, message=message)
+    return replace(
+        result, status=Status.FAIL, message=f"expected a refusal with {wanted!r}, but got: {message}"
+    )
+
+
+def _judge(case: Case, executor: Executor, plan: Plan, options: CheckOptions, result: Result) -> Result:
+    exact_pass = case.problem is not None and plan.spread is None
+    for sample in samples(case, options.seed, exact_pass):
+        examination = examine(case, executor, plan, sample, options)
+        findings = tuple(dict.fromkeys(result.findings + examination.findings))
+        result = replace(result, findings=findings, printed=examination.printed)
+        if not examination.right:
+            return _failure(case, plan, sample, examination, options, result)
+        del sample, examination  # before the next are made
+    return result
+
+
+def _failure(
+    case: Case, plan: Plan, sample: Sample, examination: Examination, options: CheckOptions, result: Result
+) -> Result:
+    lines = [
+        *(diagnosis.explain(mismatch, case.problem, sample.inputs) for mismatch in examination.mismatches),
+        *examination.faults,
+        *examination.notes,
+    ]
+    if any(source.generated for source in case.inputs.values()):
+        lines.append(f"data: {sample.label}, seed {options.seed if case.seed is None else case.seed}")
+    if options.artifacts:
+        wanted = {
+            name: each.want @ [1, 1j] if type_of(examination.outputs[name]).is_complex else each.want
+            for name, each in examination.expected.items()
+        }
+        outputs = {
+            "got": examination.outputs,
+            "want": wanted,
+            "expect": expectation.stated(case, options.seed),
+        }
+        try:
+            file = artifacts.save(options.artifacts, case, plan.kernel, options.seed, sample.inputs, outputs)
+            lines.append(f"saved: {file}")
+        except UsageError as error:  # the verdict stands
+            lines.append(str(error))
+    heat_map = diagnosis.heat_map(examination.mismatches[0], case.problem) if examination.mismatches else None
+    return replace(result, status=Status.FAIL, message="\n".join(lines), heat_map=heat_map)
