@@ -36,10 +36,14 @@ def run(
     baseline: PathLike | None = None,
     update_baseline: bool = False,
     validate: bool = False,
+    sanitize: str = "auto",
+    strict: bool = False,
+    printf: bool = False,
     artifacts: PathLike | None = None,
     json: PathLike | None = None,
     junit: PathLike | None = None,
     html: PathLike | None = None,
+    coverage: PathLike | None = None,
     quiet: bool = True,
 ) -> Report:
     """Run the cases in these files and folders, or the bundled suite, in worker processes.
@@ -47,7 +51,20 @@ def run(
     The keywords are the flags of `vkrun run`. A case that fails raises nothing: see `Report.ok`. A bad file
     or option, or no device, raises `vkrun.Error`. Ctrl-C takes effect once the reports are written.
     """
-    options = RunOptions(device, kernel, specialize, reference, seed, timeout, validate, _path(artifacts))
+    options = RunOptions(
+        device=device,
+        kernel=kernel,
+        specialize=specialize,
+        reference=reference,
+        seed=seed,
+        timeout=timeout,
+        validate=validate,
+        artifacts=_path(artifacts),
+        sanitize=sanitize,
+        strict=strict,
+        coverage=coverage is not None,
+        printf=printf,
+    )
     check_kernel(kernel)
     share = None if shard is None else Shard.parse(shard)
     if jobs is not None and (not isinstance(jobs, int) or jobs < 1):
@@ -56,7 +73,7 @@ def run(
     known = _read_baseline(baseline_file, update_baseline)
     keywords, tags = ([texts] if isinstance(texts, str) else list(texts) for texts in (keyword, tag))
     cases = select(load_cases(_flattened(paths)), keywords, tags)
-    destinations = Destinations(_path(json), _path(junit), _path(html))
+    destinations = Destinations(_path(json), _path(junit), _path(html), _path(coverage))
     destinations.check(inputs={case.file for case in cases} | {baseline_file})
     if options.artifacts:
         check_writable(options.artifacts / ".probe")

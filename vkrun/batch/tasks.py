@@ -35,10 +35,16 @@ def begin(options: RunOptions) -> DeviceInfo:
     import vkrun.verdict.run  # noqa: F401  (now, so that no case's time includes it)
 
     global _state
-    _state = _State(
-        open_executor(options.device, validate=options.validate),
-        CheckOptions(options.seed, options.specialize == "always", options.reference, options.artifacts),
+    checks = CheckOptions(
+        seed=options.seed,
+        specialize=options.specialize == "always",
+        reference=options.reference,
+        artifacts=options.artifacts,
+        sanitize=options.sanitize,
+        strict=options.strict,
+        coverage=options.coverage,
     )
+    _state = _State(open_executor(options.device, validate=options.validate, printf=options.printf), checks)
     return _state.executor.info
 
 

@@ -1,7 +1,7 @@
 """What the commands share: options, and the exit status of each refusal."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -25,6 +25,19 @@ Tags = Annotated[
 Seed = Annotated[int, Option("--seed", metavar="N", min=0, help="The seed of generated data.")]
 Validate = Annotated[
     bool, Option("--validate/--no-validate", help="Add the Khronos layer; its errors fail the case.")
+]
+Sanitize = Annotated[
+    Literal["auto", "always", "never"],
+    Option(
+        "--sanitize",
+        help="Also look for races and stray accesses, on the simulator. "
+        "Auto: in your shaders, sampling a large case. Always: in every kernel and workgroup.",
+    ),
+]
+Strict = Annotated[bool, Option("--strict/--no-strict", help="A warning fails its case.")]
+Printf = Annotated[bool, Option("--printf/--no-printf", help="Show what shaders print with debugPrintfEXT.")]
+CoverageFile = Annotated[
+    Path | None, Option("--coverage", metavar="FILE", help="Write which shader lines ran, in LCOV's format.")
 ]
 JsonFile = Annotated[Path | None, Option("--json", metavar="FILE", help="Write the report as JSON.")]
 JunitFile = Annotated[Path | None, Option("--junit", metavar="FILE", help="Write the report as JUnit XML.")]

@@ -38,12 +38,16 @@ def run(
     baseline: Annotated[Path | None, Option(metavar="FILE", help="The known failures.")] = None,
     update_baseline: Annotated[bool, Option(help="Make the baseline agree with this run.")] = False,
     validate: options.Validate = False,
+    sanitize: options.Sanitize = "auto",
+    strict: options.Strict = False,
+    printf: options.Printf = False,
     artifacts: Annotated[
         Path | None, Option(metavar="DIR", help="Save each failure's tensors, with a case that replays them.")
     ] = None,
     json: options.JsonFile = None,
     junit: options.JunitFile = None,
     html: options.HtmlFile = None,
+    coverage: options.CoverageFile = None,
 ) -> None:
     """Run cases, and judge every element of their outputs."""
     from vkrun import runner
@@ -65,10 +69,14 @@ def run(
         baseline=baseline,
         update_baseline=update_baseline,
         validate=validate,
+        sanitize=sanitize,
+        strict=strict,
+        printf=printf,
         artifacts=artifacts,
         json=json,
         junit=junit,
         html=html,
+        coverage=coverage,
         quiet=False,
     )
     raise Exit(0 if report.ok else 1)

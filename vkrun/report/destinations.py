@@ -10,6 +10,7 @@ from vkrun.files import check_writable, write_atomically
 from vkrun.report.html_page import to_html
 from vkrun.report.json_file import to_json
 from vkrun.report.junit_file import to_junit
+from vkrun.report.lcov_file import to_lcov
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Destinations:
     json: Path | None = None
     junit: Path | None = None
     html: Path | None = None
+    coverage: Path | None = None
 
     def check(self, inputs: Iterable[Path | None] = ()) -> None:
         """Refuse a path that cannot be written, or whose content would be lost."""
@@ -39,5 +41,5 @@ class Destinations:
             raise UsageError("; ".join(refusals))
 
     def _wanted(self) -> list[tuple[Path, Callable[[Report], str]]]:
-        formats = (self.json, to_json), (self.junit, to_junit), (self.html, to_html)
+        formats = (self.json, to_json), (self.junit, to_junit), (self.html, to_html), (self.coverage, to_lcov)
         return [(path, render) for path, render in formats if path]

@@ -35,6 +35,8 @@ def to_json(report: Report) -> str:
 def _case(result: Result) -> dict[str, Any]:
     case = vars(result) | {"seconds": round(result.seconds, 6)}
     case["heat_map"] = result.heat_map and asdict(result.heat_map)
+    case["findings"] = [asdict(finding) for finding in result.findings]
+    del case["coverage"]
     return {key: value for key, value in case.items() if value or key not in ("reproduce", "heat_map")}
 
 
