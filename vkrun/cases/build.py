@@ -18,6 +18,7 @@ from vkrun.core.window import PADDINGS
 from vkrun.numerics.tolerance import Tolerance
 from vkrun.planning.plans import find_kernel
 from vkrun.shaders.keys import check_expectations, read_shader, refuse_shader_keys
+from vkrun.shaders.parameters import read_params
 
 
 def build_case(
@@ -27,6 +28,7 @@ def build_case(
     reader: TensorReader,
     file: Path | None,
     line: int,
+    warnings: tuple[str, ...] = (),
 ) -> Case:
     """`suffix` is what the sweep adds to the name to make the id."""
     written = validate(CaseModel, document)
@@ -35,25 +37,26 @@ def build_case(
         if written.op is None:
             raise ProblemError("the key 'op' is missing")
     op, attrs = None if written.op is None else written.op.strip().lower(), written.attrs or {}
+    params = read_params(written)
     inputs: dict[str, TensorSource] = {}
     problem = refusal = shader = None
     specs: dict[str, Spec] = {}
     try:
-        inputs = _read_inputs(written, op, reader)
+        inputs = _read_inputs(written, op, params, reader)
         specs = {name: source.spec for name, source in inputs.items()}
-        attrs = _evaluate_attributes(op, attrs, specs)
+        attrs = _evaluate_attributes(op, attrs, params | specs)
         if op is not None:
             problem = make_problem(op, specs, attrs, any_types=written.shader is not None)
             if written.shader is None and written.kernel not in (None, "auto"):
                 find_kernel(op, written.kernel)
         if written.shader is not None:
-            shader, problem = read_shader(written, specs, problem, reader)
+            shader, problem = read_shader(written, specs, params, problem, reader)
     except ProblemError as error:
         if written.expect_error is None:
             raise
         problem, refusal = None, str(error)
     outputs = shader.outputs if shader else problem.outputs if problem else None
-    expect = {} if outputs is None else _read_expectations(written, outputs, specs, reader)
+    expect = {} if outputs is None else _read_expectations(written, outputs, params | specs, reader)
     if shader and op is None and written.expect_error is None:
         check_expectations(shader, expect)
     return Case(
@@ -75,16 +78,19 @@ def build_case(
         file=file,
         line=line,
         shader=shader,
+        warnings=warnings,
     )
 
 
-def _read_inputs(written: CaseModel, op: str | None, reader: TensorReader) -> dict[str, TensorSource]:
+def _read_inputs(
+    written: CaseModel, op: str | None, params: Mapping[str, float], reader: TensorReader
+) -> dict[str, TensorSource]:
     dtype = "float32" if written.dtype is None else read_dtype(written.dtype)
     signature = families()[op].signatures[op] if op in families() else None
     first = signature and written.inputs.get(signature.inputs[0])
     first_type = first.dtype.strip().lower() if first and first.dtype else dtype
     sources: dict[str, TensorSource] = {}
-    earlier: dict[str, Spec] = {}
+    earlier: dict[str, object] = dict(params)
     for name, tensor in written.inputs.items():
         if tensor is not None:
             default = (signature and signature.own_type(name, first_type)) or dtype
@@ -109,17 +115,18 @@ def _read_expectations(
 
 
 def _evaluate_attributes(
-    op: str | None, attrs: Mapping[str, Any], specs: Mapping[str, Spec]
+    op: str | None, attrs: Mapping[str, Any], names: Mapping[str, object]
 ) -> dict[str, Any]:
     """Sizes may be expressions, as in `padding: $R // 2`."""
 
     def evaluated(value: object) -> object:
         if isinstance(value, list):
             return [evaluated(item) for item in value]
-        return evaluate(value, specs) if isinstance(value, str) and not is_word(value) else value
+        return evaluate(value, names) if isinstance(value, str) and not is_word(value) else value
 
     def is_word(text: str) -> bool:
-        return text.strip().isidentifier() or text.strip().lower().startswith(PADDINGS)
+        word = text.strip()
+        return word not in names and (word.isidentifier() or word.lower().startswith(PADDINGS))
 
     result = dict(attrs)
     for name in attrs:

@@ -76,6 +76,10 @@ class CaseModel(Model):
     """Buffers that pass between a shader's steps."""
     reference: str | None = None
     """For a shader with no op: file.py:function, from the inputs by name to a dict of arrays."""
+    params: dict[str, Any] | None = None
+    """For a shader: numbers by name, for expressions, members, constants and hooks."""
+    fuzz: dict[str, Any] | None = None
+    """For a shader: [lowest, highest] of each parameter, size or "dim(TENSOR, AXIS)" that is to vary."""
 
 
 class FileModel(Model):

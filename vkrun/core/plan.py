@@ -180,6 +180,12 @@ class Limits:
     storage_range: int = 2**27
     uniform_buffers: int = 12
     uniform_range: int = 16384
+    storage_images: int = 4  # with the storage texel buffers
+    sampled_images: int = 16  # with the uniform texel buffers
+    samplers: int = 16
+    image_sides: Grid = (4096, 4096, 256)  # the longest side of an image of 1, 2 and 3 dimensions
+    image_layers: int = 256
+    buffer_texels: int = 65536
     allocation_bytes: int = 2**30
     subgroup_size: int = 1
     subgroup_sizes: tuple[int, ...] = ()  # those that a pipeline may require

@@ -15,23 +15,32 @@ from vkrun.core.plan import Spec
 from vkrun.core.problem import Problem, check_size
 from vkrun.core.registry import problem_sizes, signature_of
 from vkrun.shaders.model import ShaderModel
+from vkrun.shaders.parameters import check_unlike, read_ranges
 from vkrun.shaders.setup import Hook, ShaderSetup
 from vkrun.shaders.step_keys import by_text, read_step
 
 
 def refuse_shader_keys(written: CaseModel) -> None:
     """In a case that has no shader."""
-    places: list[Location] = [(key,) for key in ("outputs", "scratch", "reference") if getattr(written, key)]
+    keys = ("outputs", "scratch", "reference", "params", "fuzz")
+    places: list[Location] = [(key,) for key in keys if getattr(written, key)]
     places += [(section, name, key) for section, name, key, _ in _hook_texts(written)]
     for where in places:
         raise ProblemError(f"{where[-1]} is for your own shader, but the case has no key 'shader'", where)
 
 
 def read_shader(
-    written: CaseModel, inputs: Mapping[str, Spec], problem: Problem | None, reader: TensorReader
+    written: CaseModel,
+    inputs: Mapping[str, Spec],
+    params: Mapping[str, float],
+    problem: Problem | None,
+    reader: TensorReader,
 ) -> tuple[ShaderSetup, Problem | None]:
     """The problem comes back with the float types that the case gives its outputs."""
     _check_keys(written, problem)
+    sizes = problem_sizes(problem)
+    if problem:
+        check_unlike(params, [*sizes, *problem.outputs], problem.op)
     for name, spec in inputs.items():
         check_size(name, spec, ("inputs", name))
     hooks: dict[str, dict[str, Hook]] = {"pack": {}, "unpack": {}}
@@ -40,7 +49,7 @@ def read_shader(
             raise ProblemError(f"{section}.{name} takes no {key}: it is never judged", (section, name, key))
         hooks[key][name] = _read_hook(text, reader.folder, (section, name, key))
 
-    buffers, fills = _read_buffers(written, inputs, problem, reader)
+    buffers, fills = _read_buffers(written, inputs, {**params, **sizes}, problem, reader)
     outputs = {name: spec for name, spec in buffers.items() if name not in _present(written.scratch)}
     if problem:
         outputs = {
@@ -69,6 +78,8 @@ def read_shader(
             "outputs": _dump(written.outputs, buffers),
             "scratch": _dump(written.scratch, buffers),
         },
+        params,
+        read_ranges(written, params, sizes, {**inputs, **buffers, **outputs}),
     )
     return setup, problem
 
@@ -112,6 +123,8 @@ def with_shader(
             if tensor
         },
         "reference": setup.reference and f"{spell(setup.reference.file)}:{setup.reference.function}",
+        "params": {**setup.params, **document.get("params", {})},
+        "fuzz": document.get("fuzz", {key: list(span) for key, span in setup.fuzz.items()}),
     }
     return {
         key: value
@@ -142,7 +155,11 @@ def _validate_steps(shader: object) -> Iterator[tuple[Location, ShaderModel]]:
 
 
 def _read_buffers(
-    written: CaseModel, inputs: Mapping[str, Spec], problem: Problem | None, reader: TensorReader
+    written: CaseModel,
+    inputs: Mapping[str, Spec],
+    numbers: Mapping[str, float],
+    problem: Problem | None,
+    reader: TensorReader,
 ) -> tuple[dict[str, Spec], dict[str, Any]]:
     """The outputs and the scratch, and the numbers that some of them start as."""
     supplied = problem.outputs if problem else {}
@@ -163,7 +180,7 @@ def _read_buffers(
                 )
             own = supplied.get(name)
             dtype = own.dtype if own else (written.dtype or "float32").strip().lower()
-            names = {**inputs, **buffers, **supplied, **problem_sizes(problem)}
+            names = {**inputs, **buffers, **supplied, **numbers}
             source = reader.read(tensor, where, dtype, names, own.shape if own else None)
             check_size(name, source.spec, where)
             buffers[name] = source.spec

@@ -6,6 +6,8 @@ from pydantic import BeforeValidator, Field
 
 from vkrun.cases.validation import Model, Text, as_list
 
+Texts = Annotated[list[str], BeforeValidator(as_list, json_schema_input_type=list[str] | str)]
+
 
 class ShaderModel(Model):
     """One dispatch of your own shader. Wherever a number goes, an integer expression may."""
@@ -28,14 +30,16 @@ class ShaderModel(Model):
     """Conditions on the problem. Outside them a case is skipped, and fuzzing stays inside."""
     defines: dict[str, Any] | None = None
     """Macros, as literal text."""
-    include_dirs: Annotated[list[str], BeforeValidator(as_list, json_schema_input_type=list[str] | str)] = (
-        Field(default=[])
-    )
+    include_dirs: Texts = Field(default=[])
     target_env: str | None = None
     """vulkan1.0 to vulkan1.4. The default is vulkan1.2."""
     entry: Text | None = None
     """The entry point, in a module that has several."""
     subgroup_size: Annotated[int, Field(ge=1)] | None = None
     """Required of the pipeline."""
+    subgroup_sizes: Annotated[list[Annotated[int, Field(ge=1, le=128)]], Field(min_length=1)] | None = None
+    """The sizes that the shader is meant for. The default is 8 to 64, or its subgroup_size."""
+    allow: Texts = Field(default=[])
+    """Findings to waive: a kind, or KIND:FILE:LINE."""
     tune: dict[Any, Annotated[list[Any], Field(min_length=1)]] | None = None
     """For `vkrun tune`: the values to try for constants or defines."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -29,11 +30,16 @@ def tensor_specs(case: Case) -> dict[str, Spec]:
     return {**{name: source.spec for name, source in case.inputs.items()}, **setup.buffers, **setup.outputs}
 
 
+def named_numbers(case: Case) -> dict[str, Any]:
+    """The problem's sizes and the case's parameters."""
+    return {**problem_sizes(case.problem), **setup_of(case).params}
+
+
 def plan_shader(case: Case, limits: Limits, constants: Mapping[str, object] | None = None) -> Plan:
     """`constants` replace the case's own; the keys are those of its `tune`."""
     setup = setup_of(case)
     steps = with_constants(setup.steps, constants) if constants else setup.steps
-    plan = plan_steps(steps, problem_sizes(case.problem), tensor_specs(case), _slots(case, setup))
+    plan = plan_steps(steps, named_numbers(case), tensor_specs(case), _slots(case, setup))
     check_fits(plan, limits)
     return plan
 
@@ -86,7 +92,7 @@ def _buffer(case: Case, name: str, declared: Spec) -> Spec:
 
 
 def _call(case: Case, hook: Hook, name: str, array: Array) -> Array:
-    return call_layout(hook, array, tensor_specs(case)[name].shape, problem_sizes(case.problem))
+    return call_layout(hook, array, tensor_specs(case)[name].shape, named_numbers(case))
 
 
 def _unpack(case: Case, name: str, array: Array) -> Array:

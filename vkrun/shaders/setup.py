@@ -1,7 +1,7 @@
 """What a case says about the user's own shader."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,8 @@ class ShaderSetup:
     pack: Mapping[str, Hook]
     unpack: Mapping[str, Hook]
     reference: Hook | None
-    written: Mapping[
-        str, Any
-    ]  # the steps and the tensors, with their expressions, to write the case out again
+    # The steps and the tensors, with their expressions, to write the case out again.
+    written: Mapping[str, Any]
+    params: Mapping[str, int | float] = field(default_factory=dict)
+    # The lowest and the highest of a parameter, a size or an axis ("dim(x, 1)"): two ints or two floats.
+    fuzz: Mapping[str, tuple[Any, Any]] = field(default_factory=dict)

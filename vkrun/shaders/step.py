@@ -2,9 +2,27 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import Any
 
+from vkrun.core.findings import Finding
 from vkrun.spirv.glslang import Source
+
+DEFAULT_SUBGROUP_SIZES = (8, 16, 32, 64)
+
+
+@dataclass(frozen=True)
+class Waiver:
+    """A kind of finding that the case accepts: anywhere, in one file, or at one line of it."""
+
+    kind: str
+    file: str | None = None  # its name, or the end of its path
+    line: int | None = None
+
+    def covers(self, finding: Finding) -> bool:
+        ending = tuple(part for part in PurePath(self.file or "").parts if part != "..")
+        in_file = not ending or PurePath(finding.file or "").parts[-len(ending) :] == ending
+        return finding.kind == self.kind and in_file and self.line in (None, finding.line)
 
 
 @dataclass(frozen=True)
@@ -20,6 +38,8 @@ class Step:
     bind: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # to no tensor: a dummy
     requires: tuple[str, ...] = ()
     subgroup_size: int | None = None
+    subgroup_sizes: tuple[int, ...] = DEFAULT_SUBGROUP_SIZES  # those that the shader is meant for
+    allow: tuple[Waiver, ...] = ()
 
 
 def expressions_in(value: object) -> Iterator[str]:

@@ -8,11 +8,13 @@ from typing import Any
 
 from vkrun.core.errors import Location, ProblemError, unknown
 from vkrun.core.expressions import names_in
+from vkrun.core.findings import KINDS
 from vkrun.shaders.model import ShaderModel
-from vkrun.shaders.step import Step, expressions_in
+from vkrun.shaders.step import DEFAULT_SUBGROUP_SIZES, Step, Waiver, expressions_in
 from vkrun.spirv.glslang import DEFAULT_TARGET_ENV, TARGET_ENVS, Source
 
 _MACRO = re.compile(r"[A-Za-z_]\w*(\([\w\s,]*\))?", re.ASCII)
+_WAIVER = re.compile(r"(?P<kind>[^:]*)(:(?P<file>.+?)(:(?P<line>\d{1,9}))?)?", re.DOTALL)
 
 
 def read_step(written: ShaderModel, folder: Path, tensors: Collection[str], where: Location) -> Step:
@@ -31,8 +33,6 @@ def read_step(written: ShaderModel, folder: Path, tensors: Collection[str], wher
     requires = _as_list(written.requires)
     if not all(isinstance(condition, str | bool) for condition in requires):
         raise _refuse(where, "requires", "a list of conditions, as [G == 1]", written.requires)
-    if written.subgroup_size and written.subgroup_size.bit_count() > 1:
-        raise _refuse(where, "subgroup_size", "a power of two", written.subgroup_size)
     grid_key = "groups" if written.threads is None else "threads"
     return Step(
         _read_source(written, folder, where),
@@ -47,6 +47,8 @@ def read_step(written: ShaderModel, folder: Path, tensors: Collection[str], wher
         },
         requires=tuple(map(str, requires)),
         subgroup_size=written.subgroup_size,
+        subgroup_sizes=_read_subgroup_sizes(written, where),
+        allow=tuple(_read_waiver(text, where) for text in written.allow),
     )
 
 
@@ -65,7 +67,30 @@ def _read_source(written: ShaderModel, folder: Path, where: Location) -> Source:
         tuple((folder / path).absolute() for path in written.include_dirs),
         target_env,
         written.entry,
+        lines=True,
     )
+
+
+def _read_subgroup_sizes(written: ShaderModel, where: Location) -> tuple[int, ...]:
+    required, meant = written.subgroup_size, written.subgroup_sizes
+    if required and required.bit_count() > 1:
+        raise _refuse(where, "subgroup_size", "a power of two", required)
+    if meant is None:
+        return (required,) if required else DEFAULT_SUBGROUP_SIZES
+    if any(size.bit_count() > 1 for size in meant):
+        raise _refuse(where, "subgroup_sizes", "powers of two", meant)
+    if required and required not in meant:
+        raise _refuse(where, "subgroup_size", f"one of the subgroup_sizes {meant}", required)
+    return tuple(sorted(set(meant)))
+
+
+def _read_waiver(text: str, where: Location) -> Waiver:
+    parts = _WAIVER.fullmatch(text.strip())
+    if parts is None or (parts["file"] or "").isdecimal():
+        raise _refuse(where, "allow", "a list of KIND or KIND:FILE:LINE, as bounds:my.comp:41", text)
+    if parts["kind"] not in KINDS:
+        raise ProblemError(f"allow: {unknown('kind of finding', parts['kind'], KINDS)}", (*where, "allow"))
+    return Waiver(parts["kind"], parts["file"], int(parts["line"]) if parts["line"] else None)
 
 
 def _read_define(name: str, text: object, where: Location) -> str:

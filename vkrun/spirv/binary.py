@@ -2,6 +2,7 @@
 
 import struct
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import lru_cache
@@ -14,8 +15,12 @@ Words = tuple[int, ...]
 
 
 class Op(IntEnum):
+    SOURCE_CONTINUED = 2
+    SOURCE = 3
     NAME = 5
     MEMBER_NAME = 6
+    STRING = 7
+    LINE = 8
     ENTRY_POINT = 15
     EXECUTION_MODE = 16
     CAPABILITY = 17
@@ -112,7 +117,7 @@ class Binary:
             raise ShaderError("not a SPIR-V module: it does not start with the magic number 0x07230203")
         if len(code) % 4 or len(code) <= 4 * _HEADER_WORDS:
             raise ShaderError(f"the module is truncated: it ends after {len(code)} bytes")
-        words = struct.unpack(f"<{len(code) // 4}I", code)
+        words = to_words(code)
         self.version = (words[1] >> 16 & 255, words[1] >> 8 & 255)
         self.capabilities: list[int] = []
         self.entries: dict[str, int] = {}  # of compute shaders
@@ -142,15 +147,8 @@ class Binary:
         return total
 
     def _read(self, words: Words) -> None:
-        at, function = _HEADER_WORDS, None
-        while at < len(words):
-            count, opcode = divmod(words[at], 1 << 16)
-            if count == 0:
-                raise ShaderError(f"the module is malformed: the instruction at byte {4 * at} has no length")
-            if at + count > len(words):
-                raise ShaderError(f"the module is truncated: it ends inside the instruction at byte {4 * at}")
-            operands = words[at + 1 : at + count]
-            at += count
+        function = None
+        for opcode, operands in instructions(words):
             if opcode == Op.FUNCTION:
                 function = self._functions[operands[1]] = Uses()
             elif opcode == Op.FUNCTION_END:
@@ -160,7 +158,7 @@ class Binary:
             else:
                 self._read_declaration(opcode, operands)
         if function or not self._functions:
-            raise ShaderError(f"the module is truncated: its code is not whole after {4 * at} bytes")
+            raise ShaderError(f"the module is truncated: its code is not whole after {4 * len(words)} bytes")
 
     def _read_declaration(self, opcode: int, operands: Words) -> None:
         if opcode == Op.CAPABILITY:
@@ -198,6 +196,23 @@ class Binary:
                 uses.measured |= touched
             elif opcode == Op.FUNCTION_CALL:
                 uses.functions.add(operands[2])
+
+
+def to_words(code: bytes) -> Words:
+    return struct.unpack(f"<{len(code) // 4}I", code)
+
+
+def instructions(words: Words) -> Iterator[tuple[int, Words]]:
+    """Each one's opcode and operands."""
+    at = _HEADER_WORDS
+    while at < len(words):
+        count, opcode = divmod(words[at], 1 << 16)
+        if count == 0:
+            raise ShaderError(f"the module is malformed: the instruction at byte {4 * at} has no length")
+        if at + count > len(words):
+            raise ShaderError(f"the module is truncated: it ends inside the instruction at byte {4 * at}")
+        yield opcode, words[at + 1 : at + count]
+        at += count
 
 
 @lru_cache(256)

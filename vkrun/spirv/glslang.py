@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from vkrun.core.errors import ShaderError
+from vkrun.spirv.debug import with_file_names
 
 TARGET_ENVS = ("vulkan1.0", "vulkan1.1", "vulkan1.2", "vulkan1.3", "vulkan1.4")
 DEFAULT_TARGET_ENV = "vulkan1.2"
@@ -34,15 +35,19 @@ class Source:
     include_dirs: tuple[Path, ...] = ()
     target_env: str = DEFAULT_TARGET_ENV
     entry: str | None = None
+    lines: bool = False  # whether the module tells each instruction's file and line
 
     def flags(self) -> list[str]:
-        flags = ["-V", "-S", "comp", "--target-env", self.target_env]
+        flags = ["-V", "-S", "comp", "--target-env", self.target_env, *["-g"] * self.lines]
         flags += ["-e", self.entry, "--source-entrypoint", "main"] if self.entry else []
         return flags + [f"-D{name}={text}" for name, text in self.defines.items()]
 
     def digest(self) -> str:
-        """Of the flags and of every file that may be included. Paths and line endings do not count."""
-        texts = [path.read_bytes().replace(b"\r\n", b"\n") for path in self.files()]
+        """Of the flags and of every file that may be included. Line endings do not count."""
+        files = self.files()
+        texts = [path.read_bytes().replace(b"\r\n", b"\n") for path in files]
+        if self.lines:  # only then are the paths in the module
+            texts += map(os.fsencode, files)
         parts = [self.flags(), [hashlib.sha256(text).hexdigest() for text in texts]]
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
@@ -92,7 +97,12 @@ def compile_glsl(source: Source) -> bytes:
         folders = [f"-I{path.absolute()}" for path in reversed((file.parent, *source.include_dirs))]
         done = _run([find_glslang(), *source.flags(), *folders, "-o", str(output), str(copy)], file.name)
         if done.returncode == 0 and output.exists():
-            return output.read_bytes()
+            code = output.read_bytes()
+            if source.lines:
+                return with_file_names(
+                    code, lambda name: os.path.realpath(file if name == str(copy) else name)
+                )
+            return code
     said = done.stdout.decode(errors="replace").replace(str(copy), str(file))
     lines = [line.strip() for line in said.splitlines() if line.strip() not in ("", str(file))]
     errors = [line.removeprefix("ERROR: ") for line in lines if not _NOISE.search(line)]
