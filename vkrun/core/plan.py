@@ -163,6 +163,17 @@ class Plan:
 
 
 @dataclass(frozen=True)
+class MatrixShape:
+    """A subgroup's cooperative product: [rows, depth] times [depth, columns]. Vulkan says M, N and K."""
+
+    rows: int
+    columns: int
+    depth: int
+    operand_type: str  # of both factors, by its name in the table of types
+    sum_type: str
+
+
+@dataclass(frozen=True)
 class Limits:
     """What a device can do. The defaults are the least that Vulkan allows."""
 
@@ -188,8 +199,12 @@ class Limits:
     buffer_texels: int = 65536
     allocation_bytes: int = 2**30
     subgroup_size: int = 1
-    subgroup_sizes: tuple[int, ...] = ()  # those that a pipeline may require
+    subgroup_sizes: tuple[int, ...] = ()  # those that a dispatch may ask for
     fragment: int | None = None  # the side of a square float16 cooperative matrix that sums in float32
     cores: int = 1  # multiprocessors, or compute units
     cpu: bool = False
     loop_passes: int | None = None  # the passes that all loops of one invocation may make together
+    matrix_shapes: tuple[MatrixShape, ...] = ()
+    stable_fragments: bool = False  # every pipeline deals a fragment's elements to the same invocations
+    packs_to_nearest: bool = False  # packHalf2x16 is known to round to nearest even
+    registers: int = 255  # the 32-bit values that an invocation can hold before it spills
