@@ -1,6 +1,6 @@
 """What is asked of the Khronos validation layer, and which shaders it may add its checks to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from vkrun.core.plan import Module
 from vkrun.gpu.adapter import Adapter
@@ -17,6 +17,9 @@ class Validation:
     # Once every lane has left a loop, lavapipe in Mesa 26 still makes the uniform loads in the rest of its
     # body. The layer's checks load through a pointer that is then null, so a right shader crashes.
     spare_loops: bool
+    accesses: bool = True  # without, the layer is there only to print
+    printf: bool = False
+    printed: list[str] = field(default_factory=list, compare=False)  # what shaders printed, not yet taken
 
     @classmethod
     def suited_to(cls, adapter: Adapter) -> "Validation":
