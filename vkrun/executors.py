@@ -1,7 +1,22 @@
 """From `--device` to what runs the Plans."""
 
+from vkrun.core.device_info import DeviceInfo, choose_device
 from vkrun.core.executor import Executor
-from vkrun.gpu import open_device
+from vkrun.gpu import list_devices, open_device
+from vkrun.sim.profile import PREFIX, load_profile, profile_names
+
+
+def is_simulated(choice: str | int | None) -> bool:
+    return str(choice).startswith(PREFIX)
+
+
+def simulated_devices() -> list[DeviceInfo]:
+    return [load_profile(name).info for name in profile_names()]
+
+
+def describe(choice: str | int | None) -> DeviceInfo:
+    """The device that a choice selects, without opening it."""
+    return load_profile(str(choice)).info if is_simulated(choice) else choose_device(list_devices(), choice)
 
 
 def open_executor(choice: str | int | None, *, validate: bool = False, printf: bool = False) -> Executor:

@@ -1,0 +1,35 @@
+"""The devices that the simulator can stand in for. Each is a file in profiles/."""
+
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+from vkrun.core.device_info import DeviceInfo
+from vkrun.core.errors import NoDeviceError, unknown
+from vkrun.core.plan import Limits
+
+PREFIX = "sim:"
+_FOLDER = Path(__file__).parent / "profiles"
+
+
+@dataclass(frozen=True)
+class Profile:
+    info: DeviceInfo
+    limits: Limits
+
+
+def profile_names() -> list[str]:
+    return sorted(PREFIX + path.stem for path in _FOLDER.glob("*.toml"))
+
+
+def load_profile(name: str) -> Profile:
+    """By its whole name, as "sim:amd"."""
+    names = profile_names()
+    if name not in names:
+        raise NoDeviceError(unknown("simulated device", name, names))
+    table = tomllib.loads((_FOLDER / f"{name.removeprefix(PREFIX)}.toml").read_text(encoding="utf-8"))
+    limits = {
+        key: tuple(value) if isinstance(value, list) else value for key, value in table["limits"].items()
+    }
+    info = DeviceInfo(names.index(name), name, "virtual", "simulator", table["models"], table["api_version"])
+    return Profile(info, Limits(frozenset(table["features"].split()), **limits))
