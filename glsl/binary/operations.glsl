@@ -1,10 +1,27 @@
 // The binary operations. Truth is 1 or 0.
 
-// In the order of the table in vkrun/ops/binary.py.
-const uint ADD = 0, SUB = 1, MUL = 2, DIV = 3, FLOOR_DIV = 4, MOD = 5, POW = 6, MAXIMUM = 7, MINIMUM = 8,
-           SQUARED_DIFFERENCE = 9, ATAN2 = 10, PRELU = 11, ELU_GRAD = 12, EQUAL = 13, NOT_EQUAL = 14,
-           GREATER = 15, GREATER_EQUAL = 16, LESS = 17, LESS_EQUAL = 18, LOGICAL_AND = 19, LOGICAL_OR = 20,
-           LOGICAL_XOR = 21;
+CODE(0, ADD);
+CODE(1, SUB);
+CODE(2, MUL);
+CODE(3, DIV);
+CODE(4, FLOOR_DIV);
+CODE(5, MOD);
+CODE(6, POW);
+CODE(7, MAXIMUM);
+CODE(8, MINIMUM);
+CODE(9, SQUARED_DIFFERENCE);
+CODE(10, ATAN2);
+CODE(11, PRELU);
+CODE(12, ELU_GRAD);
+CODE(13, EQUAL);
+CODE(14, NOT_EQUAL);
+CODE(15, GREATER);
+CODE(16, GREATER_EQUAL);
+CODE(17, LESS);
+CODE(18, LESS_EQUAL);
+CODE(19, LOGICAL_AND);
+CODE(20, LOGICAL_OR);
+CODE(21, LOGICAL_XOR);
 
 layout(constant_id = 66) const uint OPERATION = ADD;
 

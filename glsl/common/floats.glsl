@@ -1,5 +1,8 @@
 // Float32 arithmetic beyond what Vulkan promises of the built-ins.
 
+#ifndef FLOATS_GLSL
+#define FLOATS_GLSL
+
 #define INFINITY uintBitsToFloat(0x7f800000u)
 #define NAN uintBitsToFloat(0x7fc00000u)
 
@@ -57,3 +60,5 @@ float divide(float a, float b) {
         abs(numerator) > 1e-28 && abs(denominator) > 1e-28 && abs(quotient) > 1e-28 && is_finite(corrected);
     return correctable ? corrected : quotient;
 }
+
+#endif

@@ -26,7 +26,15 @@ void store_lanes(Buffer target, uint first, Lanes lanes) {
     const uint run = LANES * BYTES(OUT) > 16 ? 16 / BYTES(OUT) : LANES;  // a wider type takes several pieces
     UNROLLED(piece, LANES / run) {
         uvec4 bits = uvec4(0);
+#ifdef pack_pair  // one instruction converts two
+        UNROLLED(word, run / 2) {
+            uint lane = piece * run + 2 * word;
+            bits[word] = pack_pair(vec2(lanes.at[lane], lanes.at[lane + 1]));
+        }
+        if (run == 1) pack(bits, 0, lanes.at[piece]);
+#else
         UNROLLED(lane, run) pack(bits, lane, lanes.at[piece * run + lane]);
+#endif
         store_piece(target, first / run + piece, run * BYTES(OUT), bits);
     }
 }

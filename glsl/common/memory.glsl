@@ -2,18 +2,18 @@
 
 layout(buffer_reference, buffer_reference_align = 4) restrict buffer Buffer { uint at[]; };
 
-#define ACCESS(Name, Type, bytes)                                                                    \
-    layout(buffer_reference, buffer_reference_align = bytes) restrict readonly buffer Read##Name {   \
-        Type at[];                                                                                   \
-    };                                                                                               \
-    layout(buffer_reference, buffer_reference_align = bytes) restrict writeonly buffer Write##Name { \
-        Type at[];                                                                                   \
+#define ACCESS(Name, Type, bytes)                                                                     \
+    layout(buffer_reference, buffer_reference_align = bytes) restrict readonly buffer Reads##Name {   \
+        Type at[];                                                                                    \
+    };                                                                                                \
+    layout(buffer_reference, buffer_reference_align = bytes) restrict writeonly buffer Writes##Name { \
+        Type at[];                                                                                    \
     }
 
 ACCESS(16, uvec4, 16);
 ACCESS(8, uvec2, 8);
 ACCESS(4, uint, 4);
-#if USES(FLOAT16)
+#if USES(FLOAT16) || USES(BFLOAT16)
 ACCESS(2, uint16_t, 2);
 #endif
 #if USES(INT8) || USES(UINT8)
@@ -23,11 +23,25 @@ ACCESS(1, uint8_t, 1);
 ACCESS(Quads, Quad, 16);
 #endif
 
+// Views of a buffer. They go by way of its address: SwiftShader dies on a cast between two references.
+#define Read16(source) Reads16(uvec2(source))
+#define Read8(source) Reads8(uvec2(source))
+#define Read4(source) Reads4(uvec2(source))
+#define Read2(source) Reads2(uvec2(source))
+#define Read1(source) Reads1(uvec2(source))
+#define ReadQuads(source) ReadsQuads(uvec2(source))
+#define Write16(target) Writes16(uvec2(target))
+#define Write8(target) Writes8(uvec2(target))
+#define Write4(target) Writes4(uvec2(target))
+#define Write2(target) Writes2(uvec2(target))
+#define Write1(target) Writes1(uvec2(target))
+#define WriteQuads(target) WritesQuads(uvec2(target))
+
 // Piece number `index` of a buffer that is cut into pieces of so many bytes.
 uvec4 load_piece(Buffer source, uint index, uint bytes) {
     if (bytes == 16) return Read16(source).at[index];
     if (bytes == 8) return uvec4(Read8(source).at[index], 0, 0);
-#if IN == FLOAT16
+#if IN == FLOAT16 || IN == BFLOAT16
     if (bytes == 2) return uvec4(uint(Read2(source).at[index]), 0, 0, 0);
 #elif IN == INT8 || IN == UINT8
     if (bytes == 1) return uvec4(uint(Read1(source).at[index]), 0, 0, 0);
@@ -39,7 +53,7 @@ void store_piece(Buffer target, uint index, uint bytes, uvec4 bits) {
     if (bytes == 16) Write16(target).at[index] = bits;
     if (bytes == 8) Write8(target).at[index] = bits.xy;
     if (bytes == 4) Write4(target).at[index] = bits.x;
-#if OUT == FLOAT16
+#if OUT == FLOAT16 || OUT == BFLOAT16
     if (bytes == 2) Write2(target).at[index] = uint16_t(bits.x);
 #elif OUT == INT8 || OUT == UINT8
     if (bytes == 1) Write1(target).at[index] = uint8_t(bits.x);
@@ -51,7 +65,9 @@ Value unpack(uvec4 bits, uint lane) {
 #if IN == FLOAT32
     return uintBitsToFloat(bits[lane]);
 #elif IN == FLOAT16
-    return float(unpackFloat2x16(bits[lane / 2])[lane % 2]);
+    return unpackHalf2x16(bits[lane / 2])[lane % 2];
+#elif IN == BFLOAT16
+    return unpack_bfloat16_pair(bits[lane / 2])[lane % 2];
 #elif IN == INT32
     return int(bits[lane]);
 #elif IN == INT8
@@ -63,14 +79,18 @@ Value unpack(uvec4 bits, uint lane) {
 #endif
 }
 
+#if OUT == FLOAT16
+#define pack_pair pack_float16_pair
+#elif OUT == BFLOAT16
+#define pack_pair pack_bfloat16_pair
+#endif
+
 // Puts one element into a piece of an output. The piece starts as zeros.
 void pack(inout uvec4 bits, uint lane, Value value) {
 #if OUT == FLOAT32
     bits[lane] = floatBitsToUint(value);
-#elif OUT == FLOAT16
-    f16vec2 pair = unpackFloat2x16(bits[lane / 2]);
-    pair[lane % 2] = float16_t(value);
-    bits[lane / 2] = packFloat2x16(pair);
+#elif defined(pack_pair)
+    bits[lane / 2] |= pack_pair(lane % 2 == 0 ? vec2(value, 0) : vec2(0, value));
 #elif OUT == INT32
     bits[lane] = uint(value);
 #elif OUT == COMPLEX64

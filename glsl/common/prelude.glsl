@@ -3,6 +3,7 @@
 // The manifest defines IN, the type of the inputs, and may define OUT. Arithmetic is done on Value.
 
 #extension GL_EXT_buffer_reference : require
+#extension GL_EXT_buffer_reference_uvec2 : require
 #extension GL_EXT_control_flow_attributes : require
 #extension GL_EXT_spirv_intrinsics : require
 
@@ -12,13 +13,15 @@
 #define INT8 4
 #define UINT8 5  // and bool
 #define COMPLEX64 6
-#define BYTES(type) (type == COMPLEX64 ? 8 : type == FLOAT16 ? 2 : type == INT8 || type == UINT8 ? 1 : 4)
+#define BFLOAT16 7
+#define BYTES(type) \
+    (type == COMPLEX64 ? 8 : type == FLOAT16 || type == BFLOAT16 ? 2 : type == INT8 || type == UINT8 ? 1 : 4)
 
 #ifndef OUT
 #define OUT IN
 #endif
 #define USES(type) (IN == type || OUT == type)
-#define IS_FLOAT (IN == FLOAT32 || IN == FLOAT16)
+#define IS_FLOAT (IN == FLOAT32 || IN == FLOAT16 || IN == BFLOAT16)
 
 #if IN == COMPLEX64
 #define Value vec2
@@ -36,11 +39,12 @@
 // SignedZeroInfNanPreserve: without it, a compiler may assume that NaN and infinity never occur.
 spirv_execution_mode(capabilities = [4466], 4461, 32);
 #endif
-#if USES(FLOAT16)
+#if USES(FLOAT16) || USES(BFLOAT16)
 #extension GL_EXT_shader_16bit_storage : require
-#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
-spirv_execution_mode(capabilities = [4466], 4461, 16);
-spirv_execution_mode(capabilities = [4467], 4462, 16);  // RoundingModeRTE
+#endif
+#if USES(FLOAT16)
+// Only a shader that uses these types asks for shaderFloat16. The build gives it their float controls.
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : enable
 #endif
 #if USES(INT8) || USES(UINT8)
 #extension GL_EXT_shader_8bit_storage : require
@@ -55,6 +59,11 @@ layout(binding = 0) uniform Sizes { uvec4 sizes[16]; };
 #define SIZE(id, name)                                    \
     layout(constant_id = id) const int fixed_##name = -1; \
     uint name = fixed_##name >= 0 ? uint(fixed_##name) : GIVEN(id)
+
+// A CODE is a number that stands for a name. The host reads it from the module, as the constant code_NAME.
+#define CODE(number, name)                                               \
+    layout(constant_id = 1000 + number) const uint code_##name = number; \
+    const uint name = number
 
 // Ids from 64 are for constants that every pipeline fixes.
 layout(constant_id = 64) const uint THREADS = 128;
@@ -74,4 +83,5 @@ uint peel(inout uint offset, uint count) {
 
 uint ceil_div(uint numerator, uint denominator) { return (numerator + denominator - 1) / denominator; }
 
+#include "common/narrow.glsl"
 #include "common/memory.glsl"

@@ -1,14 +1,23 @@
 // Activations. NaN passes through all of them.
 
-// In the order of the table in vkrun/ops/activation.py.
-const uint LINEAR = 0, RELU = 1, RELU6 = 2, ELU = 3, SIGMOID = 4, TANH = 5, GELU = 6, SILU = 7, HARDSWISH = 8,
-           LEAKY_RELU = 9, CLIP = 10, SCALE = 11, PRELU = 12;
+CODE(0, LINEAR);
+CODE(1, RELU);
+CODE(2, RELU6);
+CODE(3, ELU);
+CODE(4, SIGMOID);
+CODE(5, TANH);
+CODE(6, GELU);
+CODE(7, SILU);
+CODE(8, HARDSWISH);
+CODE(9, LEAKY_RELU);
+CODE(10, CLIP);
+CODE(11, SCALE);
+CODE(12, PRELU);
+CODE(13, HARDSIGMOID);
 
 Value clip(Value x, Value low, Value high) { return x < low ? low : x > high ? high : x; }
 
 #if IS_FLOAT
-
-#include "common/floats.glsl"
 
 // e^x and e^x - 1 for x <= 0, each to a few ULP. The built-in loses 2|x| ULP, and all of e^x - 1 near zero.
 vec2 decay(float x) {
@@ -59,6 +68,7 @@ float activate(uint activation, vec2 parameters, float x) {
         case PRELU: y = x < 0 ? x * parameters.x : x; break;
         case CLIP: y = clip(x, parameters.x, parameters.y); break;
         case SCALE: y = x * parameters.x; break;
+        case HARDSIGMOID: y = clip(x * parameters.x + parameters.y, 0, 1); break;
     }
     return y;
 }

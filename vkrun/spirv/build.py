@@ -1,4 +1,4 @@
-"""Building the modules that glsl/modules.toml lists, and telling which are out of date."""
+"""Building the modules that the manifests under glsl/ list, and telling which are out of date."""
 
 import hashlib
 import json
@@ -10,6 +10,7 @@ from pathlib import Path
 
 from vkrun import paths
 from vkrun.core.errors import ShaderError, UsageError, unknown
+from vkrun.spirv.float_controls import with_float16_controls
 from vkrun.spirv.glslang import DEFAULT_TARGET_ENV, Source, compile_glsl, find_glslang, validate
 from vkrun.spirv.library import BUILT
 
@@ -25,8 +26,21 @@ class Build:
 
 
 def read_manifest(glsl: Path = paths.GLSL) -> dict[str, Source]:
+    """The modules of every modules.toml in the tree. All their paths start at `glsl`."""
+    manifests = sorted(glsl.rglob("modules.toml"))
+    if not manifests:
+        raise UsageError(f"{glsl} holds no modules.toml")
+    sources: dict[str, Source] = {}
+    for manifest in manifests:
+        listed = _read_one_manifest(manifest, glsl)
+        for name in listed.keys() & sources.keys():
+            raise UsageError(f"{manifest}: another manifest lists {name} too")
+        sources |= listed
+    return sources
+
+
+def _read_one_manifest(manifest: Path, glsl: Path) -> dict[str, Source]:
     """A table with `variants` gives one module for each, named TABLE.VARIANT, with its defines."""
-    manifest = glsl / "modules.toml"
     try:
         tables = tomllib.loads(manifest.read_text(encoding="utf-8"))
     except (OSError, tomllib.TOMLDecodeError) as error:
@@ -74,7 +88,7 @@ def build_stale(glsl: Path = paths.GLSL, built: Path = BUILT, everything: bool =
     built.mkdir(exist_ok=True)
 
     def build_one(name: str) -> None:
-        digest, code = sources[name].digest(), compile_glsl(sources[name])
+        digest, code = sources[name].digest(), with_float16_controls(compile_glsl(sources[name]))
         validate(name, code)
         (built / f"{name}.spv").write_bytes(code)
         hashes[name] = {"source": digest, "module": hashlib.sha256(code).hexdigest()}
