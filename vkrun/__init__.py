@@ -1,5 +1,9 @@
 """Vulkan compute kernels for convolution, pooling and binary operations, and a runner that judges them.
 
+    y = vkrun.conv(x, w, padding="same", activation="relu")  # arrays in, an array out
+    t = vkrun.Device().tensor(y) * 2  # a Tensor stays on the device
+    report = vkrun.run("cases.yaml")  # judge kernels on a file of cases
+
 The names in `__all__` are the public interface; the submodules are private.
 """
 
@@ -10,16 +14,22 @@ from vkrun.core.errors import Error as Error
 
 if TYPE_CHECKING:
     from vkrun.api.device import Device as Device
-    from vkrun.api.device import Tensor as Tensor
+    from vkrun.api.device import devices as devices
+    from vkrun.api.tensor import Tensor as Tensor
     from vkrun.batch.outcome import Report as Report
+    from vkrun.core.device_info import DeviceInfo as DeviceInfo
     from vkrun.ops.binary.functions import *  # noqa: F403
     from vkrun.ops.conv.functions import *  # noqa: F403
     from vkrun.ops.pool.functions import *  # noqa: F403
     from vkrun.runner import run as run
 
+    __version__: str
+
 # Each is imported when first used, so that `vkrun --help` waits for neither NumPy nor Vulkan.
 _HOMES = {
-    "api.device": "Device Tensor",
+    "api.device": "Device devices",
+    "api.tensor": "Tensor",
+    "core.device_info": "DeviceInfo",
     "ops.conv.functions": "conv",
     "ops.pool.functions": "max_pool max_pool_with_argmax avg_pool",
     "ops.binary.functions": "add sub mul div floor_div mod pow maximum minimum squared_difference atan2 "
@@ -34,10 +44,12 @@ if not TYPE_CHECKING:
     __all__ = ["Error", *_HOME_OF]
 
     def __getattr__(name: str) -> Any:
+        if name == "__version__":
+            return import_module("importlib.metadata").version("vkrun")
         if name not in _HOME_OF:
             raise AttributeError(f"module 'vkrun' has no attribute {name!r}")
         globals()[name] = getattr(import_module(f"vkrun.{_HOME_OF[name]}"), name)
         return globals()[name]
 
     def __dir__() -> list[str]:
-        return sorted(__all__)
+        return sorted([*__all__, "__version__"])

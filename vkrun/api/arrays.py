@@ -1,10 +1,15 @@
 """Users' values as arrays of a type that the kernels take."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from vkrun.api.dlpack import SupportsDLPack, import_array, is_on_host
+from vkrun.core.attributes import shown
 from vkrun.core.dtypes import TYPES, Category, type_of
 from vkrun.core.errors import ProblemError
 from vkrun.core.plan import Array
+
+Input = ArrayLike | SupportsDLPack
 
 _PYTHON_VALUES = (bool, int, float, complex, list, tuple)
 _DEFAULT_TYPES = {Category.BOOL: "bool", Category.FLOAT: "float32", Category.COMPLEX: "complex64"}
@@ -18,11 +23,11 @@ def is_untyped(value: object) -> bool:
 def to_array(name: str, value: object, dtype: str | None = None) -> Array:
     """An untyped value takes `dtype`, and must fit it."""
     try:
-        array = np.asarray(value)
-    except (TypeError, ValueError, RuntimeError) as error:
+        array = _on_host(value)
+    except (TypeError, ValueError, RuntimeError, BufferError) as error:
         raise ProblemError(f"{name} is not an array: {error}") from None
     if array.dtype.name not in TYPES:
-        raise ProblemError(f"{name} must hold numbers that fit 64 bits, not {value!r:.60}")
+        raise ProblemError(f"{name} must hold numbers that fit 64 bits, not {shown(value):.60}")
     if not is_untyped(value):
         return array
     target = type_of(dtype or _DEFAULT_TYPES.get(type_of(array).category, "int32"))
@@ -32,4 +37,13 @@ def to_array(name: str, value: object, dtype: str | None = None) -> Array:
         rounded = target.is_inexact and np.array_equal(np.isfinite(converted), np.isfinite(array))
         if rounded or np.array_equal(converted, array):
             return converted
-    raise ProblemError(f"{name}, {value!r:.60}, does not fit {target.name}")
+    raise ProblemError(f"{name}, {shown(value):.60}, does not fit {target.name}")
+
+
+def _on_host(value: object) -> Array:
+    if not isinstance(value, np.ndarray) and not is_untyped(value) and isinstance(value, SupportsDLPack):
+        if is_on_host(value):
+            return import_array(value)
+        if not hasattr(value, "__array__"):
+            raise ValueError("it is on another device, so copy it to the host first")
+    return np.asarray(value)

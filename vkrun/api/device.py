@@ -1,4 +1,4 @@
-"""A Device, and the Tensors on it."""
+"""A Device: it holds Tensors, and queues ops on them."""
 
 import os
 import sys
@@ -9,13 +9,14 @@ from collections.abc import Hashable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
-
 from vkrun import gpu
-from vkrun.api.arrays import to_array
-from vkrun.api.call import Call, Preparations
-from vkrun.core.errors import Error, ProblemError, UnsupportedError
+from vkrun.api.arrays import Input, to_array
+from vkrun.api.call import Call
+from vkrun.api.operands import host_operand
+from vkrun.api.tensor import Tensor
+from vkrun.core.attributes import shown
+from vkrun.core.device_info import DeviceInfo
+from vkrun.core.errors import Error, UnsupportedError
 from vkrun.core.plan import Array, Spec
 from vkrun.core.problem import check_size, check_type
 from vkrun.core.registry import make_problem, signature_of, signatures
@@ -25,67 +26,40 @@ if TYPE_CHECKING:
     from vkrun.gpu.memory import Buffer
 
 _KEPT_CALLS = 1024
+_KEPT_SCALARS = 256
+_NUMBERS = (int, float, complex)
 _PLAIN_TYPES = frozenset({int, str, type(None)})
 _SUBMIT_AFTER = 24  # commands: the device starts on them while the host records more
 _devices: "weakref.WeakSet[Device]" = weakref.WeakSet()
 
 
-class Tensor:
-    """An immutable array on a Device. `Device.tensor` and the ops make them."""
+def devices() -> list[DeviceInfo]:
+    """List the Vulkan devices, as `vkrun devices` does. `Device` opens one of them.
 
-    __slots__ = ("_buffer", "_device", "_kind", "_preparations", "_spec")
+    Raises vkrun.Error, which says what to install, if there is none.
+    """
+    return gpu.list_devices()
 
-    def __init__(self, device: "Device", spec: Spec, buffer: "Buffer", kind: str = "") -> None:
-        self._device = device
-        self._spec = spec
-        self._buffer = buffer
-        self._kind = kind or repr(spec)  # as a key, quicker than the Spec
-        self._preparations: Preparations = {}
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self._spec.shape
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        return np.dtype(self._spec.dtype)
-
-    @property
-    def device(self) -> "Device":
-        return self._device
-
-    def numpy(self) -> Array:
-        """Wait for the work that makes it, and copy it to the host."""
-        return self._device._download([self])[0]
-
-    def reshape(self, *shape: int | Sequence[int]) -> "Tensor":
-        """The same elements in another shape, with no copy. One size may be -1."""
-        try:
-            sizes = np.broadcast_to(False, self.shape).reshape(*shape).shape  # type: ignore[arg-type]
-        except (TypeError, ValueError) as error:
-            raise ProblemError(f"a Tensor of shape {self.shape} cannot take that shape: {error}") from None
-        return Tensor(self._device, Spec(sizes, self._spec.dtype), self._buffer)
-
-    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
-        if copy is False:
-            raise ValueError("a Tensor reaches the host only as a copy")
-        return np.asarray(self.numpy(), dtype)
-
-    def __bool__(self) -> bool:
-        return bool(self.numpy())
-
-    def __deepcopy__(self, _: object) -> Self:
-        return self
-
-    def __repr__(self) -> str:
-        return f"Tensor(shape={self.shape}, dtype={self._spec.dtype}, device={self._device.name!r})"
+def device_name(choice: DeviceInfo | str | int) -> str:
+    """The choice as `--device` takes it."""
+    if isinstance(choice, DeviceInfo):
+        return str(choice.index)
+    return shown(choice) if type(choice) is int else str(choice)
 
 
 class Device:
-    """A Vulkan device, by index or part of its name; by default, the best. Threads may share it."""
+    """An open Vulkan device, which holds Tensors and runs the operations on them in order.
 
-    def __init__(self, device: str | int | None = None) -> None:
-        self._gpu = gpu.open_device(device, robust=False)
+        with vkrun.Device() as gpu:
+            y = (gpu.tensor(x) * 2).numpy()
+
+    `device` is an index, a part of a name, or an item of `vkrun.devices()`. The default is the best
+    device. Threads may share a Device.
+    """
+
+    def __init__(self, device: DeviceInfo | str | int | None = None) -> None:
+        self._gpu = gpu.open_device(None if device is None else device_name(device), robust=False)
         self._lock = threading.Lock()
         self._calls: OrderedDict[Hashable, Call] = OrderedDict()
         self._scalars: dict[Hashable, tuple[Spec, Buffer, str]] = {}
@@ -95,10 +69,11 @@ class Device:
 
     @property
     def name(self) -> str:
+        """As `vkrun devices` shows it."""
         return self._gpu.info.name
 
-    def tensor(self, array: ArrayLike) -> Tensor:
-        """Copy an array to the device."""
+    def tensor(self, array: Input) -> Tensor:
+        """Copy to the device an array, a list, a Tensor, or anything that has DLPack and is on the host."""
         if isinstance(array, Tensor) and array._device is self:
             return array
         values = to_array("the tensor", array)
@@ -141,12 +116,40 @@ class Device:
             self._gpu.queue.wait()
         return [data.view(t._spec.dtype).reshape(t.shape) for data, t in zip(contents, tensors, strict=True)]
 
+    def _apply(
+        self, op: str, operands: Sequence[Any], attrs: tuple[object, ...] = (), kernel: str = "auto"
+    ) -> list[Tensor]:
+        """Queue an op, after the upload of its other operands. The order is the op's signature's."""
+        if results := self._queue(op, operands, attrs, kernel):
+            return results
+        tensors = list(operands)
+        for place, value in enumerate(operands):
+            if value is not None and not (isinstance(value, Tensor) and value._device is self):
+                tensors[place] = self._upload(op, operands, place)
+        return self._queue(op, tensors, attrs, kernel) or []
+
+    def _upload(self, op: str, operands: Sequence[Any], place: int) -> Tensor:
+        """A number beside a Tensor is kept on the device: a network calls maximum(t, 0) at every layer."""
+        value, first = operands[place], operands[0 if place else -1]
+        kept = isinstance(value, _NUMBERS) and isinstance(first, Tensor)
+        key = (op, place, shown(value), first._spec.dtype) if kept else None
+        if scalar := self._scalars.get(key):
+            return Tensor(self, *scalar)
+        tensor = self.tensor(host_operand(op, operands, place))
+        if kept:
+            if len(self._scalars) >= _KEPT_SCALARS:
+                self._scalars.clear()
+            self._scalars[key] = tensor._spec, tensor._buffer, tensor._kind
+        return tensor
+
     def _queue(
         self, op: str, operands: Sequence[Any], attrs: tuple[object, ...], kernel: str
     ) -> list[Tensor] | None:
-        """None unless each operand is a Tensor of this device, or None. The order is the op's signature's."""
-        # repr takes lists, and tells 1 from True and 1.0.
-        key = [op, kernel, attrs if _PLAIN_TYPES.issuperset(map(type, attrs)) else repr(attrs)]
+        """None unless each operand is a Tensor of this device, or None."""
+        try:  # repr takes lists, and tells 1 from True and 1.0
+            key = [op, kernel, attrs if _PLAIN_TYPES.issuperset(map(type, attrs)) else repr(attrs)]
+        except ValueError:  # an integer too long to print, which _new_call refuses
+            key = []
         for operand in operands:
             if type(operand) is Tensor and operand._device is self:
                 key.append(operand._kind)

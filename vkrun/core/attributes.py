@@ -10,9 +10,19 @@ import numpy as np
 from vkrun.core.errors import ProblemError, unknown
 from vkrun.core.problem import ELEMENT_LIMIT, check_type
 
+_UNPRINTABLE = "a number of thousands of digits"
+
 
 def is_list(value: object) -> TypeGuard[Sequence[object]]:
     return isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim > 0)
+
+
+def shown(value: object) -> str:
+    """The repr of a user's value, whatever it is."""
+    try:
+        return repr(value)
+    except ValueError:  # Python prints no integer of over 4,300 digits
+        return _UNPRINTABLE
 
 
 def refuse(name: str, message: str) -> ProblemError:
@@ -42,6 +52,11 @@ class Attributes:
     """Typed access to the attributes given. None stands for one that is left out."""
 
     given: Mapping[str, object]
+
+    def __post_init__(self) -> None:
+        for name, value in self.given.items():  # so that every later message can quote the value
+            if shown(value) is _UNPRINTABLE:
+                raise refuse(name, f"{name} holds {_UNPRINTABLE}")
 
     def get(self, name: str, default: object = None) -> object:
         value = self.given.get(name)

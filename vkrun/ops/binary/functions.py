@@ -1,57 +1,64 @@
 """The binary op functions."""
 
-from typing import Any, Protocol, overload
+from __future__ import annotations
 
-from numpy.typing import ArrayLike
+from typing import Any, Protocol, Unpack, overload
 
-from vkrun.api.device import Tensor
+from vkrun.api.arrays import Input
 from vkrun.api.execute import DeviceChoice, execute
+from vkrun.api.tensor import Tensor
 from vkrun.core.plan import Array
+from vkrun.ops.binary.problem import OPERATIONS
+from vkrun.ops.keywords import Keywords, documented
 
 
 class _Binary(Protocol):
     @overload
-    def __call__(
-        self, a: Tensor, b: ArrayLike, *, kernel: str = ..., device: DeviceChoice = ...
-    ) -> Tensor: ...
+    def __call__(self, a: Tensor, b: Input, **keywords: Unpack[Keywords]) -> Tensor: ...
     @overload
-    def __call__(
-        self, a: ArrayLike, b: Tensor, *, kernel: str = ..., device: DeviceChoice = ...
-    ) -> Tensor: ...
+    def __call__(self, a: Input, b: Tensor, **keywords: Unpack[Keywords]) -> Tensor: ...
     @overload
-    def __call__(
-        self, a: ArrayLike, b: ArrayLike, *, kernel: str = ..., device: DeviceChoice = ...
-    ) -> Array: ...
+    def __call__(self, a: Input, b: Input, **keywords: Unpack[Keywords]) -> Array: ...
 
 
 def _define(op: str, meaning: str) -> _Binary:
-    def function(a: ArrayLike, b: ArrayLike, *, kernel: str = "auto", device: DeviceChoice = None) -> Any:
+    def function(a: Input, b: Input, *, kernel: str = "auto", device: DeviceChoice = None) -> Any:
         return execute(op, (a, b), (), kernel, device)[0]
 
+    result = "the type bool" if OPERATIONS[op].gives_bool else "the type of the inputs"
     function.__name__ = function.__qualname__ = op
-    function.__doc__ = f"{meaning}, with a and b broadcast. A Tensor if either is a Tensor, else an array."
-    return function
+    function.__doc__ = f"""{meaning}
+
+    The shapes broadcast as in NumPy. The result has {result}.
+
+    Args:
+        a, b: Both of one type, among {", ".join(OPERATIONS[op].types)}.
+            A Python number or list takes the type of the other, which it must fit.
+    """
+    return documented()(function)
 
 
-add = _define("add", "a + b")
-sub = _define("sub", "a - b")
-mul = _define("mul", "a * b")
-div = _define("div", "a / b. Integers truncate, and give 0 for a divisor of 0")
-floor_div = _define("floor_div", "a // b, as in NumPy")
-mod = _define("mod", "a % b, with the sign of b")
-pow = _define("pow", "a ** b")
-maximum = _define("maximum", "The greater, or NaN if either is NaN")
-minimum = _define("minimum", "The lesser, or NaN if either is NaN")
-squared_difference = _define("squared_difference", "(a - b) ** 2")
-atan2 = _define("atan2", "The angle of the point (b, a)")
-prelu = _define("prelu", "a if a >= 0, else a * b")
-elu_grad = _define("elu_grad", "a if b >= 0, else a * (b + 1)")
-equal = _define("equal", "a == b")
-not_equal = _define("not_equal", "a != b")
-greater = _define("greater", "a > b")
-greater_equal = _define("greater_equal", "a >= b")
-less = _define("less", "a < b")
-less_equal = _define("less_equal", "a <= b")
-logical_and = _define("logical_and", "a and b")
-logical_or = _define("logical_or", "a or b")
-logical_xor = _define("logical_xor", "a != b, on bool")
+add = _define("add", "Compute a + b for each element.")
+sub = _define("sub", "Compute a - b for each element.")
+mul = _define("mul", "Compute a * b for each element.")
+div = _define("div", "Compute a / b for each element. Integers truncate, and give 0 for a divisor of 0.")
+floor_div = _define("floor_div", "Compute a // b for each element, rounding down as NumPy does.")
+mod = _define("mod", "Compute a % b for each element. The remainder has the sign of b.")
+pow = _define("pow", "Compute a ** b for each element.")
+maximum = _define("maximum", "Take the greater of a and b for each element, or NaN if either is NaN.")
+minimum = _define("minimum", "Take the lesser of a and b for each element, or NaN if either is NaN.")
+squared_difference = _define("squared_difference", "Compute (a - b) ** 2 for each element.")
+atan2 = _define("atan2", "Compute the angle of each point (b, a), in radians from -pi to pi.")
+prelu = _define("prelu", "Keep a where it is not negative, and multiply it by the slope b elsewhere.")
+elu_grad = _define(
+    "elu_grad", "Carry the gradient a through an ELU that gave b: a if b >= 0, else a * (b + 1)."
+)
+equal = _define("equal", "Test a == b for each element.")
+not_equal = _define("not_equal", "Test a != b for each element.")
+greater = _define("greater", "Test a > b for each element.")
+greater_equal = _define("greater_equal", "Test a >= b for each element.")
+less = _define("less", "Test a < b for each element.")
+less_equal = _define("less_equal", "Test a <= b for each element.")
+logical_and = _define("logical_and", "Test for each element whether both a and b are true.")
+logical_or = _define("logical_or", "Test for each element whether a or b is true.")
+logical_xor = _define("logical_xor", "Test for each element whether just one of a and b is true.")

@@ -1,42 +1,112 @@
-"""The conv functions. An attribute left at None takes its default."""
+"""The conv function. An attribute left at None takes its default."""
+
+from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal, Unpack, overload
 
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import DTypeLike
 
+from vkrun.api.arrays import Input
 from vkrun.api.execute import DeviceChoice, execute
-from vkrun.core.window import Padding, PerAxis
+from vkrun.api.tensor import Tensor
+from vkrun.core.plan import Array
+from vkrun.core.window import PerAxis
+from vkrun.ops.keywords import WINDOW_HELP, Layout, Padding, WindowKeywords, documented
 
 __all__ = ["conv"]
 
-_Activation = str | Mapping[str, object] | None
+WeightLayout = Literal["owi", "wio", "oiw", "ohwi", "hwio", "oihw", "odhwi", "dhwio", "oidhw"]
+ActivationName = Literal[
+    "linear", "relu", "relu6", "elu", "sigmoid", "hardsigmoid", "tanh", "gelu",
+    "silu", "swish", "hardswish", "leaky_relu", "clip", "scale", "prelu",
+]  # fmt: skip
+Activation = ActivationName | Mapping[str, object] | None
+Math = Literal["strict", "fast", "half"]
 
 
+class SumKeywords(WindowKeywords, total=False):
+    """Those of a conv and of its gradients."""
+
+    stride: PerAxis
+    groups: int
+    weight_layout: WeightLayout | None
+    acc_dtype: DTypeLike | None
+    out_dtype: DTypeLike | None
+    math: Math
+
+
+class ConvKeywords(SumKeywords, total=False):
+    activation: Activation
+    input_activation: Activation
+    weight_activation: Activation
+
+
+ACTIVATION_HELP = """
+    activation: Applied last: "relu", "relu6", "elu", "sigmoid", "hardsigmoid", "tanh", "gelu", "silu"
+        (or "swish"), "hardswish", "leaky_relu", "clip", "scale" or "prelu". One with parameters is a
+        dict, as {"name": "leaky_relu", "slope": 0.1}.
+    input_activation, weight_activation: The same, applied to x and to w before they are multiplied.
+"""
+SUM_HELP = """
+    stride: The step between windows: one number, or one for each spatial axis.
+    groups: Divides the input and the output channels. A depthwise conv has one for each input channel.
+    weight_layout: The axes of w: "ohwi" (the default under either layout), "hwio" (TensorFlow's) or
+        "oihw" (PyTorch's). In 1D write w for hw, and in 3D dhw.
+    acc_dtype: The type of the sums: float32, or int32 for int8. The naive kernel also takes float64.
+    out_dtype: The type of the result. 16-bit floats may give float32, and int8 gives int32.
+    math: "strict" sums the plain products. "fast" allows quicker ways for finite inputs, within a
+        relative error of 1e-5. "half" rounds float32 operands to float16, as TF32 rounds them.
+"""
+
+
+@overload
 def conv(
-    x: ArrayLike,
-    w: ArrayLike,
-    bias: ArrayLike | None = None,
-    alpha: ArrayLike | None = None,
+    x: Tensor, w: Input, bias: Input | None = ..., alpha: Input | None = ..., **keywords: Unpack[ConvKeywords]
+) -> Tensor: ...
+@overload
+def conv(
+    x: Input, w: Tensor, bias: Input | None = ..., alpha: Input | None = ..., **keywords: Unpack[ConvKeywords]
+) -> Tensor: ...
+@overload
+def conv(
+    x: Input, w: Input, bias: Input | None = ..., alpha: Input | None = ..., **keywords: Unpack[ConvKeywords]
+) -> Array: ...
+@documented(SUM_HELP, WINDOW_HELP, ACTIVATION_HELP)
+def conv(
+    x: Input,
+    w: Input,
+    bias: Input | None = None,
+    alpha: Input | None = None,
     *,
     stride: PerAxis = 1,
     dilation: PerAxis = 1,
     padding: Padding = "valid",
     groups: int = 1,
-    layout: str | None = None,
-    weight_layout: str | None = None,
-    activation: _Activation = None,
-    input_activation: _Activation = None,
-    weight_activation: _Activation = None,
+    layout: Layout | None = None,
+    weight_layout: WeightLayout | None = None,
+    activation: Activation = None,
+    input_activation: Activation = None,
+    weight_activation: Activation = None,
     acc_dtype: DTypeLike | None = None,
     out_dtype: DTypeLike | None = None,
-    math: str = "strict",
+    math: Math = "strict",
     kernel: str = "auto",
     device: DeviceChoice = None,
 ) -> Any:
-    """Convolve in 1 to 3 dimensions. By default x is channels last, and w is [filters, *window, channels].
+    """Convolve x with w in one to three dimensions, add the bias, and apply the activation.
 
-    Gives a Tensor if any input is a Tensor, else an array.
+    >>> x, w = np.ones((1, 8, 8, 3), np.float32), np.ones((16, 3, 3, 3), np.float32)
+    >>> vkrun.conv(x, w, stride=2, padding="same", activation="relu").shape
+    (1, 4, 4, 16)
+
+    For PyTorch's tensors, pass layout="nchw" and weight_layout="oihw". The weights are not flipped.
+
+    Args:
+        x: The images, by default [batch, *spatial, channels], in float32, float16, bfloat16 or int8.
+        w: The weights, by default [filters, *window, channels / groups]. A Tensor is prepared only once.
+        bias: One value for each filter.
+        alpha: For "prelu": one slope, or one for each filter.
     """
     attrs = (
         stride,
