@@ -11,7 +11,7 @@ from vkrun.core.attributes import Attributes, one_of, refuse
 from vkrun.core.dtypes import type_of
 from vkrun.core.errors import unknown
 
-# Each one's parameters, with their defaults. The order is that of glsl/conv/activation.glsl.
+# Each one's parameters, with their defaults.
 ACTIVATIONS: dict[str, dict[str, float | None]] = {
     "linear": {},
     "relu": {},
@@ -26,7 +26,9 @@ ACTIVATIONS: dict[str, dict[str, float | None]] = {
     "clip": {"min": -math.inf, "max": math.inf},
     "scale": {"factor": None},
     "prelu": {},
+    "hardsigmoid": {"slope": 1 / 6, "offset": 0.5},
 }
+_OTHER_NAMES = {"swish": "silu"}
 INTEGER_ACTIVATIONS = ("linear", "relu", "relu6")
 
 
@@ -41,7 +43,8 @@ def read_activation(attributes: Attributes, key: str, integer: bool) -> Activati
     given = dict(value) if isinstance(value, Mapping) else {"name": value}
     if "name" not in given:
         raise refuse(key, f"{key} needs a name, as in {{name: leaky_relu, slope: 0.1}}")
-    name = one_of(key, given.pop("name"), tuple(ACTIVATIONS))
+    name = one_of(key, given.pop("name"), (*ACTIVATIONS, *_OTHER_NAMES))
+    name = _OTHER_NAMES.get(name, name)
     if integer and name not in INTEGER_ACTIVATIONS:
         raise refuse(key, f"{key} of an int8 conv must be {' or '.join(INTEGER_ACTIVATIONS)}, not {name}")
     if name == "prelu" and key != "activation":

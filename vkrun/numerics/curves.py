@@ -39,6 +39,7 @@ class Curve:
     exponential: bool = False  # goes as exp(x) for x < 0, and takes on its error of 2|x| ULP
     gated: bool = False  # infinity times zero at minus infinity, so NaN is right there too
     cancels: bool = False  # the gate is a difference, so its error is absolute
+    shifted: bool = False  # adds its last parameter, which may cancel, so that error is absolute too
 
 
 CURVES = {
@@ -63,6 +64,9 @@ CURVES = {
     "clip": Curve(np.clip),
     "scale": Curve(np.multiply),
     "prelu": Curve(_leaky, turn=0.0),
+    "hardsigmoid": Curve(
+        lambda x, slope, offset: np.clip(slope * x + offset, 0, 1), rounds_once=False, shifted=True
+    ),
 }
 ODD = ("linear", "tanh", "scale")  # these keep a distribution symmetric about zero
 
@@ -79,6 +83,8 @@ def activate(
     def at(point: Array) -> Expected:
         point = point.astype(np.float64, copy=False)
         value = Expected.exactly(curve.function(point, *parameters))
+        if curve.shifted:
+            value = value.widened(ULPS * unit(dtype) * abs(activation.parameters[-1]))
         return value if curve.rounds_once else value.widened(_slack(curve, point, value.want, dtype, rules))
 
     result = at(x.want)

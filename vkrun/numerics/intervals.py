@@ -17,7 +17,7 @@ class Rules:
     """What is known of the kernel and of its data."""
 
     # A user's shader is held to what Vulkan promises: rounding in either direction, the built-in
-    # functions' errors, float16 arithmetic and flushing, and either zero.
+    # functions' errors, float16 arithmetic, and either zero.
     vulkan: bool = False
     zero_mean: frozenset[str] = frozenset()  # the inputs that are independent reals, symmetric about zero
     spread: Spread | None = None
@@ -33,6 +33,8 @@ class Expected:
     nan: Array  # where NaN is right as well
     signed: bool = False  # where only zero is right, its sign must be that of `want`
     norm_limit: float | None = None  # on the L2 norm of all errors
+    # Where either infinity is right as well, but no number on the way there. `in_blocks` drops it.
+    infinite: Array | None = None
 
     @classmethod
     def exactly(cls, want: Array) -> Self:
@@ -44,7 +46,8 @@ class Expected:
 
     def map(self, function: Callable[[Array], Array]) -> Self:
         want, low, high, nan = (function(array) for array in self.arrays)
-        return replace(self, want=want, low=low, high=high, nan=nan)
+        infinite = None if self.infinite is None else function(self.infinite)
+        return replace(self, want=want, low=low, high=high, nan=nan, infinite=infinite)
 
     def widened(self, slack: Array | float) -> Self:
         """An infinite end stays as it is."""
@@ -60,6 +63,8 @@ class Expected:
         right: Array = (self.low <= got) & (got <= self.high)
         if type_of(got).is_float:
             right = right | np.isnan(got) & (self.nan | np.isnan(self.low))
+            if self.infinite is not None:
+                right |= np.isinf(got) & self.infinite
             if self.signed:
                 right &= (got != 0) | (self.low != self.high) | (np.signbit(got) == np.signbit(self.want))
         return right
@@ -95,8 +100,9 @@ def round_up(values: Array, dtype: str) -> Array:
     return -round_down(-values, dtype)
 
 
-def flushes(dtype: str, rules: Rules) -> bool:
-    return rules.vulkan or dtype == "float32"
+def is_narrow(dtype: str) -> bool:
+    """Whether it is a float of 16 bits."""
+    return type_of(dtype).is_float and type_of(dtype).summed_in.name != dtype
 
 
 def is_denormal(values: Array, dtype: str) -> Array:
@@ -107,19 +113,26 @@ def flushed(values: Array, dtype: str) -> Array:
     return np.where(is_denormal(values, dtype), values * 0, values)
 
 
+def without_denormals(values: Array, dtype: str) -> Array:
+    """Each is raised to the least normal number, since a device may flush it and that widens every bound."""
+    denormal = is_denormal(values, dtype)
+    if not denormal.any():
+        return values
+    return np.where(denormal, np.sign(values) * least_normal(dtype), values).astype(values.dtype)
+
+
 def stored(expected: Expected, dtype: str, rules: Rules) -> Expected:
     """The interval after rounding to a type. Rounding keeps order, so it is enough to round the ends."""
     low, high = expected.low, expected.high
     if rules.vulkan:
         low, high = round_down(low, dtype), round_up(high, dtype)
-    else:  # a float16 is rounded from a float32, so twice
+    else:  # a narrow float is rounded from a float32, so twice
         first = type_of(dtype).summed_in.name
         low, high = (end.astype(first).astype(dtype) for end in (low, high))
-    if flushes(dtype, rules):
-        # Hardware may decide before it rounds, so look at the ends as they were.
-        tiny = least_normal(dtype)
-        low = np.where((expected.low < tiny) & (low > 0), 0, low)
-        high = np.where((expected.high > -tiny) & (high < 0), 0, high)
+    # A denormal may be flushed. Hardware may decide before it rounds, so look at the ends as they were.
+    tiny = least_normal(dtype)
+    low = np.where((expected.low < tiny) & (low > 0), 0, low)
+    high = np.where((expected.high > -tiny) & (high < 0), 0, high)
     return replace(expected, low=low, high=high)
 
 
@@ -158,5 +171,8 @@ def near_naive(got: Array, slack: Array, dtype: str, rules: Rules) -> Expected:
 
 
 def working_type(dtype: str, rules: Rules) -> str:
-    """The built-in kernels compute in float32. A user's shader may do so in the type that it stores."""
-    return dtype if rules.vulkan else "float32"
+    """The built-in kernels compute in float32. A user's shader may do so in the type that it stores.
+
+    No device has bfloat16 arithmetic outside its matrix units.
+    """
+    return dtype if rules.vulkan and dtype != "bfloat16" else "float32"

@@ -35,7 +35,7 @@ def draw_window(
         sizes.append(max(span + (1 if word in ("same", "same_lower") else extent - sum(pairs[-1])), 1))
     sizes, pairs = sizes[:rank][::-1], pairs[:rank][::-1]
     batch = chooser.rarely(chooser.pick([1, 2, 3, 5][: 2 + chooser.left // 4]), [0], one_in=100)
-    first = chooser.rarely(False, [True], one_in=4)
+    first = chooser.rarely(False, [True], one_in=3)
     paddings = {"even": per_axis([before for before, _ in pairs]) or None, "uneven": pairs}
     return [batch, channels, *sizes] if first else [batch, *sizes, channels], {
         "stride": None if strides == (list(taps) if pooling else [1] * rank) else per_axis(strides),

@@ -11,7 +11,7 @@ from vkrun.cases.data import generator, materialize
 from vkrun.core.dtypes import type_of
 from vkrun.core.plan import Array
 from vkrun.numerics import reference
-from vkrun.numerics.intervals import Expected, as_parts, in_blocks, round_down, round_up, ulp
+from vkrun.numerics.intervals import Expected, as_parts, in_blocks, is_narrow, round_down, round_up, ulp
 
 
 def stated(case: Case, seed: int) -> dict[str, Array]:
@@ -32,7 +32,7 @@ def moved(derived: Expected, want: Array, typed: Array | None) -> Expected:
         return Expected(want, low, high, derived.nan)
     typed = derived.want if typed is None else as_parts(typed)
     result = in_blocks(partial(_move, want.dtype.name), want, typed, *derived.arrays)
-    return replace(result, signed=derived.signed)
+    return replace(result, signed=derived.signed, infinite=derived.infinite)
 
 
 def _move(
@@ -54,13 +54,22 @@ def _move(
     )
 
 
+def _shortest(value: np.generic) -> str:
+    """The shortest decimal that rounds to it. NumPy knows that for its own types, but not for bfloat16."""
+    if not is_narrow(value.dtype.name):
+        return str(value)
+    decimals = (f"{value.item():.{digits}g}" for digits in range(1, 6))
+    return next((text for text in decimals if value.dtype.type(float(text)) == value), "nan")
+
+
 def as_typed(case: Case, inputs: Mapping[str, Array]) -> dict[str, Array]:
     """The outputs for inputs that are the decimals in the case file, not their nearest floats."""
     decimals = dict(inputs)
     for name, source in case.inputs.items():
         written = source.data if source.fill is None or isinstance(source.fill, str) else source.fill
         if written is not None and type_of(inputs[name]).is_inexact:
-            shortest = np.asarray(written, source.spec.dtype).astype(str)
+            values = np.asarray(written, source.spec.dtype)
+            shortest = np.array([_shortest(value) for value in values.flat], str).reshape(values.shape)
             wide = shortest.astype(np.promote_types(source.spec.dtype, np.float64))
             shape = source.spec.shape
             decimals[name] = wide.reshape(shape) if source.data is not None else np.broadcast_to(wide, shape)

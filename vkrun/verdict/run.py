@@ -18,7 +18,7 @@ from vkrun.verdict import artifacts, diagnosis, expectation
 from vkrun.verdict.judge import Examination, examine
 from vkrun.verdict.result import CheckOptions, Result, Status
 from vkrun.verdict.samples import Sample, samples
-from vkrun.verdict.sanitize import sanitize
+from vkrun.verdict.sanitize import Sanitizer
 
 
 def run_case(
@@ -51,7 +51,7 @@ def _verdict(case: Case, executor: Executor, make_plan: Callable[[], Plan], opti
         result = replace(result, kernel=plan.kernel)
         with np.errstate(all="ignore"):  # NaN and infinity are data here
             result = _judge(case, executor, plan, options, result)
-        result = _weighed(sanitize(case, executor, plan, options, result), options.strict)
+        result = _weighed(result, options.strict)
         if case.expect_error is not None:
             message = f"expected a refusal with {case.expect_error!r}, but the case ran"
             result = replace(result, status=Status.FAIL, message=message)
@@ -88,14 +88,19 @@ def _refused(case: Case, error: Error, result: Result) -> Result:
 
 def _judge(case: Case, executor: Executor, plan: Plan, options: CheckOptions, result: Result) -> Result:
     exact_pass = case.problem is not None and plan.spread is None
+    sanitizer = Sanitizer(case, executor, plan, options)
     for sample in samples(case, options.seed, exact_pass):
+        if danger := sanitizer.check(sample):
+            result = replace(result, status=Status.FAIL, message=danger)
+            break
         examination = examine(case, executor, plan, sample, options)
         findings = tuple(dict.fromkeys(result.findings + examination.findings))
         result = replace(result, findings=findings, printed=examination.printed)
         if not examination.right:
-            return _failure(case, plan, sample, examination, options, result)
+            result = _failure(case, plan, sample, examination, options, result)
+            break
         del sample, examination  # before the next are made
-    return result
+    return sanitizer.annotate(result)
 
 
 def _failure(

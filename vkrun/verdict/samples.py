@@ -13,6 +13,7 @@ from vkrun.core.plan import Array, Spec
 from vkrun.core.problem import Problem
 from vkrun.core.registry import family_of
 from vkrun.numerics.data import exact_values, real_values
+from vkrun.numerics.intervals import without_denormals
 
 
 @dataclass(frozen=True)
@@ -62,4 +63,5 @@ def _exact(problem: Problem | None, name: str, spec: Spec, rng: Generator) -> Ar
 
 def _real(problem: Problem | None, name: str, spec: Spec, rng: Generator) -> Array:
     own = family_of(problem.op).real_data(problem, name, rng) if problem else None
-    return real_values(spec, rng) if own is None else own
+    values = real_values(spec, rng) if own is None else own
+    return without_denormals(values, spec.dtype) if type_of(spec.dtype).is_float else values

@@ -27,6 +27,7 @@ from vkrun.verdict.samples import samples
 TORCH_ACTIVATIONS = {
     **{name: getattr(functional, name) for name in ACTIVATIONS if hasattr(functional, name)},
     "linear": lambda x: x,
+    "hardsigmoid": lambda x, slope, offset: (slope * x + offset).clamp(0, 1),
     "clip": torch.clamp,
     "scale": torch.mul,
     # Its own vector code gives NaN at infinity, and overflows just below.
@@ -110,7 +111,7 @@ def test_conv(data):
                     expected.want, wide, rtol=1e-9, atol=1e-2 if rounds_twice else 1e-9
                 )
             narrow = wide if conv.acc_dtype == "float64" else torch_conv(conv, sample.inputs, torch.float32)
-            assert expected.admits(narrow.astype(output)).all()
+            assert expected.admits(narrow.astype("float32").astype(output)).all()
 
 
 def torch_pool(pool, x):

@@ -114,13 +114,13 @@ def test_padding_adds_zero_whatever_the_input_activation():
     assert admitted(expected, 0.5, 1) == [0.5]
 
 
-def test_float32_denormals_may_flush_and_float16_ones_may_not():
+def test_denormals_may_flush():
     assert len(admitted(dot([TINY], [1e30]), 0, np.float32(TINY) * np.float32(1e30))) == 2
     assert admitted(interval("mul", a=1e-20, b=1e-20), 0, -TINY) == [0]
     assert admitted(interval("maximum", a=0, b=-TINY), 0, -TINY, -2 * TINY, TINY) == [0, -TINY]
     assert admitted(interval("prelu", a=-TINY, b=0.25), -TINY, -2 * TINY) == [-TINY]
     assert admitted(interval("greater", a=TINY, b=0), True, False) == [True, False]
-    assert admitted(interval("mul", dtype="float16", a=2**-20, b=1), 0, 2**-20) == [2**-20]
+    assert admitted(interval("mul", dtype="float16", a=2**-20, b=1), 0, 2**-20, 2**-21) == [0, 2**-20]
     indices = interval("max_pool_with_argmax", {"window": 3}, output="indices", x=[[[0], [TINY], [-1]]])
     assert admitted(indices, 0, 1, 2) == [0, 1]
 

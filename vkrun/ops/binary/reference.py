@@ -16,7 +16,6 @@ from vkrun.numerics.intervals import (
     Rules,
     as_parts,
     flushed,
-    flushes,
     in_blocks,
     is_denormal,
     least_normal,
@@ -106,7 +105,7 @@ def expect_binary(problem: Problem, a: Array, b: Array, rules: Rules) -> Expecte
         function = FLOATS[op].function if mixed else INTEGERS.get(op, FLOATS[op].function)
         a, b = (x.view(np.uint8) if x.dtype == bool else x for x in (a, b))
         evaluate = lambda a, b: Expected.exactly(function(a, b).astype(output.name))  # noqa: E731
-    if dtype.is_float and flushes(dtype.name, rules):
+    if dtype.is_float:
         evaluate = partial(_with_flushing, evaluate, dtype.name)
     return in_blocks(evaluate, a, b)
 
@@ -148,7 +147,7 @@ def _real(op: str, dtype: str, rules: Rules, a: Array, b: Array) -> Expected:
     row = FLOATS[op]
     a, b = (np.multiply(x, 1, dtype=np.float64) for x in (a, b))  # quiet, or pow(1, NaN) may be NaN
     result = Expected.exactly(row.function(a, b))
-    if row.chooses and flushes(dtype, rules):
+    if row.chooses:
         # A comparison may take a denormal for zero, and the operand that it chooses still pass as it came.
         chosen = row.chooses(flushed(a, dtype), flushed(b, dtype))
         for operand, is_chosen in zip((a, b), chosen, strict=True):

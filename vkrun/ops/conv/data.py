@@ -8,6 +8,7 @@ from numpy.random import Generator
 from vkrun.core.dtypes import type_of
 from vkrun.core.plan import Array
 from vkrun.numerics.data import any_integers, normal, whole_numbers
+from vkrun.numerics.intervals import without_denormals
 from vkrun.ops.conv.problem import Conv
 
 _SMALL = 3
@@ -31,6 +32,8 @@ def real_data(conv: Conv, name: str, rng: Generator) -> Array | None:
     row = type_of(spec.dtype)
     if row.is_integer and row.itemsize > 1:
         return any_integers(spec, rng) >> 4 * row.itemsize
-    if row.is_float and name == "w":  # sums of about 2, where no activation is flat
-        return normal(spec, rng) * (2 / math.sqrt(conv.products or 1))
-    return None
+    if not row.is_float or name not in ("x", "w"):
+        return None
+    # Sums of about 2, where no activation is flat.
+    values = normal(spec, rng) * (2 / math.sqrt(conv.products or 1) if name == "w" else 1)
+    return without_denormals(values, "float16") if conv.math == "half" else values

@@ -3,35 +3,40 @@
 from vkrun.core.chooser import Chooser, Document, Freedom, Pick, Resizer
 from vkrun.core.window import AXIS_LETTERS
 from vkrun.numerics.activations import ACTIVATIONS, INTEGER_ACTIVATIONS
+from vkrun.numerics.intervals import is_narrow
 from vkrun.ops.conv.problem import Conv
 from vkrun.ops.window_fuzzing import draw_taps, draw_window, resize_axes, resize_input, with_axes
 
+_TAPS = {"pointwise": 1, "three": 3, "dense": 3}
 _PARAMETERS = {
     "slope": (0.1, 0, -0.5, 3),
     "factor": (2, 0.3, -1, 0),
     "min": (-1, -0.3, 0),
     "max": (1, 0, 2.7),
+    "offset": (0.5, 0, -1.5),
 }
 
 
 def draw_conv(chooser: Chooser, dtype: str) -> tuple[Document, Document]:
     rank = chooser.pick([1, 2, 2, 3])
     # Tuned kernels take only some shapes, which free drawing would seldom hit.
-    for_winograd = ["three"] * 2 if dtype == "float32" else []
-    style = chooser.pick(["any", "any", "grouped", "depthwise", "pointwise", "three", *for_winograd])
-    taps = [
-        chooser.spend({"pointwise": 1, "three": 3}.get(style, count)) for count in draw_taps(chooser, rank)
-    ]
+    style = chooser.pick(["any", "any", "grouped", "depthwise", "pointwise", "three", "dense", "dense"])
+    taps = [chooser.spend(_TAPS.get(style, count)) for count in draw_taps(chooser, rank)]
     multiple, depthwise = chooser.pick([1, 1, 4, 8, 16], used=chooser.left > 2**10), style == "depthwise"
     groups = chooser.spend(chooser.pick([1, 2, 3, 4, 8], used=style == "grouped"))
     channels = chooser.rarely(chooser.size(0.45, multiple), [0], one_in=100)
     filters = chooser.rarely(chooser.size(0.55, multiple, used=not depthwise), [0], one_in=100)
+    if style == "dense":
+        channels, filters = (max(size - size % multiple, 16) for size in (channels, filters))
+    filters = chooser.rarely(filters, [1, 2, 3, 4], one_in=8, used=not depthwise)
     filters *= chooser.spend(chooser.rarely(1, [2, 3], used=depthwise))
     if depthwise:
         groups, channels = max(channels, 1), 1
-    x_shape, attrs = draw_window(chooser, taps, groups * channels, plain=style == "three")
+    plain = style in ("three", "dense")
+    x_shape, attrs = draw_window(chooser, taps, groups * channels, plain=plain)
 
-    letters, halves = AXIS_LETTERS[rank], dtype == "float16"
+    letters, halves = AXIS_LETTERS[rank], is_narrow(dtype)
+    half = "half" if dtype == "float32" else None
     layout = chooser.rarely(None, [f"{letters}io", f"oi{letters}"])
     sizes = {"o": groups * filters, "i": channels, **dict(zip(letters, taps, strict=True))}
     attrs |= {
@@ -42,7 +47,7 @@ def draw_conv(chooser: Chooser, dtype: str) -> tuple[Document, Document]:
         "weight_activation": _activation(chooser, dtype, one_in=8),
         "out_dtype": chooser.rarely(None, ["float32"], used=halves),
         "acc_dtype": chooser.rarely(None, ["float64"], one_in=20, used=dtype != "int8"),
-        "math": chooser.pick([None] + ["fast"] * 3 if style == "three" else [None] * 3 + ["fast"]),
+        "math": chooser.pick([None, "fast", "fast" if plain else None, half, half]),
     }
     extra = {"dtype": "float32"} if chooser.rarely(False, [True], used=halves) else {}
     shapes = {

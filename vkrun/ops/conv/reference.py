@@ -12,11 +12,21 @@ from vkrun.core.errors import ProblemError
 from vkrun.core.plan import Array
 from vkrun.numerics import sums
 from vkrun.numerics.curves import CURVES, activate
-from vkrun.numerics.intervals import Expected, Rules, in_blocks, is_denormal, least_normal, stored
+from vkrun.numerics.intervals import Expected, Rules, in_blocks, is_denormal, is_narrow, least_normal, stored
 from vkrun.numerics.sliding import as_rows, from_rows
 from vkrun.ops.conv.correlate import Correlate, as_filters, correlate, correlate_largest
 from vkrun.ops.conv.problem import Conv
-from vkrun.ops.conv.terms import ZERO, Operand, Sum, make_operand, not_finite, summed_doubt
+from vkrun.ops.conv.terms import (
+    HALF,
+    ZERO,
+    Operand,
+    Sum,
+    as_half,
+    make_operand,
+    not_finite,
+    past_half,
+    summed_doubt,
+)
 
 FAST_RELATIVE_L2 = 1e-5
 
@@ -32,6 +42,7 @@ class Bound:
     exact_below: float  # sums of a lesser size are exact
     all_exact: bool
     may_overflow: bool
+    rounds_operands: bool  # to float16, for `math: half`
 
     @property
     def exponent(self) -> int:
@@ -41,13 +52,17 @@ class Bound:
         if self.all_exact:
             return ZERO
         terms, spread = self.conv.products + 1, self.rules.spread
-        truncates = self.conv.inputs["x"].dtype == "float16" or spread is not None
+        truncates = is_narrow(self.conv.inputs["x"].dtype) or self.rounds_operands or spread is not None
         slack = sum(
             sums.statistical_slack(total, size, terms, dtype, truncates)
             if self.statistical
             else sums.worst_slack(size, terms, dtype)
             for dtype in self.summed_in
         )
+        if self.rounds_operands and self.statistical:
+            slack = slack + sums.statistical_slack(total, size, 1, HALF.name)
+        elif self.rounds_operands:
+            slack = slack + sums.worst_slack(size, 2, HALF.name) * (1 + HALF.unit)
         underflow = terms * least_normal(self.conv.acc_dtype)
         return np.where(size < self.exact_below, 0, slack * (spread.growth if spread else 1) + underflow)
 
@@ -70,12 +85,18 @@ def expect_conv(
             make_operand(x, conv.input_activation, conv.inputs["x"].dtype, "x" in rules.zero_mean, rules),
             make_operand(w, conv.weight_activation, conv.inputs["w"].dtype, "w" in rules.zero_mean, rules),
         )
+        if _is_half(conv):
+            operands = (as_half(operands[0]), as_half(operands[1]))
         bias, alpha = (inputs.get(name, ZERO).astype(np.float64) for name in ("bias", "alpha"))
         summed_in = (conv.acc_dtype, "float32") if on_device else (conv.acc_dtype,)
         expected = _float_conv(
             _choose_bound(conv, rules, summed_in, *operands, bias), *operands, bias, alpha, plain
         )
     return expected.map(lambda rows: from_rows(rows, conv.window))
+
+
+def _is_half(conv: Conv) -> bool:
+    return conv.math == "half" and not is_narrow(conv.inputs["x"].dtype)
 
 
 def _integer_conv(conv: Conv, x: Array, w: Array, bias: Array, plain: Sum) -> Array:
@@ -92,12 +113,22 @@ def _choose_bound(
     ceiling = conv.products * x.peak * w.peak + float(np.abs(bias).max(initial=0, where=np.isfinite(bias)))
     may_overflow = 2 * ceiling > type_of(conv.acc_dtype).largest
     # A float16 accumulator loses whole terms, which is no random walk.
-    statistical = (x.zero_mean or w.zero_mean) and not may_overflow and conv.acc_dtype != "float16"
+    statistical = (x.zero_mean or w.zero_mean) and not may_overflow and not is_narrow(conv.acc_dtype)
+    rounds_operands = _is_half(conv) and not (x.fits_half and w.fits_half)
     exact_below = 0.0
-    if not (statistical or rules.spread):
+    if not (statistical or rules.spread or rounds_operands):
         step = min(sums.grain(x.finite) * sums.grain(w.finite), sums.grain(bias))
         exact_below = min(sums.exact_below(step, dtype) for dtype in summed_in)
-    return Bound(conv, rules, summed_in, statistical, exact_below, ceiling < exact_below, may_overflow)
+    return Bound(
+        conv,
+        rules,
+        summed_in,
+        statistical=statistical,
+        exact_below=exact_below,
+        all_exact=ceiling < exact_below,
+        may_overflow=may_overflow,
+        rounds_operands=rounds_operands,
+    )
 
 
 def _float_conv(bound: Bound, x: Operand, w: Operand, bias: Array, alpha: Array, plain: Sum) -> Expected:
@@ -127,12 +158,26 @@ def _float_conv(bound: Bound, x: Operand, w: Operand, bias: Array, alpha: Array,
 
     special = special + (bias - finite_bias)
     expected = in_blocks(finish, total, size, finite_bias, summed_doubt(x, w, plain), special, nan, alpha)
-    if spread and conv.outputs["y"].dtype != "float16":
+    if bound.rounds_operands and (overflows := past_half(x, w, plain)) is not None:
+        expected = _or_not_finite(bound, expected, overflows, alpha)
+    if spread and not (bound.rounds_operands or is_narrow(conv.outputs["y"].dtype)):
         # An output's usual size joins the norm, or a few that happen to cancel would fail a right kernel.
         usual = float(size.max(initial=0)) ** (1 / exponent) * _steepest(conv, alpha)
         norm = float(np.linalg.norm(np.nan_to_num(expected.want, posinf=0, neginf=0)))
         return replace(expected, norm_limit=FAST_RELATIVE_L2 * math.hypot(norm, usual))
     return expected
+
+
+def _or_not_finite(bound: Bound, expected: Expected, where: Array, alpha: Array) -> Expected:
+    """Also admit what the activation makes of a sum that is infinite or NaN."""
+    for end in (-np.inf, np.inf):
+        limit = _activated(bound.conv, Expected.exactly(np.full(bound.conv.filters, end)), alpha, bound.rules)
+        limit = stored(limit, bound.conv.outputs["y"].dtype, bound.rules)
+        flat = where & np.isfinite(limit.want)
+        expected = expected.including(
+            np.where(flat, limit.low, expected.low), np.where(flat, limit.high, expected.high)
+        )
+    return replace(expected, nan=expected.nan | where, infinite=where)
 
 
 def _activated(conv: Conv, total: Expected, alpha: Array, rules: Rules) -> Expected:

@@ -10,10 +10,11 @@ from vkrun.core.dtypes import type_of
 from vkrun.core.plan import Array
 from vkrun.numerics.activations import Activation
 from vkrun.numerics.curves import ODD, activate
-from vkrun.numerics.intervals import Expected, Rules, flushes, in_blocks, is_denormal, stored
+from vkrun.numerics.intervals import Expected, Rules, in_blocks, is_denormal, stored, working_type
 
 Sum = Callable[[Array, Array], Array]  # the plain sums of one conv, for any x and w
 ZERO = np.zeros(())
+HALF = type_of("float16")
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,10 @@ class Operand:
     def peak(self) -> float:
         return max(float(self.finite.max(initial=0)), -float(self.finite.min(initial=0)))
 
+    @property
+    def fits_half(self) -> bool:
+        return self.doubt is None and bool((self.finite.astype(HALF.name) == self.finite).all())
+
     def power(self, exponent: int) -> Array:
         return np.asarray((np.square if exponent == 2 else np.abs)(self.finite, dtype=np.float64))
 
@@ -44,22 +49,36 @@ def make_operand(values: Array, activation: Activation, dtype: str, zero_mean: b
     values = values.astype(np.promote_types(values.dtype, np.float32), copy=False)
     if not type_of(dtype).is_float:  # a shader's whole-number weights
         dtype = "float32"
-    if activation.name == "linear" and not (flushes(dtype, rules) and is_denormal(values, dtype).any()):
+    if activation.name == "linear" and not is_denormal(values, dtype).any():
         return Operand(values, None, zero_mean)
-    working = dtype if rules.vulkan else type_of(dtype).summed_in.name
+    working = working_type(dtype, rules)
 
     def rounded(block: Array) -> Expected:
-        given = Expected.exactly(block)
-        if flushes(dtype, rules):
-            zeroed = np.where(is_denormal(block, dtype), 0, block)
-            given = given.including(zeroed, zeroed)
-        result = activate(given, activation, working, rules)
+        zeroed = np.where(is_denormal(block, dtype), 0, block)
+        result = activate(Expected.exactly(block).including(zeroed, zeroed), activation, working, rules)
         return replace(stored(result, dtype, rules), want=result.want.astype(dtype).astype(values.dtype))
 
     result = in_blocks(rounded, values)
     doubt = np.fmax(np.fmax(result.high - result.want, result.want - result.low), 0)
     doubt[result.nan & ~np.isnan(result.want)] = np.inf
     return Operand(result.want, doubt if doubt.any() else None, zero_mean and activation.name in ODD)
+
+
+def as_half(operand: Operand) -> Operand:
+    """Under `math: half`, where what float16 holds only as a denormal may be lost."""
+    small = is_denormal(operand.values, HALF.name)
+    if not small.any():
+        return operand
+    doubt = np.abs(operand.finite) * small
+    return replace(operand, doubt=doubt if operand.doubt is None else doubt + operand.doubt)
+
+
+def past_half(x: Operand, w: Operand, plain: Sum) -> Array | None:
+    """Which outputs have an operand that is too large for float16, if any has."""
+    large_x, large_w = (np.abs(operand.finite) > HALF.largest for operand in (x, w))
+    if not (large_x.any() or large_w.any()):
+        return None
+    return np.asarray((plain(large_x * 1.0, np.ones(large_w.shape)) > 0) | large_w.any(axis=(1, 2)))
 
 
 def summed_doubt(x: Operand, w: Operand, plain: Sum) -> Array:

@@ -15,9 +15,9 @@ from vkrun.numerics.intervals import (
     Expected,
     Rules,
     flushed,
-    flushes,
     in_blocks,
     is_denormal,
+    is_narrow,
     least_normal,
     near_naive,
     stored,
@@ -52,7 +52,7 @@ def _maximum(pool: Pool, x: Array, rules: Rules) -> dict[str, Expected]:
         x.astype(type_of(x).summed_in.name, copy=False) if type_of(x).is_float else x
     )  # NumPy is slow in 16 bits
     outputs = {name: Expected.exactly(array) for name, array in _select(pool, x, keys).items()}
-    if type_of(x).is_float and flushes(dtype, rules) and is_denormal(keys, dtype).any():
+    if type_of(x).is_float and is_denormal(keys, dtype).any():
         keys = flushed(keys, dtype)
         for other in (_select(pool, x, keys), _select(pool, keys, keys)):
             outputs = {name: each.including(other[name], other[name]) for name, each in outputs.items()}
@@ -124,10 +124,12 @@ def _average(pool: Pool, x: Array, rules: Rules) -> Expected:
     output = dtype if type_of(x).is_float else "float64"
     working = working_type(output, rules)
     x = x.astype(np.promote_types(x.dtype, np.float32), copy=False)
-    statistical = "x" in rules.zero_mean and working != "float16"
+    statistical = "x" in rules.zero_mean and not is_narrow(working)
     exact_below = 0.0 if statistical else sums.exact_below(sums.grain(x), working)
     shape = (window.batch * window.output_pixels, window.channels)
     total, size, special = np.empty(shape), np.empty(shape), np.zeros(shape, np.float32)
+    has_denormals = dtype == output and is_denormal(x, dtype).any()
+    flushable = np.zeros(shape if has_denormals else ())
     divisor, terms = np.empty((shape[0], 1)), 1
     for patches in slide(window, every_tap=False):
         values = patches.gather(x, 0).astype(np.float64)
@@ -136,10 +138,12 @@ def _average(pool: Pool, x: Array, rules: Rules) -> Expected:
             special[patches.rows] = np.where(finite, 0, values).sum(axis=1)
             values[~finite] = 0
         total[patches.rows] = values.sum(axis=1)
+        if has_denormals:
+            flushable[patches.rows] = np.abs(values * is_denormal(values, dtype)).sum(axis=1)
         size[patches.rows] = (np.square if statistical else np.abs)(values).sum(axis=1)
         divisor[patches.rows, 0], terms = _divisors(pool, patches.rows, patches.inside), values.shape[1]
 
-    def finish(total: Array, size: Array, special: Array, divisor: Array) -> Expected:
+    def finish(total: Array, size: Array, flushable: Array, special: Array, divisor: Array) -> Expected:
         if statistical:
             result = Expected.exactly(total).widened(sums.statistical_slack(total, size, terms, working))
         else:
@@ -147,11 +151,11 @@ def _average(pool: Pool, x: Array, rules: Rules) -> Expected:
             # A user's shader may divide each term before it sums.
             slack = np.where((size < exact_below) & (not rules.vulkan), 0, slack)
             result = sums.with_overflow(Expected.exactly(total).widened(slack), size, working)
-        result = sums.with_infinite_terms(result, special)
+        result = sums.with_infinite_terms(result.widened(flushable), special)
         mean = Expected(result.want / divisor, result.low / divisor, result.high / divisor, result.nan)
         mean = mean.widened(DIVISION_ULPS * ulp(mean.want, working))
         if dtype != output:  # a shader's average of integers, rounded either way
             return replace(mean, low=np.floor(mean.low), high=np.ceil(mean.high))
         return stored(mean, output, rules)
 
-    return in_blocks(finish, total, size, special, divisor)
+    return in_blocks(finish, total, size, flushable, special, divisor)
