@@ -1,5 +1,7 @@
 """The references for float16 and bfloat16, and for `math: half`, against kernels that NumPy stands in for."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -59,7 +61,7 @@ def toward_zero(values, dtype):
 
 def half_conv(x, w, rules=None, **attrs):
     inputs = {"x": np.asarray(x, "float32"), "w": np.asarray(w, "float32")}
-    return expect(problem_of("conv", inputs, {"math": "half", **attrs}), inputs, rules or Rules())["y"]
+    return expect(replace(problem_of("conv", inputs, attrs), math="half"), inputs, rules or Rules())["y"]
 
 
 @pytest.mark.parametrize("terms", [1, 27, 4608])

@@ -157,7 +157,8 @@ def _float_conv(bound: Bound, x: Operand, w: Operand, bias: Array, alpha: Array,
         return stored(_activated(conv, result, alpha, bound.rules), conv.outputs["y"].dtype, bound.rules)
 
     special = special + (bias - finite_bias)
-    expected = in_blocks(finish, total, size, finite_bias, summed_doubt(x, w, plain), special, nan, alpha)
+    doubt = summed_doubt(x, w, plain) + np.abs(finite_bias) * _may_flush(conv, "bias", bias)
+    expected = in_blocks(finish, total, size, finite_bias, doubt, special, nan, alpha)
     if bound.rounds_operands and (overflows := past_half(x, w, plain)) is not None:
         expected = _or_not_finite(bound, expected, overflows, alpha)
     if spread and not (bound.rounds_operands or is_narrow(conv.outputs["y"].dtype)):
@@ -190,8 +191,13 @@ def _activated(conv: Conv, total: Expected, alpha: Array, rules: Rules) -> Expec
     if conv.activation.name != "prelu":
         return activate(total, conv.activation, working, rules)
     result = activate(total, conv.activation, working, rules, alpha)
-    by_flushed_slope = np.where(is_denormal(alpha, working) & (total.low < 0), total.low * 0, result.low)
+    by_flushed_slope = np.where(_may_flush(conv, "alpha", alpha) & (total.low < 0), total.low * 0, result.low)
     return result.including(by_flushed_slope, by_flushed_slope)
+
+
+def _may_flush(conv: Conv, name: str, values: Array) -> Array | bool:
+    spec = conv.inputs.get(name)
+    return spec is not None and type_of(spec.dtype).is_float and is_denormal(values, spec.dtype)
 
 
 def _steepest(conv: Conv, alpha: Array) -> float:
