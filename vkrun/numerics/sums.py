@@ -12,18 +12,23 @@ from vkrun.numerics.intervals import BLOCK, Expected, unit
 SIGMAS = 8
 
 
-def statistical_slack(total: Array, squares: Array, terms: int, dtype: str, truncates: bool = False) -> Array:
+def statistical_slack(
+    total: Array, squares: Array, terms: Array | int, dtype: str, truncates: bool = False
+) -> Array:
     """For independent terms of mean zero, whose squares sum to `squares`.
 
     Rounding errors cancel as in a random walk, but truncation, as on matrix units, drifts toward zero.
     """
-    steps = SIGMAS * math.sqrt(terms) + (terms / 4 if truncates else 0)
+    steps = SIGMAS * np.sqrt(terms) + (terms / 4 if truncates else 0)
     return np.asarray(steps * unit(dtype) * (np.sqrt(squares) + np.abs(total)))
 
 
-def worst_slack(magnitude: Array, terms: int, dtype: str) -> Array:
-    """For any terms, whose absolute values sum to `magnitude`, rounded in either direction."""
-    return terms * 2 * unit(dtype) * magnitude
+def worst_slack(magnitude: Array, terms: Array | int, dtype: str) -> Array:
+    """For any terms, whose absolute values sum to `magnitude`, rounded in either direction.
+
+    Terms that are zero need not be counted, since adding one is exact.
+    """
+    return np.asarray(2 * unit(dtype) * magnitude * terms)
 
 
 def grain(values: Array) -> float:

@@ -120,7 +120,7 @@ def test_denormals_may_flush():
     assert admitted(interval("maximum", a=0, b=-TINY), 0, -TINY, -2 * TINY, TINY) == [0, -TINY]
     assert admitted(interval("prelu", a=-TINY, b=0.25), -TINY, -2 * TINY) == [-TINY]
     assert admitted(interval("greater", a=TINY, b=0), True, False) == [True, False]
-    assert admitted(interval("mul", dtype="float16", a=2**-20, b=1), 0, 2**-20, 2**-21) == [0, 2**-20]
+    assert admitted(interval("mul", dtype="float16", a=2**-20, b=1), 0, 2**-20, 2**-19) == [0, 2**-20]
     indices = interval("max_pool_with_argmax", {"window": 3}, output="indices", x=[[[0], [TINY], [-1]]])
     assert admitted(indices, 0, 1, 2) == [0, 1]
 

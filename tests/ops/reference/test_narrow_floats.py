@@ -7,7 +7,7 @@ import pytest
 
 from vkrun.core.dtypes import type_of
 from vkrun.core.plan import Spec
-from vkrun.core.registry import make_problem
+from vkrun.core.registry import make_problem, signature_of
 from vkrun.numerics.intervals import Rules, flushed, round_down, round_up
 from vkrun.numerics.reference import compute, expect
 from vkrun.ops.binary.reference import FLOATS, PREDICATES
@@ -45,6 +45,8 @@ def test_a_device_may_flush_on_input_and_on_output(op, shapes, attrs, dtype):
         for name, shape in shapes.items()
     }
     specs = {name: Spec.of(array) for name, array in inputs.items()}
+    if op == "conv" and dtype not in signature_of(op).types:
+        pytest.skip(f"conv does not take {dtype}")
     expected = expect(make_problem(op, specs, attrs, any_types=True), inputs, Rules())
     with np.errstate(all="ignore"):
         for flushing in ((False, False), (True, False), (False, True), (True, True)):

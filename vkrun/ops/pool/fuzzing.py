@@ -20,6 +20,7 @@ def draw_pool(chooser: Chooser, op: str) -> tuple[Document, Document]:
         "index": index,
         "include_batch_in_index": chooser.pick([None, True], used=index is None),
         "count_padding": chooser.pick([None, True]),
+        "acc_dtype": chooser.rarely(None, ["float32"], one_in=6),
     }
     attrs |= {name: value for name, value in others.items() if name in ATTRIBUTES[op]}
     return {"x": {"shape": shape}}, {"window": per_axis(taps), **attrs}

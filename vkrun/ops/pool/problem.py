@@ -18,7 +18,7 @@ _WINDOW = ("window", "stride", "dilation", "padding", "rounding", "layout")
 ATTRIBUTES = {
     "max_pool": (*_WINDOW, "nan"),
     "max_pool_with_argmax": (*_WINDOW, "nan", "index", "include_batch_in_index", "ties"),
-    "avg_pool": (*_WINDOW, "count_padding"),
+    "avg_pool": (*_WINDOW, "count_padding", "acc_dtype"),
 }
 INDEX_STYLES = ("tensorflow", "pytorch", "onnx", "window")
 
@@ -30,6 +30,7 @@ class Pool(WindowProblem):
     index: str
     include_batch_in_index: bool
     count_padding: bool
+    acc_dtype: str | None = None  # of an average's sum, where the case declares it
 
 
 def make_pool(op: str, inputs: Mapping[str, Spec], attributes: Attributes, any_types: bool) -> Pool:
@@ -63,7 +64,15 @@ def make_pool(op: str, inputs: Mapping[str, Spec], attributes: Attributes, any_t
         index=index,
         include_batch_in_index=with_batch,
         count_padding=attributes.flag("count_padding"),
+        acc_dtype=_sum_type(attributes, any_types),
     )
+
+
+def _sum_type(attributes: Attributes, any_types: bool) -> str | None:
+    if attributes.get("acc_dtype") is None:
+        return None
+    allowed = ("float32", "float64", "float16", "bfloat16") if any_types else ("float32",)
+    return attributes.dtype("acc_dtype", allowed, "of avg_pool")
 
 
 def _always_touches_input(axis: Axis) -> bool:

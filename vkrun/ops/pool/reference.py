@@ -123,14 +123,17 @@ def _average(pool: Pool, x: Array, rules: Rules) -> Expected:
     window, dtype = pool.window, pool.inputs["x"].dtype
     output = dtype if type_of(x).is_float else "float64"
     working = working_type(output, rules)
+    # Unless the case declares its sums, a shader may round them as it stores, but they must not overflow so.
+    rounded_to, held_in = pool.acc_dtype or working, pool.acc_dtype or type_of(output).summed_in.name
     x = x.astype(np.promote_types(x.dtype, np.float32), copy=False)
-    statistical = "x" in rules.zero_mean and not is_narrow(working)
-    exact_below = 0.0 if statistical else sums.exact_below(sums.grain(x), working)
+    statistical = "x" in rules.zero_mean and not is_narrow(rounded_to)
+    # A user's shader may divide each term before it sums, so its sums are never exact.
+    exact_below = 0.0 if statistical or rules.vulkan else sums.exact_below(sums.grain(x), rounded_to)
     shape = (window.batch * window.output_pixels, window.channels)
     total, size, special = np.empty(shape), np.empty(shape), np.zeros(shape, np.float32)
     has_denormals = dtype == output and is_denormal(x, dtype).any()
-    flushable = np.zeros(shape if has_denormals else ())
-    divisor, terms = np.empty((shape[0], 1)), 1
+    flushable, terms = np.zeros(shape if has_denormals else ()), np.empty(shape, np.float32)
+    divisor = np.empty((shape[0], 1))
     for patches in slide(window, every_tap=False):
         values = patches.gather(x, 0).astype(np.float64)
         finite = np.isfinite(values)
@@ -141,16 +144,18 @@ def _average(pool: Pool, x: Array, rules: Rules) -> Expected:
         if has_denormals:
             flushable[patches.rows] = np.abs(values * is_denormal(values, dtype)).sum(axis=1)
         size[patches.rows] = (np.square if statistical else np.abs)(values).sum(axis=1)
-        divisor[patches.rows, 0], terms = _divisors(pool, patches.rows, patches.inside), values.shape[1]
+        terms[patches.rows] = values.shape[1] if statistical else np.count_nonzero(values, axis=1)
+        divisor[patches.rows, 0] = _divisors(pool, patches.rows, patches.inside)
 
-    def finish(total: Array, size: Array, flushable: Array, special: Array, divisor: Array) -> Expected:
+    def finish(
+        total: Array, size: Array, terms: Array, flushable: Array, special: Array, divisor: Array
+    ) -> Expected:
         if statistical:
-            result = Expected.exactly(total).widened(sums.statistical_slack(total, size, terms, working))
+            result = Expected.exactly(total).widened(sums.statistical_slack(total, size, terms, rounded_to))
         else:
-            slack = sums.worst_slack(size, terms, working) + terms * least_normal(working)
-            # A user's shader may divide each term before it sums.
-            slack = np.where((size < exact_below) & (not rules.vulkan), 0, slack)
-            result = sums.with_overflow(Expected.exactly(total).widened(slack), size, working)
+            slack = sums.worst_slack(size, terms, rounded_to) + terms * least_normal(rounded_to)
+            result = Expected.exactly(total).widened(np.where(size < exact_below, 0, slack))
+            result = sums.with_overflow(result, size, held_in)
         result = sums.with_infinite_terms(result.widened(flushable), special)
         mean = Expected(result.want / divisor, result.low / divisor, result.high / divisor, result.nan)
         mean = mean.widened(DIVISION_ULPS * ulp(mean.want, working))
@@ -158,4 +163,4 @@ def _average(pool: Pool, x: Array, rules: Rules) -> Expected:
             return replace(mean, low=np.floor(mean.low), high=np.ceil(mean.high))
         return stored(mean, output, rules)
 
-    return in_blocks(finish, total, size, flushable, special, divisor)
+    return in_blocks(finish, total, size, terms, flushable, special, divisor)
