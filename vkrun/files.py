@@ -2,9 +2,15 @@
 
 import os
 import secrets
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from vkrun.core.errors import UsageError
+
+_PROBE_BYTES = 4096
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
@@ -18,10 +24,7 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         target = path.resolve()  # a link stays a link
         draft = _new_draft(target)
         try:
-            with draft.open("wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
+            _fill(draft, data)
             if target.exists():
                 draft.chmod(target.stat().st_mode)
             draft.replace(target)
@@ -38,10 +41,51 @@ def check_writable(path: Path) -> None:
             raise UsageError(f"cannot write {path}: it is a folder")
         if path.exists() and not os.access(path, os.W_OK):
             raise UsageError(f"cannot write {path}: it is read-only")
-        if not _is_stream(path):
-            _new_draft(path.resolve()).unlink()
+        if path.is_char_device():
+            with path.open("ab", buffering=0) as device:
+                device.write(b"")
+        elif not _is_stream(path):
+            _check_replaceable(path)
     except OSError as error:
         raise _refusal(path, error) from None
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Have other processes wait while this one reads and replaces the file. A missing file starts empty."""
+    try:
+        path.resolve().parent.mkdir(parents=True, exist_ok=True)
+        while True:
+            with path.open("ab") as file:
+                if sys.platform != "win32":
+                    import fcntl
+
+                    fcntl.flock(file, fcntl.LOCK_EX)
+                # Whoever held the lock before may have put a new file in this one's place.
+                if os.path.samestat(os.fstat(file.fileno()), path.stat()):
+                    yield
+                    return
+    except OSError as error:
+        raise _refusal(path, error) from None
+
+
+def _check_replaceable(path: Path) -> None:
+    with suppress(FileNotFoundError, NotADirectoryError):  # but a loop of links raises
+        owner, folder = path.stat().st_uid, path.resolve().parent.stat()
+        if folder.st_mode & stat.S_ISVTX and os.geteuid() not in (0, owner, folder.st_uid):  # as in /tmp
+            raise UsageError(f"cannot write {path}: it belongs to another user")
+    draft = _new_draft(path.resolve())
+    try:
+        _fill(draft, bytes(_PROBE_BYTES))  # a full disk still takes an empty file
+    finally:
+        draft.unlink()
+
+
+def _fill(path: Path, data: bytes) -> None:
+    with path.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def _is_stream(path: Path) -> bool:

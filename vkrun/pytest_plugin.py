@@ -5,13 +5,20 @@ from pathlib import Path
 import pytest
 
 _OPTIONS = {
-    "device": "an index or part of a name (default: the best device)",
+    "device": "an index, part of a name, or sim:NAME (default: the best device)",
     "kernel": "auto, all or a kernel's name (default: auto)",
     "seed": "the seed of generated data (default: 0)",
     "timeout": "seconds, for a case with none of its own",
     "baseline": "a file of known failures",
+    "sanitize": "auto, always or never: when to look for races and stray accesses (default: auto)",
+    "coverage": "a file for the shader lines that ran, in LCOV's format",
 }
-_TYPES = {"seed": int, "timeout": float, "baseline": Path}
+_TYPES = {"seed": int, "timeout": float, "baseline": Path, "coverage": Path}
+_SWITCHES = {
+    "validate": "add the Khronos validation layer",
+    "strict": "a warning fails its case",
+    "printf": "show what shaders print with debugPrintfEXT",
+}
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -19,19 +26,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--vkrun", action="store_true", help="collect every .yaml and .yml file as vkrun cases")
     for name, text in _OPTIONS.items():
         group.addoption(f"--vkrun-{name}", type=_TYPES.get(name, str), metavar=name.upper(), help=text)
-    group.addoption("--vkrun-validate", action="store_true", help="add the Khronos validation layer")
+    for name, text in _SWITCHES.items():
+        group.addoption(f"--vkrun-{name}", action="store_true", help=text)
     parser.addini("vkrun_files", "patterns of files to collect as vkrun cases, as cases/*.yaml", type="args")
 
 
-def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    config = parent.config
-    if file_path.suffix.lower() not in (".yaml", ".yml"):
-        return None
-    if not config.getoption("vkrun") and not any(map(file_path.match, config.getini("vkrun_files"))):
-        return None
-    baseline = config.getoption("vkrun_baseline")
-    if baseline and (config.invocation_params.dir / baseline).resolve() == file_path.resolve():
-        return None
-    from vkrun.pytest_items import CaseFile
+def pytest_configure(config: pytest.Config) -> None:
+    if config.getoption("vkrun") or config.getini("vkrun_files"):
+        from vkrun.pytest_items import start
 
-    return CaseFile.from_parent(parent, path=file_path)
+        start(config)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from vkrun.batch import baseline as baselines
@@ -15,7 +16,8 @@ from vkrun.batch.signals import Signals
 from vkrun.cases.load import load_cases, select
 from vkrun.core.errors import UsageError
 from vkrun.files import check_writable
-from vkrun.report.destinations import Destinations
+from vkrun.report.destinations import Destinations, after_running, files_read
+from vkrun.report.lcov_file import coverage_lines, total_coverage
 from vkrun.report.terminal import Terminal
 
 PathLike = str | os.PathLike[str]
@@ -72,32 +74,37 @@ def run(
     baseline_file = _path(baseline)
     known = _read_baseline(baseline_file, update_baseline)
     keywords, tags = ([texts] if isinstance(texts, str) else list(texts) for texts in (keyword, tag))
-    cases = select(load_cases(_flattened(paths)), keywords, tags)
+    loaded = load_cases(_flattened(paths))
+    cases = select(loaded, keywords, tags)
     destinations = Destinations(_path(json), _path(junit), _path(html), _path(coverage))
-    destinations.check(inputs={case.file for case in cases} | {baseline_file})
+    destinations.check(inputs=chain(files_read(loaded), [baseline_file]))
     if options.artifacts:
         check_writable(options.artifacts / ".probe")
     selection = ""
     if share:
-        selection = fingerprint([*(case.id for case in cases), f"--kernel {kernel} --seed {seed}"])
+        rules = f"--kernel {kernel} --seed {seed}" + " --strict" * strict
+        rules += f" --sanitize {sanitize}" * (sanitize != "auto")
+        selection = fingerprint([*(case.id for case in cases), rules])
         cases = [case for case in cases if share.holds(case.id)]
 
     schedule = Schedule(cases, options, known, jobs or min(cores(), MOST_JOBS_BY_DEFAULT))
     with Signals() as signals, Terminal(len(cases), quiet=quiet) as terminal:
         report = schedule.run(signals, terminal.advance)
-        note = None
+        notes = coverage_lines(total_coverage(report.cases)) if options.coverage else []
         try:
             if baseline_file and update_baseline:
                 whole = not (keywords or tags or share or report.stopped)
-                known = baselines.update(baseline_file, report.cases, report.device, whole=whole)
-                note = f"{baseline_file} now agrees with this run"
+                with after_running():
+                    known = baselines.update(baseline_file, report.cases, report.device, whole=whole)
+                notes.append(f"{baseline_file} now agrees with this run")
         finally:
             judged = [known.judge(result, report.device) for result in report.cases]
             report = replace(report, cases=judged, shard=share, _selection=selection)
             try:
-                destinations.write(report)
+                with after_running():
+                    destinations.write(report)
             finally:
-                terminal.finish(report, note)
+                terminal.finish(report, notes)
     return report
 
 

@@ -1,10 +1,9 @@
-"""`vkrun run`, `merge`, `vkrun.run` and scripts/validate, on a device."""
+"""`vkrun run`, `merge`, `vkrun.run` and `vkrun validate`, on a device."""
 
 import os
 import pty
 import shlex
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 
@@ -148,10 +147,11 @@ def test_no_device_exits_3(project, arguments, environment):
 
 
 def test_validate_runs_every_device_against_its_own_baseline(project):
-    script = Path(__file__).parents[2] / "scripts" / "validate.py"
     project.write(project.wrong_addition("wrong"))
-    assert project.python(script, "cases.yaml", "--update-baseline").returncode == 0
-    assert project.python(script, "--out", "second", "cases.yaml").returncode == 0
+    assert (
+        project.vkrun("validate", "cases.yaml", "-j", "1", "-k", "wrong", "--update-baseline").returncode == 0
+    )
+    assert project.vkrun("validate", "--out", "second", "cases.yaml").returncode == 0
     reports = sorted((project.folder / "second").glob("*.json"))
     assert sorted(project.report(report)["device"]["index"] for report in reports) == [
         device.index for device in list_devices()

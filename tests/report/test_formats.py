@@ -29,6 +29,9 @@ def test_json_has_the_documented_fields_and_reads_back(report, tmp_path):
         "kernel": "naive",
         "message": "why pass",
         "seconds": 0.25,
+        "findings": [],
+        "sanitized": "none",
+        "sanitized_reason": "",
     }
     for written in report, replace(report, cases=[], shard=None, _selection=""):
         Destinations(json=tmp_path / "report.json").write(written)

@@ -1,12 +1,10 @@
 """Known failures: what they excuse, and how a run brings them up to date."""
 
-import fnmatch
 import io
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,9 +14,10 @@ from ruamel.yaml.error import CommentMark, YAMLError
 from ruamel.yaml.tokens import CommentToken
 
 from vkrun.batch.outcome import ACCEPTED
+from vkrun.batch.wildcards import Wildcards, matches
 from vkrun.core.device_info import DeviceInfo
 from vkrun.core.errors import UsageError, unknown
-from vkrun.files import write_atomically
+from vkrun.files import locked, write_atomically
 from vkrun.verdict.result import Result, Status
 
 FAILURES = (Status.FAIL, Status.ERROR, Status.CRASH, Status.TIMEOUT, Status.FLAKY)
@@ -35,7 +34,7 @@ class Entry:
 
     def is_for(self, device: DeviceInfo) -> bool:
         texts = f"*{self.device or ''}*", f"{device.name} {device.driver} {device.driver_version}"
-        return _matches(*(text.lower().replace("lavapipe", "llvmpipe") for text in texts))
+        return matches(*(text.lower().replace("lavapipe", "llvmpipe") for text in texts))
 
     def allows(self, status: Status) -> bool:
         return self.status in (status, Status.FLAKY) or status is Status.SKIP
@@ -49,6 +48,7 @@ class Baseline:
         for entry in ranked:
             self._by_id[entry.id].append(entry)
         self._wildcards = [entry for entry in ranked if "*" in entry.id]
+        self._patterns = Wildcards([entry.id for entry in self._wildcards])
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -56,9 +56,8 @@ class Baseline:
 
     def find(self, result_id: str, device: DeviceInfo) -> Entry | None:
         """A whole id beats a wildcard; then an entry for a device beats one for all; then the first wins."""
-        candidates = self._by_id.get(result_id, []) + [
-            e for e in self._wildcards if _matches(e.id, result_id)
-        ]
+        wildcards = (self._wildcards[number] for number in self._patterns.matching(result_id))
+        candidates = chain(self._by_id.get(result_id, []), wildcards)
         return next((entry for entry in candidates if entry.is_for(device)), None)
 
     def judge(self, result: Result, device: DeviceInfo) -> Result:
@@ -76,7 +75,12 @@ class Baseline:
 
 def update(path: Path, results: Sequence[Result], device: DeviceInfo, *, whole: bool) -> Baseline:
     """Make the file agree with the results. `whole`: no filter, shard or signal left a case out."""
-    document = _read(path) if path.exists() else CommentedSeq()
+    with locked(path):  # another run may be updating it too
+        return _update(path, results, device, whole)
+
+
+def _update(path: Path, results: Sequence[Result], device: DeviceInfo, whole: bool) -> Baseline:
+    document = _read(path)
     before = Baseline(_entries(document, path))
     for entry in sorted(_mended(before, results, device, whole), key=lambda entry: -entry.position):
         _delete(document, entry.position)
@@ -88,7 +92,7 @@ def update(path: Path, results: Sequence[Result], device: DeviceInfo, *, whole: 
             break
         for result in wrong:
             _record(document, result, baseline.find(result.id, device), scope)
-    if not path.exists() or baseline.entries != before.entries:
+    if not path.stat().st_size or baseline.entries != before.entries:
         _write(path, document)
     return baseline
 
@@ -131,15 +135,6 @@ def _delete(document: CommentedSeq, position: int) -> None:
     if below.strip() and position < len(document):
         above = document.ca.items.setdefault(position, [None, None, None, None])
         above[1] = [CommentToken(below, CommentMark(0)), *(above[1] or [])]
-
-
-def _matches(pattern: str, text: str) -> bool:
-    return bool(_compiled(pattern).match(text))
-
-
-@cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(fnmatch.translate(re.sub(r"[\[?]", r"[\g<0>]", pattern)))  # ids hold brackets
 
 
 def _yaml() -> YAML:

@@ -65,7 +65,7 @@ class Lane:
         if reply.spoiled:
             self.discard_worker()
         result = replace(reply.result, id=job.id)
-        if result.status in (Status.PASS, Status.SKIP):
+        if result.status in (Status.PASS, Status.SKIP) and not result.findings:
             return result
         options = self._options
         if options.kernel == "all":

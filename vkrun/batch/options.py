@@ -53,20 +53,13 @@ class RunOptions:
 
     def command(self, file: Path | None, case_id: str) -> str:
         """The shell command that runs this one case in this way."""
-        own_file = [_from_here(file)] if file and not file.is_relative_to(paths.SUITE) else []
+        own_file = [paths.portable_name(file)] if file and not file.is_relative_to(paths.SUITE) else []
         words = ["vkrun", "run", *own_file, "-k", case_id]
         for field in fields(self):
             value = getattr(self, field.name)
             if value != field.default and field.name not in ("artifacts", "coverage"):
                 words += [f"--{field.name}"] if value is True else [f"--{field.name}", str(value)]
         return " ".join(map(_quoted, words))
-
-
-def _from_here(file: Path) -> str:
-    """Relative where it can be, so that a command from CI also works in another checkout."""
-    file = file.absolute()
-    text = str(file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file)
-    return f"./{text}" if text.startswith("-") else text
 
 
 def _quoted(word: str) -> str:

@@ -2,29 +2,41 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import islice
 
 from vkrun.batch.shard import Shard
 from vkrun.core.device_info import DeviceInfo
 from vkrun.core.errors import UsageError
+from vkrun.core.findings import Finding, Severity
+from vkrun.text import one_line
 from vkrun.verdict.result import Result, Status
 
 ACCEPTED = frozenset({Status.PASS, Status.SKIP, Status.XFAIL})
 
 
-@dataclass(frozen=True)
+def warnings_of(result: Result) -> list[Finding]:
+    return [finding for finding in result.findings if finding.severity is Severity.WARNING]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+@dataclass(frozen=True, repr=False)
 class Report:
     """The results of a run, in the order of its cases."""
 
     device: DeviceInfo
-    cases: Sequence[Result] = field(repr=False)
+    cases: Sequence[Result]
     seconds: float = 0.0
     stopped: str | None = None  # why the run ended early
     not_run: int = 0
     shard: Shard | None = None
-    _selection: str = field(default="", repr=False)  # a fingerprint of what all the shards share
-    _pipelines: frozenset[str] = field(default=frozenset(), repr=False)
+    _selection: str = ""  # a fingerprint of what all the shards share
+    _pipelines: frozenset[str] = frozenset()
+    date: str | None = None  # of the start, in ISO 8601. An older report has neither this nor the version
+    vkrun_version: str | None = None
 
     @property
     def summary(self) -> dict[str, int]:
@@ -38,10 +50,39 @@ class Report:
         return [result for result in self.cases if result.status not in ACCEPTED]
 
     @property
+    def warnings(self) -> list[Finding]:
+        """The findings of all cases that are only warnings."""
+        return [warning for result in self.cases for warning in warnings_of(result)]
+
+    @property
+    def sampled(self) -> list[Result]:
+        """The results for which the sanitizer ran only a sample of the workgroups."""
+        return [result for result in self.cases if result.sanitized == "sample"]
+
+    @property
     def ok(self) -> bool:
         """Whether `vkrun run` exits with 0."""
         statuses = {result.status for result in self.cases}
         return self.stopped is None and statuses <= ACCEPTED and statuses != {Status.SKIP}
+
+    def __str__(self) -> str:
+        """The last line of `vkrun run`."""
+        summary = self.summary
+        counts = [f"{summary[status]:,} {status}" for status in Status if summary[status]] or ["no cases"]
+        if self.not_run:
+            counts.append(f"{self.not_run:,} not run")
+        if self.warnings:
+            counts.append(counted(len(self.warnings), "warning"))
+        asides = [counted(summary["pipelines"], "pipeline")]
+        if self.sampled:
+            asides.append(f"{counted(len(self.sampled), 'case')} only sampled by the sanitizer")
+        if self.shard:
+            asides.append(f"shard {self.shard}")
+        verdict = "PASSED" if self.ok else "FAILED"
+        return f"{verdict}: {', '.join(counts)} in {self.seconds:.1f} s ({'; '.join(asides)})"
+
+    def __repr__(self) -> str:
+        return f"<Report {self} on {one_line(self.device.name)}>"
 
 
 def merge(reports: Mapping[str, Report]) -> Report:
@@ -59,6 +100,8 @@ def merge(reports: Mapping[str, Report]) -> Report:
         stopped="; ".join(f"{name}: {r.stopped}" for name, r in reports.items() if r.stopped) or None,
         not_run=sum(part.not_run for part in parts),
         _pipelines=frozenset().union(*(part._pipelines for part in parts)),
+        date=min((part.date for part in parts if part.date), default=None),
+        vkrun_version=", ".join(sorted({part.vkrun_version for part in parts if part.vkrun_version})) or None,
     )
 
 
@@ -77,7 +120,8 @@ def _check_same_run(reports: Mapping[str, Report]) -> None:
         if (report.shard and report.shard.count) != (first.shard and first.shard.count):
             raise UsageError(f"{both} were split differently: {share(first)}; {share(report)}")
         if report.shard and report._selection != first._selection:
-            raise UsageError(f"{both} are shards of different runs: their cases, --kernel or --seed differ")
+            differences = "their cases, --kernel or --seed differ, or --sanitize or --strict"
+            raise UsageError(f"{both} are shards of different runs: {differences}")
 
 
 def _check_once_each(kind: str, contents: Mapping[str, Sequence[str]]) -> None:

@@ -8,7 +8,8 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import wait
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from multiprocessing import resource_tracker
 from multiprocessing.context import SpawnContext, SpawnProcess
 from types import ModuleType
 from typing import Any, TypeVar
@@ -34,6 +35,7 @@ class Worker:
 
     def __init__(self, threads: int, stop: threading.Event) -> None:
         self._stop = stop
+        _start_resource_tracker()
         self._context = _Context()
         self._pool = ProcessPool(1, initializer=_initialize, initargs=(threads,), context=self._context)
 
@@ -58,9 +60,12 @@ class Worker:
             raise self._explain_death(error) from None
 
     def close(self) -> None:
-        """End the process at once. It releases nothing, for a hung device would hang that too."""
+        """End the process and its children at once. It releases nothing: a hung device would hang that."""
         self._pool.stop()  # type: ignore[no-untyped-call]
         self._pool.join()
+        for process in self._context.processes:
+            _kill_group(process.pid)
+        self._context.processes.clear()
 
     def _explain_death(self, error: Exception | None) -> Exception:
         code = self._context.processes[0].exitcode if self._context.processes else None
@@ -69,7 +74,7 @@ class Worker:
         if code >= 0:
             return CrashedError(f"the worker process exited with status {code}")
         name = next((known.name for known in signal.Signals if known == -code), f"signal {-code}")
-        # A signal to the whole process group reaches the worker too, and is not the case's fault.
+        # A signal to all processes of a job reaches the worker too, and is not the case's fault.
         if name in ("SIGTERM", "SIGHUP") and self._stop.wait(1):
             return StoppedError()
         hint = "; the system may be out of memory" if name == "SIGKILL" else ""
@@ -78,7 +83,7 @@ class Worker:
 
 class _Process(SpawnProcess):
     def start(self) -> None:
-        with _starting, _main_hidden(), _interrupts_blocked():
+        with _starting, _main_hidden(), _blocked("SIGINT"):  # no traceback from one that is still starting
             super().start()
 
 
@@ -107,19 +112,35 @@ def _main_hidden() -> Iterator[None]:
 
 
 @contextmanager
-def _interrupts_blocked() -> Iterator[None]:
-    """The child inherits the mask, so Ctrl-C draws no traceback from one that is still starting."""
+def _blocked(name: str) -> Iterator[None]:
+    """A process that starts inside the block inherits the mask, and so never gets that signal."""
     if sys.platform == "win32":
         yield
         return
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.Signals[name]})
     try:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
+def _start_resource_tracker() -> None:
+    """multiprocessing's own helper dies of a SIGHUP, and its successor then prints tracebacks."""
+    if sys.platform != "win32":
+        with _blocked("SIGHUP"):
+            resource_tracker.ensure_running()
+
+
+def _kill_group(leader: int | None) -> None:
+    if leader and sys.platform != "win32":
+        with suppress(ProcessLookupError, PermissionError):  # it is empty, or holds only zombies
+            os.killpg(leader, signal.SIGKILL)
+
+
 def _initialize(threads: int) -> None:
+    if sys.platform != "win32":
+        os.setpgrp()  # whatever a hook starts joins this group, and can be ended even after a crash
+        signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # a group in the background may still print
     # This module loads no NumPy, so there is still time to give BLAS its share of the cores.
     os.environ.setdefault("OMP_NUM_THREADS", str(threads))
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a Python handler would wait for a hung driver call
@@ -130,4 +151,5 @@ def _initialize(threads: int) -> None:
 def _end_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
+        _kill_group(os.getpid())
         os._exit(1)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from queue import SimpleQueue
 
+from vkrun.batch import stamp
 from vkrun.batch.baseline import Baseline
 from vkrun.batch.lane import Job, Lane
 from vkrun.batch.options import RunOptions, cores
@@ -43,7 +44,7 @@ class Schedule:
 
     def run(self, signals: Signals, observer: Observer) -> Report:
         """Raises NoDeviceError if no worker opens the device."""
-        start = time.perf_counter()
+        start, date = time.perf_counter(), stamp.now()
         with ThreadPoolExecutor(len(self._lanes)) as threads:
             try:
                 futures = [threads.submit(self._drive, lane) for lane in self._lanes]
@@ -64,6 +65,8 @@ class Schedule:
             stopped=stopped or (str(losses[0]) if not_run else None),
             not_run=not_run,
             _pipelines=frozenset().union(*(lane.pipelines for lane in self._lanes)),
+            date=date,
+            vkrun_version=stamp.vkrun_version(),
         )
 
     def _tell(self, observer: Observer) -> None:

@@ -4,7 +4,18 @@ import signal
 import threading
 from typing import Any, Self
 
-_ENDING = [known for known in signal.Signals if known.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+ENDING = [known for known in signal.Signals if known.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+
+
+def exit_cleanly_on_signals() -> None:
+    """Have SIGTERM and SIGHUP unwind the program as Ctrl-C does, to the status that a shell would show."""
+
+    def leave(number: int, _frame: object) -> None:
+        raise SystemExit(128 + number)
+
+    for number in ENDING:
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, leave)
 
 
 class Signals:
@@ -16,7 +27,7 @@ class Signals:
 
     def __enter__(self) -> Self:
         if threading.current_thread() is threading.main_thread():  # no other thread gets signals
-            for number in _ENDING:
+            for number in ENDING:
                 if signal.getsignal(number) not in (signal.SIG_IGN, None):
                     self._handlers[number] = signal.signal(number, self._note)
         return self

@@ -61,7 +61,7 @@ def describe_device(setup: Setup) -> tuple[DeviceInfo, Ceilings]:
 def check(case: Case, setup: Setup, winner: tuned.Winner | None = None) -> Result:
     gpu = _checking_device(setup.device)
     plan, _ = _plan(case, gpu.info, gpu.limits, setup, winner)
-    return judge_plan(case, gpu, plan, CheckOptions(setup.seed, reference=setup.reference))
+    return judge_plan(case, gpu, plan, CheckOptions(setup.seed, reference=setup.reference, sanitize="never"))
 
 
 _last_inputs: dict[str, dict[str, Array]] = {}  # a search times one case many times

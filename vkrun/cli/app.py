@@ -7,7 +7,8 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from vkrun.cli import bench, devices, files, fuzz, run, settings, shaders
+from vkrun.batch.signals import exit_cleanly_on_signals
+from vkrun.cli import bench, devices, files, fuzz, run, settings, shaders, validate
 from vkrun.cli.options import exit_status
 from vkrun.core.errors import Error
 from vkrun.text import printable
@@ -58,6 +59,7 @@ def _program(
 
 
 app.command()(run.run)
+app.command(context_settings={"ignore_unknown_options": True})(validate.validate)
 app.command()(fuzz.fuzz)
 app.command()(bench.bench)
 app.command()(bench.tune)
@@ -73,4 +75,5 @@ app.command()(shaders.inspect)
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the locale lacks must not end a run
         sys.stdout.reconfigure(errors="backslashreplace")
+    exit_cleanly_on_signals()
     app(prog_name="vkrun")

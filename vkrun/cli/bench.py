@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from vkrun.cases.case import Case
 
 TIMEOUT = 600.0
-Paths = Annotated[list[Path], Argument(metavar="PATH...", help="Case files or folders.")]
+Paths = Annotated[
+    list[Path], Argument(metavar="PATH...", help="Case files, folders, or names as bundled:bench/conv2d.")
+]
 Kernel = Annotated[str, Option(metavar="auto|NAME", help="The best kernel, or one by name.")]
 Reference = Annotated[Literal["numpy", "naive"], Option(help="What the results are checked against.")]
 Timeout = Annotated[float, Option(metavar="SECONDS", help="For each check and each timing.")]
@@ -129,6 +131,10 @@ def _cases(
     from vkrun.batch.lane import check_kernel
     from vkrun.cases.load import load_cases, select
 
+    if (setup.device or "").strip().lower().startswith("sim:"):
+        raise UsageError(
+            f"{setup.device} is the simulator, whose speed says nothing of a GPU's: it cannot be timed"
+        )
     if not 0 < setup.timeout < math.inf:
         raise UsageError(f"timeout must be a number above 0, not {setup.timeout}")
     check_kernel(setup.kernel, ("auto",))

@@ -9,7 +9,10 @@ from vkrun.core.errors import Error, NoDeviceError, ProblemError, ShaderError, U
 
 Paths = Annotated[
     list[Path] | None,
-    Argument(metavar="[PATH]...", help="Case files or folders. Default: the bundled suite."),
+    Argument(
+        metavar="[PATH]...",
+        help="Case files, folders, or names as bundled:smoke. Default: the bundled suite.",
+    ),
 ]
 Device = Annotated[
     str | None,

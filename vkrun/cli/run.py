@@ -1,6 +1,5 @@
 """`vkrun run` and `vkrun merge`."""
 
-import signal
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -52,8 +51,6 @@ def run(
     """Run cases, and judge every element of their outputs."""
     from vkrun import runner
 
-    if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
-        signal.signal(signal.SIGTERM, _exit_on_signal)
     report = runner.run(
         *paths or [],
         device=device,
@@ -80,10 +77,6 @@ def run(
         quiet=False,
     )
     raise Exit(0 if report.ok else 1)
-
-
-def _exit_on_signal(number: int, _frame: object) -> None:
-    raise SystemExit(128 + number)  # the status that a shell would show, after Python's own clean-up
 
 
 def merge(

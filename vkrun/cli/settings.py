@@ -1,14 +1,12 @@
 """Options from outside the command line. A flag beats a variable, which beats vkrun.toml."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from typer.core import TyperGroup, TyperOption
 
 from vkrun.core.errors import UsageError, unknown
-
-FILE = Path("vkrun.toml")
+from vkrun.paths import SETTINGS
 
 Options = Mapping[str, TyperOption]  # by long flag, less its dashes
 
@@ -53,26 +51,26 @@ def read_defaults(commands: Mapping[str, Options]) -> dict[str, dict[str, Any]]:
 
 
 def _read() -> dict[str, Any]:
-    if not FILE.exists():
+    if not SETTINGS.exists():
         return {}
     import tomllib
 
     try:
-        return tomllib.loads(FILE.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(SETTINGS.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError, RecursionError) as error:
-        raise UsageError(f"{FILE}: {error}") from None
+        raise UsageError(f"{SETTINGS}: {error}") from None
 
 
 def _check_names(kind: str, names: Mapping[str, object], known: list[str]) -> None:
     for name in names:
         if name not in known:
-            raise UsageError(f"{FILE}: {unknown(kind, name, known)}")
+            raise UsageError(f"{SETTINGS}: {unknown(kind, name, known)}")
 
 
 def _as_typed(flag: str, value: object, option: TyperOption) -> str | list[str]:
     """The value as it would be typed after the flag, so that both get the same checks."""
     values = value if isinstance(value, list) and option.multiple else [value]
     if any(isinstance(item, list | dict) for item in values):
-        raise UsageError(f"{FILE}: {flag} takes a single value, not {value!r}")
+        raise UsageError(f"{SETTINGS}: {flag} takes a single value, not {value!r}")
     texts = [str(item) for item in values]
     return texts if option.multiple else texts[0]

@@ -2,8 +2,8 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from vkrun.batch.outcome import ACCEPTED, Report
-from vkrun.report.wording import caveat, device_line
+from vkrun.batch.outcome import ACCEPTED, Report, counted, warnings_of
+from vkrun.report.wording import caveat, device_line, sanitized_line, stamp_line
 from vkrun.text import one_line, printable
 from vkrun.verdict.result import Status
 
@@ -28,11 +28,17 @@ def to_html(report: Report) -> str:
         "run.html",
         report=report,
         device=device_line(report.device),
+        stamp=stamp_line(report.date, report.vkrun_version),
         caveat=caveat(report),
         counts={status: count for status, count in report.summary.items() if count and status != "pipelines"},
-        results=sorted(report.cases, key=lambda r: (r.status in ACCEPTED, r.status is Status.PASS)),
+        results=sorted(
+            report.cases, key=lambda r: (r.status in ACCEPTED, not warnings_of(r), r.status is Status.PASS)
+        ),
         accepted=ACCEPTED,
         ops=sorted({result.op for result in report.cases if result.op}),
         kernels=sorted({result.kernel for result in report.cases if result.kernel}),
         page_size=PAGE_SIZE,
+        counted=counted,
+        sanitized_line=sanitized_line,
+        warnings_of=warnings_of,
     )

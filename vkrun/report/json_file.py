@@ -13,13 +13,18 @@ from vkrun.core.errors import UsageError
 from vkrun.verdict.result import Result
 
 VERSION = 1
+_ONLY_IF_SET = ("reproduce", "heat_map", "printed")
 
 
 def to_json(report: Report) -> str:
     head = {
         "version": VERSION,
+        "vkrun_version": report.vkrun_version,
+        "date": report.date,
         "device": asdict(report.device),
         "summary": report.summary,
+        "warnings": len(report.warnings),
+        "sampled": len(report.sampled),
         "seconds": round(report.seconds, 3),
         "stopped": report.stopped,
         "not_run": report.not_run,
@@ -37,7 +42,7 @@ def _case(result: Result) -> dict[str, Any]:
     case["heat_map"] = result.heat_map and asdict(result.heat_map)
     case["findings"] = [asdict(finding) for finding in result.findings]
     del case["coverage"]
-    return {key: value for key, value in case.items() if value or key not in ("reproduce", "heat_map")}
+    return {key: value for key, value in case.items() if value or key not in _ONLY_IF_SET}
 
 
 def read_json(path: Path) -> Report:

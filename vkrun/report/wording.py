@@ -2,11 +2,16 @@
 
 from vkrun.batch.outcome import Report
 from vkrun.core.device_info import DeviceInfo
-from vkrun.verdict.result import Status
+from vkrun.verdict.result import Result, Status
 
 
 def device_line(device: DeviceInfo) -> str:
     return f"{device.name}, {device.driver_version}"
+
+
+def stamp_line(date: str | None, vkrun_version: str | None) -> str:
+    """Empty for a report that has neither."""
+    return ", ".join(filter(None, (date, vkrun_version and f"vkrun {vkrun_version}")))
 
 
 def caveat(report: Report) -> str | None:
@@ -16,3 +21,16 @@ def caveat(report: Report) -> str | None:
     if {result.status for result in report.cases} == {Status.SKIP}:
         return "every case was skipped, so nothing was checked"
     return None
+
+
+def diagnosis(result: Result) -> str:
+    """The message, then each finding."""
+    return "\n".join(filter(None, (result.message, *map(str, result.findings))))
+
+
+def sanitized_line(result: Result) -> str:
+    return ": ".join(filter(None, (f"sanitized {result.sanitized}", result.sanitized_reason)))
+
+
+def first_line(text: str) -> str:
+    return text.partition("\n")[0]
