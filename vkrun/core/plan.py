@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -67,6 +67,17 @@ class Image:
     dimensions: int  # 1 to 3
     arrayed: bool = False
 
+    def __str__(self) -> str:
+        return f"{self.dimensions}D{' array' * self.arrayed}"
+
+    def layers(self, spec: Spec) -> int:
+        return spec.shape[0] if self.arrayed else 1
+
+    def extent(self, spec: Spec) -> Grid:
+        """The width, the height and the depth."""
+        depth, height, width = (1, 1, *spec.shape[self.arrayed : -1])[-3:]
+        return width, height, depth
+
 
 @dataclass(frozen=True)
 class Sampler:
@@ -83,6 +94,22 @@ class Descriptor(StrEnum):
     SAMPLER = "sampler"
     STORAGE_TEXEL_BUFFER = "storage texel buffer"  # its slot is a buffer of [width, channels]
     UNIFORM_TEXEL_BUFFER = "uniform texel buffer"
+
+    @property
+    def is_image(self) -> bool:
+        return self in (self.STORAGE_IMAGE, self.SAMPLED_IMAGE, self.COMBINED_IMAGE_SAMPLER)
+
+    @property
+    def is_texel_buffer(self) -> bool:
+        return self in (self.STORAGE_TEXEL_BUFFER, self.UNIFORM_TEXEL_BUFFER)
+
+    @property
+    def has_texels(self) -> bool:
+        return self.is_image or self.is_texel_buffer
+
+    @property
+    def has_sampler(self) -> bool:
+        return self in (self.SAMPLER, self.COMBINED_IMAGE_SAMPLER)
 
 
 @dataclass(frozen=True)
@@ -121,6 +148,17 @@ class Binding:
     element: int = 0  # in an array of descriptors
     sampler: Sampler | None = None
     addresses: tuple[tuple[int, str], ...] = ()  # (offset in the bytes, the slot whose address goes there)
+
+    @property
+    def slots(self) -> list[str]:
+        """Those that a shader can reach through it."""
+        return [self.source] if isinstance(self.source, str) else [name for _, name in self.addresses]
+
+    def sampled(self, beside: Iterable["Binding"]) -> list["Binding"]:
+        """The images that its sampler may meet. One that stands by itself may meet any sampled image."""
+        if self.kind is Descriptor.SAMPLER:
+            return [other for other in beside if other.kind is Descriptor.SAMPLED_IMAGE]
+        return [self] if self.sampler else []
 
 
 @dataclass(frozen=True)
@@ -205,6 +243,6 @@ class Limits:
     cpu: bool = False
     loop_passes: int | None = None  # the passes that all loops of one invocation may make together
     matrix_shapes: tuple[MatrixShape, ...] = ()
-    stable_fragments: bool = False  # every pipeline deals a fragment's elements to the same invocations
+    mma_order: bool = False  # a probe found the elements of 16x16x16 fragments in the lanes of NVIDIA's mma
     packs_to_nearest: bool = False  # packHalf2x16 is known to round to nearest even
     registers: int = 255  # the 32-bit values that an invocation can hold before it spills

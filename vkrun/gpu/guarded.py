@@ -34,6 +34,7 @@ def run_guarded(gpu: "Gpu", plan: Plan, inputs: Mapping[str, Array], timeout: fl
     buffers = {name: guard.buffer for name, guard in guards.items()}
     program.prepare(buffers)
     program.run(buffers)
+    program.store_images(buffers)
     for guard in guards.values():
         guard.fetch()
     gpu.queue.wait()

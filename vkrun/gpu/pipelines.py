@@ -1,18 +1,17 @@
 """Pipelines, created side by side and cached by module and constants."""
 
 import hashlib
-import os
 import threading
-from collections import OrderedDict
-from collections.abc import Callable, Iterable
-from concurrent import futures
-from concurrent.futures import Future
-from contextlib import ExitStack, suppress
+from collections import Counter, OrderedDict
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
 
 from vkrun.core.errors import ShaderError
 from vkrun.core.plan import Binding, Dispatch
+from vkrun.gpu.background import Background, Pending
 from vkrun.gpu.disk_cache import DiskCache
 from vkrun.gpu.loader import Handle, check, driver_call, ffi, lib, vk
 from vkrun.gpu.objects import Objects
@@ -38,16 +37,21 @@ def pipeline_key(dispatch: Dispatch) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
 
 
+@dataclass(frozen=True)
+class _Settings:
+    """What all pipelines of a device share."""
+
+    objects: Objects
+    disk: DiskCache | None
+    validation: Validation | None
+    can_require_subgroup_size: bool  # a device with one size may have no way to ask for it
+    flags: int
+
+
 class Pipeline:
-    def __init__(
-        self,
-        objects: Objects,
-        dispatch: Dispatch,
-        key: str,
-        disk: DiskCache | None,
-        validation: Validation | None,
-    ) -> None:
-        self._objects = objects
+    def __init__(self, settings: _Settings, dispatch: Dispatch, key: str) -> None:
+        objects, disk, validation = settings.objects, settings.disk, settings.validation
+        self._objects, self._settings = objects, settings
         sets = max((binding.set + 1 for binding in dispatch.bindings), default=0)
         self.set_layouts = [self._set_layout(b for b in dispatch.bindings if b.set == n) for n in range(sets)]
         push = [vk.VkPushConstantRange(COMPUTE, 0, len(dispatch.push))] if dispatch.push else []
@@ -76,9 +80,8 @@ class Pipeline:
                 disk.store(key, self._contents(cache))
 
     def _set_layout(self, bindings: Iterable[Binding]) -> Handle:
-        entries = [
-            vk.VkDescriptorSetLayoutBinding(b.binding, descriptor_type(b), 1, COMPUTE) for b in bindings
-        ]
+        counts = Counter((binding.binding, descriptor_type(binding)) for binding in bindings)
+        entries = [vk.VkDescriptorSetLayoutBinding(*place, count, COMPUTE) for place, count in counts.items()]
         layout = vk.VkDescriptorSetLayoutCreateInfo(pBindings=entries)
         return self._objects.create("DescriptorSetLayout", layout, self)
 
@@ -95,14 +98,14 @@ class Pipeline:
         )
         whole_subgroups = dispatch.subgroup_size and dispatch.local_size[0] % dispatch.subgroup_size == 0
         stage = vk.VkPipelineShaderStageCreateInfo(
-            pNext=subgroups if dispatch.subgroup_size else None,
+            pNext=subgroups if dispatch.subgroup_size and self._settings.can_require_subgroup_size else None,
             flags=lib.VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT if whole_subgroups else 0,
             stage=COMPUTE,
             module=module,
             pName=dispatch.module.entry,
             pSpecializationInfo=constants,
         )
-        request = vk.VkComputePipelineCreateInfo(stage=stage, layout=self.layout)
+        request = vk.VkComputePipelineCreateInfo(flags=self._settings.flags, stage=stage, layout=self.layout)
         return vk.vkCreateComputePipelines(self._objects.device, cache, 1, [request], None)[0]
 
     def _contents(self, cache: Handle) -> bytes:
@@ -113,60 +116,42 @@ class Pipeline:
         return bytes(ffi.buffer(data, size[0]))
 
 
-class _Compilers:
-    """Threads that create pipelines.
-
-    Python starts no pool's work once the main thread has ended. A thread that outlives it does its own.
-    """
-
-    def __init__(self) -> None:
-        self._pool: futures.Executor | None = None
-
-    def submit(self, create: Callable[[], Pipeline]) -> Future[Pipeline]:
-        with suppress(RuntimeError):
-            self._pool = self._pool or futures.ThreadPoolExecutor(os.cpu_count(), "vkrun-pipeline")
-            return self._pool.submit(create)
-        future: Future[Pipeline] = Future()
-        future.set_result(create())
-        return future
-
-    def close(self) -> None:
-        if self._pool:
-            self._pool.shutdown(cancel_futures=True)
-
-
 class Pipelines:
-    def __init__(self, objects: Objects, disk: DiskCache | None, validation: Validation | None) -> None:
-        self._objects = objects
-        self._disk = disk
-        self._validation = validation
-        self._recent: OrderedDict[str, Future[Pipeline]] = OrderedDict()
+    def __init__(
+        self,
+        objects: Objects,
+        disk: DiskCache | None,
+        validation: Validation | None,
+        *,
+        can_require_subgroup_size: bool = True,
+        flags: int = 0,
+    ) -> None:
+        self._settings = _Settings(objects, disk, validation, can_require_subgroup_size, flags)
+        self._recent: OrderedDict[str, Pending[Pipeline]] = OrderedDict()
         self._lock = threading.Lock()
-        self._compilers = _Compilers()
+        self._compilers = Background()
         self.keys: set[str] = set()  # of all that were ever created
 
     @property
     def created(self) -> int:
         return len(self.keys)
 
-    def start(self, dispatches: Iterable[Dispatch]) -> list[Future[Pipeline]]:
+    def start(self, dispatches: Iterable[Dispatch]) -> list[Pending[Pipeline]]:
         """Have their pipelines created in the background."""
         return [self._start(dispatch) for dispatch in dispatches]
 
-    def _start(self, dispatch: Dispatch) -> Future[Pipeline]:
+    def _start(self, dispatch: Dispatch) -> Pending[Pipeline]:
         key = pipeline_key(dispatch)
         with self._lock:
-            future = self._recent.get(key)
-            if future is None or (future.done() and future.exception()):
-                future = self._compilers.submit(
-                    partial(Pipeline, self._objects, dispatch, key, self._disk, self._validation)
-                )
+            pending = self._recent.get(key)
+            if pending is None or (pending.done() and pending.exception()):
+                pending = self._compilers.submit(partial(Pipeline, self._settings, dispatch, key))
                 self.keys.add(key)
-            self._recent[key] = future
+            self._recent[key] = pending
             self._recent.move_to_end(key)
             if len(self._recent) > _KEPT:
                 self._recent.popitem(last=False)
-            return future
+            return pending
 
     def close(self) -> None:
         self._compilers.close()

@@ -1,34 +1,39 @@
 """A Plan made ready for one device, to be queued any number of times."""
 
-from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
-from struct import Struct
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
 from weakref import WeakValueDictionary
 
-import numpy as np
-
-from vkrun.core.plan import Binding, Descriptor, Dispatch, Plan
+from vkrun.core.plan import Descriptor, Dispatch, Plan
+from vkrun.gpu.descriptors import BIND_POINT, Contents, DescriptorSets, pack_address
 from vkrun.gpu.device import Gpu
-from vkrun.gpu.loader import driver_call, ffi, lib, vk
+from vkrun.gpu.images import DeviceImage, check_format
+from vkrun.gpu.loader import ffi, lib
 from vkrun.gpu.memory import Buffer
-from vkrun.gpu.pipelines import COMPUTE, Pipeline, descriptor_type
+from vkrun.gpu.pipelines import COMPUTE, Pipeline
 
-_BIND_POINT = vk.VK_PIPELINE_BIND_POINT_COMPUTE
-_pack_address = Struct("<Q").pack_into
 _bind_pipeline, _bind_sets = lib.vkCmdBindPipeline, lib.vkCmdBindDescriptorSets
 _push_constants, _dispatch = lib.vkCmdPushConstants, lib.vkCmdDispatch
-_fixed_sets: WeakValueDictionary[Hashable, "_DescriptorSets"] = WeakValueDictionary()
+_fixed_sets: WeakValueDictionary[Hashable, DescriptorSets] = WeakValueDictionary()
 
 
 class Program:
+    """Every slot has a buffer, which the caller gives. The images are the Program's own."""
+
     def __init__(self, gpu: Gpu, plan: Plan) -> None:
         self.plan = plan
         dispatches = plan.preparation + plan.steps
+        self._images = _create_images(gpu, plan)
         pipelines = gpu.pipelines.start(dispatches)
-        steps = [_Step(gpu, d, pipeline.result()) for d, pipeline in zip(dispatches, pipelines, strict=True)]
+        steps = [
+            _Step(gpu, dispatch, pipeline.result(), Contents(plan.slots, {}, self._images))
+            for dispatch, pipeline in zip(dispatches, pipelines, strict=True)
+        ]
         self._preparation, self._steps = steps[: len(plan.preparation)], steps[len(plan.preparation) :]
 
     def prepare(self, buffers: Mapping[str, Buffer]) -> None:
+        for name, image in self._images.items():
+            image.load(buffers[name])
         for step in self._preparation:
             step.queue(buffers)
 
@@ -36,86 +41,61 @@ class Program:
         for step in self._steps:
             step.queue(buffers)
 
+    def store_images(self, buffers: Mapping[str, Buffer]) -> None:
+        for name, image in self._images.items():
+            image.store(buffers[name])
+
+
+def _create_images(gpu: Gpu, plan: Plan) -> dict[str, DeviceImage]:
+    uses: defaultdict[str, set[Descriptor]] = defaultdict(set)
+    for dispatch in plan.preparation + plan.steps:
+        linear = [each for each in dispatch.bindings if each.sampler and each.sampler.filter == "linear"]
+        filtered = [image for each in linear for image in each.sampled(dispatch.bindings)]
+        for binding in dispatch.bindings:
+            if binding.kind.has_texels:
+                name = str(binding.source)
+                check_format(gpu, name, plan.slots[name].spec, binding.kind, binding in filtered)
+                uses[name].add(binding.kind)
+    return {
+        name: DeviceImage(gpu, name, slot.spec, slot.image, uses[name])
+        for name, slot in plan.slots.items()
+        if slot.image and name in uses
+    }
+
 
 class _Step:
     """One dispatch. All that can be worked out ahead is, since `queue` is most of an API call's cost."""
 
-    def __init__(self, gpu: Gpu, dispatch: Dispatch, pipeline: Pipeline) -> None:
+    def __init__(self, gpu: Gpu, dispatch: Dispatch, pipeline: Pipeline, contents: Contents) -> None:
         self._gpu = gpu
         self._dispatch = dispatch
         self._pipeline = pipeline
+        self._contents = contents
         self._push = bytearray(dispatch.push)
         self._push_arguments = (pipeline.layout, COMPUTE, 0, len(self._push), ffi.from_buffer(self._push))
-        self._slots = [binding.source for binding in dispatch.bindings if isinstance(binding.source, str)]
+        self._slots = [name for binding in dispatch.bindings for name in binding.slots]
         self._bound: list[Buffer] = []
-        self._sets: _DescriptorSets | None = None
+        self._sets: DescriptorSets | None = None
         if dispatch.bindings and not self._slots:
             # Steps with the same fixed contents and layout share them, and so need not bind them again.
             key = (gpu.objects, dispatch.bindings, len(dispatch.push))
-            self._sets = _fixed_sets.get(key) or _DescriptorSets(gpu, pipeline, dispatch.bindings, {})
+            self._sets = _fixed_sets.get(key) or DescriptorSets(gpu, pipeline, dispatch.bindings, contents)
             _fixed_sets[key] = self._sets
 
     def queue(self, buffers: Mapping[str, Buffer]) -> None:
         if self._slots and (bound := [buffers[name] for name in self._slots]) != self._bound:
-            self._sets = _DescriptorSets(self._gpu, self._pipeline, self._dispatch.bindings, buffers)
+            contents = Contents(self._contents.slots, buffers, self._contents.images)
+            self._sets = DescriptorSets(self._gpu, self._pipeline, self._dispatch.bindings, contents)
             self._bound = bound
         queue, sets = self._gpu.queue, self._sets
         commands = queue.commands(True)
-        _bind_pipeline(commands, _BIND_POINT, self._pipeline.handle)
+        _bind_pipeline(commands, BIND_POINT, self._pipeline.handle)
         if sets and queue.bound_sets is not sets:
             queue.bound_sets = None  # in case Ctrl-C comes next
             _bind_sets(commands, *sets.arguments)
         queue.bound_sets = sets
         if push := self._push:
             for offset, name in self._dispatch.addresses:
-                _pack_address(push, offset, buffers[name].address)
+                pack_address(push, offset, buffers[name].address)
             _push_constants(commands, *self._push_arguments)
         _dispatch(commands, *self._dispatch.groups)
-
-
-class _DescriptorSets:
-    def __init__(
-        self, gpu: Gpu, pipeline: Pipeline, bindings: Sequence[Binding], slots: Mapping[str, Buffer]
-    ) -> None:
-        buffers = {
-            b: slots[b.source] if isinstance(b.source, str) else gpu.upload(np.frombuffer(b.source, np.uint8))
-            for b in bindings
-        }
-        self._used = pipeline, buffers  # must outlive the sets
-        device, layouts = gpu.objects.device, pipeline.set_layouts
-        sizes = [vk.VkDescriptorPoolSize(*size) for size in Counter(map(descriptor_type, buffers)).items()]
-        pool_info = vk.VkDescriptorPoolCreateInfo(maxSets=len(layouts), pPoolSizes=sizes)
-        pool = gpu.objects.create("DescriptorPool", pool_info, self)
-        request = vk.VkDescriptorSetAllocateInfo(descriptorPool=pool, pSetLayouts=layouts)
-        with driver_call("allocate descriptor sets"):
-            handles = vk.vkAllocateDescriptorSets(device, request)
-        self.arguments = (_BIND_POINT, pipeline.layout, 0, len(layouts), handles, 0, ffi.NULL)
-        writes = [
-            vk.VkWriteDescriptorSet(
-                dstSet=handles[binding.set],
-                dstBinding=binding.binding,
-                descriptorCount=1,
-                descriptorType=descriptor_type(binding),
-                pBufferInfo=[
-                    vk.VkDescriptorBufferInfo(
-                        buffer.block.handle, buffer.offset, _range(gpu, binding, buffer)
-                    )
-                ],
-            )
-            for binding, buffer in buffers.items()
-        ]
-        vk.vkUpdateDescriptorSets(device, len(writes), writes, 0, None)
-
-
-def _range(gpu: Gpu, binding: Binding, buffer: Buffer) -> int:
-    """A write past the range is dropped, so a guard band sees it only from within the range."""
-    size = buffer.size if binding.exact else buffer.size + buffer.band
-    return max(
-        1,
-        min(
-            size,
-            gpu.limits.uniform_range
-            if binding.kind is Descriptor.UNIFORM_BUFFER
-            else gpu.limits.storage_range,
-        ),
-    )
