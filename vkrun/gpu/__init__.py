@@ -17,13 +17,18 @@ def list_devices() -> list[DeviceInfo]:
 
 
 def open_device(
-    choice: str | int | None = None, *, validate: bool = False, robust: bool = True, cached: bool = True
+    choice: str | int | None = None,
+    *,
+    validate: bool = False,
+    robust: bool = True,
+    cached: bool = True,
+    printf: bool = False,
 ) -> "Gpu":
     """Open a device by index or part of its name; by default, the best.
 
     `validate` adds the Khronos layer. `robust` has the driver check a shader's accesses to its bindings.
-    `cached` keeps compiled pipelines in the user's cache folder.
+    `cached` keeps compiled pipelines in the user's cache folder. `printf` collects what shaders print.
     """
     from vkrun.gpu.device import Gpu
 
-    return Gpu(choice, validate=validate, robust=robust, cached=cached)
+    return Gpu(choice, validate=validate, robust=robust, cached=cached, printf=printf)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Set
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from typing import Self
 
 from vkrun import paths
@@ -11,6 +12,8 @@ from vkrun.core.executor import Outcome
 from vkrun.core.plan import Array, Plan
 from vkrun.gpu.adapter import Adapter
 from vkrun.gpu.disk_cache import DiskCache
+from vkrun.gpu.drivers import check_usable
+from vkrun.gpu.fragments import has_mma_order
 from vkrun.gpu.guarded import run_guarded
 from vkrun.gpu.instance import Instance
 from vkrun.gpu.loader import Handle, driver_call, ffi, lib, vk
@@ -26,15 +29,18 @@ _MOST_ORPHANS = 256
 class Gpu:
     """For one thread at a time."""
 
-    def __init__(self, choice: str | int | None, *, validate: bool, robust: bool, cached: bool) -> None:
+    def __init__(
+        self, choice: str | int | None, *, validate: bool, robust: bool, cached: bool, printf: bool = False
+    ) -> None:
         with ExitStack() as opened:
-            self.validation = _validation_for(choice) if validate else None
+            self.validation = None
+            if validate or printf:
+                self.validation = replace(_validation_for(choice), accesses=validate, printf=printf)
             instance = opened.enter_context(Instance(self.validation))
             adapters = instance.adapters()
             self.info = choose_device([adapter.info for adapter in adapters], choice)
-            adapter = adapters[self.info.index]
-            if adapter.version < (1, 2):
-                raise NoDeviceError(f"{self.info.name} has Vulkan {self.info.api_version}; vkrun needs 1.2")
+            check_usable(self.info)
+            self.adapter = adapter = adapters[self.info.index]
             self.limits = adapter.limits()
             self.validation_errors = instance.validation_errors
             self.nanoseconds_per_tick = adapter.nanoseconds_per_tick
@@ -47,12 +53,17 @@ class Gpu:
             opened.callback(self.objects.destroy_all)
             disk = DiskCache(paths.cache_folder() / "pipelines", f"{adapter.cache_id} {robust}")
             self.pipelines = Pipelines(
-                self.objects, disk if cached and not validate else None, self.validation
+                self.objects,
+                disk if cached and not self.validation else None,
+                self.validation,
+                can_require_subgroup_size=adapter.can_require_subgroup_size,
             )
             opened.callback(self.pipelines.close)
             addressable = "bufferDeviceAddress" in self.limits.features
             self.pool = Pool(self.objects, adapter.memory_types(), addressable, lambda: self.queue.wait())
             self.queue: Queue = Queue(self.pool, family)
+            self.limits = replace(self.limits, mma_order=has_mma_order(self))
+            self.pipelines.keys.clear()  # reports count the pipelines of cases, not the probe's
             self._opened = opened.pop_all()
         self.closed = False
 
@@ -102,10 +113,10 @@ def _validation_for(choice: str | int | None) -> Validation:
 
 
 def _create_device(adapter: Adapter, family: int, robust: bool) -> Handle:
-    features = adapter.features(robust)
+    features = adapter.features.request(robust)
     queue = vk.VkDeviceQueueCreateInfo(queueFamilyIndex=family, queueCount=1, pQueuePriorities=[1.0])
     request = vk.VkDeviceCreateInfo(
-        pNext=features[0], pQueueCreateInfos=[queue], ppEnabledExtensionNames=adapter.extensions
+        pNext=features.head, pQueueCreateInfos=[queue], ppEnabledExtensionNames=adapter.features.extensions
     )
     try:
         with driver_call(f"open {adapter.info.name}"):

@@ -8,6 +8,8 @@ from vkrun.gpu.loader import WHAT_TO_INSTALL, Handle, ffi, lib, text, vk
 from vkrun.gpu.validation import LAYER, Validation
 
 _API_VERSION = vk.VK_MAKE_VERSION(1, 3, 0)
+_PORTABILITY = "VK_KHR_portability_enumeration"
+_ERROR = vk.VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT
 
 
 class Instance:
@@ -21,16 +23,20 @@ class Instance:
             )
         application = vk.VkApplicationInfo(pApplicationName="vkrun", apiVersion=_API_VERSION)
         request: dict[str, Handle] = {}
+        extensions = []
+        # Unless asked, the loader hides the drivers that implement only most of Vulkan, as MoltenVK does.
+        if _PORTABILITY in [each.extensionName for each in vk.vkEnumerateInstanceExtensionProperties(None)]:
+            request["flags"] = vk.VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR
+            extensions.append(_PORTABILITY)
         if validation:
-            listener = self._listener()
+            listener = self._listener(validation)
             # In the chain, the listener also takes what the layer would print about its own settings.
             chain = validation.instance_request(listener)
-            request = {
-                "pNext": chain[0],
-                "ppEnabledLayerNames": [LAYER],
-                "ppEnabledExtensionNames": ["VK_EXT_debug_utils", "VK_EXT_validation_features"],
-            }
-        create_info = vk.VkInstanceCreateInfo(pApplicationInfo=application, **request)
+            request |= {"pNext": chain[0], "ppEnabledLayerNames": [LAYER]}
+            extensions += ["VK_EXT_debug_utils", "VK_EXT_validation_features"]
+        create_info = vk.VkInstanceCreateInfo(
+            pApplicationInfo=application, ppEnabledExtensionNames=extensions, **request
+        )
         try:
             self.handle = vk.vkCreateInstance(create_info, None)
         except vk.VkErrorLayerNotPresent:
@@ -43,18 +49,23 @@ class Instance:
             create = vk.vkGetInstanceProcAddr(self.handle, "vkCreateDebugUtilsMessengerEXT")
             self._messenger = create(self.handle, listener, None)
 
-    def _listener(self) -> Handle:
+    def _listener(self, validation: Validation) -> Handle:
         errors = self.validation_errors
 
-        def note(_severity: int, _kind: int, report: Handle, _user: Handle) -> int:
-            errors.append(text(report.pMessage))
+        def note(severity: int, kind: int, report: Handle, _user: Handle) -> int:
+            if severity & _ERROR:
+                if validation.accesses and kind & vk.VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT:
+                    errors.append(text(report.pMessage))
+            elif report.pMessageIdName and "DEBUG-PRINTF" in text(report.pMessageIdName):
+                validation.printed.append(text(report.pMessage))
             return 0
 
         # The wrapper keeps one callback for the whole process, so each instance sets its own.
         self._callback = ffi.callback("PFN_vkDebugUtilsMessengerCallbackEXT", note)
         create_info = vk.VkDebugUtilsMessengerCreateInfoEXT(
-            messageSeverity=vk.VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT,
-            messageType=vk.VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
+            messageSeverity=_ERROR | vk.VK_DEBUG_UTILS_MESSAGE_SEVERITY_INFO_BIT_EXT,
+            messageType=vk.VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT
+            | vk.VK_DEBUG_UTILS_MESSAGE_TYPE_GENERAL_BIT_EXT,
         )
         create_info.pfnUserCallback = self._callback
         return create_info

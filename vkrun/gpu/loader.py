@@ -1,31 +1,28 @@
 """Loads Vulkan, and turns its failures into vkrun's errors."""
 
-import ctypes
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from vkrun.core.errors import DeviceError, DeviceLostError, NoDeviceError
+from vkrun.gpu.loader_search import import_vulkan
 
 Handle = Any  # a cffi object
 
 WHAT_TO_INSTALL = (
     "Install the Vulkan loader and your GPU's driver, or lavapipe to run on the CPU: "
     "`apt install libvulkan1 mesa-vulkan-drivers`, "
-    "or `conda install -c conda-forge libvulkan-loader mesa-lavapipe`."
+    "`conda install -c conda-forge libvulkan-loader mesa-lavapipe`, "
+    "or on macOS `brew install vulkan-loader molten-vk`."
 )
 
 try:
-    if _path := os.environ.get("VKRUN_LOADER"):
-        ctypes.CDLL(_path)  # `vulkan` opens the loader by name, and so gets this one
-    import vulkan
+    vk: Any = import_vulkan()
 except OSError as _error:
     raise NoDeviceError(f"the Vulkan loader does not load. {WHAT_TO_INSTALL} ({_error})") from None
 
-vk: Any = vulkan
-ffi: Any = vulkan.ffi
-lib: Any = vulkan.lib  # the bare functions, some ten times quicker to call than the wrappers
+ffi: Any = vk.ffi
+lib: Any = vk.lib  # the bare functions, some ten times quicker to call than the wrappers
 
 
 @contextmanager

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
+from vkrun.core.errors import DeviceError
 from vkrun.core.plan import round_up
 from vkrun.gpu.loader import driver_call, ffi, lib, vk
 from vkrun.gpu.objects import Objects
@@ -23,6 +24,8 @@ HOST_VISIBLE = (_MAPPABLE | vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT, _MAPPABLE)
 _USAGE = (
     vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT
     | vk.VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT
+    | vk.VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT
+    | vk.VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT
     | vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT
     | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
 )
@@ -37,12 +40,7 @@ class Block:
         self.size = size
         self.handle = objects.create("Buffer", vk.VkBufferCreateInfo(size=size, usage=usage), self)
         needs = vk.vkGetBufferMemoryRequirements(device, self.handle)
-        memory_type = next(
-            index
-            for wanted in preferences
-            for index, flags in enumerate(pool.memory_types)
-            if needs.memoryTypeBits >> index & 1 and flags & wanted == wanted
-        )
+        memory_type = pool.memory_type(needs.memoryTypeBits, preferences)
         flags = vk.VkMemoryAllocateFlagsInfo(
             flags=pool.addressable * lib.VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT
         )
@@ -96,6 +94,15 @@ class Pool:
         self.memory_types = memory_types
         self.addressable = addressable
         self._free: defaultdict[int, list[Cell]] = defaultdict(list)
+
+    def memory_type(self, allowed_bits: int, preferences: Sequence[int]) -> int:
+        """The first allowed type with the flags of the first preference that any meets."""
+        for wanted in preferences:
+            for index, flags in enumerate(self.memory_types):
+                if allowed_bits >> index & 1 and flags & wanted == wanted:
+                    return index
+        purpose = "transfers (host-visible and coherent)" if preferences == HOST_VISIBLE else "tensors"
+        raise DeviceError(f"the device has no memory type for {purpose}")
 
     def allocate(self, size: int) -> Buffer:
         cell_size = _cell_size(size)
