@@ -15,8 +15,8 @@ SIZE(21, K);  // filters: the channels of y
 SIZE(22, G);
 SIZE(23, GROUP_CHANNELS);
 SIZE(24, GROUP_FILTERS);
-SIZE(25, FILTER_STRIDE);  // of w as the case gives it
-SIZE(26, TAP_STRIDE);
+SIZE(25, FILTER_STRIDE);  // of w as the case gives it. A stride may be negative, and then wraps around
+SIZE(26, GROUP_STRIDE);
 SIZE(27, CHANNEL_STRIDE);
 SIZE(28, BIAS_BYTES);  // of one element; 0 without the tensor
 SIZE(29, ALPHA_BYTES);
@@ -24,16 +24,24 @@ SIZE(30, ALPHA_STRIDE);
 SIZE(31, ACTIVATION);
 SIZE(32, INPUT_ACTIVATION);
 SIZE(33, WEIGHT_ACTIVATION);
+SIZE(57, FIRST_WEIGHT);
+SIZE(58, TAP_STRIDE_W);
+SIZE(59, TAP_STRIDE_H);
+SIZE(60, TAP_STRIDE_D);
+SIZE(61, PHASE_STRIDE_W);
+SIZE(62, PHASE_STRIDE_H);
+SIZE(63, PHASE_STRIDE_D);
+
+#include "conv/output.glsl"
 
 uint PRODUCTS = TAPS * GROUP_CHANNELS;  // in one output
 uint PIXELS = N * OUTPUT_PIXELS;
 
-// Adding and taking away a large power of two rounds. Compilers drop a cast there and back.
 Value round_to_storage(Value value) {
 #if IN == FLOAT16
-    int exponent = clamp(floatBitsToInt(abs(value)) >> 23, 127 - 14, 127 + 16);
-    precise float large = intBitsToFloat(exponent + 13 << 23), size = (abs(value) + large) - large;
-    return with_sign_of(size > 65504 ? INFINITY : size, value);
+    return round_to_float16(value);
+#elif IN == BFLOAT16
+    return round_to_bfloat16(value);
 #else
     return value;
 #endif
@@ -43,8 +51,14 @@ Value activated_input(uint index) {
     return round_to_storage(activate(INPUT_ACTIVATION, input_parameters, load(x, index)));
 }
 
-Value activated_weight(uint filter_number, uint tap, uint channel) {
-    Value weight = load(w, filter_number * FILTER_STRIDE + tap * TAP_STRIDE + channel * CHANNEL_STRIDE);
+uint sum_of(uvec3 terms) { return terms.x + terms.y + terms.z; }
+
+Value activated_weight(uint group, uint group_filter, uvec3 tap, uint channel) {
+    Destination within = destination_of(group_filter);
+    uint index = FIRST_WEIGHT + group * GROUP_STRIDE + within.channel * FILTER_STRIDE +
+                 channel * CHANNEL_STRIDE + sum_of(tap * uvec3(TAP_STRIDE_W, TAP_STRIDE_H, TAP_STRIDE_D)) +
+                 sum_of(within.phase * uvec3(PHASE_STRIDE_W, PHASE_STRIDE_H, PHASE_STRIDE_D));
+    Value weight = load(w, index);
     return round_to_storage(activate(WEIGHT_ACTIVATION, weight_parameters, weight));
 }
 
@@ -52,11 +66,13 @@ Value per_filter(Buffer source, uint index, uint bytes) {
     return bytes == 0 ? Value(0) : bytes == 4 ? from_bits(Read4(source).at[index]) : load(source, index);
 }
 
-Value bias_of(uint filter_number) { return per_filter(bias, filter_number, BIAS_BYTES); }
+Value bias_of(uint filter_number) {
+    return per_filter(bias, destination_of(filter_number).channel, BIAS_BYTES);
+}
 
 vec2 parameters_of(uint filter_number) {
     if (ACTIVATION != PRELU) return activation_parameters;
-    return vec2(per_filter(alpha, filter_number * ALPHA_STRIDE, ALPHA_BYTES), 0);
+    return vec2(per_filter(alpha, destination_of(filter_number).channel * ALPHA_STRIDE, ALPHA_BYTES), 0);
 }
 
 // `precise`, so that no pipeline reorders a sum and all give the same bits.

@@ -4,11 +4,13 @@
 
 // What is the same for every pixel of LANES filters.
 struct Filters {
-    uint first;  // the channel of y
+    uint first;  // counted through all groups
     int count;   // how many of the lanes exist
     Lanes biases;
     vec2 parameters[16 / BYTES(IN)];
 };
+
+bool WHOLE_RUNS = Y_GROUP_CHANNELS % LANES == 0;
 
 // `whole` promises that the count is LANES or none, which lets the lanes go out in one piece.
 Filters filters_at(uint first, int count, bool whole) {
@@ -23,20 +25,26 @@ Filters filters_at(uint first, int count, bool whole) {
     return filters;
 }
 
+Filters group_filters_at(uint group, uint group_filter) {
+    return filters_at(group * GROUP_FILTERS + group_filter, int(GROUP_FILTERS - group_filter), WHOLE_RUNS);
+}
+
+Value finished(Filters filters, uint lane, Value sum) {
+    precise Value biased = BIAS_BYTES == 0 ? sum : sum + filters.biases.at[lane];
+    return activate(ACTIVATION, filters.parameters[lane], biased);
+}
+
 // The pixel counts through the whole batch.
 void emit(Filters filters, bool whole, uint pixel, Lanes sums) {
     if (filters.count <= 0) return;
-    UNROLLED(lane, LANES) {
-        precise Value biased = BIAS_BYTES == 0 ? sums.at[lane] : sums.at[lane] + filters.biases.at[lane];
-        sums.at[lane] = activate(ACTIVATION, filters.parameters[lane], biased);
-    }
+    UNROLLED(lane, LANES) sums.at[lane] = finished(filters, lane, sums.at[lane]);
     if (whole && CHANNELS_FIRST == 0) {
-        store_lanes(y, pixel * K + filters.first, sums);
+        uint offset = output_offset(pixel, filters.first);
+        if (is_in_output(offset)) store_lanes(y, offset, sums);
         return;
     }
-    uint image = pixel, image_pixel = peel(image, OUTPUT_PIXELS);
     UNROLLED(lane, LANES) {
-        uint index = element(image, image_pixel, filters.first + lane, OUTPUT_PIXELS, K);
-        if (lane < filters.count) store(y, index, sums.at[lane]);
+        uint offset = output_offset(pixel, filters.first + lane);
+        if (lane < filters.count && is_in_output(offset)) store(y, offset, sums.at[lane]);
     }
 }

@@ -1,5 +1,5 @@
 // Convolution as a product of matrices, of which one is never built. Its rows are output pixels, its columns
-// the products of one sum, and its cells are gathered from a channels-last x, LANES columns at a time.
+// the products of one sum, and its cells are gathered from x, LANES columns at a time.
 
 #include "conv/conv.glsl"
 #include "conv/columns.glsl"
@@ -47,7 +47,7 @@ Row row_at(uint pixel, uint group) {
     Row row;
     uint image = min(pixel, PIXELS - 1);
     row.origin = window_origin(peel(image, OUTPUT_SIZE));
-    row.start = (image * INPUT_PIXELS + input_pixel(row.origin)) * (C / RUN) + group * (GROUP_CHANNELS / RUN);
+    row.start = input_offset(image, row.origin, group * GROUP_CHANNELS, RUN);
     row.taps_outside = NO_TAP;
     if (LISTED && PADDED == 1) {
         uvec3 begin = taps_before(row.origin, uvec3(0)), end = taps_before(row.origin, INPUT_SIZE);
@@ -78,6 +78,12 @@ void select_columns(uint first_product) {
     }
 }
 
+// Puts a run of so many bytes into a piece of zeros. A run of less than a word shares that with others.
+void place_run(inout uvec4 piece, uint first_byte, uint bytes, uvec4 run) {
+    uint first_word = first_byte / 4, shift = (first_byte % 4) * 8;
+    UNROLLED(word, ceil_div(bytes, 4)) piece[first_word + word] |= run[word] << shift;
+}
+
 // The cells of a row in the selected columns, packed as in x.
 uvec4 gather(Row row) {
     const uint bytes = RUN * BYTES(IN);
@@ -87,7 +93,7 @@ uvec4 gather(Row row) {
                       (LISTED || PADDED == 0 || inside(row.origin + columns[run].reach));
         uvec4 bits = uvec4(0);
         if (exists) bits = load_piece(x, row.start + columns[run].offset, bytes);
-        UNROLLED(word, (bytes + 3) / 4) piece[run * bytes / 4 + word] |= bits[word] << run * bytes % 4 * 8;
+        place_run(piece, run * bytes, bytes, bits);
     }
     return piece;
 }

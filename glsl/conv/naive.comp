@@ -17,7 +17,8 @@ void main() {
     uint offset = invocation_number();
     if (offset >= PIXELS * K) return;
     Place place = output_place(offset, K);
-    uint first_channel = place.channel / GROUP_FILTERS * GROUP_CHANNELS;
+    uint group = place.channel, group_filter = peel(group, GROUP_FILTERS),
+         first_channel = group * GROUP_CHANNELS;
 
     precise Sum sum = BEGIN == 0 ? Sum(0) : Sums(partial).at[offset];
     for (uint product = BEGIN; product < END; ++product) {
@@ -25,13 +26,17 @@ void main() {
         uvec3 position = window_origin(place.position) + tap_coordinates(tap) * DILATION;
         if (!inside(position)) continue;
         uint index = element(place.image, input_pixel(position), first_channel + channel, INPUT_PIXELS, C);
-        sum += Sum(activated_input(index)) * Sum(activated_weight(place.channel, tap, channel));
+        sum += Sum(activated_input(index)) *
+               Sum(activated_weight(group, group_filter, tap_coordinates(tap), channel));
     }
 
     if (END < PRODUCTS) {
         Sums(partial).at[offset] = sum;
     } else {
         precise Sum biased = sum + Sum(bias_of(place.channel));
-        store(y, offset, activate(ACTIVATION, parameters_of(place.channel), Value(biased)));
+        uint target =
+            output_offset(place.image * OUTPUT_PIXELS + output_pixel(place.position), place.channel);
+        if (is_in_output(target))
+            store(y, target, activate(ACTIVATION, parameters_of(place.channel), Value(biased)));
     }
 }

@@ -3,21 +3,25 @@
 // with zeros to STAGED_CHANNELS.
 
 #include "common/prelude.glsl"
-#include "common/lanes.glsl"
 #include "conv/conv.glsl"
 
 SIZE(40, STAGED_CHANNELS);
 
+layout(constant_id = 65) const uint LANES = 1;  // channels of one invocation
+
 void main() {
-    uint image = invocation_number(), first_output = image * LANES;
-    uint channel = peel(image, STAGED_CHANNELS / LANES) * LANES, group = peel(image, G);
-    uint pixel = peel(image, INPUT_PIXELS);
+    // From a channels-first x, neighbours take two runs of a pixel and then the next pixel, so that both
+    // their reads and their writes fill whole sectors of memory.
+    uint runs = STAGED_CHANNELS / LANES, together = CHANNELS_FIRST == 0 ? runs : 2 - runs % 2;
+    uint image = invocation_number(), run = peel(image, together), pixel = peel(image, INPUT_PIXELS);
+    uint channel = (peel(image, runs / together) * together + run) * LANES, group = peel(image, G);
     if (image >= N) return;
 
-    Lanes values;
+    uvec4 bits = uvec4(0);
     UNROLLED(lane, LANES) {
         uint index = element(image, pixel, group * GROUP_CHANNELS + channel + lane, INPUT_PIXELS, C);
-        values.at[lane] = channel + lane < GROUP_CHANNELS ? activated_input(index) : Value(0);
+        pack(bits, lane, channel + lane < GROUP_CHANNELS ? activated_input(index) : Value(0));
     }
-    store_lanes(y, first_output, values);
+    uint first = ((image * INPUT_PIXELS + pixel) * G + group) * STAGED_CHANNELS + channel;
+    store_piece(y, first / LANES, LANES * BYTES(OUT), bits);
 }

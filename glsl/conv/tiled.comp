@@ -11,6 +11,7 @@ layout(constant_id = 71) const uint TILE_FILTERS = 64;
 layout(constant_id = 72) const uint OWN_PIXELS = 8;  // of one invocation
 layout(constant_id = 73) const uint OWN_FILTERS = 4;
 layout(constant_id = 74) const uint STEP = 16;
+layout(constant_id = 75) const bool ALONG_PIXELS = false;  // 4 pixels of a filter are one piece of y
 
 const uint ACROSS = TILE_FILTERS / OWN_FILTERS, DOWN = TILE_PIXELS / OWN_PIXELS;  // invocations
 const uint OWN_QUADS = OWN_FILTERS / 4, FILTER_QUADS = TILE_FILTERS / 4, STEP_QUADS = STEP / 4;
@@ -78,6 +79,20 @@ void multiply(uint k) {
     }
 }
 
+// The sums of 4 neighbouring pixels, from row i on, and of the filters of quad j.
+void deliver_block(Tile tile, Filters filters, uint pixel, uint group_filter, uint i, uint j) {
+    if (!ALONG_PIXELS || SPLITS > 1) {
+        UNROLLED(row, 4) deliver(tile, filters, pixel + row, group_filter, as_lanes(sums[i + row][j]));
+        return;
+    }
+    UNROLLED(lane, 4) {
+        Lanes values;
+        UNROLLED(row, 4) values.at[row] = finished(filters, lane, sums[i + row][j][lane]);
+        if (pixel < PIXELS && int(lane) < filters.count)
+            store_lanes(y, output_offset(pixel, filters.first + lane), values);
+    }
+}
+
 void main() {
     Tile tile = find_tile(TILE_PIXELS, TILE_FILTERS);
     if (tile.split >= SPLITS) return;
@@ -111,9 +126,7 @@ void main() {
     UNROLLED(j, OWN_QUADS) {
         uint group_filter = tile.first_filter + (j * ACROSS + across) * 4;
         Filters filters = group_filters_at(tile.group, group_filter);
-        UNROLLED(i, OWN_PIXELS) {
-            uint pixel = tile.first_pixel + (i / 4 * DOWN + down) * 4 + i % 4;
-            deliver(tile, filters, pixel, group_filter, as_lanes(sums[i][j]));
-        }
+        UNROLLED(i, OWN_PIXELS / 4)
+            deliver_block(tile, filters, tile.first_pixel + (i * DOWN + down) * 4, group_filter, i * 4, j);
     }
 }

@@ -11,7 +11,7 @@ void main() {
     Six rows[3];
     UNROLLED(i, 3) {
         vec3 taps;
-        UNROLLED(j, 3) taps[j] = activated_weight(filter_number, kd * 9 + i * 3 + j, channel);
+        UNROLLED(j, 3) taps[j] = activated_weight(0, filter_number, uvec3(j, i, kd), channel);
         rows[i] = transform_weights(taps);
     }
     UNROLLED(j, 6) {

@@ -25,11 +25,11 @@ def adding(shape, dtype="float32"):
 def test_every_bundled_case_gets_a_tuned_plan_on_the_least_limits(gpu):
     least = Limits(gpu.limits.features)
     cases = load_cases([paths.SUITE, paths.CONFIGS / "bench"])
-    plans = {case.id: plans.make_plan(case.problem, least) for case in cases if case.problem}
-    assert len(plans) > 1500
+    by_id = {case.id: plans.make_plan(case.problem, least) for case in cases if case.problem}
+    assert len(by_id) > 1500
     for case in load_cases([paths.CONFIGS / "bench"]):
-        assert plans[case.id].kernel != "naive", case.id
-    for step in (step for plan in plans.values() for step in plan.preparation + plan.steps):
+        assert by_id[case.id].kernel != "naive", case.id
+    for step in (step for plan in by_id.values() for step in plan.preparation + plan.steps):
         assert max(step.groups) <= 65535
         assert step.local_size[0] <= 128
         assert step.shared_bytes <= 16384

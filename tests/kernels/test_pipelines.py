@@ -16,8 +16,8 @@ def problem_of(op, shapes, attrs, dtype):
 
 
 def count_pipelines(problems, limits):
-    plans = [plans.make_plan(problem, limits) for problem in problems]
-    return len({pipeline_key(step) for plan in plans for step in plan.preparation + plan.steps})
+    made = [plans.make_plan(problem, limits) for problem in problems]
+    return len({pipeline_key(step) for plan in made for step in plan.preparation + plan.steps})
 
 
 def test_broadcast_shapes_share_a_pipeline(gpu):

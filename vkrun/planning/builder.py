@@ -50,8 +50,11 @@ class Builder:
         self.slots |= {name: Slot(Role.OUTPUT, spec) for name, spec in problem.outputs.items()}
 
     def scratch(self, name: str, elements: int, dtype: str, role: Role = Role.SCRATCH) -> str:
+        """Add a slot, and give its name."""
         if elements >= ELEMENT_LIMIT:
             raise UnsupportedError(f"the {name} would be past the limit of 2^31 elements")
+        while name in self.slots:  # as when a Plan has several convs
+            name += "'"
         self.slots[name] = Slot(role, Spec((elements,), dtype))
         return name
 
@@ -80,13 +83,17 @@ class Builder:
         depends on the weights alone, and runs too seldom to be worth a pipeline of its own.
         """
         reflection = library.load(module)
-        values: dict[str, int] = {"THREADS": THREADS, **(constants or {})}
+        values: dict[str, int] = {
+            "THREADS": THREADS,
+            "PACKS_TO_NEAREST": self.limits.packs_to_nearest,
+            **(constants or {}),
+        }
         table = [0] * _SIZE_IDS
         for name, number in _size_ids(module).items():
-            if name in fixed or (self.specialize and not prepares):
+            if sizes[name] >= 0 and (name in fixed or (self.specialize and not prepares)):
                 values[_SIZE_PREFIX + name] = sizes[name]
-            else:
-                table[number] = sizes[name]
+            else:  # a negative size wraps around
+                table[number] = sizes[name] % 2**32
         packed = reflection.pack_constants(values)
 
         block = reflection.push

@@ -23,6 +23,11 @@ class Kernel(Generic[P]):
     suits: Callable[[P, Limits], bool] = lambda problem, limits: True
 
 
+def best_first(kernels: Sequence[Kernel[P]], problem: P, limits: Limits) -> list[Kernel[P]]:
+    """Those that suit the problem, in their order; then the others; and the naive one last."""
+    return sorted(kernels, key=lambda kernel: (kernel is kernels[-1], not kernel.suits(problem, limits)))
+
+
 def require(condition: object, reason: str) -> None:
     if not condition:
         raise UnsupportedError(reason)

@@ -10,7 +10,7 @@ from vkrun.core.problem import Problem
 from vkrun.core.registry import family_of
 from vkrun.planning.builder import Builder, Numbers
 from vkrun.planning.fit import check_fits
-from vkrun.planning.kernel import Kernel
+from vkrun.planning.kernel import Kernel, best_first
 
 
 def _kernels(op: str) -> Sequence[Kernel[Any]]:
@@ -66,6 +66,6 @@ def _plans(problem: Problem, limits: Limits, specialize: bool) -> Iterator[Plan]
     kernels = _kernels(problem.op)
     if problem.is_empty:
         kernels = kernels[-1:]  # with nothing to compute, all are alike
-    for kernel in sorted(kernels, key=lambda k: (k is kernels[-1], not k.suits(problem, limits))):
+    for kernel in best_first(kernels, problem, limits):
         with suppress(UnsupportedError):
             yield make_plan(problem, limits, kernel.name, specialize)

@@ -1,24 +1,30 @@
 """Convolution in one to three dimensions."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 from vkrun.core.attributes import Attributes, refuse, whole_number
 from vkrun.core.dtypes import type_of
 from vkrun.core.errors import ProblemError
 from vkrun.core.plan import Spec
-from vkrun.core.problem import FLOATS, check_type
+from vkrun.core.problem import check_type
 from vkrun.core.window import AXIS_LETTERS, Window, slide, spatial_rank
 from vkrun.numerics.activations import Activation, read_activation
 from vkrun.ops.window_family import WindowProblem
 
-TYPES = (*FLOATS, "int8")
+TYPES = ("float32", "float16", "bfloat16", "int8")
 ATTRIBUTES = (
     *("stride", "dilation", "padding", "groups", "layout", "weight_layout"),
     *("activation", "input_activation", "weight_activation", "acc_dtype", "out_dtype", "math"),
 )
 # By the type of x; the first is the default.
-_OUTPUT_TYPES = {"float32": ("float32",), "float16": ("float16", "float32"), "int8": ("int32",)}
+_OUTPUT_TYPES = {
+    "float32": ("float32",),
+    "float16": ("float16", "float32"),
+    "bfloat16": ("bfloat16", "float32"),
+    "int8": ("int32",),
+}
 _FLOAT_SUMS = ("float32", "float64")
 
 
@@ -48,6 +54,22 @@ class Conv(WindowProblem):
 
 
 def make_conv(op: str, inputs: Mapping[str, Spec], attributes: Attributes, any_types: bool) -> Conv:
+    try:
+        return _make_conv(op, inputs, attributes, any_types)
+    except ProblemError as error:
+        # Weights are channels last by default under either layout, which surprises those who know PyTorch.
+        layout = f"oi{AXIS_LETTERS.get(len(inputs['x'].shape) - 2)}"
+        hint = ""
+        with suppress(ProblemError):
+            other = _make_conv(
+                op, inputs, Attributes({**attributes.given, "weight_layout": layout}), any_types
+            )
+            if other.window.channels_first and attributes.get("weight_layout") is None:
+                hint = f"; if w is channels first too, as in PyTorch and ONNX, set weight_layout to {layout}"
+        raise ProblemError(f"{error}{hint}", error.where) from None
+
+
+def _make_conv(op: str, inputs: Mapping[str, Spec], attributes: Attributes, any_types: bool) -> Conv:
     x, w = inputs["x"], inputs["w"]
     letters = AXIS_LETTERS[spatial_rank(x)]
     if len(w.shape) != len(x.shape):
@@ -89,7 +111,7 @@ def make_conv(op: str, inputs: Mapping[str, Spec], attributes: Attributes, any_t
         input_activation=input_activation,
         weight_activation=weight_activation,
         acc_dtype=acc_dtype,
-        math=attributes.choice("math", ("strict", "fast")),
+        math=attributes.choice("math", ("strict", "fast", "half")),
     )
 
 
@@ -120,7 +142,7 @@ def _kernel_types(inputs: Mapping[str, Spec], attributes: Attributes) -> tuple[s
         allowed = (dtype,) if name in ("x", "w") else _OUTPUT_TYPES[dtype]
         check_type(f"{name} {subject}", spec.dtype, allowed, ("inputs", name))
     return (
-        attributes.dtype("acc_dtype", _FLOAT_SUMS if dtype in FLOATS else ("int32",), subject),
+        attributes.dtype("acc_dtype", _FLOAT_SUMS if type_of(dtype).is_float else ("int32",), subject),
         attributes.dtype("out_dtype", _OUTPUT_TYPES[dtype], subject),
     )
 
@@ -132,7 +154,7 @@ def _shader_types(x: Spec, attributes: Attributes) -> tuple[str, str]:
         return attributes.dtype("acc_dtype", ("int32",), subject), attributes.dtype(
             "out_dtype", ("int32",), subject
         )
-    floats = (*_FLOAT_SUMS, "float16")
+    floats = (*_FLOAT_SUMS, "float16", "bfloat16")
     check_type("x of conv", x.dtype, floats, ("inputs", "x"))
     return (
         attributes.dtype("acc_dtype", floats, subject),

@@ -11,6 +11,7 @@ from vkrun.ops.conv.kernels.operands import (
     require_plain_sums,
     stage_input,
 )
+from vkrun.ops.conv.kernels.step import ConvStep
 from vkrun.ops.conv.problem import Conv
 from vkrun.planning.builder import Builder, Numbers
 from vkrun.planning.fit import longest_loop
@@ -29,12 +30,14 @@ def _is_depthwise(conv: Conv) -> bool:
 
 def _lane_choices(conv: Conv) -> list[int]:
     counts = (conv.filters,) if _is_depthwise(conv) else (conv.group_channels, conv.group_filters)
-    widths = {"float16": (8, 4, 2, 1), "float32": (4, 2, 1), "int8": (4, 1)}[conv.inputs["x"].dtype]
+    widths = {4: (4, 2, 1), 2: (8, 4, 2, 1), 1: (4, 1)}[conv.inputs["x"].itemsize]
     return [lanes for lanes in widths if all(count % lanes == 0 for count in counts)]
 
 
 def _choose(conv: Conv, limits: Limits) -> Numbers:
     require_plain_sums(conv)
+    scatter = ConvStep.of(conv).scatter
+    require(not scatter or max(scatter.phases) == 1, "takes no filters by phase")
     width = conv.window.axes[-1]
     small = max(conv.group_channels, conv.group_filters) <= _MOST_GROUP_FILTERS
     require(_is_depthwise(conv) or (conv.groups > 1 and small), "takes only depthwise convs and small groups")
@@ -59,7 +62,7 @@ def _patches(conv: Conv, limits: Limits) -> list[tuple[int, int, int]]:
         return smaller
     if not _is_depthwise(conv):
         return [(4, 2, 4), *smaller]
-    return [(8, 4, 2) if conv.inputs["x"].dtype == "float16" else (4, 4, 4), (4, 2, 4), *smaller]
+    return [(8, 4, 2) if conv.inputs["x"].itemsize == 2 else (4, 4, 4), (4, 2, 4), *smaller]
 
 
 def _trimmed(conv: Conv, most_lanes: int, rows: int, columns: int) -> Numbers:
@@ -86,8 +89,7 @@ def _build(builder: Builder, conv: Conv, schedule: Numbers) -> None:
     window, width = conv.window, conv.window.axes[-1]
     operands = stage_input(builder, Operands.of(conv))
     as_one_group = operands.sized(
-        G=1,
-        GROUP_FILTERS=conv.filters,
+        PACKED_GROUPS=1,
         PADDED_FILTERS=conv.filters,
         PADDED_PRODUCTS=conv.products,
         CHUNK=conv.group_channels,

@@ -4,7 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from vkrun.core.plan import Role, ceil_div, round_up
-from vkrun.ops.conv.kernels.operands import ALWAYS_FIXED, Operands, pack_weights, stage_input, sum_type
+from vkrun.ops.conv.kernels.operands import (
+    ALWAYS_FIXED,
+    Operands,
+    is_activated,
+    is_transposed,
+    pack_weights,
+    stage_input,
+    sum_type,
+)
 from vkrun.ops.conv.problem import Conv
 from vkrun.planning.builder import Builder, Numbers
 from vkrun.planning.fit import longest_loop
@@ -29,6 +37,7 @@ class Gemm:
     pack: Callable[[Builder, Operands, int], str] = pack_weights
     group_channels: int | None = None  # to pad x to
     subgroup_size: int | None = None
+    reads_channels_first: bool = False  # else such an x is staged
 
 
 def pixels(conv: Conv) -> int:
@@ -41,7 +50,9 @@ def shape_of(conv: Conv) -> GemmShape:
 
 def add_gemm(builder: Builder, operands: Operands, gemm: Gemm) -> None:
     conv, tile_filters = operands.conv, gemm.constants["TILE_FILTERS"]
-    operands = stage_input(builder, operands, gemm.group_channels)
+    in_place = gemm.reads_channels_first and is_transposed(conv) and not is_activated(conv)
+    if not in_place:
+        operands = stage_input(builder, operands, gemm.group_channels)
     channels = operands.sizes["GROUP_CHANNELS"]
     steps = ceil_div(conv.window.taps * channels, gemm.step)
     split_steps = min(ceil_div(steps, gemm.splits), longest_loop(builder.limits, gemm.step))
@@ -49,6 +60,7 @@ def add_gemm(builder: Builder, operands: Operands, gemm: Gemm) -> None:
     chunk = _CACHE_LINE_BYTES // conv.inputs["x"].itemsize
     operands = operands.sized(
         CHUNK=chunk if channels % chunk == 0 else channels,
+        PACKED_GROUPS=conv.groups,
         PADDED_PRODUCTS=steps * gemm.step,
         PADDED_FILTERS=round_up(conv.group_filters, tile_filters),
         SPLITS=splits,
@@ -62,7 +74,7 @@ def add_gemm(builder: Builder, operands: Operands, gemm: Gemm) -> None:
         partial = builder.scratch("partial sums", splits * runs * gemm.lanes, sum_type(conv))
         operands = operands.using(partial=partial)
     tiles = shape_of(conv).count_tiles(gemm.tile_pixels, tile_filters)
-    run = widest_run(channels, gemm.lanes) if channels % 4 == 0 else 1
+    run = widest_run(channels, gemm.lanes) if channels % 4 == 0 and not in_place else 1
     # A specialized pipeline finds the columns of a 1x1 window with no table.
     trivial = builder.specialize and conv.window.taps == 1
     listed = not trivial and sum(axis.taps for axis in conv.window.axes_3d) <= _TAP_BITS
@@ -71,7 +83,12 @@ def add_gemm(builder: Builder, operands: Operands, gemm: Gemm) -> None:
         table = builder.scratch("column table", 2 * entries, "int32", Role.PREPARED)
         sizes = operands.sized(RUN=run, ENTRIES=entries).sizes
         builder.dispatch(
-            "conv_list_columns.int32", entries, sizes, operands.using(y=table).arguments, prepares=True
+            "conv_list_columns.int32",
+            entries,
+            sizes,
+            operands.using(y=table).arguments,
+            {"X_CHANNELS_FIRST": in_place},
+            prepares=True,
         )
         operands = operands.using(column_table=table)
     builder.dispatch(
@@ -84,11 +101,17 @@ def add_gemm(builder: Builder, operands: Operands, gemm: Gemm) -> None:
             "LANES": gemm.lanes,
             "RUN": run,
             "LISTED": listed,
+            "X_CHANNELS_FIRST": in_place,
         },
         fixed=ALWAYS_FIXED,
         subgroup_size=gemm.subgroup_size,
     )
     if splits > 1:
         builder.dispatch(
-            operands.module("conv_finish"), runs, operands.sizes, operands.arguments, {"LANES": gemm.lanes}
+            operands.module("conv_finish"),
+            runs,
+            operands.sizes,
+            operands.arguments,
+            {"LANES": gemm.lanes},
+            fixed=("SCATTERS",),
         )

@@ -4,7 +4,7 @@ from functools import partial
 
 from vkrun.core.plan import Limits, round_up
 from vkrun.ops.conv.kernels.gemm import Gemm, add_gemm, shape_of
-from vkrun.ops.conv.kernels.operands import Operands, require_plain_sums, reserve_packed
+from vkrun.ops.conv.kernels.operands import Operands, count_packed, require_plain_sums, reserve_packed
 from vkrun.ops.conv.problem import Conv
 from vkrun.planning.builder import Builder, Numbers
 from vkrun.planning.kernel import Kernel, require
@@ -45,7 +45,10 @@ def _alternatives(conv: Conv, limits: Limits) -> list[Numbers]:
 
 def _pack(shape: Numbers, builder: Builder, operands: Operands, tile_filters: int) -> str:
     fragment, subgroup = shape["FRAGMENT"], shape["SUBGROUP"]
-    packing, elements = reserve_packed(builder, operands, "float16", tile_filters, fragment)
+    elements = count_packed(operands)
+    packing = reserve_packed(builder, operands, elements, "float16").sized(
+        TILE_FILTERS=tile_filters, BLOCK_PRODUCTS=fragment
+    )
     builder.dispatch(
         "conv_pack_fragments.float16",
         elements // fragment**2 * subgroup,
@@ -53,7 +56,7 @@ def _pack(shape: Numbers, builder: Builder, operands: Operands, tile_filters: in
         packing.arguments,
         {**shape, "THREADS": subgroup},
         subgroup_size=subgroup,
-        prepares=True,
+        prepares=operands.prepares,
     )
     return str(packing.arguments["y"])
 

@@ -4,20 +4,39 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
+from vkrun.core.dtypes import type_of
 from vkrun.core.plan import Role
-from vkrun.numerics.activations import ACTIVATIONS
+from vkrun.numerics.activations import Activation
+from vkrun.ops.conv.kernels.step import ConvStep, Scatter, Triple, WeightView
 from vkrun.ops.conv.problem import Conv
 from vkrun.planning.builder import Builder, Numbers, module_name, window_sizes
-from vkrun.planning.kernel import require
+from vkrun.planning.kernel import require, widest_run
+from vkrun.spirv import library
 
-_ACTIVATION_NUMBERS = {name: number for number, name in enumerate(ACTIVATIONS)}
 # A tuned kernel holds a copy of the activation for each output of an invocation, so it keeps only one kind.
-ALWAYS_FIXED = ("ACTIVATION",)
+ALWAYS_FIXED = ("ACTIVATION", "SCATTERS")
+_NO_SCATTER = Scatter(size=(0, 0, 0), stride=(0, 0, 0), start=(0, 0, 0))
 
 
 def require_plain_sums(conv: Conv) -> None:
     require(conv.acc_dtype != "float64", "does not sum in float64")
     require(conv.inputs["x"].size, "takes no empty input")
+
+
+def operand_type(conv: Conv) -> str | None:
+    """The 16-bit float in which matrix units may multiply, if there is one."""
+    x = type_of(conv.inputs["x"].dtype)
+    if x.name == "float32":
+        return {"half": "float16", "fast": "bfloat16"}.get(conv.math)
+    return x.name if x.is_float else None
+
+
+def _code(activation: Activation) -> int:
+    return library.code("conv_naive.float32", activation.name)
+
+
+def _by_axis(name: str, values: Triple) -> dict[str, int]:
+    return {f"{name}_{axis}": value for axis, value in zip("DHW", values, strict=True)}
 
 
 def sum_type(conv: Conv) -> str:
@@ -28,31 +47,40 @@ def sum_type(conv: Conv) -> str:
 class Operands:
     """The sizes and push constants of glsl/conv/conv.glsl, as the steps so far have left them."""
 
-    conv: Conv
+    conv: ConvStep
     sizes: Numbers
     arguments: Mapping[str, object]
 
     @classmethod
-    def of(cls, conv: Conv, **renamed: str) -> Self:
-        strides = dict(zip(conv.weight_layout, conv.inputs["w"].strides, strict=True))
+    def of(cls, conv: Conv) -> Self:
+        conv = ConvStep.of(conv)
+        view, scatter = conv.view or WeightView.of(conv), conv.scatter or _NO_SCATTER
         bias, alpha = conv.inputs.get("bias"), conv.inputs.get("alpha")
         sizes = window_sizes(conv.window) | {
             "K": conv.filters,
             "G": conv.groups,
             "GROUP_CHANNELS": conv.group_channels,
             "GROUP_FILTERS": conv.group_filters,
-            "FILTER_STRIDE": strides["o"],
-            "TAP_STRIDE": strides["w"],
-            "CHANNEL_STRIDE": strides["i"],
+            "FIRST_WEIGHT": view.first,
+            "GROUP_STRIDE": view.group,
+            "FILTER_STRIDE": view.filter,
+            "CHANNEL_STRIDE": view.channel,
+            **_by_axis("TAP_STRIDE", view.taps),
+            **_by_axis("PHASE_STRIDE", view.phases),
+            "SCATTERS": int(conv.scatter is not None),
+            **_by_axis("Y", scatter.size),
+            **_by_axis("Y_STRIDE", scatter.stride),
+            **_by_axis("Y_START", scatter.start),
+            **_by_axis("PHASES", scatter.phases),
             "BIAS_BYTES": bias.itemsize if bias else 0,
             "ALPHA_BYTES": alpha.itemsize if alpha else 0,
             "ALPHA_STRIDE": int(alpha is not None and alpha.size > 1),
-            "ACTIVATION": _ACTIVATION_NUMBERS[conv.activation.name],
-            "INPUT_ACTIVATION": _ACTIVATION_NUMBERS[conv.input_activation.name],
-            "WEIGHT_ACTIVATION": _ACTIVATION_NUMBERS[conv.weight_activation.name],
+            "ACTIVATION": _code(conv.activation),
+            "INPUT_ACTIVATION": _code(conv.input_activation),
+            "WEIGHT_ACTIVATION": _code(conv.weight_activation),
         }
         arguments = {
-            **{name: renamed.get(name, name) for name in (*conv.inputs, "y")},
+            **{name: conv.slots.get(name, name) for name in (*conv.inputs, "y")},
             "activation_parameters": [*conv.activation.parameters, 0.0, 0.0][:2],
             "input_parameters": [*conv.input_activation.parameters, 0.0, 0.0][:2],
             "weight_parameters": [*conv.weight_activation.parameters, 0.0, 0.0][:2],
@@ -62,6 +90,11 @@ class Operands:
     def module(self, shader: str) -> str:
         return module_name(shader, self.conv.inputs["x"].dtype, self.conv.outputs["y"].dtype)
 
+    @property
+    def prepares(self) -> bool:
+        """Whether packing the weights is preparation, rather than a step."""
+        return not self.conv.weights_change
+
     def sized(self, **sizes: int) -> Self:
         return replace(self, sizes={**self.sizes, **sizes})
 
@@ -69,24 +102,35 @@ class Operands:
         return replace(self, arguments={**self.arguments, **slots})
 
 
-def needs_staging(conv: Conv) -> bool:
+def is_transposed(conv: Conv) -> bool:
+    """Whether x lies otherwise in memory than it would channels last."""
     window = conv.window
-    transposed = window.channels_first and window.channels > 1 and window.input_pixels > 1
-    return transposed or conv.input_activation.name != "linear"
+    return window.channels_first and window.channels > 1 and window.input_pixels > 1
 
 
-def stage_input(builder: Builder, operands: Operands, group_channels: int | None = None) -> Operands:
-    """Have x activated and channels last, with each group padded to so many channels."""
+def is_activated(conv: Conv) -> bool:
+    return conv.input_activation.name != "linear"
+
+
+def stage_input(
+    builder: Builder, operands: Operands, group_channels: int | None = None, dtype: str | None = None
+) -> Operands:
+    """Have x activated, channels last and in that type, with each group padded to so many channels."""
     conv, x = operands.conv, operands.conv.inputs["x"]
-    group_channels = group_channels or conv.group_channels
-    if not needs_staging(conv) and group_channels == conv.group_channels:
+    group_channels, dtype = group_channels or conv.group_channels, dtype or x.dtype
+    if not (is_transposed(conv) or is_activated(conv)) and (group_channels, dtype) == (
+        conv.group_channels,
+        x.dtype,
+    ):
         return operands
     channels = group_channels * conv.groups
     elements = conv.window.batch * conv.window.input_pixels * channels
-    staged = builder.scratch("staged input", elements, x.dtype)
-    lanes = 4 if group_channels % 4 == 0 else 1
+    staged = builder.scratch("staged input", elements, dtype)
+    lanes = (
+        widest_run(group_channels, 16 // max(type_of(dtype).itemsize, 2)) if group_channels % 4 == 0 else 1
+    )
     builder.dispatch(
-        module_name("conv_stage_input", x.dtype),
+        module_name("conv_stage_input", x.dtype, dtype),
         elements // lanes,
         operands.sized(STAGED_CHANNELS=group_channels).sizes,
         operands.using(y=staged).arguments,
@@ -95,21 +139,27 @@ def stage_input(builder: Builder, operands: Operands, group_channels: int | None
     return operands.sized(C=channels, GROUP_CHANNELS=group_channels).using(x=staged)
 
 
-def reserve_packed(
-    builder: Builder, operands: Operands, dtype: str, tile_filters: int, block_products: int
-) -> tuple[Operands, int]:
-    """The operands of glsl/conv/packing.glsl, with a new slot as their y, and its count of elements."""
-    packing = operands.sized(
-        GROUP_CHANNELS=operands.conv.group_channels, TILE_FILTERS=tile_filters, BLOCK_PRODUCTS=block_products
+def reserve_packed(builder: Builder, operands: Operands, elements: int, dtype: str) -> Operands:
+    """The operands of a shader that packs w, with a new slot as their y."""
+    slot = builder.scratch(
+        "packed weights", elements, dtype, Role.PREPARED if operands.prepares else Role.SCRATCH
     )
-    elements = packing.sizes["G"] * packing.sizes["PADDED_FILTERS"] * packing.sizes["PADDED_PRODUCTS"]
-    return packing.using(y=builder.scratch("packed weights", elements, dtype, Role.PREPARED)), elements
+    return operands.sized(GROUP_CHANNELS=operands.conv.group_channels).using(y=slot)
+
+
+def count_packed(operands: Operands) -> int:
+    """The elements of glsl/conv/packing.glsl."""
+    return (
+        operands.sizes["PACKED_GROUPS"] * operands.sizes["PADDED_FILTERS"] * operands.sizes["PADDED_PRODUCTS"]
+    )
 
 
 def pack_weights(builder: Builder, operands: Operands, tile_filters: int) -> str:
     """Prepare the weights in the type of the sums, and give their slot."""
-    dtype = sum_type(operands.conv)
-    packing, elements = reserve_packed(builder, operands, dtype, tile_filters, 1)
+    dtype, elements = sum_type(operands.conv), count_packed(operands)
+    packing = reserve_packed(builder, operands, elements, dtype).sized(
+        TILE_FILTERS=tile_filters, BLOCK_PRODUCTS=1
+    )
     module = module_name("conv_pack_weights", operands.conv.inputs["w"].dtype, dtype)
-    builder.dispatch(module, elements, packing.sizes, packing.arguments, prepares=True)
+    builder.dispatch(module, elements, packing.sizes, packing.arguments, prepares=operands.prepares)
     return str(packing.arguments["y"])

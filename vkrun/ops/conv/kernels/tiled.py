@@ -29,12 +29,22 @@ def alternatives(conv: Conv, limits: Limits) -> list[Numbers]:
 def describe(schedule: Numbers) -> Gemm:
     constants = dict(schedule)
     splits, tile_pixels = constants.pop("SPLITS"), schedule["TILE_PIXELS"]
+    staged = constants.pop("STAGED", False)
     threads = tile_pixels // schedule["OWN_PIXELS"] * schedule["TILE_FILTERS"] // schedule["OWN_FILTERS"]
-    return Gemm("conv_tiled", constants | {"THREADS": threads}, tile_pixels, schedule["STEP"], splits)
+    return Gemm(
+        "conv_tiled",
+        constants | {"THREADS": threads},
+        tile_pixels,
+        schedule["STEP"],
+        splits,
+        reads_channels_first=not staged,
+    )
 
 
 def _build(builder: Builder, conv: Conv, schedule: Numbers) -> None:
-    add_gemm(builder, Operands.of(conv), describe(schedule))
+    operands, window = Operands.of(conv), conv.window
+    along_pixels = window.channels_first and window.output_pixels % 4 == 0 and not operands.conv.scatter
+    add_gemm(builder, operands, describe({**schedule, "ALONG_PIXELS": along_pixels}))
 
 
 KERNEL = Kernel("tiled", _build, choose, alternatives)

@@ -10,6 +10,7 @@ from vkrun.core.window import Axis, Window
 from vkrun.ops.conv.kernels import cpu, tiled
 from vkrun.ops.conv.kernels.gemm import add_gemm, pixels
 from vkrun.ops.conv.kernels.operands import ALWAYS_FIXED, Operands, require_plain_sums, stage_input
+from vkrun.ops.conv.kernels.step import ConvStep
 from vkrun.ops.conv.problem import Conv, plain_conv
 from vkrun.planning.builder import Builder, Numbers
 from vkrun.planning.kernel import Kernel, require
@@ -63,9 +64,10 @@ def _suits(conv: Conv, limits: Limits) -> bool:
 
 def _build(builder: Builder, conv: Conv, schedule: Numbers) -> None:
     pointwise = _pointwise(conv)
+    role = Role.SCRATCH if ConvStep.of(conv).weights_change else Role.PREPARED
     x, w, y = pointwise.inputs["x"], pointwise.inputs["w"], pointwise.outputs["y"]
     inputs = builder.scratch("transformed input", x.size, "float32")
-    weights = builder.scratch("transformed weights", w.size, "float32", Role.PREPARED)
+    weights = builder.scratch("transformed weights", w.size, "float32", role)
     products = builder.scratch("products", y.size, "float32")
 
     operands = stage_input(builder, Operands.of(conv))
@@ -74,14 +76,16 @@ def _build(builder: Builder, conv: Conv, schedule: Numbers) -> None:
         w.size // _POINTS,
         operands.sizes,
         operands.using(y=weights).arguments,
-        prepares=True,
+        prepares=operands.prepares,
     )
     planes = operands.sized(N=x.shape[0] * x.shape[1], D=1, OD=1, KD=1, PAD_D=0, DILATION_D=1)
     builder.dispatch(
         "conv_winograd_inputs.float32", x.size // _POINTS, planes.sizes, planes.using(y=inputs).arguments
     )
+    slots = {"x": inputs, "w": weights, "y": products}
+    products_step = ConvStep(**vars(pointwise), slots=slots, weights_change=not operands.prepares)
     gemm = _multiplier(builder.limits).describe(schedule)
-    add_gemm(builder, Operands.of(pointwise, x=inputs, w=weights, y=products), gemm)
+    add_gemm(builder, Operands.of(products_step), gemm)
     builder.dispatch(
         "conv_winograd_outputs.float32",
         y.size // _POINTS,

@@ -1,0 +1,110 @@
+// The inputs of patch.comp, from x into shared memory.
+//
+// A strip is OWN_ROWS rows of outputs, one dilation apart, across a whole image. The inputs of all strips
+// lie side by side on one long canvas, with the padding between them. A workgroup takes some columns of
+// outputs, from however many strips, and holds the stretch of the canvas that they read.
+
+#include "common/patches.glsl"
+
+layout(constant_id = 73) const uint OWN_ROWS = 7;
+layout(constant_id = 74) const uint ROW_STRIDE =
+    1;  // STRIDE_H, STRIDE_W and DILATION_W, as the canvas has them
+layout(constant_id = 75) const uint COLUMN_STRIDE = 1;
+layout(constant_id = 76) const uint COLUMN_DILATION = 1;
+layout(constant_id = 77) const bool X_CHANNELS_FIRST = false;
+layout(constant_id = 78) const uint TAPS_D = 1;
+layout(constant_id = 79) const uint PHASES = 1;  // a row is kept as every PHASES-th column, then the next
+layout(constant_id = 80) const uint PHASE_CELLS = 18;   // so a row has PHASES * PHASE_CELLS cells
+layout(constant_id = 81) const uint SLICE_QUADS = 648;  // from one slice to the next
+layout(constant_id = 82) const uint RUN = 8;            // channels in one load of x: 1, 4 or 8
+layout(constant_id = 83) const uint SHARED_QUADS = 4096;
+
+SIZE(35, STRIP_SPACING);  // on the canvas, in strides
+
+const uint INPUT_ROWS = (OWN_ROWS - 1) * ROW_STRIDE + TAPS_H, ROW_CELLS = PHASES * PHASE_CELLS;
+const uint CELLS = INPUT_ROWS * ROW_CELLS, CELL_QUADS = SLICE / 4;
+const uint TERM_QUADS = PARTS * OWN_SLICES * SLICE_QUADS, SIDE_QUADS = INPUT_TERMS * TERM_QUADS;
+// An invocation fetches the same few channels of several cells.
+const uint FETCHED_CHANNELS = RUN == 8 ? 8 : 4, CELL_FETCHERS = PARTS * OWN_SLICES * SLICE / FETCHED_CHANNELS;
+const uint CELLS_AT_ONCE = THREADS / CELL_FETCHERS, LOADS = (CELLS + CELLS_AT_ONCE - 1) / CELLS_AT_ONCE;
+
+// A quad is four operands. First [side][term][slice][row][cell][quad]; in the end, the parts of the sums.
+shared uvec2 quads[SHARED_QUADS];
+
+uint thread = gl_SubgroupID * 32 + gl_SubgroupInvocationID;
+uint first_cell = X_CHANNELS_FIRST ? thread % CELLS_AT_ONCE : thread / CELL_FETCHERS;
+uint fetched_channel =
+    (X_CHANNELS_FIRST ? thread / CELLS_AT_ONCE : thread % CELL_FETCHERS) * FETCHED_CHANNELS;
+uint PIXEL_RUNS = X_CHANNELS_FIRST ? 1 : C / RUN, CHANNEL_RUNS = X_CHANNELS_FIRST ? INPUT_PIXELS : 1;
+
+uint offsets[LOADS];  // in runs
+uint present = 0;     // a bit for each depth tap of each load
+uvec4 fetched[LOADS];
+
+// How many strides along the canvas an output column's window starts.
+uint place_of(uint column) { return column + column / OW * (STRIP_SPACING - OW); }
+
+// From the quad of a window's first tap to that of a later one.
+uint quads_to(uint row, uint tap) {
+    uint column = tap * COLUMN_DILATION;
+    return (row * ROW_CELLS + column % PHASES * PHASE_CELLS + column / PHASES) * CELL_QUADS;
+}
+
+bool has_cell(uint load) {
+    return (load + 1) * CELLS_AT_ONCE <= CELLS || load * CELLS_AT_ONCE + first_cell < CELLS;
+}
+
+void locate_inputs(uint first_column, uint first_channel) {
+    uint start = place_of(first_column) * COLUMN_STRIDE;
+    UNROLLED(load, LOADS) {
+        uint row = load * CELLS_AT_ONCE + first_cell, cell = peel(row, PHASE_CELLS),
+             phase = peel(row, PHASES);
+        uint strip = start + cell * PHASES + phase, column = peel(strip, STRIP_SPACING * COLUMN_STRIDE);
+        uint image = strip * OW;
+        // Under a window one tap wide, the canvas has only the columns that are read.
+        uvec3 position = window_origin(peel_patch(image, uvec3(1, OWN_ROWS, 1))) +
+                         uvec3(TAPS_W == 1 ? column * STRIDE_W : column, row * DILATION_H, 0);
+        offsets[load] = image * INPUT_PIXELS * (C / RUN) + input_pixel(position) * PIXEL_RUNS +
+                        (first_channel + fetched_channel) / RUN * CHANNEL_RUNS;
+        UNROLLED(depth, TAPS_D) {
+            bool exists = has_cell(load) && image < N && inside(position + uvec3(0, 0, depth * DILATION_D));
+            present |= uint(exists) << load * TAPS_D + depth;
+        }
+    }
+}
+
+void fetch_inputs(uint step) {
+    uint depth = TAPS_D == 1 ? 0 : step / CHANNEL_STEPS,
+         channel = (step - depth * CHANNEL_STEPS) * STEP_CHANNELS;
+    uint shift = depth * DILATION_D * H * W * PIXEL_RUNS + channel / RUN * CHANNEL_RUNS;
+    bool is_whole = PART_IS_GROUP || GROUP_CHANNELS % STEP_CHANNELS == 0;
+    UNROLLED(load, LOADS) {
+        fetched[load] = uvec4(0);
+        UNROLLED(run, FETCHED_CHANNELS / RUN) {
+            bool has_channel = is_whole || channel + fetched_channel + run < GROUP_CHANNELS;
+            if ((present >> depth & 1u << load * TAPS_D) != 0 && has_channel) {
+                uvec4 bits = load_piece(x, offsets[load] + shift + run * CHANNEL_RUNS, RUN * BYTES(IN));
+                if (RUN == 1) fetched[load][run] = bits.x;
+                if (RUN > 1) fetched[load] = bits;
+            }
+        }
+    }
+}
+
+void share_inputs(uint side) {
+    uint first =
+        side + fetched_channel / SLICE * SLICE_QUADS + first_cell * CELL_QUADS + fetched_channel % SLICE / 4;
+    UNROLLED(load, LOADS) {
+        if (!has_cell(load)) continue;
+        uint quad = first + load * CELLS_AT_ONCE * CELL_QUADS;
+        uvec4 bits = fetched[load];
+#if IN == FLOAT32
+        vec2 front = uintBitsToFloat(bits.xy), back = uintBitsToFloat(bits.zw);
+        UNROLLED(term, INPUT_TERMS)
+            quads[quad + term * TERM_QUADS] = uvec2(take_terms(front), take_terms(back));
+#else
+        quads[quad] = RUN == 1 ? bits.xz | bits.yw << 16 : bits.xy;
+        if (RUN == 8) quads[quad + 1] = bits.zw;
+#endif
+    }
+}

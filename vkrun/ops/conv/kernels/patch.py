@@ -1,0 +1,86 @@
+"""Convolution on the matrix units, with its inputs kept in shared memory: glsl/conv/patch.comp."""
+
+import math
+
+from vkrun.core.plan import Limits, MatrixShape, Spread
+from vkrun.ops.conv.kernels.operands import (
+    ALWAYS_FIXED,
+    Operands,
+    is_activated,
+    operand_type,
+    require_plain_sums,
+    reserve_packed,
+    stage_input,
+)
+from vkrun.ops.conv.kernels.patch_layout import FRAGMENT, SUBGROUP, PatchLayout
+from vkrun.ops.conv.kernels.patch_model import estimate, layouts
+from vkrun.ops.conv.kernels.step import ConvStep
+from vkrun.ops.conv.problem import Conv
+from vkrun.planning.builder import Builder, Numbers
+from vkrun.planning.kernel import Kernel, require
+from vkrun.planning.patches import is_tame
+
+_MOST_PLANE_TAPS = 81  # the shader unrolls them
+_ALTERNATIVES = 40
+_WEIGHTS_IN_PIECE = 8
+
+
+def _ranked(conv: Conv, limits: Limits) -> list[PatchLayout]:
+    dtype = operand_type(conv)
+    require(dtype, "takes only float16, bfloat16, and float32 with `math: half` or `math: fast`")
+    shape = MatrixShape(FRAGMENT, FRAGMENT, FRAGMENT, dtype or "", "float32")
+    require(
+        limits.mma_order and shape in limits.matrix_shapes,
+        f"needs 16x16x16 matrices of {dtype} in the order of NVIDIA's, which the device lacks",
+    )
+    require_plain_sums(conv)
+    _, height, width = conv.window.axes_3d
+    require(
+        height.taps * width.taps <= _MOST_PLANE_TAPS and is_tame(height) and is_tame(width),
+        "takes no window this large",
+    )
+    ranked = sorted(layouts(ConvStep.of(conv), limits), key=lambda layout: estimate(layout, limits))
+    require(ranked, "has no room in shared memory for a window this wide")
+    return ranked
+
+
+def _choose(conv: Conv, limits: Limits) -> Numbers:
+    return _ranked(conv, limits)[0].schedule
+
+
+def _alternatives(conv: Conv, limits: Limits) -> list[Numbers]:
+    return [layout.schedule for layout in _ranked(conv, limits)[:_ALTERNATIVES]]
+
+
+def _build(builder: Builder, conv: Conv, schedule: Numbers) -> None:
+    operands = Operands.of(conv)
+    layout = PatchLayout(operands.conv, **{name.lower(): value for name, value in schedule.items()})  # type: ignore[arg-type]
+    require(layout.is_possible, "the patch kernel has no such schedule for this conv")
+    suffix = f"_{conv.math}" if conv.inputs["x"].dtype == "float32" else ""
+    if is_activated(conv):
+        operands = stage_input(builder, operands)
+    operands = operands.sized(PADDED_FILTERS=layout.padded_filters, STRIP_SPACING=layout.strip_spacing)
+    packing = reserve_packed(builder, operands, layout.packed_weights, operand_type(conv) or "")
+    builder.dispatch(
+        f"conv_patch_weights.{conv.inputs['w'].dtype}{suffix}",
+        layout.packed_weights // _WEIGHTS_IN_PIECE,
+        packing.sizes,
+        packing.arguments,
+        layout.weight_constants,
+        prepares=operands.prepares,
+    )
+    builder.dispatch(
+        operands.module("conv_patch") + suffix,
+        layout.workgroups * layout.threads,
+        operands.sizes,
+        operands.using(w=str(packing.arguments["y"])).arguments,
+        layout.constants,
+        fixed=ALWAYS_FIXED,
+        subgroup_size=SUBGROUP,
+    )
+    if suffix == "_fast":
+        # Two terms hold an input to 2^-17, or 128 u, beside the errors of the sum itself.
+        builder.spread = Spread(reach=0, growth=1 + 66 / math.sqrt(conv.products))
+
+
+KERNEL = Kernel("patch", _build, _choose, _alternatives)
