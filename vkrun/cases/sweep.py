@@ -90,6 +90,15 @@ class Template:
     fill_in: Callable[[Variables], Any]
 
 
+def unused_variables(product: Product, template: Template) -> tuple[str, ...]:
+    """A warning for each."""
+    return tuple(
+        f"nothing uses the sweep variable {name}, so it changes only the id; write ${name} in the case"
+        for name in product
+        if name not in template.uses
+    )
+
+
 def make_template(value: Any, product: Product, where: Location = ()) -> Template:
     """Cases that agree on the variables of a part share that part, which keeps a large sweep small."""
     if isinstance(value, str) and "$" in value:

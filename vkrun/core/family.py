@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from vkrun.core.attributes import Attributes
 from vkrun.core.chooser import Chooser, Document, Freedom, Pick
-from vkrun.core.dtypes import TYPES
+from vkrun.core.dtypes import TYPES, type_of
 from vkrun.core.plan import Array, Spec
 from vkrun.core.problem import P, Problem
 
@@ -31,6 +31,7 @@ class Signature:
     addends: tuple[str, ...] = ()  # the inputs that join a sum, and may have its wider type
     positions: tuple[str, ...] = ()  # the tensors of int32 indices, which no tolerance loosens
     keeps_type: bool = False  # a user's shader too must give the outputs in the inputs' type
+    selects: bool = False  # each output is one of its terms, as a maximum is, and not their sum
 
     @property
     def all_inputs(self) -> tuple[str, ...]:
@@ -91,6 +92,18 @@ class Family(ABC, Generic[P]):
         """Values of an input that use every bit of its type. None leaves the choice to vkrun."""
         return None
 
+    def terms(self, problem: P) -> int:
+        """About how many elements of the first input go into one output."""
+        return self.flops(problem) // max(1, *(spec.size for spec in problem.outputs.values()))
+
+    def declares_overflow(self, problem: P) -> bool:
+        """Whether the case asks for sums so narrow that infinity is no surprise."""
+        return False
+
+    def fuzzed_exponents(self, problem: P, dtype: str) -> tuple[int, int]:
+        """The powers of two between which a shader of plain GLSL should be right for inputs of that type."""
+        return type_of(dtype).exponents
+
     def takes_extremes(self, attrs: Mapping[str, Any]) -> bool:
         """Whether the op promises anything for NaN, infinities and the ends of a type's range."""
         return True
@@ -123,6 +136,10 @@ class Family(ABC, Generic[P]):
 
     def operands_of(self, problem: P, inputs: Mapping[str, Array], element: tuple[int, ...]) -> str | None:
         """What a wrong element was made from, if that is short."""
+        return None
+
+    def glsl_gap(self, problem: P, inputs: Mapping[str, Array], wrong: Array) -> str | None:
+        """What GLSL leaves undefined for the operands of a shader's wrong elements, if anything."""
         return None
 
     def hint(self, problem: P, wrong_outputs: Sequence[str]) -> str | None:

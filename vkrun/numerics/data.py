@@ -12,13 +12,21 @@ def whole_numbers(spec: Spec, rng: Generator, low: int, high: int) -> Array:
     return np.abs(values) if type_of(spec.dtype).category is Category.UNSIGNED else values
 
 
+def nonzero_whole_numbers(spec: Spec, rng: Generator, most: int) -> Array:
+    """So that every term of a sum counts."""
+    values = whole_numbers(spec, rng, -most, most - 1)
+    return np.asarray(values + (values >= 0))
+
+
 def flags(spec: Spec, rng: Generator, share: float = 0.5) -> Array:
     return np.asarray(rng.random(spec.shape, np.float32) < share)
 
 
 def normal(spec: Spec, rng: Generator) -> Array:
     row = type_of(spec.dtype)
-    real: Array = rng.standard_normal(spec.shape, np.dtype(row.part.summed_in.name))
+    real: Array = rng.standard_normal(
+        spec.shape, np.dtype(row.part.summed_in.name if row.is_inexact else "float64")
+    )
     return real + 1j * rng.standard_normal(spec.shape, real.dtype) if row.is_complex else real
 
 

@@ -69,6 +69,13 @@ class Expected:
                 right &= (got != 0) | (self.low != self.high) | (np.signbit(got) == np.signbit(self.want))
         return right
 
+    def norm_error(self, got: Array) -> float | None:
+        """The L2 norm of all errors, if that is past its limit."""
+        if self.norm_limit is None:
+            return None
+        error = float(np.linalg.norm(np.nan_to_num(got - self.want, posinf=0, neginf=0)))
+        return error if error > self.norm_limit else None
+
 
 def as_parts(array: Array) -> Array:
     """A complex array as reals, with a last axis for the two parts; any other as it is."""
@@ -129,6 +136,11 @@ def stored(expected: Expected, dtype: str, rules: Rules) -> Expected:
     else:  # a narrow float is rounded from a float32, so twice
         first = type_of(dtype).summed_in.name
         low, high = (end.astype(first).astype(dtype) for end in (low, high))
+    if np.isinf(low).any() or np.isinf(high).any():  # an error must not pass for an overflow
+        largest = np.array(type_of(dtype).largest, dtype)
+        fits = np.abs(expected.want) <= type_of(dtype).largest
+        low = np.where(fits & np.isfinite(expected.low), np.maximum(low, -largest), low)
+        high = np.where(fits & np.isfinite(expected.high), np.minimum(high, largest), high)
     # A denormal may be flushed. Hardware may decide before it rounds, so look at the ends as they were.
     tiny = least_normal(dtype)
     low = np.where((expected.low < tiny) & (low > 0), 0, low)

@@ -6,9 +6,9 @@ import numpy as np
 
 from vkrun.core.dtypes import type_of
 from vkrun.core.plan import Array
-from vkrun.numerics.intervals import Expected, as_parts, in_blocks, round_down, round_up, ulp
+from vkrun.numerics.intervals import Expected, as_parts, in_blocks, is_denormal, round_down, round_up, ulp
 
-# With no op there is nothing to derive a bound from. These are shares of |want| + rms(want).
+# With no op there is nothing to derive a bound from. These are shares of an element and of its terms.
 DEFAULT_TOLERANCE = {"bfloat16": 1.6e-2, "float16": 2e-3, "float32": 1e-5, "float64": 1e-12}
 
 
@@ -19,16 +19,27 @@ class Tolerance:
     ulp: float = 0.0
 
 
-def around(want: Array, dtype: str) -> Expected:
-    """The default for an output that has no derived bound."""
+def typical_size(values: Array) -> float:
+    """The median of the finite magnitudes other than zero, which no outlier moves."""
+    sizes = np.abs(as_parts(values), dtype=np.float64)
+    sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
+    return float(np.quantile(sizes, 0.5, method="lower")) if sizes.size else 0.0
+
+
+def around(want: Array, dtype: str, term_size: Array | float) -> Expected:
+    """The default for an output that has no derived bound. `term_size` is that of what it is made from."""
     want = as_parts(np.asarray(want))
     if not type_of(dtype).is_inexact:
         return Expected.exactly(want)
-    want = want.astype(np.float64)
-    finite = want[np.isfinite(want)]
-    rms = float(np.linalg.norm(finite)) / max(finite.size, 1) ** 0.5
-    share = DEFAULT_TOLERANCE[type_of(dtype).part.name]
-    return with_tolerance(Expected.exactly(want), Tolerance(atol=share * rms, rtol=share, ulp=1), dtype)
+    part = type_of(dtype).part.name
+
+    def interval(want: Array, term_size: Array) -> Expected:
+        radius = DEFAULT_TOLERANCE[part] * (np.nan_to_num(np.abs(want)) + term_size)
+        near = _near(want, np.zeros(want.shape, bool), radius, 1, part)
+        denormal = is_denormal(want, part)  # may be flushed
+        return near.including(np.where(denormal, 0, near.low), np.where(denormal, 0, near.high))
+
+    return in_blocks(interval, want.astype(np.float64), np.asarray(term_size))
 
 
 def with_tolerance(expected: Expected, tolerance: Tolerance, dtype: str) -> Expected:
@@ -41,9 +52,12 @@ def with_tolerance(expected: Expected, tolerance: Tolerance, dtype: str) -> Expe
         radius = tolerance.atol + np.nan_to_num(tolerance.rtol * np.abs(want, dtype=np.float64))
         if not floats:
             return Expected(want, want - radius, want + radius, nan)
-        part = type_of(dtype).part.name
-        nearest = want.astype(part).astype(np.float64)
-        near = Expected.exactly(nearest).widened(radius + tolerance.ulp * ulp(nearest, part))
-        return Expected(want, round_up(near.low, part), round_down(near.high, part), nan)
+        return _near(want, nan, radius, tolerance.ulp, type_of(dtype).part.name)
 
     return in_blocks(interval, expected.want, expected.nan)
+
+
+def _near(want: Array, nan: Array, radius: Array, ulps: float, dtype: str) -> Expected:
+    nearest = want.astype(dtype).astype(np.float64)
+    near = Expected.exactly(nearest).widened(radius + ulps * ulp(nearest, dtype))
+    return Expected(want, round_up(near.low, dtype), round_down(near.high, dtype), nan)

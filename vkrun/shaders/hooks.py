@@ -15,26 +15,38 @@ import numpy as np
 from vkrun.core.dtypes import TYPES
 from vkrun.core.errors import ShaderError, unknown
 from vkrun.core.plan import Array
+from vkrun.shaders.neighbours import importing_from
 from vkrun.shaders.setup import Hook
 from vkrun.spirv.glslang import read
 
 
 def call_layout(hook: Hook, array: Array, shape: tuple[int, ...], sizes: Mapping[str, int]) -> Array:
-    """After the array, a function may ask for sizes by name, and for the plain tensor's `shape`."""
+    """After the array, a function may ask by name for sizes, parameters and the plain tensor's `shape`."""
     function, offered = _find(hook), {**sizes, "shape": shape}
-    with _blaming(hook):
-        wanted = list(inspect.signature(function).parameters)[1:]
-        result = function(array.copy(), **{name: offered[name] for name in wanted if name in offered})
+    with _running(hook):
+        result = function(array.copy(), **_asked_for(function, offered, skipped=1))
     return _as_array(result, str(hook))
 
 
-def call_reference(hook: Hook, inputs: Mapping[str, Array]) -> Mapping[str, Array] | Array:
+def call_reference(
+    hook: Hook, inputs: Mapping[str, Array], params: Mapping[str, float]
+) -> Mapping[str, Array] | Array:
+    """A function takes every input by name, and those of the case's parameters that it asks for."""
     function = _find(hook)
-    with _blaming(hook):
-        result = function(**{name: array.copy() for name, array in inputs.items()})
+    with _running(hook):
+        asked = _asked_for(function, params, skipped=0)
+        result = function(**{name: array.copy() for name, array in inputs.items()}, **asked)
     if isinstance(result, Mapping):
         return {name: _as_array(array, f"{hook}, for {name},") for name, array in result.items()}
     return _as_array(result, str(hook))
+
+
+def _asked_for(function: Callable[..., Any], offered: Mapping[str, Any], skipped: int) -> dict[str, Any]:
+    """What the function names after its first arguments; or everything, if it takes any keyword."""
+    parameters = list(inspect.signature(function).parameters.values())[skipped:] if offered else []
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+        return dict(offered)
+    return {parameter.name: offered[parameter.name] for parameter in parameters if parameter.name in offered}
 
 
 def _as_array(result: Any, subject: str) -> Array:
@@ -49,7 +61,7 @@ def _as_array(result: Any, subject: str) -> Array:
 
 def _find(hook: Hook) -> Callable[..., Any]:
     text = read(hook.file)
-    with _blaming(hook):
+    with _running(hook):
         module = _load(hook.file, text)
     functions: dict[str, Callable[..., Any]] = {
         name: value for name, value in vars(module).items() if callable(value)
@@ -61,22 +73,18 @@ def _find(hook: Hook) -> Callable[..., Any]:
 
 @lru_cache(64)
 def _load(path: Path, text: bytes) -> ModuleType:
-    """Once for each text, with the file's neighbours importable, as for a script."""
+    """Once for each text."""
     module = ModuleType(f"vkrun_hook_{abs(hash(path))}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module  # dataclasses look for it there
-    sys.path.insert(0, str(path.parent))
-    try:
-        exec(compile(text, path, "exec"), vars(module))
-    finally:
-        sys.path.remove(str(path.parent))
+    exec(compile(text, path, "exec"), vars(module))
     return module
 
 
 @contextmanager
-def _blaming(hook: Hook) -> Iterator[None]:
+def _running(hook: Hook) -> Iterator[None]:
     try:
-        with np.errstate(all="ignore"):  # poison passes through unpack
+        with importing_from(hook.file.parent), np.errstate(all="ignore"):  # poison passes through unpack
             yield
     except (Exception, SystemExit) as error:
         lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(hook.file)]

@@ -1,63 +1,97 @@
 """What the outputs of a shader with a Python reference are held to."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
-from vkrun.cases.case import Case
+from vkrun.cases.case import Case, TensorSource
 from vkrun.core.dtypes import type_of
 from vkrun.core.errors import ShaderError
 from vkrun.core.plan import Array, Spec
 from vkrun.numerics.intervals import Expected, as_parts
-from vkrun.numerics.tolerance import DEFAULT_TOLERANCE, around
+from vkrun.numerics.tolerance import around, typical_size
 from vkrun.shaders.hooks import call_reference
 from vkrun.shaders.setup import Hook
 
+Answer = Callable[[Mapping[str, Array]], dict[str, Array]]
+
 _NUDGE = 2.0**-7  # relative; well above the rounding of a float16 input
-_NUDGES = 3
+_NUDGES = 6
 
 
 def expect_own(case: Case, inputs: Mapping[str, Array]) -> dict[str, Expected]:
+    """Each element may be off by a share of its own size, and of the size of what it is made from."""
     if case.shader is None or case.shader.reference is None:
         return {}
-    hook = case.shader.reference
     outputs = {name: spec for name, spec in case.shader.outputs.items() if name not in case.expect}
-    wanted = _answers(hook, inputs, outputs)
-    expected = {name: around(wanted[name], spec.dtype) for name, spec in outputs.items()}
-    floats = {name: spec for name, spec in outputs.items() if type_of(spec.dtype).is_inexact}
+    answer = partial(_answers, case.shader.reference, case.shader.params, outputs)
+    wanted = answer(inputs)
+    sizes: dict[str, Array | float] = dict.fromkeys(outputs, 0.0)
+    floats = {name: wanted[name] for name, spec in outputs.items() if type_of(spec.dtype).is_inexact}
     if floats and not case.tolerance:
-        for name, scale in _term_sizes(hook, inputs, floats, wanted).items():
-            working = type_of(floats[name].dtype).part.summed_in
-            expected[name] = expected[name].widened(DEFAULT_TOLERANCE[working.name] * scale)
-    return expected
+        near, far = _sensitivities(case, answer, inputs, floats), _far_sizes(answer, inputs, floats)
+        sizes |= {name: near[name] + far[name] for name in floats}
+    return {name: around(wanted[name], spec.dtype, sizes[name]) for name, spec in outputs.items()}
 
 
-def _term_sizes(
-    hook: Hook, inputs: Mapping[str, Array], outputs: Mapping[str, Spec], wanted: Mapping[str, Array]
+def _sensitivities(
+    case: Case, answer: Answer, inputs: Mapping[str, Array], wanted: Mapping[str, Array]
 ) -> dict[str, Array]:
     """The size of the terms behind each output, told by how far it moves when the inputs are nudged.
 
-    A sum that cancels is small, but errs in proportion to its terms.
+    A sum that cancels is small, but errs in proportion to its terms. An input near zero is nudged as if it
+    were of the usual size, since a formula such as exp(x) - 1 rounds it so.
     """
-    rng = np.random.default_rng(0)
-
-    def nudged(array: Array) -> Array:
-        if not type_of(array).is_inexact:
-            return array
-        return np.asarray(array * (1 + _NUDGE * rng.standard_normal(array.shape, np.float32)), array.dtype)
-
-    sizes = {name: np.zeros(()) for name in outputs}
-    with suppress(ShaderError):  # a reference may insist on the inputs as they were
-        for _ in range(_NUDGES):
-            for name, moved in _answers(hook, {n: nudged(a) for n, a in inputs.items()}, outputs).items():
-                shift = np.abs(as_parts(moved).astype(np.float64) - as_parts(wanted[name])) / _NUDGE
-                sizes[name] = np.maximum(sizes[name], np.nan_to_num(shift, posinf=0))
+    rng, floats = np.random.default_rng(0), _floats(inputs)
+    steps = {
+        name: _NUDGE * np.maximum(np.abs(array), _usual_size(case.inputs[name], array))
+        for name, array in floats.items()
+    }
+    sizes = {name: np.zeros(()) for name in wanted}
+    for _ in range(_NUDGES):
+        nudged = {
+            name: array + steps[name] * rng.standard_normal(array.shape, np.float32)
+            for name, array in floats.items()
+        }
+        shifts = _shifts(answer, inputs, nudged, wanted)
+        sizes = {name: np.maximum(size, shifts[name] / _NUDGE) for name, size in sizes.items()}
     return sizes
 
 
-def _answers(hook: Hook, inputs: Mapping[str, Array], outputs: Mapping[str, Spec]) -> dict[str, Array]:
-    result = call_reference(hook, inputs)
+def _far_sizes(answer: Answer, inputs: Mapping[str, Array], wanted: Mapping[str, Array]) -> dict[str, Array]:
+    """A curve's flat tail, as of 1 + tanh(x), is a difference of numbers as large as its other tail."""
+    shifts = _shifts(answer, inputs, {name: -array for name, array in _floats(inputs).items()}, wanted)
+    return {name: np.minimum(shifts[name] / 4, max(1, typical_size(want))) for name, want in wanted.items()}
+
+
+def _floats(inputs: Mapping[str, Array]) -> dict[str, Array]:
+    return {name: array for name, array in inputs.items() if type_of(array).is_inexact}
+
+
+def _usual_size(source: TensorSource, array: Array) -> float:
+    """What vkrun draws is of size 1, however few the elements."""
+    return 1.0 if source.generated or isinstance(source.fill, str) else min(1.0, typical_size(array))
+
+
+def _shifts(
+    answer: Answer, inputs: Mapping[str, Array], changed: Mapping[str, Array], wanted: Mapping[str, Array]
+) -> dict[str, Array]:
+    """How far each element moves when some inputs are changed; zero where that cannot be told."""
+    moved = wanted
+    with suppress(ShaderError):  # a reference may insist on the inputs as they were
+        moved = answer({name: np.asarray(changed.get(name, old), old.dtype) for name, old in inputs.items()})
+    return {
+        name: np.nan_to_num(np.abs(as_parts(moved[name]).astype(np.float64) - as_parts(want)), posinf=0)
+        for name, want in wanted.items()
+    }
+
+
+def _answers(
+    hook: Hook, params: Mapping[str, float], outputs: Mapping[str, Spec], inputs: Mapping[str, Array]
+) -> dict[str, Array]:
+    result = call_reference(hook, inputs, params)
     if not isinstance(result, Mapping):
         if len(outputs) != 1:
             raise ShaderError(f"{hook} must give a dict of arrays, with the keys {', '.join(outputs)}")

@@ -9,11 +9,11 @@ from vkrun.cases.case import Case
 from vkrun.core.dtypes import type_of
 from vkrun.core.executor import Executor, Outcome
 from vkrun.core.findings import Finding
-from vkrun.core.plan import Array, Plan, Role, Slot
+from vkrun.core.plan import Array, Plan, Role, Slot, Spec
 from vkrun.core.registry import family_of, signature_of
 from vkrun.numerics import reference
 from vkrun.numerics.intervals import Expected, Rules, as_parts
-from vkrun.numerics.tolerance import around, with_tolerance
+from vkrun.numerics.tolerance import around, typical_size, with_tolerance
 from vkrun.shaders.reference import expect_own
 from vkrun.shaders.running import run_packed
 from vkrun.verdict import expectation
@@ -41,11 +41,11 @@ class Examination:
 def examine(case: Case, executor: Executor, plan: Plan, sample: Sample, options: CheckOptions) -> Examination:
     outcome = _run(case, executor, plan, sample.inputs)
     derived = _derive(case, executor, plan, sample, options)
-    expected = _hold_to(case, derived, outcome.outputs, options.seed, typed={})
+    expected = _hold_to(case, derived, options.seed, typed={})
     mismatches, in_doubt = _compare(outcome.outputs, expected, _poison)
     if mismatches and case.expect:
         typed = expectation.as_typed(case, sample.inputs)
-        expected = _hold_to(case, derived, outcome.outputs, options.seed, typed)
+        expected = _hold_to(case, derived, options.seed, typed)
         mismatches, in_doubt = _compare(outcome.outputs, expected, _poison)
     if in_doubt and not mismatches:
         outcome = _run(case, executor, plan, sample.inputs, other_poison=True)
@@ -61,9 +61,24 @@ def examine(case: Case, executor: Executor, plan: Plan, sample: Sample, options:
     problem, wrong_outputs = case.problem, [each.name for each in mismatches]
     if problem and (hint := family_of(problem.op).hint(problem, wrong_outputs)):
         notes.append(hint)
+    if problem and case.shader:
+        gaps = (family_of(problem.op).glsl_gap(problem, sample.inputs, each.elements) for each in mismatches)
+        notes += dict.fromkeys(filter(None, gaps))
     return Examination(
         outcome.outputs, expected, faults, mismatches, notes, outcome.findings, outcome.printed
     )
+
+
+def intervals(
+    case: Case, executor: Executor, plan: Plan, sample: Sample, options: CheckOptions
+) -> dict[str, Expected]:
+    """What `examine` would hold the outputs to."""
+    return _hold_to(case, _derive(case, executor, plan, sample, options), options.seed, typed={})
+
+
+def output_specs(case: Case) -> Mapping[str, Spec]:
+    """As they are judged."""
+    return case.shader.outputs if case.shader else case.problem.outputs if case.problem else {}
 
 
 def _run(
@@ -88,21 +103,17 @@ def _derive(
 
 
 def _hold_to(
-    case: Case,
-    derived: Mapping[str, Expected],
-    outputs: Mapping[str, Array],
-    seed: int,
-    typed: Mapping[str, Array],
+    case: Case, derived: Mapping[str, Expected], seed: int, typed: Mapping[str, Array]
 ) -> dict[str, Expected]:
     expected = dict(derived)
     for name, want in expectation.stated(case, seed).items():
         if case.problem:
             expected[name] = expectation.moved(derived[name], want, typed.get(name))
         else:
-            expected[name] = around(want, want.dtype.name)
+            expected[name] = around(want, want.dtype.name, typical_size(want))
     for name in expected:
         if case.tolerance and not (case.problem and name in signature_of(case.problem.op).positions):
-            expected[name] = with_tolerance(expected[name], case.tolerance, outputs[name].dtype.name)
+            expected[name] = with_tolerance(expected[name], case.tolerance, output_specs(case)[name].dtype)
     return expected
 
 
@@ -146,11 +157,8 @@ def _with_other_poison(plan: Plan) -> tuple[Plan, dict[str, Array]]:
 
 
 def _norm_faults(outputs: Mapping[str, Array], expected: Mapping[str, Expected]) -> list[str]:
-    faults = []
-    for name, interval in expected.items():
-        if interval.norm_limit is not None:
-            error = float(np.linalg.norm(np.nan_to_num(outputs[name] - interval.want, posinf=0, neginf=0)))
-            if error > interval.norm_limit:
-                limit = f"{interval.norm_limit:.3g}"
-                faults.append(f"{name}: the L2 error is {error:.3g}, past the {limit} that math: fast allows")
-    return faults
+    return [
+        f"{name}: the L2 error is {error:.3g}, past the {interval.norm_limit:.3g} that math: fast allows"
+        for name, interval in expected.items()
+        if (error := interval.norm_error(outputs[name]))
+    ]

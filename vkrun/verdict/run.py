@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import repeat
 
 import numpy as np
 
@@ -10,15 +11,16 @@ from vkrun.cases.case import Case
 from vkrun.core.dtypes import type_of
 from vkrun.core.errors import DeviceError, Error, ProblemError, UnsupportedError, UsageError
 from vkrun.core.executor import Executor
-from vkrun.core.findings import Severity
+from vkrun.core.findings import Finding, Severity, weak
 from vkrun.core.plan import Plan
 from vkrun.planning import plans
 from vkrun.shaders.running import plan_shader
 from vkrun.verdict import artifacts, diagnosis, expectation
-from vkrun.verdict.judge import Examination, examine
+from vkrun.verdict.judge import Examination, examine, intervals
 from vkrun.verdict.result import CheckOptions, Result, Status
-from vkrun.verdict.samples import Sample, samples
+from vkrun.verdict.samples import Sample, Sampler
 from vkrun.verdict.sanitize import Sanitizer
+from vkrun.verdict.self_test import SelfTest
 
 
 def run_case(
@@ -45,7 +47,7 @@ def _plan(case: Case, executor: Executor, kernel: str, options: CheckOptions) ->
 
 def _verdict(case: Case, executor: Executor, make_plan: Callable[[], Plan], options: CheckOptions) -> Result:
     start = time.perf_counter()
-    result = Result(case.id, Status.PASS, case.op)
+    result = Result(case.id, Status.PASS, case.op, findings=tuple(map(weak, case.warnings)))
     try:
         plan = make_plan()
         result = replace(result, kernel=plan.kernel)
@@ -87,20 +89,31 @@ def _refused(case: Case, error: Error, result: Result) -> Result:
 
 
 def _judge(case: Case, executor: Executor, plan: Plan, options: CheckOptions, result: Result) -> Result:
-    exact_pass = case.problem is not None and plan.spread is None
-    sanitizer = Sanitizer(case, executor, plan, options)
-    for sample in samples(case, options.seed, exact_pass):
-        if danger := sanitizer.check(sample):
+    sampler, sanitizer = Sampler(case, options.seed), Sanitizer(case, executor, plan, options)
+    self_test = SelfTest(case, sampler, lambda sample: intervals(case, executor, plan, sample, options))
+
+    def passes(sample: Sample, is_usual: bool) -> bool:
+        nonlocal result
+        if is_usual and (danger := sanitizer.check(sample)):
             result = replace(result, status=Status.FAIL, message=danger)
-            break
+            return False
         examination = examine(case, executor, plan, sample, options)
-        findings = tuple(dict.fromkeys(result.findings + examination.findings))
-        result = replace(result, findings=findings, printed=examination.printed)
+        result = replace(_with_findings(result, examination.findings), printed=examination.printed)
         if not examination.right:
             result = _failure(case, plan, sample, examination, options, result)
-            break
-        del sample, examination  # before the next are made
+        elif is_usual:
+            self_test.observe(sample, examination.expected, examination.outputs)
+        return examination.right
+
+    usual = sampler.usual(exact_pass=case.problem is not None and plan.spread is None)
+    # With `map`, each sample is freed before the next is made.
+    if all(map(passes, usual, repeat(True))) and all(map(passes, self_test.sharper_samples(), repeat(False))):
+        result = _with_findings(result, self_test.findings())
     return sanitizer.annotate(result)
+
+
+def _with_findings(result: Result, findings: tuple[Finding, ...]) -> Result:
+    return replace(result, findings=tuple(dict.fromkeys(result.findings + findings)))
 
 
 def _failure(

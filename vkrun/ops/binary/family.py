@@ -13,7 +13,7 @@ from vkrun.core.plan import Array
 from vkrun.core.registry import make_problem
 from vkrun.numerics.data import any_integers, normal
 from vkrun.numerics.intervals import Expected, Rules
-from vkrun.ops.binary import reference
+from vkrun.ops.binary import glsl_gaps, reference
 from vkrun.ops.binary.fuzzing import broadcast_pair
 from vkrun.ops.binary.kernels import KERNELS
 from vkrun.ops.binary.problem import OPERATIONS, Broadcast, make_binary
@@ -60,6 +60,13 @@ class BinaryFamily(Family[Broadcast]):
     ) -> tuple[Mapping[str, Sequence[int]], Document]:
         ranks = [len(problem.inputs[name].shape) for name in "ab"]
         return broadcast_pair(Chooser(pick, (2**4, 2**10, 2**16)), ranks), attrs
+
+    def fuzzed_exponents(self, problem: Broadcast, dtype: str) -> tuple[int, int]:
+        return glsl_gaps.promised_exponents(problem.op, dtype)
+
+    def glsl_gap(self, problem: Broadcast, inputs: Mapping[str, Array], wrong: Array) -> str | None:
+        a, b = (np.broadcast_to(inputs[name], wrong.shape)[wrong] for name in "ab")
+        return glsl_gaps.explain(problem.op, a, b)
 
     def operands_of(self, problem: Broadcast, inputs: Mapping[str, Array], element: tuple[int, ...]) -> str:
         shape = problem.outputs["y"].shape

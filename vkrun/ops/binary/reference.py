@@ -63,6 +63,10 @@ FLOATS = {
     "prelu": Row(lambda a, b: np.where(a >= 0, a, a * b), chooses=lambda a, b: (a >= 0, False)),
     "elu_grad": Row(lambda a, b: np.where(b >= 0, a, a * (b + 1)), 1, lambda a, b: _whole(b) | (b >= 0)),
 }
+_OF_WHOLE_QUOTIENT: dict[str, Callable[[Array, Array, Array], Array]] = {
+    "floor_div": lambda a, b, whole: whole,
+    "mod": lambda a, b, whole: a - b * whole,
+}
 COMPLEX = ("add", "sub", "mul", "div", "pow", "squared_difference", "equal", "not_equal")
 PREDICATES: dict[str, Function] = {
     name: getattr(np, name)
@@ -123,9 +127,12 @@ def expect_naive(problem: Problem, a: Array, b: Array, y: Array, rules: Rules) -
 
     def near(y: Array, a: Array, b: Array) -> Expected:
         own = FLOATS[problem.op].ulps * ulp(y, "float32")
-        return near_naive(
-            y, own + slack(problem.op, a, b, y, working_type(dtype, rules), rules), dtype, rules
-        )
+        working = working_type(dtype, rules)
+        doubt = own + slack(problem.op, a, b, y, working, rules)
+        if rules.vulkan and problem.op in _OF_WHOLE_QUOTIENT:
+            span = _with_rounded_quotient(problem.op, Expected.exactly(y.astype(np.float64)), a, b, working)
+            doubt = doubt + (span.high - span.low)
+        return near_naive(y, doubt, dtype, rules)
 
     return in_blocks(near, y, a, b)
 
@@ -153,9 +160,22 @@ def _real(op: str, dtype: str, rules: Rules, a: Array, b: Array) -> Expected:
         for operand, is_chosen in zip((a, b), chosen, strict=True):
             passed = np.where(is_chosen, operand, result.want)
             result = result.including(passed, passed)
+    if rules.vulkan and op in _OF_WHOLE_QUOTIENT:
+        result = _with_rounded_quotient(op, result, a, b, working_type(dtype, rules))
     if row.ulps or rules.vulkan:
         result = result.widened(slack(op, a, b, result.want, working_type(dtype, rules), rules))
     return replace(stored(result, dtype, rules), signed=row.signed and not rules.vulkan)
+
+
+def _with_rounded_quotient(op: str, result: Expected, a: Array, b: Array, dtype: str) -> Expected:
+    """GLSL's a / b may round across a whole number, or be flushed, and floor() then gives the next one."""
+    a, b = a.astype(np.float64), b.astype(np.float64)
+    quotient, error = np.abs(a / b), FLOATS["div"].ulps * ulp(a / b, dtype)
+    for size in (flushed(np.maximum(quotient - error, 0), dtype), quotient + error):
+        other = _OF_WHOLE_QUOTIENT[op](a, b, np.floor(np.copysign(size, a / b)))
+        applies = np.isfinite(quotient) & (quotient > 0)
+        result = result.including(np.where(applies, other, result.low), np.where(applies, other, result.high))
+    return result
 
 
 def slack(op: str, a: Array, b: Array, want: Array, dtype: str, rules: Rules) -> Array:

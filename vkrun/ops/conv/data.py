@@ -2,12 +2,11 @@
 
 import math
 
-import numpy as np
 from numpy.random import Generator
 
 from vkrun.core.dtypes import type_of
 from vkrun.core.plan import Array
-from vkrun.numerics.data import any_integers, normal, whole_numbers
+from vkrun.numerics.data import any_integers, nonzero_whole_numbers, normal
 from vkrun.numerics.intervals import without_denormals
 from vkrun.ops.conv.problem import Conv
 
@@ -19,12 +18,7 @@ def exact_data(conv: Conv, name: str, rng: Generator) -> Array | None:
     if name not in ("x", "w") or type_of(spec.dtype).is_bool:
         return None
     room = (2**30 if sums.is_integer else 0.5 / sums.unit) / (conv.products or 1)
-    most = min(max(math.isqrt(int(room)), 1), _SMALL)
-    values = whole_numbers(spec, rng, -most, most - 1)
-    values = values + (values >= 0)  # never zero, so every product counts
-    if room < 1 and name == "w":
-        values *= rng.random(spec.shape, np.float32) < room
-    return values
+    return nonzero_whole_numbers(spec, rng, min(max(math.isqrt(int(room)), 1), _SMALL))
 
 
 def real_data(conv: Conv, name: str, rng: Generator) -> Array | None:

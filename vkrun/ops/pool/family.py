@@ -1,10 +1,15 @@
 """The pool family, as the rest of vkrun sees it."""
 
+import math
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 
+import numpy as np
+
 from vkrun.core.chooser import Chooser, Document, Freedom
 from vkrun.core.family import Signature
+from vkrun.core.plan import Array
+from vkrun.numerics.intervals import is_narrow
 from vkrun.ops.pool import data, fuzzing, reference
 from vkrun.ops.pool.kernels import KERNELS
 from vkrun.ops.pool.problem import ATTRIBUTES, TYPES, Pool, make_pool
@@ -16,7 +21,14 @@ class PoolFamily(WindowFamily[Pool]):
     name = "pool"
     signatures = MappingProxyType(
         {
-            op: Signature(types, ("x",), ATTRIBUTES[op], positions=("indices",), keeps_type=True)
+            op: Signature(
+                types,
+                ("x",),
+                ATTRIBUTES[op],
+                positions=("indices",),
+                keeps_type=True,
+                selects=op != "avg_pool",
+            )
             for op, types in TYPES.items()
         }
     )
@@ -34,6 +46,17 @@ class PoolFamily(WindowFamily[Pool]):
 
     def flops(self, problem: Pool) -> int:
         return problem.window.taps * problem.outputs["y"].size
+
+    def terms(self, problem: Pool) -> int:
+        return math.prod(min(axis.taps, axis.size) for axis in problem.window.axes)
+
+    def declares_overflow(self, problem: Pool) -> bool:
+        return is_narrow(problem.acc_dtype or "float32")
+
+    def glsl_gap(self, problem: Pool, inputs: Mapping[str, Array], wrong: Array) -> str | None:
+        if problem.op == "avg_pool" or not np.isnan(inputs["x"]).any():
+            return None
+        return "x holds NaN, and GLSL leaves undefined which operand max() then gives"
 
     def draw(self, op: str, dtype: str, chooser: Chooser) -> tuple[Document, Document]:
         return fuzzing.draw_pool(chooser, op)

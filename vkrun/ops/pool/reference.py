@@ -80,11 +80,11 @@ def _select(pool: Pool, x: Array, keys: Array) -> dict[str, Array]:
         pixels = np.take_along_axis(patches.pixels, rank - 1 if pool.ties == "last" else taps - rank, axis=1)
         outputs["y"][patches.rows] = x.take(pixels * window.channels + channels)
         if "indices" in outputs:
-            outputs["indices"][patches.rows] = _indices(pool, patches.rows, pixels)
+            outputs["indices"][patches.rows] = indices_of(pool, patches.rows, pixels)
     return outputs
 
 
-def _indices(pool: Pool, rows: slice, pixels: Array) -> Array:
+def indices_of(pool: Pool, rows: slice, pixels: Array) -> Array:
     window = pool.window
     image, places = _places(window, rows)
     image, channel = image[:, None], np.arange(window.channels)
@@ -109,7 +109,7 @@ def _places(window: Window, rows: slice) -> tuple[Array, list[Array]]:
     return image, places
 
 
-def _divisors(pool: Pool, rows: slice, inside: Array) -> Array:
+def divisors(pool: Pool, rows: slice, inside: Array) -> Array:
     if not pool.count_padding:
         return np.asarray(inside.sum(axis=1))
     count = np.ones(len(inside), np.int64)
@@ -145,7 +145,7 @@ def _average(pool: Pool, x: Array, rules: Rules) -> Expected:
             flushable[patches.rows] = np.abs(values * is_denormal(values, dtype)).sum(axis=1)
         size[patches.rows] = (np.square if statistical else np.abs)(values).sum(axis=1)
         terms[patches.rows] = values.shape[1] if statistical else np.count_nonzero(values, axis=1)
-        divisor[patches.rows, 0] = _divisors(pool, patches.rows, patches.inside)
+        divisor[patches.rows, 0] = divisors(pool, patches.rows, patches.inside)
 
     def finish(
         total: Array, size: Array, terms: Array, flushable: Array, special: Array, divisor: Array
