@@ -1,10 +1,6 @@
 """The one queue. Commands run in the order given, with a barrier between each two."""
 
 import time
-from collections import deque
-from collections.abc import Callable, Sequence
-from functools import partial
-from operator import call
 
 import numpy as np
 
@@ -37,35 +33,28 @@ _FULL_BARRIER = (
     ffi.addressof(_BETWEEN_ANY),
     *_NO_MORE,
 )
-_BEGIN = vk.VkCommandBufferBeginInfo(flags=vk.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT)
+_ONE_TIME = vk.VkCommandBufferBeginInfo(flags=vk.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT)
+_BEGIN = ffi.addressof(_ONE_TIME)
 
 
 class _Batch:
-    """A command buffer, and the calls that take it from idle to open, to running, and back."""
+    """A command buffer, and the fence that tells when it has run."""
 
-    def __init__(self, queue: "Queue", commands: Handle, fence: Handle) -> None:
+    def __init__(self, commands: Handle, fence: Handle) -> None:
         self.commands = commands
-        self.fence = ffi.new("VkFence[]", [fence])
-        self._submission = vk.VkSubmitInfo(pCommandBuffers=[commands])
-        self.begin = (
-            partial(lib.vkBeginCommandBuffer, commands, ffi.addressof(_BEGIN)),
-            partial(queue._idle.remove, self),
-            partial(setattr, queue, "_open", self),
-        )
-        self.submit = (
-            partial(setattr, queue, "_open", None),
-            partial(lib.vkEndCommandBuffer, commands),
-            partial(lib.vkQueueSubmit, queue._handle, 1, ffi.addressof(self._submission), fence),
-            partial(queue._running.append, self),
-        )
-        self.retire = (
-            partial(lib.vkResetFences, queue._device, 1, self.fence),
-            partial(queue._running.remove, self),
-            partial(queue._idle.append, self),
-        )
+        self.fence = fence
+        self.fences = ffi.new("VkFence[]", [fence])
+        self._submit_info = vk.VkSubmitInfo(pCommandBuffers=[commands])
+        self.submission = ffi.addressof(self._submit_info)
 
 
 class Queue:
+    """The batches are used in turn. Those from `_finished` up to `_submitted` run, and the next may be open.
+
+    Ctrl-C may land after any call. So the calls that open a batch or wait for it can all be made again,
+    and the state changes only once they are through. Submitting cannot be repeated: see `submit`.
+    """
+
     def __init__(self, pool: Pool, family: int) -> None:
         objects = pool.objects
         self._pool = pool
@@ -80,10 +69,10 @@ class Queue:
         with driver_call("set up the queue"):
             command_buffers = vk.vkAllocateCommandBuffers(self._device, request)
             mapped = vk.vkMapMemory(self._device, self._staging.memory, 0, _STAGING_BYTES, 0)
-        self._idle: list[_Batch] = []
-        self._running: deque[_Batch] = deque()
-        for commands in command_buffers:
-            self._idle.append(_Batch(self, commands, objects.create("Fence", vk.VkFenceCreateInfo())))
+        self._batches = [
+            _Batch(commands, objects.create("Fence", vk.VkFenceCreateInfo())) for commands in command_buffers
+        ]
+        self._submitted = self._finished = 0  # batches
         self._open: _Batch | None = None
         self._after_dispatch = False
         self._mapped = np.frombuffer(mapped, np.uint8)
@@ -91,17 +80,20 @@ class Queue:
         self._downloads: list[tuple[Array, Array]] = []
         self._region = ffi.new("VkBufferCopy*")
         self.unsubmitted = 0  # commands
+        self.load = 0.0  # of those commands, as a share of what one submission may hold
         self.bound_sets: object = None  # in the open command buffer
         self.timeout: float | None = None  # seconds, for each wait
         self.lost = False
 
-    def commands(self, dispatch: bool = False) -> Handle:
-        """The command buffer for one more command, which will see all that came before."""
-        while self._open is None:
-            if not self._idle:
-                self._finish_oldest()
-            self._advance(self._idle[-1].begin)
-        commands = self._open.commands
+    def commands(self, dispatch: bool = False, load: float = 0.0) -> Handle:
+        """The command buffer for one more command, which will see all that came before.
+
+        A desktop resets a device that spends seconds on one submission, so a full one is sent off first.
+        """
+        if self.load + load > 1:
+            self.submit()
+        self.load += load
+        commands = (self._open or self._open_next()).commands
         lib.vkCmdPipelineBarrier(
             commands, *_LIGHT_BARRIER if dispatch and self._after_dispatch else _FULL_BARRIER
         )
@@ -134,15 +126,25 @@ class Queue:
 
     def submit(self) -> None:
         """Start what has been recorded."""
-        self.unsubmitted, self.bound_sets = 0, None
-        self._advance(self._open.submit if self._open else ())
+        self.unsubmitted, self.load, self.bound_sets = 0, 0.0, None
+        self._check_not_lost()
+        batch, failure = self._open, vk.VK_SUCCESS
+        if batch is None:
+            return
+        self._open = None
+        self._submitted += 1
+        try:  # the batch counts as running, so it must be sent even if Ctrl-C lands between these calls
+            failure = lib.vkEndCommandBuffer(batch.commands)
+        finally:
+            failure = failure or lib.vkQueueSubmit(self._handle, 1, batch.submission, batch.fence)
+        self._check(failure)
 
     def wait(self) -> None:
         """Finish everything."""
         if self._downloads:
             self.commands()  # its barrier shows the last copy to the host
         self.submit()
-        while self._running:
+        while self._finished < self._submitted:
             self._finish_oldest()
         for destination, staged in self._downloads:
             destination[:] = staged
@@ -161,28 +163,37 @@ class Queue:
         self._region[0] = (source_offset, target_offset, size)
         lib.vkCmdCopyBuffer(self.commands(), source.handle, target.handle, 1, self._region)
 
+    @property
+    def _idle(self) -> list[_Batch]:
+        return [self._batches[n % _BATCHES] for n in range(self._submitted, self._finished + _BATCHES)]
+
+    def _open_next(self) -> _Batch:
+        self._check_not_lost()
+        if self._submitted - self._finished == _BATCHES:
+            self._finish_oldest()
+        batch = self._batches[self._submitted % _BATCHES]
+        self._check(
+            lib.vkResetFences(self._device, 1, batch.fences)
+            or lib.vkResetCommandBuffer(batch.commands, 0)
+            or lib.vkBeginCommandBuffer(batch.commands, _BEGIN)
+        )
+        self._open = batch
+        return batch
+
     def _finish_oldest(self) -> None:
         self._check_not_lost()
-        fence, started = self._running[0].fence, time.monotonic()
+        fence, started = self._batches[self._finished % _BATCHES].fences, time.monotonic()
         while (result := lib.vkWaitForFences(self._device, 1, fence, True, _WAIT_SLICE_NS)) == vk.VK_TIMEOUT:
             if self.timeout is not None and time.monotonic() - started > self.timeout:
                 self.lost = True
                 raise DeviceTimeoutError(f"the device did not finish in {self.timeout:g} s")
         self._check(result)
-        self._advance(self._running[0].retire)
-
-    def _advance(self, steps: Sequence[Callable[[], int | None]]) -> None:
-        """Make the calls up to the first that fails.
-
-        They are built-ins, and no bytecode runs between them, so Ctrl-C cannot leave a batch halfway.
-        """
-        self._check_not_lost()
-        if failure := next(filter(None, map(call, steps)), None):
-            self._check(failure)
+        self._finished += 1
 
     def _check(self, result: int) -> None:
-        self.lost |= result != vk.VK_SUCCESS  # after work that did not run, no buffer can be trusted
-        check(result, "run commands")
+        if result != vk.VK_SUCCESS:
+            self.lost = True  # after work that did not run, no buffer can be trusted
+            check(result, "run commands")
 
     def _check_not_lost(self) -> None:
         if self.lost:

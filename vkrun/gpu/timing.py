@@ -25,6 +25,7 @@ class Stopwatch:
         lib.vkCmdResetQueryPool(commands, self._queries, 0, 2)
         lib.vkCmdWriteTimestamp(commands, last_stage, self._queries, 0)
         for _ in range(repeats):
+            gpu.queue.load = 0.0  # a sample is short, and a break between submissions would be timed too
             work()
         lib.vkCmdWriteTimestamp(gpu.queue.commands(dispatch=True), last_stage, self._queries, 1)
         gpu.queue.wait()
