@@ -114,47 +114,6 @@ def test_no_glslang(project, monkeypatch):
     assert result.status == "error" and "apt install glslang-tools" in result.message
 
 
-@pytest.mark.parametrize(
-    ("declaration", "value", "message"),
-    [
-        (
-            "layout(binding = 1, r32f) uniform image2D picture;",
-            "imageLoad(picture, ivec2(0)).x",
-            "(picture) is not a buffer (image)",
-        ),
-        (
-            "layout(binding = 1) uniform sampler2D skin;",
-            "textureLod(skin, vec2(0), 0).x",
-            "(skin) is not a buffer",
-        ),
-        (
-            "layout(binding = 1) buffer B { float v; } many[2];",
-            "many[1].v",
-            "(many) is an array of descriptors",
-        ),
-        (
-            "layout(buffer_reference) buffer P { float v; };"
-            "layout(push_constant) uniform Push { P source; };",
-            "source.v",
-            "buffer addresses (source)",
-        ),
-    ],
-)
-def test_what_vkrun_cannot_bind_is_refused_by_name(project, declaration, value, message):
-    project.write(
-        "odd.comp",
-        f"""
-        #version 450
-        #extension GL_EXT_buffer_reference : enable
-        {declaration}
-        layout(binding = 0) buffer Y {{ float y[]; }};
-        void main() {{ y[0] = {value}; }}
-        """,
-    )
-    result = project.run(project.scale(file="odd.comp"))
-    assert result.status == "error" and message in result.message, result.message
-
-
 def test_in_place_needs_equal_sizes(project):
     result = project.run(project.scale(bind="{1: [x, y]}").replace("[1, 2, 3]", "[1, 2]"))
     assert "x takes 8 bytes and y takes 12" in result.message

@@ -28,7 +28,7 @@ class TensorModel(Model):
     key: Text | None = None
     """Which array of a .npz file."""
     pack: str | None = None
-    """For a shader: file.py:function, from the plain array to the layout in the buffer."""
+    """For a shader: a layout such as nc4hw4, or file.py:function, from the plain array to the buffer's."""
     unpack: str | None = None
     """For a shader's output: file.py:function, from the layout in the buffer to the plain array."""
 

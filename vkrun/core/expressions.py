@@ -1,6 +1,7 @@
-"""Integer expressions, as case files write sizes, grids and constants. They are safe, and cost little."""
+"""Expressions, as case files write sizes, grids and constants. They are safe, and cost little."""
 
 import ast
+import math
 import operator
 import warnings
 from collections.abc import Callable, Mapping
@@ -16,14 +17,25 @@ from vkrun.core.plan import Spec, ceil_div
 LENGTH_LIMIT = 500
 BIT_LIMIT = 64
 
-Functions = Mapping[str, Callable[..., int]]
+Functions = Mapping[str, Callable[..., float]]
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
 
 
 def evaluate(text: str, names: Mapping[str, object] = _NOTHING, functions: Functions = _NOTHING) -> int:
-    """The value of an expression: an int, or a bool. A mistake in it is a ProblemError.
+    """The value of an expression that must be whole: an int, or a bool."""
+    check_whole(text)
+    value = evaluate_number(text, names, functions)
+    if not isinstance(value, int):
+        raise _refuse(text, f"{value} is not a whole number; use floor, ceil or round")
+    return value
 
-    Names stand for integers, or for the Specs that `numel`, `dim` and `stride` take.
+
+def evaluate_number(
+    text: str, names: Mapping[str, object] = _NOTHING, functions: Functions = _NOTHING
+) -> float:
+    """The value of an expression: a float, an int or a bool. A mistake in it is a ProblemError.
+
+    Names stand for numbers, or for the Specs that `numel`, `dim` and `stride` take.
     """
     tree = _parse(text)
     known = {**_FUNCTIONS, **functions}
@@ -31,20 +43,20 @@ def evaluate(text: str, names: Mapping[str, object] = _NOTHING, functions: Funct
     def look_up(node: ast.Name) -> object:
         if node.id in names:
             return names[node.id]
-        if node.id in _TRUTHS:
-            return _TRUTHS[node.id]
+        if node.id in _WORDS:
+            return _WORDS[node.id]
         raise ValueError(unknown("name", node.id, names))
 
     try:
         for function in _called(tree):
             if function not in known:
                 raise ValueError(unknown("function", function, known))
-        return _whole(SimpleEval(_OPERATORS, known, look_up).eval(text, tree))
+        return _number(SimpleEval(_OPERATORS, known, look_up).eval(text, tree))
     except ZeroDivisionError:
         raise _refuse(text, "division by zero") from None
     except RecursionError:
         raise _refuse(text, "it is nested too deeply") from None
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, OverflowError) as error:
         raise _refuse(text, str(error)) from None
 
 
@@ -52,7 +64,19 @@ def names_in(text: str) -> frozenset[str]:
     """The sizes and tensors that an expression reads."""
     tree = _parse(text)
     found = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
-    return frozenset(found - _called(tree) - _TRUTHS.keys())
+    return frozenset(found - _called(tree) - _WORDS.keys())
+
+
+def check_whole(text: str) -> None:
+    """Refuse an expression that gives a float, whatever its names stand for."""
+    parts = [_parse(text)]
+    for node in parts:  # a call or a comparison may make a float whole, so the search ends at one
+        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div):
+            raise _refuse(text, "this must be a whole number, so write // or ceil_div(a, b), not /")
+        if isinstance(node, ast.Constant) and isinstance(node.value, float):
+            raise _refuse(text, f"{node.value!r} is not a whole number")
+        if isinstance(node, ast.BinOp):
+            parts += [node.left, node.right]
 
 
 def _refuse(text: str, cause: str) -> ProblemError:
@@ -76,13 +100,13 @@ def _parse(text: str) -> ast.expr:
         hint = "; write and, or, not" if any(sign in text for sign in ("&&", "||", "!")) else ""
         raise _refuse(text, f"invalid syntax{hint}") from None
     for node in ast.walk(tree):
-        if isinstance(node, ast.Div):
-            raise _refuse(text, "the arithmetic is on integers, so write // or ceil_div(a, b), not /")
-        if isinstance(node, ast.Constant) and not isinstance(node.value, int):
-            raise _refuse(text, f"{node.value!r} is not a whole number")
+        if isinstance(node, ast.Constant) and not isinstance(node.value, int | float):
+            raise _refuse(text, f"{node.value!r} is not a whole number or a float")
         indirect_call = isinstance(node, ast.Call) and not isinstance(node.func, ast.Name)
         if indirect_call or not isinstance(node, _SYNTAX):
-            raise _refuse(text, "it may hold only integers, names, operators, comparisons and function calls")
+            raise _refuse(
+                text, "it may hold only integers, floats, names, operators, comparisons and function calls"
+            )
     return tree
 
 
@@ -91,18 +115,24 @@ def _called(tree: ast.expr) -> frozenset[str]:
     return frozenset(ast.unparse(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call))
 
 
-def _whole(value: object) -> int:
+def _number(value: object) -> float:
     if isinstance(value, Spec):
-        raise ValueError("a tensor is no number; use numel(t), dim(t, i) or stride(t, i)")
-    if not isinstance(value, int):
-        raise ValueError(f"{'a function' if callable(value) else repr(value)} is not a whole number")
-    if value.bit_length() > BIT_LIMIT:
+        raise ValueError("a tensor is no number; use numel(t), dim(t, i), stride(t, i) or address(t)")
+    if not isinstance(value, int | float):
+        raise ValueError(f"{'a function' if callable(value) else repr(value)} is not a number")
+    if isinstance(value, int) and value.bit_length() > BIT_LIMIT:
         raise ValueError(f"a value is past the limit of {BIT_LIMIT} bits")
     return value
 
 
-def _on_integers(function: Callable[..., int]) -> Callable[..., int]:
-    return lambda *operands: _whole(function(*map(_whole, operands)))
+def _whole(value: object) -> int:
+    if not isinstance(number := _number(value), int):
+        raise ValueError(f"{number} is not a whole number")
+    return number
+
+
+def _on(check: Callable[[object], float], function: Callable[..., float]) -> Callable[..., float]:
+    return lambda *operands: _number(function(*map(check, operands)))
 
 
 def _tensor(value: object) -> Spec:
@@ -137,27 +167,29 @@ def _shift_left(number: int, bits: int) -> int:
     return number << min(bits, BIT_LIMIT)  # any further is past the limit too, and would only cost memory
 
 
-_TRUTHS = {"true": True, "false": False}
+_WORDS = {"true": True, "false": False, "inf": math.inf}
 _FUNCTIONS: Functions = {
-    "ceil_div": _on_integers(ceil_div),
-    "ceil_log2": _on_integers(ceil_log2),
-    "min": _on_integers(min),
-    "max": _on_integers(max),
+    **{function.__name__: _on(_whole, function) for function in (ceil_div, ceil_log2)},
+    **{function.__name__: _on(_number, function) for function in (min, max, abs, round)},
+    **{name: _on(_number, getattr(math, name)) for name in ("floor", "ceil", "sqrt", "exp", "log", "pow")},
     "numel": numel,
     "dim": dim,
     "stride": stride,
 }
-_ARITHMETIC: dict[type[ast.AST], Callable[..., int]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.FloorDiv: operator.floordiv,
-    ast.Mod: operator.mod,
+_ON_BITS: dict[type[ast.AST], Callable[..., int]] = {
     ast.LShift: _shift_left,
     ast.RShift: operator.rshift,
     ast.BitAnd: operator.and_,
     ast.BitOr: operator.or_,
     ast.BitXor: operator.xor,
+}
+_ON_NUMBERS: dict[type[ast.AST], Callable[..., float]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
     ast.Not: operator.not_,
@@ -168,7 +200,10 @@ _ARITHMETIC: dict[type[ast.AST], Callable[..., int]] = {
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
 }
-_OPERATORS = {node: _on_integers(function) for node, function in _ARITHMETIC.items()}
+_OPERATORS = {
+    **{node: _on(_whole, function) for node, function in _ON_BITS.items()},
+    **{node: _on(_number, function) for node, function in _ON_NUMBERS.items()},
+}
 _SYNTAX = (
     *(ast.Constant, ast.Name, ast.Load, ast.Call, ast.IfExp, ast.Compare),
     *(ast.UnaryOp, ast.BinOp, ast.BoolOp, ast.And, ast.Or, *_OPERATORS),

@@ -4,9 +4,11 @@ An image's slot has a buffer too, through which its texels come and go. So poiso
 shader wrote, are those of any buffer.
 """
 
+from collections.abc import Mapping
+
 from vkrun.core.dtypes import Category, type_of
 from vkrun.core.errors import UnsupportedError
-from vkrun.core.plan import Descriptor, Image, Sampler, Spec
+from vkrun.core.plan import Descriptor, Dispatch, Image, Sampler, Slot, Spec
 from vkrun.gpu.device import Gpu
 from vkrun.gpu.loader import Handle, driver_call, ffi, lib, vk
 from vkrun.gpu.memory import DEVICE_LOCAL, Buffer
@@ -26,6 +28,10 @@ _FORMAT_FEATURES = {
     Descriptor.STORAGE_TEXEL_BUFFER: vk.VK_FORMAT_FEATURE_STORAGE_TEXEL_BUFFER_BIT,
     Descriptor.UNIFORM_TEXEL_BUFFER: vk.VK_FORMAT_FEATURE_UNIFORM_TEXEL_BUFFER_BIT,
 }
+_WITHOUT_FORMAT = {
+    "shaderStorageImageReadWithoutFormat": 1 << 31,
+    "shaderStorageImageWriteWithoutFormat": 1 << 32,
+}
 
 
 def format_name(spec: Spec) -> str:
@@ -35,18 +41,29 @@ def format_name(spec: Spec) -> str:
     return f"VK_FORMAT_{channels}_{_NUMBERS[element.category]}"
 
 
-def check_format(gpu: Gpu, name: str, spec: Spec, kind: Descriptor, filtered: bool) -> None:
-    offered = format_features(gpu, format_name(spec), kind)
-    needs = {f"for a {kind}": _FORMAT_FEATURES[kind]}
-    if filtered and type_of(spec.dtype).is_float:
-        needs["with a linear filter"] = vk.VK_FORMAT_FEATURE_SAMPLED_IMAGE_FILTER_LINEAR_BIT
-    for use, feature in needs.items():
-        if not offered & feature:
-            raise UnsupportedError(f"{name} needs {format_name(spec)} {use}, which the device lacks")
+def check_formats(gpu: Gpu, dispatch: Dispatch, slots: Mapping[str, Slot]) -> None:
+    linear = [each for each in dispatch.bindings if each.sampler and each.sampler.filter == "linear"]
+    filtered = [image for each in linear for image in each.sampled(dispatch.bindings)]
+    for binding in (each for each in dispatch.bindings if each.kind.has_texels):
+        spec, kind = slots[str(binding.source)].spec, binding.kind
+        needs = {f"for a {kind}": _FORMAT_FEATURES[kind]}
+        if binding in filtered and type_of(spec.dtype).is_float:
+            needs["with a linear filter"] = vk.VK_FORMAT_FEATURE_SAMPLED_IMAGE_FILTER_LINEAR_BIT
+        if kind is Descriptor.STORAGE_IMAGE and gpu.adapter.version >= (1, 3):  # before, a feature says it
+            needs |= {f"with {n}": bit for n, bit in _WITHOUT_FORMAT.items() if n in dispatch.module.features}
+        offered = format_features(gpu, format_name(spec), kind)
+        for use, feature in needs.items():
+            if not offered & feature:
+                raise UnsupportedError(
+                    f"{binding.source} needs {format_name(spec)} {use}, which the device lacks"
+                )
 
 
 def format_features(gpu: Gpu, name: str, kind: Descriptor) -> int:
-    properties = vk.vkGetPhysicalDeviceFormatProperties(gpu.adapter.handle, getattr(vk, name))
+    wide = vk.VkFormatProperties3() if gpu.adapter.version >= (1, 3) else None
+    query = vk.VkFormatProperties2(pNext=wide)
+    lib.vkGetPhysicalDeviceFormatProperties2(gpu.adapter.handle, getattr(vk, name), ffi.addressof(query))
+    properties = wide or query.formatProperties
     return int(properties.optimalTilingFeatures if kind.is_image else properties.bufferFeatures)
 
 

@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 from vkrun.core.plan import Descriptor, Dispatch, Plan
 from vkrun.gpu.descriptors import BIND_POINT, Contents, DescriptorSets, pack_address
 from vkrun.gpu.device import Gpu
-from vkrun.gpu.images import DeviceImage, check_format
+from vkrun.gpu.images import DeviceImage, check_formats
 from vkrun.gpu.loader import ffi, lib
 from vkrun.gpu.memory import Buffer
 from vkrun.gpu.pipelines import COMPUTE, Pipeline
@@ -49,13 +49,10 @@ class Program:
 def _create_images(gpu: Gpu, plan: Plan) -> dict[str, DeviceImage]:
     uses: defaultdict[str, set[Descriptor]] = defaultdict(set)
     for dispatch in plan.preparation + plan.steps:
-        linear = [each for each in dispatch.bindings if each.sampler and each.sampler.filter == "linear"]
-        filtered = [image for each in linear for image in each.sampled(dispatch.bindings)]
+        check_formats(gpu, dispatch, plan.slots)
         for binding in dispatch.bindings:
-            if binding.kind.has_texels:
-                name = str(binding.source)
-                check_format(gpu, name, plan.slots[name].spec, binding.kind, binding in filtered)
-                uses[name].add(binding.kind)
+            if binding.kind.is_image:
+                uses[str(binding.source)].add(binding.kind)
     return {
         name: DeviceImage(gpu, name, slot.spec, slot.image, uses[name])
         for name, slot in plan.slots.items()

@@ -1,10 +1,24 @@
 """The one place where a Plan is held to a device's limits."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 
 from vkrun.core.errors import UnsupportedError
 from vkrun.core.plan import Descriptor, Dispatch, Grid, Limits, Plan, ceil_div
+
+# The kinds of descriptor that count against each of the Limits.
+_COUNTED_AS = {
+    "uniform_buffers": [Descriptor.UNIFORM_BUFFER],
+    "storage_buffers": [Descriptor.STORAGE_BUFFER],
+    "storage_images": [Descriptor.STORAGE_IMAGE, Descriptor.STORAGE_TEXEL_BUFFER],
+    "sampled_images": [
+        Descriptor.SAMPLED_IMAGE,
+        Descriptor.COMBINED_IMAGE_SAMPLER,
+        Descriptor.UNIFORM_TEXEL_BUFFER,
+    ],
+    "samplers": [Descriptor.SAMPLER, Descriptor.COMBINED_IMAGE_SAMPLER],
+}
 
 
 def fold(groups: int, limits: Limits) -> Grid:
@@ -23,6 +37,15 @@ def longest_loop(limits: Limits, passes_each: int = 1) -> int:
 def check_fits(plan: Plan, limits: Limits) -> None:
     for name, slot in plan.slots.items():
         _check(f"the bytes of {name}", slot.spec.nbytes, "maxMemoryAllocationSize", limits.allocation_bytes)
+        if image := slot.image:
+            limit_name, limit = (
+                f"maxImageDimension{image.dimensions}D",
+                limits.image_sides[image.dimensions - 1],
+            )
+            _check(f"the texels along a side of {name}", max(image.extent(slot.spec)), limit_name, limit)
+            _check(
+                f"the layers of {name}", image.layers(slot.spec), "maxImageArrayLayers", limits.image_layers
+            )
     for dispatch in plan.preparation + plan.steps:
         module = dispatch.module
         if missing := sorted(module.features - limits.features):
@@ -52,15 +75,21 @@ def _needs(dispatch: Dispatch, plan: Plan, limits: Limits) -> Iterator[tuple[str
     yield "invocations", math.prod(dispatch.local_size), "maxComputeWorkGroupInvocations", limits.invocations
     yield "shared bytes", dispatch.shared_bytes, "maxComputeSharedMemorySize", limits.shared_bytes
     yield "push-constant bytes", len(dispatch.push), "maxPushConstantsSize", limits.push_bytes
-    uniform = sum(binding.kind is Descriptor.UNIFORM_BUFFER for binding in dispatch.bindings)
-    storage = len(dispatch.bindings) - uniform
-    yield "uniform buffers", uniform, "maxPerStageDescriptorUniformBuffers", limits.uniform_buffers
-    yield "storage buffers", storage, "maxPerStageDescriptorStorageBuffers", limits.storage_buffers
+    if not dispatch.bindings:
+        return
+    kinds = Counter(binding.kind for binding in dispatch.bindings)
+    for subject, counted in _COUNTED_AS.items():
+        limit_name = "maxPerStageDescriptor" + subject.title().replace("_", "")
+        count = sum(kinds[kind] for kind in counted)
+        yield subject.replace("_", " "), count, limit_name, getattr(limits, subject)
     for binding in dispatch.bindings:
         yield "descriptor sets", binding.set + 1, "maxBoundDescriptorSets", limits.descriptor_sets
-        source = binding.source
+        source, place = binding.source, f"at binding {binding.binding}"
         size = len(source) if isinstance(source, bytes) else plan.slots[source].spec.nbytes
         if binding.kind is Descriptor.UNIFORM_BUFFER:
-            yield f"bytes at binding {binding.binding}", size, "maxUniformBufferRange", limits.uniform_range
-        else:
-            yield f"bytes at binding {binding.binding}", size, "maxStorageBufferRange", limits.storage_range
+            yield f"bytes {place}", size, "maxUniformBufferRange", limits.uniform_range
+        elif binding.kind is Descriptor.STORAGE_BUFFER:
+            yield f"bytes {place}", size, "maxStorageBufferRange", limits.storage_range
+        elif binding.kind.is_texel_buffer:
+            texels = plan.slots[str(source)].spec.shape[0]
+            yield f"texels {place}", texels, "maxTexelBufferElements", limits.buffer_texels

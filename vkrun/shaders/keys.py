@@ -1,7 +1,7 @@
 """Reading a shader case's own keys, and writing them out again."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,8 @@ from vkrun.core.dtypes import type_of
 from vkrun.core.errors import Location, ProblemError, unknown
 from vkrun.core.plan import Spec
 from vkrun.core.problem import Problem, check_size
-from vkrun.core.registry import problem_sizes, signature_of
+from vkrun.core.registry import family_of, problem_sizes, signature_of
+from vkrun.shaders.layouts import Layout, read_layout
 from vkrun.shaders.model import ShaderModel
 from vkrun.shaders.parameters import check_unlike, read_ranges
 from vkrun.shaders.setup import Hook, ShaderSetup
@@ -44,10 +45,14 @@ def read_shader(
     for name, spec in inputs.items():
         check_size(name, spec, ("inputs", name))
     hooks: dict[str, dict[str, Hook]] = {"pack": {}, "unpack": {}}
+    layout_texts: dict[Location, str] = {}
     for section, name, key, text in _hook_texts(written):
         if section == "scratch" or (section, key) == ("inputs", "unpack"):
             raise ProblemError(f"{section}.{name} takes no {key}: it is never judged", (section, name, key))
-        hooks[key][name] = _read_hook(text, reader.folder, (section, name, key))
+        if ":" in text or ".py" in text:
+            hooks[key][name] = _read_hook(text, reader.folder, (section, name, key))
+        else:
+            layout_texts[section, name, key] = text
 
     buffers, fills = _read_buffers(written, inputs, {**params, **sizes}, problem, reader)
     outputs = {name: spec for name, spec in buffers.items() if name not in _present(written.scratch)}
@@ -60,16 +65,19 @@ def read_shader(
         raise ProblemError(f"the output {name} has pack, so it needs unpack too", ("outputs", name))
 
     models = dict(_validate_steps(written.shader))
+    tensors = {**inputs, **buffers, **outputs}
     setup = ShaderSetup(
-        tuple(read_step(model, reader.folder, [*inputs, *buffers], where) for where, model in models.items()),
-        {key: tuple(values) for model in models.values() for key, values in by_text(model.tune).items()},
-        outputs,
-        buffers,
-        fills,
-        hooks["pack"],
-        hooks["unpack"],
-        None if written.reference is None else _read_hook(written.reference, reader.folder, ("reference",)),
-        {
+        steps=tuple(read_step(model, reader.folder, tensors, where) for where, model in models.items()),
+        tune={key: tuple(values) for model in models.values() for key, values in by_text(model.tune).items()},
+        outputs=outputs,
+        buffers=buffers,
+        fills=fills,
+        pack=hooks["pack"],
+        unpack=hooks["unpack"],
+        reference=None
+        if written.reference is None
+        else _read_hook(written.reference, reader.folder, ("reference",)),
+        written={
             "shader": [model.model_dump(exclude_unset=True) for model in models.values()],
             "inputs": {
                 name: tensor.model_dump(include={"shape"}, exclude_none=True)
@@ -78,8 +86,9 @@ def read_shader(
             "outputs": _dump(written.outputs, buffers),
             "scratch": _dump(written.scratch, buffers),
         },
-        params,
-        read_ranges(written, params, sizes, {**inputs, **buffers, **outputs}),
+        layouts=_read_layouts(layout_texts, {*hooks["pack"], *hooks["unpack"]}, tensors, problem),
+        params=params,
+        fuzz=read_ranges(written, params, sizes, tensors),
     )
     return setup, problem
 
@@ -103,6 +112,8 @@ def with_shader(
         return str(path) if folder is None else os.path.relpath(path.resolve(), folder.resolve())
 
     def with_hooks(name: str, tensor: Mapping[str, Any]) -> dict[str, Any]:
+        if name in setup.layouts:
+            return {**tensor, "pack": str(setup.layouts[name])}
         hooks = {"pack": setup.pack.get(name), "unpack": setup.unpack.get(name)}
         return {**tensor, **{key: f"{spell(h.file)}:{h.function}" for key, h in hooks.items() if h}}
 
@@ -228,6 +239,37 @@ def _hook_texts(written: CaseModel) -> Iterator[tuple[str, str, str, str]]:
                 yield section, name, "pack", tensor.pack
             if tensor is not None and tensor.unpack is not None:
                 yield section, name, "unpack", tensor.unpack
+
+
+def _read_layouts(
+    texts: Mapping[Location, str],
+    hooked: Collection[str],
+    tensors: Mapping[str, Spec],
+    problem: Problem | None,
+) -> dict[str, Layout]:
+    layouts: dict[str, Layout] = {}
+    for where, text in texts.items():
+        section, name, key = map(str, where)
+        try:
+            if name not in tensors:
+                raise ProblemError(unknown("tensor", name, tensors))
+            layout = read_layout(text, tensors[name].shape, _size_names(problem, name) if problem else None)
+            if name in hooked or layouts.setdefault(name, layout) != layout:
+                raise ProblemError("a built-in layout packs and unpacks, so it takes no other beside it")
+        except ProblemError as error:
+            raise ProblemError(f"{section}.{name}.{key}: {error}", where) from None
+    return layouts
+
+
+def _size_names(problem: Problem, name: str) -> Sequence[str] | None:
+    """A tensor whose axes the op does not name, as `indices`, has those of one with its shape."""
+    named, specs = family_of(problem.op).size_names(problem), {**problem.outputs, **problem.inputs}
+    alike = (
+        other
+        for other in (name, *specs)
+        if other in named and name in specs and specs[other].shape == specs[name].shape
+    )
+    return next((named[other] for other in alike), None)
 
 
 def _read_hook(text: str, folder: Path, where: Location) -> Hook:

@@ -1,18 +1,24 @@
 """Filling push constants and uniform blocks from what a case says under `push`."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from vkrun.core.errors import ShaderError, unknown
 from vkrun.core.plan import round_up
+from vkrun.core.shown import shown
 from vkrun.shaders.scope import Scope
 from vkrun.shaders.step import Step
-from vkrun.spirv.layout import Block, Series, Type
+from vkrun.spirv.layout import ADDRESS, Block, Scalar, Series, Type
+
+_ADDRESS_OF = re.compile(r"\s*address\s*\(([^()]*)\)\s*")
+_CALLS_ADDRESS = re.compile(r"\baddress\s*\(")
+_HOLDS_ADDRESS = (ADDRESS, Scalar("uint64"), Scalar("int64"), Series(Scalar("uint32"), 2, 4))
 
 
 @dataclass(frozen=True)
-class Parameters:
+class MemberBlock:
     """A push-constant or uniform block."""
 
     block: Block
@@ -24,8 +30,14 @@ class Parameters:
         return tuple(name for name in (self.instance, self.block.name) if name)
 
 
-def fill_blocks(blocks: Sequence[Parameters], step: Step, scope: Scope) -> list[bytes]:
-    """The bytes of each block."""
+@dataclass(frozen=True)
+class Filled:
+    contents: bytes
+    # Where an address goes, and whose: a tensor's, or that of an input and an output in place.
+    addresses: tuple[tuple[int, tuple[str, ...]], ...] = ()
+
+
+def fill_blocks(blocks: Sequence[MemberBlock], step: Step, scope: Scope) -> list[Filled]:
     given = {} if isinstance(step.push, list) else step.push
     filler = _Filler(given, step.push_default, scope)
     values: list[Any] = [None] * len(blocks)
@@ -33,7 +45,7 @@ def fill_blocks(blocks: Sequence[Parameters], step: Step, scope: Scope) -> list[
         members = [(name, m.type) for p in blocks for name, m in p.block.members.items()]
         remaining = iter(_spread(step.push, members, "push"))
         values = [[next(remaining) for _ in p.block.members] for p in blocks]
-    packed = [filler.fill(parameters, value) for parameters, value in zip(blocks, values, strict=True)]
+    packed = [filler.fill(target, value) for target, value in zip(blocks, values, strict=True)]
     known = list(dict.fromkeys(name for p in blocks for name in _dotted_names(p.block, "")))
     for key in given:
         if key not in filler.taken:
@@ -54,17 +66,18 @@ class _Filler:
         self.taken: set[str] = set()
         self.missing: list[str] = []
 
-    def fill(self, parameters: Parameters, value: Any) -> bytes:
-        self._bytes = bytearray(round_up(parameters.block.size, 4))
+    def fill(self, target: MemberBlock, value: Any) -> Filled:
+        self._addresses: list[tuple[int, tuple[str, ...]]] = []
+        self._bytes = bytearray(round_up(target.block.size, 4))
         before = len(self.missing)
-        whole = self._look_up([name for name in parameters.names if name not in parameters.block.members])
-        parts = self._parts(parameters.block, value if whole is None else whole, str(parameters.block))
-        for (name, member), part in zip(parameters.block.members.items(), parts, strict=True):
-            keys = [*(f"{block}.{name}" for block in parameters.names), name]
+        whole = self._look_up([name for name in target.names if name not in target.block.members])
+        parts = self._parts(target.block, value if whole is None else whole, str(target.block))
+        for (name, member), part in zip(target.block.members.items(), parts, strict=True):
+            keys = [*(f"{block}.{name}" for block in target.names), name]
             self._write(member.type, member.offset, keys, part)
-        if not parameters.used:
+        if not target.used:
             del self.missing[before:]
-        return bytes(self._bytes)
+        return Filled(bytes(self._bytes), tuple(self._addresses))
 
     def _look_up(self, keys: Sequence[str]) -> Any:
         found = [key for key in keys if key in self._given]
@@ -74,7 +87,13 @@ class _Filler:
     def _write(self, kind: Type, offset: int, keys: Sequence[str], value: Any) -> None:
         """`keys` are the ways to spell this place; the last is the plainest."""
         own, path = self._look_up(keys), keys[-1]
-        value = own if value is None else value
+        value, name = own if value is None else value, path.rpartition(".")[2]
+        if value is None and kind == ADDRESS and name in self._scope.tensors:
+            self._addresses.append((offset, (name,)))
+            return
+        if isinstance(value, str) and _CALLS_ADDRESS.search(value):
+            self._addresses.append((offset, self._addressed(value, kind, path)))
+            return
         if isinstance(kind, Block | Series):
             before = len(self.missing)
             children = list(_children(kind))
@@ -84,12 +103,24 @@ class _Filler:
                 self.missing[before:] = [path]
             return
         if value is None:
-            value = self._scope.sizes.get(path.rpartition(".")[2], self._default)
+            value = self._scope.numbers.get(name, self._default)
         if value is None:
             self.missing.append(path)
         else:
             subject = f"the member {path}"
-            kind.write(self._bytes, offset, self._scope.evaluate(value, subject), subject)
+            whole = not (isinstance(kind, Scalar) and kind.is_float)
+            kind.write(self._bytes, offset, self._scope.evaluate(value, subject, whole), subject)
+
+    def _addressed(self, text: str, kind: Type, path: str) -> tuple[str, ...]:
+        if not (call := _ADDRESS_OF.fullmatch(text)):
+            raise ShaderError(f"the member {path}: an address takes no arithmetic, as it has in {text!r}")
+        if kind not in _HOLDS_ADDRESS:
+            raise ShaderError(f"the member {path} is {kind}, but an address needs a pointer or 64 bits")
+        names = tuple(dict.fromkeys(name.strip() for name in call[1].split(",")))
+        for name in names:
+            if name not in self._scope.tensors:
+                raise ShaderError(f"the member {path}: {unknown('tensor', name, self._scope.tensors)}")
+        return names
 
     @staticmethod
     def _parts(kind: Block | Series, value: Any, path: str) -> list[Any]:
@@ -105,7 +136,7 @@ class _Filler:
                 if isinstance(kind, Block)
                 else f"a list of {kind.length}"
             )
-            raise ShaderError(f"the member {path} is {kind}, so it takes {takes}, not {value!r}")
+            raise ShaderError(f"the member {path} is {kind}, so it takes {takes}, not {shown(value)}")
         return _spread(
             value or [], [(suffix.lstrip("."), child) for suffix, _, child in _children(kind)], path
         )

@@ -1,6 +1,6 @@
 """The keys under `shader` in a case file."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -9,11 +9,19 @@ from vkrun.cases.validation import Model, Text, as_list
 Texts = Annotated[list[str], BeforeValidator(as_list, json_schema_input_type=list[str] | str)]
 
 
+class SamplerModel(Model):
+    """How a sampled image is read."""
+
+    filter: Literal["nearest", "linear"] = "nearest"
+    address: Literal["border", "edge", "repeat"] = "border"
+    """What lies outside the image. A border is of zeros."""
+
+
 class ShaderModel(Model):
-    """One dispatch of your own shader. Wherever a number goes, an integer expression may."""
+    """One dispatch of your own shader. Wherever a number goes, an expression may."""
 
     file: Text
-    """GLSL or SPIR-V, relative to the case file."""
+    """GLSL, SPIR-V, .hlsl, .slang or .wgsl, relative to the case file."""
     threads: Any = None
     """Invocations along x, y and z, rounded up to whole workgroups."""
     groups: Any = None
@@ -25,11 +33,15 @@ class ShaderModel(Model):
     push_default: Any = None
     """The value of every member that is left out."""
     bind: dict[Any, Any] | None = None
-    """For a binding, or "SET.BINDING": a tensor, [input, output] in place, or null for a dummy."""
+    """For a binding, or "SET.BINDING": a tensor, [input, output] in place, an array's tensors, or null."""
+    samplers: dict[Any, SamplerModel] | None = None
+    """By binding, or by the tensor that is sampled."""
     requires: Any = None
     """Conditions on the problem. Outside them a case is skipped, and fuzzing stays inside."""
     defines: dict[str, Any] | None = None
     """Macros, as literal text."""
+    preamble: str | None = None
+    """Text placed before the file, and after its #version."""
     include_dirs: Texts = Field(default=[])
     target_env: str | None = None
     """vulkan1.0 to vulkan1.4. The default is vulkan1.2."""

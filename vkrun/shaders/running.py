@@ -48,9 +48,7 @@ def pack_inputs(case: Case, inputs: Mapping[str, Array]) -> dict[str, Array]:
     """The contents of the Plan's input slots."""
     packed = dict(inputs)
     if case.shader is not None:
-        packed |= {
-            n: _call(case, hook, n, inputs[n]) for n, hook in case.shader.pack.items() if n in case.inputs
-        }
+        packed |= {name: _pack(case, name, inputs[name]) for name in case.inputs}
         for name, value in case.shader.fills.items():
             spec = _buffer(case, name, case.shader.buffers[name])
             packed[_start_of(name)] = np.full(spec.shape, value, spec.dtype)
@@ -63,8 +61,9 @@ def run_packed(case: Case, executor: Executor, plan: Plan, inputs: Mapping[str, 
         return executor.execute(plan, inputs)
     packed = pack_inputs(case, inputs)
     for name, slot in plan.named(Role.INPUT).items():
-        if Spec.of(packed[name]) != slot.spec:
+        if (packed[name].size, packed[name].dtype.name) != (slot.spec.size, slot.spec.dtype):
             raise ShaderError(f"{case.shader.pack[name]} must give one shape and type, whatever the values")
+        packed[name] = packed[name].reshape(slot.spec.shape)  # as texels, it may have other axes
     outcome = executor.execute(plan, packed)
     return replace(outcome, outputs={name: _unpack(case, name, raw) for name, raw in outcome.outputs.items()})
 
@@ -85,10 +84,17 @@ def _start_of(name: str) -> str:
 
 def _buffer(case: Case, name: str, declared: Spec) -> Spec:
     """What a tensor is in its buffer: `pack` shows that on zeros."""
-    hook = setup_of(case).pack.get(name)
-    if hook is None:
+    setup = setup_of(case)
+    if name not in setup.pack and name not in setup.layouts:
         return declared
-    return Spec.of(_call(case, hook, name, np.zeros(tensor_specs(case)[name].shape, declared.dtype)))
+    return Spec.of(_pack(case, name, np.zeros(tensor_specs(case)[name].shape, declared.dtype)))
+
+
+def _pack(case: Case, name: str, plain: Array) -> Array:
+    setup = setup_of(case)
+    if name in setup.layouts:
+        return setup.layouts[name].pack(plain)
+    return _call(case, setup.pack[name], name, plain) if name in setup.pack else plain
 
 
 def _call(case: Case, hook: Hook, name: str, array: Array) -> Array:
@@ -98,8 +104,10 @@ def _call(case: Case, hook: Hook, name: str, array: Array) -> Array:
 def _unpack(case: Case, name: str, array: Array) -> Array:
     setup = setup_of(case)
     plain = setup.outputs[name]
-    if hook := setup.unpack.get(name):
-        array = _call(case, hook, name, array)
+    if layout := setup.layouts.get(name):
+        array = layout.unpack(array, plain.shape)
+    elif hook := setup.unpack.get(name):
+        array = _call(case, hook, name, array.reshape(_buffer(case, name, setup.buffers[name]).shape))
         if array.shape not in (plain.shape, (plain.size,)):
             raise ShaderError(f"{hook} gave the shape {list(array.shape)}, but {name} is {list(plain.shape)}")
     if array.dtype != plain.dtype:

@@ -4,23 +4,23 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from vkrun.core.errors import ProblemError, ShaderError, UnsupportedError
-from vkrun.core.expressions import evaluate, names_in
+from vkrun.core.expressions import evaluate, evaluate_number, names_in
 from vkrun.core.plan import Spec
 from vkrun.shaders.step import Step
 from vkrun.spirv.reflect import Reflection
 
 
 class Scope:
-    """The problem's sizes and tensors, and under them the step's own integer constants and defines.
+    """The case's sizes, parameters and tensors, and under them the step's own constants and defines.
 
     Making one raises UnsupportedError if the problem is outside what the step `requires`.
     """
 
     def __init__(
-        self, step: Step, reflection: Reflection, sizes: Mapping[str, int], tensors: Mapping[str, Spec]
+        self, step: Step, reflection: Reflection, numbers: Mapping[str, float], tensors: Mapping[str, Spec]
     ) -> None:
-        self.sizes = sizes
-        self._problem: dict[str, object] = {**tensors, **sizes}
+        self.numbers, self.tensors = numbers, tensors
+        self._problem: dict[str, object] = {**tensors, **numbers}
         self._own: dict[str, object] = {
             name: int(text)
             for name, text in step.source.defines.items()
@@ -32,21 +32,22 @@ class Scope:
         self.constants: dict[str, Any] = {}  # as `Reflection.pack_constants` takes them
         for name, constant in reflection.constants.items():
             self._own[name] = constant.default
-            if name in sizes:
-                self.constants[name] = sizes[name]
+            if name in numbers:
+                self.constants[name] = numbers[name]
         for key, written in step.constants.items():
             constant = reflection.constant(key)
             for name in constant.names:
                 self.constants.pop(name, None)
-            self.constants[key] = value = self.evaluate(written, f"the constant {key}")
+            value = self.evaluate(written, f"the constant {key}", not constant.type.is_float)
+            self.constants[key] = value
             self._own |= dict.fromkeys(constant.names, value)
         self._require(step.requires)
 
-    def evaluate(self, value: Any, subject: str) -> Any:
+    def evaluate(self, value: Any, subject: str, whole: bool = True) -> Any:
         if not isinstance(value, str):
             return value
         try:
-            return evaluate(value, self._own | self._problem)
+            return (evaluate if whole else evaluate_number)(value, self._own | self._problem)
         except ProblemError as error:
             raise ShaderError(f"{subject}: {error}") from None
 
@@ -55,7 +56,9 @@ class Scope:
             if not self.evaluate(text, "requires"):
                 names = self._own | self._problem
                 facts = [
-                    f"{n} is {names[n]}" for n in sorted(names_in(text)) if isinstance(names.get(n), int)
+                    f"{n} is {names[n]}"
+                    for n in sorted(names_in(text))
+                    if isinstance(names.get(n), int | float)
                 ]
                 raise UnsupportedError(
                     f"the shader requires {text}" + (f", but {' and '.join(facts)}" if facts else "")

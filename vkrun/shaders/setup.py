@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from vkrun.core.plan import Spec
+from vkrun.shaders.layouts import Layout
 from vkrun.shaders.step import Step
 
 
@@ -32,6 +33,7 @@ class ShaderSetup:
     reference: Hook | None
     # The steps and the tensors, with their expressions, to write the case out again.
     written: Mapping[str, Any]
+    layouts: Mapping[str, Layout] = field(default_factory=dict)  # built in, in place of pack and unpack
     params: Mapping[str, int | float] = field(default_factory=dict)
     # The lowest and the highest of a parameter, a size or an axis ("dim(x, 1)"): two ints or two floats.
     fuzz: Mapping[str, tuple[Any, Any]] = field(default_factory=dict)

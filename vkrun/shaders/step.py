@@ -6,6 +6,7 @@ from pathlib import PurePath
 from typing import Any
 
 from vkrun.core.findings import Finding
+from vkrun.core.plan import Sampler
 from vkrun.spirv.glslang import Source
 
 DEFAULT_SUBGROUP_SIZES = (8, 16, 32, 64)
@@ -35,7 +36,8 @@ class Step:
     constants: Mapping[str, Any] = field(default_factory=dict)
     push: Mapping[str, Any] | list[Any] = field(default_factory=dict)
     push_default: Any = None
-    bind: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # to no tensor: a dummy
+    bind: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # to no tensor, or "": a dummy
+    samplers: Mapping[str, Sampler] = field(default_factory=dict)
     requires: tuple[str, ...] = ()
     subgroup_size: int | None = None
     subgroup_sizes: tuple[int, ...] = DEFAULT_SUBGROUP_SIZES  # those that the shader is meant for

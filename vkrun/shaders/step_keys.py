@@ -1,14 +1,15 @@
 """The key `shader` to Steps. What needs the module itself is checked when the case runs."""
 
 import re
-import reprlib
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 from vkrun.core.errors import Location, ProblemError, unknown
-from vkrun.core.expressions import names_in
+from vkrun.core.expressions import check_whole, names_in
 from vkrun.core.findings import KINDS
+from vkrun.core.plan import Sampler
+from vkrun.core.shown import shown
 from vkrun.shaders.model import ShaderModel
 from vkrun.shaders.step import DEFAULT_SUBGROUP_SIZES, Step, Waiver, expressions_in
 from vkrun.spirv.glslang import DEFAULT_TARGET_ENV, TARGET_ENVS, Source
@@ -21,7 +22,7 @@ def read_step(written: ShaderModel, folder: Path, tensors: Collection[str], wher
     for key in ("threads", "groups", "constants", "push", "push_default", "requires"):
         for text in expressions_in(getattr(written, key)):
             try:
-                names_in(text)
+                check_whole(text) if key in ("threads", "groups") else names_in(text)
             except ProblemError as error:
                 raise ProblemError(f"{key}: {error}", (*where, key)) from None
     if (written.threads is None) == (written.groups is None):
@@ -45,6 +46,7 @@ def read_step(written: ShaderModel, folder: Path, tensors: Collection[str], wher
             key: _read_bound(names, tensors, (*where, "bind", key))
             for key, names in by_text(written.bind).items()
         },
+        samplers={key: Sampler(**each.model_dump()) for key, each in by_text(written.samplers).items()},
         requires=tuple(map(str, requires)),
         subgroup_size=written.subgroup_size,
         subgroup_sizes=_read_subgroup_sizes(written, where),
@@ -68,6 +70,7 @@ def _read_source(written: ShaderModel, folder: Path, where: Location) -> Source:
         target_env,
         written.entry,
         lines=True,
+        preamble=written.preamble or "",
     )
 
 
@@ -108,15 +111,15 @@ def _read_define(name: str, text: object, where: Location) -> str:
 def _read_grid(written: object, key: str, where: Location) -> tuple[int | str, ...]:
     counts = _as_list(written)
     if not 1 <= len(counts) <= 3 or not all(
-        isinstance(n, str) or (type(n) is int and n >= 0) for n in counts
+        isinstance(n, str) or (type(n) is int and 0 <= n < 2**64) for n in counts
     ):
         raise _refuse(where, key, "one to three counts or expressions", written)
     return tuple(counts)
 
 
 def _read_bound(written: object, tensors: Collection[str], where: Location) -> tuple[str, ...]:
-    names = tuple(dict.fromkeys(map(str, _as_list(written))))
-    for name in names:
+    names = tuple("" if name is None else str(name) for name in _as_list(written))
+    for name in filter(None, names):
         if name not in tensors:
             raise ProblemError(f"bind: {unknown('tensor', name, tensors)}", where)
     return names
@@ -127,4 +130,4 @@ def _as_list(value: object) -> list[Any]:
 
 
 def _refuse(where: Location, key: str, wanted: str, value: object) -> ProblemError:
-    return ProblemError(f"{key} must be {wanted}, not {reprlib.repr(value)}", (*where, key))
+    return ProblemError(f"{key} must be {wanted}, not {shown(value)}", (*where, key))

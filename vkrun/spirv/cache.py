@@ -10,18 +10,21 @@ from vkrun.core.errors import ShaderError, UsageError
 from vkrun.files import write_atomically
 from vkrun.spirv.binary import MAGIC
 from vkrun.spirv.glslang import Source, compile_glsl, find_glslang, read, validate
+from vkrun.spirv.other_compilers import COMPILERS, compile_other, find_compiler
 from vkrun.spirv.reflect import Reflection
 
 _HASH_BYTES = 32
 
 
 def load_shader(source: Source) -> Reflection:
-    """From GLSL, or from SPIR-V that any compiler made."""
+    """From source text, or from SPIR-V that any compiler made."""
     code = read(source.file)
     if source.file.suffix != ".spv" and not code.startswith(MAGIC):
         code = _compile_once(source)
-    elif source.defines or source.include_dirs:
-        raise ShaderError(f"{source.file.name} is compiled already, so it takes no defines or include_dirs")
+    elif source.defines or source.include_dirs or source.preamble:
+        raise ShaderError(
+            f"{source.file.name} is compiled already, so it takes no defines, include_dirs or preamble"
+        )
     return _reflect(source.file.name, code, source.entry)
 
 
@@ -35,7 +38,7 @@ def _reflect(name: str, code: bytes, entry: str | None) -> Reflection:
 def _compile_once(source: Source) -> bytes:
     """An entry is the hash of its compiler, the hash of its code, and the code."""
     path = paths.cache_folder() / "shaders-1" / source.digest()
-    compiler = _compiler_hash()
+    compiler = _compiler_hash(source.language)
     with suppress(OSError):
         entry = path.read_bytes()
         made_by, seal, code = (
@@ -45,17 +48,17 @@ def _compile_once(source: Source) -> bytes:
         )
         if compiler in (None, made_by) and seal == hashlib.sha256(code).digest():
             return code
-    code = compile_glsl(source)
+    code = compile_other(source) if source.language in COMPILERS else compile_glsl(source)
     with suppress(OSError, UsageError):  # a cache that cannot be written only costs time
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, (compiler or b"") + hashlib.sha256(code).digest() + code)
     return code
 
 
-def _compiler_hash() -> bytes | None:
-    """It changes when glslang is replaced. With no glslang, any entry will do."""
+def _compiler_hash(language: str) -> bytes | None:
+    """It changes when the compiler is replaced. With no compiler, any entry will do."""
     try:
-        status = Path(find_glslang()).stat()
+        status = Path(find_compiler(language) if language in COMPILERS else find_glslang()).stat()
     except ShaderError:
         return None
     return hashlib.sha256(f"{status.st_size} {status.st_mtime_ns}".encode()).digest()

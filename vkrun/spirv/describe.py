@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from vkrun.spirv.layout import Block, Series, Type
-from vkrun.spirv.reflect import Reflection, Resource
+from vkrun.spirv.reflect import Constant, Reflection, Resource
 from vkrun.text import one_line
 
 Row = Sequence[object]
@@ -22,10 +22,10 @@ def describe(reflection: Reflection) -> str:
     major, minor = reflection.version
     sections = [_table(f"{module.name}: SPIR-V {major}.{minor}", facts)]
     if reflection.resources:
-        rows = [_resource_row(resource) for resource in reflection.resources]
+        rows = [_resource_row(resource, reflection) for resource in reflection.resources]
         sections.append(_table("bindings", [("set.binding", "kind", "names", "contents", "notes"), *rows]))
     if reflection.all_constants:
-        rows = [(c.id, ", ".join(c.names) or "-", c.type, c.default) for c in reflection.all_constants]
+        rows = [(c.id, ", ".join(c.names) or "-", c.type, _defaults(c)) for c in reflection.all_constants]
         sections.append(_table("constants", [("id", "name", "type", "default"), *rows]))
     blocks = [("push constants", reflection.push)] + [
         (f"uniform block {r.set}.{r.binding}", r.type) for r in reflection.resources if r.uniform
@@ -37,17 +37,14 @@ def describe(reflection: Reflection) -> str:
     return "\n\n".join(sections)
 
 
-def _resource_row(resource: Resource) -> Row:
-    contents: object = resource.type
-    kind = "other"
+def _resource_row(resource: Resource, reflection: Reflection) -> Row:
+    contents, kind = str(resource.type), str(resource.kind or "other")
     if isinstance(resource.type, Block):
-        kind = "uniform" if resource.uniform else "storage"
-        contents = (
-            "see below"
-            if resource.uniform
-            else ", ".join(str(m.type) for m in resource.type.members.values())
-        )
-    notes = [resource.access] * (kind == "storage") + ["unused"] * (not resource.used)
+        kind = kind.removesuffix(" buffer")
+        members = ", ".join(str(member.type) for member in resource.type.members.values())
+        contents = "see below" if resource.uniform else members
+    notes = [resource.access] * kind.startswith("storage") + ["unused"] * (not resource.used)
+    notes += [f"an array of {reflection.array_length(resource) or 'any length'}"] * resource.is_array
     notes += ["asks its length"] * resource.measured
     return (
         f"{resource.set}.{resource.binding}",
@@ -56,6 +53,10 @@ def _resource_row(resource: Resource) -> Row:
         contents,
         "; ".join(notes),
     )
+
+
+def _defaults(constant: Constant) -> str:
+    return " and ".join(dict.fromkeys(str(default) for _, default in constant.variables))
 
 
 def _member_rows(block: Block, start: int, prefix: str) -> Iterator[Row]:

@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
@@ -12,8 +12,10 @@ import numpy as np
 from vkrun.core.dtypes import TYPES
 from vkrun.core.errors import ShaderError, unknown
 from vkrun.core.plan import round_up
+from vkrun.core.shown import shown
 from vkrun.spirv.binary import Binary, Decoration, Op
 from vkrun.spirv.constants import Constants
+from vkrun.spirv.images import DIMENSIONALITIES, FORMATS, ImageType
 
 # By struct's format letter.
 _SCALAR_NAMES = {
@@ -22,7 +24,7 @@ _SCALAR_NAMES = {
     **{"e": "float16", "f": "float32", "d": "float64"},
 }
 _LETTERS = {name: letter for letter, name in _SCALAR_NAMES.items()} | {"bool": "I", "address": "Q"}
-_OPAQUE_NAMES = {Op.TYPE_IMAGE: "image", Op.TYPE_SAMPLER: "sampler", Op.TYPE_SAMPLED_IMAGE: "sampled image"}
+_STORAGE_IMAGE = 2  # what OpTypeImage says under Sampled
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,10 @@ class Scalar:
     def size(self) -> int:
         return struct.calcsize("<" + _LETTERS[self.name])
 
+    @property
+    def is_float(self) -> bool:
+        return self.name in TYPES and TYPES[self.name].is_float
+
     def pack(self, value: Any, subject: str) -> bytes:
         letter = _LETTERS[self.name]
         number = value if type(value) is int else self._number(value)
@@ -46,7 +52,7 @@ class Scalar:
             pass
         row = TYPES.get(self.name)
         span = f" ({row.range[0]} to {row.range[1]})" if row and row.is_integer else ""
-        raise ShaderError(f"{subject} is {self.name}{span}, which {value!r} does not fit")
+        raise ShaderError(f"{subject} is {self.name}{span}, which {shown(value)} does not fit")
 
     def unpack(self, bits: int) -> bool | int | float:
         number: int | float = struct.unpack("<" + _LETTERS[self.name], bits.to_bytes(self.size, "little"))[0]
@@ -128,7 +134,7 @@ class Block:
 
 @dataclass(frozen=True)
 class Opaque:
-    """A type that holds no plain numbers, as an image."""
+    """A type that holds no plain numbers, as a sampler."""
 
     name: str
     size: int = 0
@@ -140,7 +146,8 @@ class Opaque:
         raise ShaderError(f"{subject} is of the type {self.name}, which cannot be given a value")
 
 
-Type = Scalar | Series | Block | Opaque
+Type = Scalar | Series | Block | ImageType | Opaque
+SAMPLER, ADDRESS = Opaque("sampler"), Scalar("address")
 
 
 def _is_list(value: object) -> bool:
@@ -163,7 +170,7 @@ class Types:
             case Op.TYPE_BOOL:
                 return Scalar("bool")
             case Op.TYPE_POINTER:
-                return Scalar("address")
+                return ADDRESS
             case Op.TYPE_INT:
                 return self._scalar("int" if operands[1] else "uint", operands[0])
             case Op.TYPE_FLOAT:
@@ -182,7 +189,24 @@ class Types:
                 return Series(element, length, stride)
             case Op.TYPE_STRUCT:
                 return self._struct(type_id, operands)
-        return Opaque(next((name for op, name in _OPAQUE_NAMES.items() if op == opcode), "opaque object"))
+            case Op.TYPE_IMAGE:
+                return self._image(operands)
+            case Op.TYPE_SAMPLED_IMAGE:
+                return replace(self._image(self._binary.types[operands[0]][1]), has_sampler=True)
+            case Op.TYPE_SAMPLER:
+                return SAMPLER
+        return Opaque("opaque object")
+
+    def _image(self, operands: tuple[int, ...]) -> ImageType:
+        component, dimensionality, _, arrayed, multisampled, use, texel_format = operands[:7]
+        return ImageType(
+            component=str(self.build(component)),
+            dimensionality=DIMENSIONALITIES[dimensionality],
+            arrayed=bool(arrayed),
+            multisampled=bool(multisampled),
+            storage=use == _STORAGE_IMAGE,
+            format=FORMATS[texel_format],
+        )
 
     @staticmethod
     def _scalar(kind: str, bits: int) -> Type:

@@ -7,14 +7,16 @@ from functools import lru_cache
 from typing import Any
 
 from vkrun.core.errors import ShaderError, unknown
-from vkrun.core.plan import Grid, Module
+from vkrun.core.plan import Descriptor, Grid, Module
 from vkrun.spirv.binary import Binary, Decoration, Storage, Uses
 from vkrun.spirv.constants import Constants, PackedConstants
 from vkrun.spirv.features import LOCAL_SIZE, LOCAL_SIZE_ID, required_features
-from vkrun.spirv.layout import Block, Scalar, Type, Types
+from vkrun.spirv.images import ImageType
+from vkrun.spirv.layout import SAMPLER, Block, Scalar, Series, Type, Types
 
 _WORKGROUP_SIZE = 25  # the built-in
 _DESCRIPTORS = (Storage.UNIFORM_CONSTANT, Storage.UNIFORM, Storage.STORAGE_BUFFER)
+_WRITABLE = (Descriptor.STORAGE_BUFFER, Descriptor.STORAGE_IMAGE, Descriptor.STORAGE_TEXEL_BUFFER)
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Constant:
     names: tuple[str, ...]  # several variables may share an id, and one may have no name
     type: Scalar
     default: bool | int | float
+    # Each variable keeps its own default until the id is set. These are the name and default of each.
+    variables: tuple[tuple[str, bool | int | float], ...] = ()
 
     def __str__(self) -> str:
         return self.names[0] if self.names else str(self.id)
@@ -37,11 +41,17 @@ class Resource:
     set: int
     binding: int
     name: str  # of the instance; may be empty
-    type: Type
-    uniform: bool
+    type: Type  # of one descriptor
+    kind: Descriptor | None  # None: no tensor can stand for it
     access: str  # "read", "write" or "read, write", as declared
     used: bool
     measured: bool  # the shader asks for its length
+    is_array: bool  # of descriptors
+    variable: int  # its id
+
+    @property
+    def uniform(self) -> bool:
+        return self.kind is Descriptor.UNIFORM_BUFFER
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -87,6 +97,12 @@ class Reflection:
             constant = self.constant(key)
             packed[constant.id] = constant.type.pack(value, f"the constant {key}")
         return tuple(sorted(packed.items()))
+
+    @_well_formed()
+    def array_length(self, resource: Resource, constants: PackedConstants = ()) -> int | None:
+        """Of an array of descriptors, unless the module leaves it open."""
+        array = Types(self._binary, Constants(self._binary, constants)).of_variable(resource.variable)
+        return array.length if isinstance(array, Series) else None
 
     @_well_formed()
     def _local_size(self, constants: PackedConstants = ()) -> Grid:
@@ -162,15 +178,22 @@ class Reflection:
         return chosen
 
     def _find_constants(self, types: Types, defaults: Constants) -> tuple[Constant, ...]:
-        found: dict[int, Constant] = {}
+        sharing: dict[int, list[tuple[str, Scalar, bool | int | float]]] = {}
         for result, (_, type_id, _) in self._binary.constants.items():
             spec_id = self._binary.decorations[result].get(Decoration.SPEC_ID)
             if spec_id is not None and isinstance(scalar := types.build(type_id), Scalar):
-                name = self._binary.names.get(result)
-                if name or spec_id not in found:
-                    names = (*(found[spec_id].names if spec_id in found else ()), *([name] if name else ()))
-                    found[spec_id] = Constant(spec_id, names, scalar, scalar.unpack(defaults.value(result)))
-        return tuple(found[spec_id] for spec_id in sorted(found))
+                name = self._binary.names.get(result, "")
+                sharing.setdefault(spec_id, []).append((name, scalar, scalar.unpack(defaults.value(result))))
+        found = []
+        for spec_id, variables in sorted(sharing.items()):
+            named = [variable for variable in variables if variable[0]]
+            _, scalar, default = named[-1] if named else variables[0]
+            names, each = (
+                tuple(name for name, _, _ in named),
+                tuple((name, own) for name, _, own in variables),
+            )
+            found.append(Constant(spec_id, names, scalar, default, each))
+        return tuple(found)
 
     def _variables(self, *storages: Storage) -> list[int]:
         return [variable for variable, (_, storage) in self._binary.variables.items() if storage in storages]
@@ -180,28 +203,35 @@ class Reflection:
 
     def _resource(self, variable: int, types: Types, uses: Uses) -> Resource:
         decorations, pointee = self._binary.decorations, self._pointee(variable)
-        contents = types.of_variable(variable)
+        whole = contents = types.of_variable(variable)
+        if isinstance(whole, Series):
+            contents, pointee = whole.element, self._binary.types[pointee][1][0]
         members = range(len(contents.members) if isinstance(contents, Block) else 0)
 
         def declared(decoration: Decoration) -> bool:
             on_members = [decoration in decorations[pointee, number] for number in members]
             return decoration in decorations[variable] or (bool(on_members) and all(on_members))
 
-        uniform = (
-            self._binary.variables[variable][1] == Storage.UNIFORM
-            and Decoration.BUFFER_BLOCK not in decorations[pointee]  # a storage buffer before SPIR-V 1.3
-        )
-        reads, writes = (
-            not declared(Decoration.NON_READABLE),
-            not (uniform or declared(Decoration.NON_WRITABLE)),
-        )
+        kind = contents.descriptor if isinstance(contents, ImageType) else None
+        if isinstance(contents, Block):
+            uniform = (
+                self._binary.variables[variable][1] == Storage.UNIFORM
+                and Decoration.BUFFER_BLOCK not in decorations[pointee]  # a storage buffer before SPIR-V 1.3
+            )
+            kind = Descriptor.UNIFORM_BUFFER if uniform else Descriptor.STORAGE_BUFFER
+        elif contents == SAMPLER:
+            kind = Descriptor.SAMPLER
+        reads = not declared(Decoration.NON_READABLE)
+        writes = kind in _WRITABLE and not declared(Decoration.NON_WRITABLE)
         return Resource(
-            decorations[variable].get(Decoration.DESCRIPTOR_SET, 0),
-            decorations[variable].get(Decoration.BINDING, 0),
-            self._binary.names.get(variable, ""),
-            contents,
-            uniform,
-            ", ".join(["read"] * reads + ["write"] * writes),
-            variable in uses.variables,
-            variable in uses.measured,
+            set=decorations[variable].get(Decoration.DESCRIPTOR_SET, 0),
+            binding=decorations[variable].get(Decoration.BINDING, 0),
+            name=self._binary.names.get(variable, ""),
+            type=contents,
+            kind=kind,
+            access=", ".join(["read"] * reads + ["write"] * writes),
+            used=variable in uses.variables,
+            measured=variable in uses.measured,
+            is_array=isinstance(whole, Series),
+            variable=variable,
         )
