@@ -21,12 +21,23 @@ _WRITTEN_BAND = 0xF5C3F5C3
 
 
 def run_guarded(gpu: "Gpu", plan: Plan, inputs: Mapping[str, Array], timeout: float | None = None) -> Outcome:
-    from vkrun.gpu.program import Program  # loads Vulkan
+    try:
+        return _run(gpu, plan, inputs, timeout)
+    finally:  # so that nothing is told of the next Plan
+        gpu.validation_errors.clear()
+        if gpu.validation:
+            gpu.validation.printed.clear()
+
+
+def _run(gpu: "Gpu", plan: Plan, inputs: Mapping[str, Array], timeout: float | None) -> Outcome:
+    # These load Vulkan.
+    from vkrun.gpu.layer_messages import folded, left_out, printed_text
+    from vkrun.gpu.program import Program
 
     gpu.queue.timeout = timeout
     program = Program(gpu, plan)
-    validation, dispatches = gpu.validation, plan.preparation + plan.steps
-    watched = validation is not None and all(validation.checks(each.module) for each in dispatches)
+    validation, modules = gpu.validation, [each.module for each in plan.preparation + plan.steps]
+    watched = validation is not None and all(map(validation.checks, modules))
     guards = {
         name: _Guard(gpu, name, number, plan.slots[name], inputs, watched)
         for number, name in enumerate(plan.slots)
@@ -40,9 +51,15 @@ def run_guarded(gpu: "Gpu", plan: Plan, inputs: Mapping[str, Array], timeout: fl
     gpu.queue.wait()
 
     faults = [fault for guard in guards.values() for fault in guard.faults()]
-    faults += [f"validation layer: {message}" for message in dict.fromkeys(gpu.validation_errors)]
-    gpu.validation_errors.clear()
-    return Outcome({name: guards[name].contents() for name in plan.named(Role.OUTPUT)}, faults)
+    outputs = {name: guards[name].contents() for name in plan.named(Role.OUTPUT)}
+    if validation is None:
+        return Outcome(outputs, faults)
+    return Outcome(
+        outputs,
+        faults + folded(gpu.validation_errors),
+        left_out(validation, modules),
+        printed_text(validation.printed),
+    )
 
 
 class _Guard:
