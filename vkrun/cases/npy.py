@@ -8,6 +8,7 @@ from tokenize import TokenError
 from typing import IO
 from zipfile import BadZipFile, ZipFile
 
+import numpy as np
 from numpy.lib import format as npy_format
 
 from vkrun.core.dtypes import TYPES
@@ -26,7 +27,8 @@ def read_spec(path: Path, key: str | None) -> Spec:
                 f"{path} holds pickled objects, which vkrun never loads; save an array of numbers"
             )
         if dtype.name not in TYPES:
-            raise ProblemError(f"{path} holds {dtype.name}, not numbers")
+            advice = "; .npy has no bfloat16, so save it as float32" * (dtype.name == "void16")
+            raise ProblemError(f"{path} holds {dtype.name}, not numbers{advice}")
         spec = Spec(shape, dtype.name)
         if size - file.tell() < spec.nbytes:
             raise ProblemError(f"{path} is cut short: it has too few bytes for {spec.dtype} {list(shape)}")
@@ -36,6 +38,11 @@ def read_spec(path: Path, key: str | None) -> Spec:
 def read_array(path: Path, key: str | None) -> Array:
     with _open(path, key) as (file, _):
         return npy_format.read_array(file, allow_pickle=False)
+
+
+def storable(array: Array) -> Array:
+    """The same values in a type that a .npy file can name. It has none for bfloat16."""
+    return array if npy_format.descr_to_dtype(array.dtype.str) == array.dtype else array.astype(np.float32)
 
 
 @contextmanager

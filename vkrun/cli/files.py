@@ -34,22 +34,41 @@ def schema() -> None:
 def import_cases(
     source: Annotated[Path, Argument(metavar="FILE", help="A .onnx model, or a file of MIOpenDriver lines.")],
     out: Annotated[Path, Option("-o", "--out", "--output", metavar="FILE", help="The case file to write.")],
+    name: Annotated[
+        str | None, Option(metavar="TEXT", help="The start of each case's name. By default, the file's name.")
+    ] = None,
+    batch: Annotated[
+        int | None,
+        Option(metavar="N", min=1, max=2**31 - 1, help="The batch size, in place of the source's own."),
+    ] = None,
     dims: Annotated[
         list[str] | None, Option("--dim", metavar="NAME=N", help="The value of a symbolic size. Repeatable.")
     ] = None,
     weights: Annotated[
         bool, Option("--weights/--no-weights", help="Keep the model's weights, in a .npz beside the cases.")
     ] = False,
+    fuse: Annotated[
+        bool, Option("--fuse/--no-fuse", help="Make the activation that follows a conv a part of its case.")
+    ] = True,
+    verbose: Annotated[
+        bool, Option("-v", "--verbose", help="List each node or line that is left out, not only the reasons.")
+    ] = False,
 ) -> None:
     """Write cases for the layers of an ONNX model or a MIOpen log."""
     from vkrun.cases.importers import import_file
+    from vkrun.cases.importers.layers import Request, weights_file
 
-    if out.exists() and source.exists() and out.samefile(source):
-        raise UsageError(f"the output would overwrite {source}")
-    check_writable(out)
-    layers = import_file(source, dict(map(_read_dim, dims or [])), weights)
-    for subject, reason in layers.left_out:
-        typer.echo(one_line(f"left out {subject}: {reason}"))
+    if name is not None and not name.strip():
+        raise UsageError("--name is empty")
+    for written in (out, weights_file(out)) if weights else (out,):
+        if written.exists() and source.exists() and written.samefile(source):
+            raise UsageError(f"the output would overwrite {source}")
+        check_writable(written)
+    sizes = dict(map(_read_dim, dims or []))
+    layers = import_file(Request(source, name=name, batch=batch, dims=sizes, weights=weights, fuse=fuse))
+    left_out = layers.each_left_out() if verbose else layers.left_out_by_reason()
+    for line in (*left_out, *(f"note: {note}" for note in layers.notes)):
+        typer.echo(one_line(line))
     if not layers.distinct:
         raise UsageError(f"{source}: no layer gives a case, so nothing was written")
     layers.write(out)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from vkrun.cases.importers.layers import Layer, Layers, LeftOutError, per_axis
+from vkrun.cases.importers.layers import Layer, Layers, LeftOutError, Omission, Request, per_axis
 from vkrun.core.errors import ProblemError, UsageError, unknown
 from vkrun.core.plan import Spec
 from vkrun.core.window import AXIS_LETTERS
@@ -55,8 +55,8 @@ _DECORATION = r"[\"'\\]|\x1b\[[0-9;]*m"  # a shell's quoting of -! and -#, and a
 _COMMAND = re.compile(r"MIOpenDriver(?:\.exe)?[\"']?\s+(.*)|^\s*(conv\w*\s+-.*)")
 
 
-def read_miopen(source: Path) -> Layers:
-    layers = Layers(source)
+def read_miopen(request: Request) -> Layers:
+    source, layers = request.source, Layers(request, "line")
     for number, line in enumerate(_lines(source), start=1):
         if line.lstrip().startswith("#") or not (match := _COMMAND.search(line)):
             continue
@@ -65,7 +65,7 @@ def read_miopen(source: Path) -> Layers:
         try:
             layers.add(f"line-{number}", _layer(words))
         except ProblemError as error:
-            layers.left_out.append((f"line {number}", str(error)))
+            layers.left_out.append(Omission(str(number), str(error)))
     if not layers.distinct and not layers.left_out:
         raise UsageError(
             f"{source}: found no line such as 'MIOpenDriver conv -n 1 -c 3 ...'; "

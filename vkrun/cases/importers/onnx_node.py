@@ -1,0 +1,70 @@
+"""One node of an ONNX graph: its operands and attributes, checked as they are read."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import onnx_ir as ir
+
+from vkrun.cases.importers.layers import LeftOutError
+from vkrun.cases.importers.onnx_graph import Graph
+from vkrun.core.plan import Array, Spec
+
+
+@dataclass(frozen=True)
+class Node:
+    kind: str
+    inputs: list[ir.Value | None]  # None for an optional one that is absent
+    outputs: list[ir.Value]
+    attributes: Mapping[str, Any]
+    graph: Graph
+
+    @classmethod
+    def of(cls, node: ir.Node, graph: Graph) -> "Node":
+        attributes = {name: attribute.value for name, attribute in node.attributes.items()}
+        kind = f"{node.domain}.{node.op_type}" if node.domain else node.op_type
+        return cls(kind, list(node.inputs), list(node.outputs), attributes, graph)
+
+    def input(self, place: int) -> ir.Value | None:
+        return self.inputs[place] if place < len(self.inputs) else None
+
+    def spec(self, place: int) -> Spec:
+        if (value := self.input(place)) is None:
+            raise LeftOutError("it lacks an input")
+        return self.graph.spec(value)
+
+    def is_constant(self, place: int) -> bool:
+        return self.input(place) not in self.graph.variable
+
+    def batched(self, spec: Spec) -> Spec:
+        """With the first axis grown from the model's batch size to the one asked for."""
+        size = math.prod(spec.shape[:1]) * self.graph.batch_factor
+        return (
+            Spec((int(size), *spec.shape[1:]), spec.dtype) if spec.shape and size.denominator == 1 else spec
+        )
+
+    def weights(self, **places: int) -> dict[str, Array]:
+        """The values of those inputs that are constants, if they were asked for."""
+        wanted = places if self.graph.request.weights else {}
+        arrays = {name: self.graph.array(self.input(place)) for name, place in wanted.items()}
+        return {name: array for name, array in arrays.items() if array is not None}
+
+    def integers(self, name: str, count: int | None = None, default: int = 0) -> list[int]:
+        values = self.attributes.get(name) or [default] * (count or 0)
+        if not isinstance(values, list | tuple) or not all(isinstance(value, int) for value in values):
+            raise LeftOutError(f"{name} is not a list of integers")
+        if count is not None and len(values) != count:
+            raise LeftOutError(f"{name} has {len(values)} values, not {count}")
+        return list(values)
+
+    def number(self, name: str, default: float) -> float:
+        if not isinstance(value := self.attributes.get(name, default), int | float):
+            raise LeftOutError(f"{name} is not a number")
+        return value
+
+    def slope_shape(self) -> tuple[int, ...]:
+        """Of a PRelu. Before opset 7 a flat slope ran along the channels, which conversion overlooks."""
+        shape = self.spec(1).shape
+        is_old = self.graph.written_opset < 7 and len(shape) == 1
+        return (*shape, *[1] * (len(self.spec(0).shape) - 2)) if is_old else shape
