@@ -64,7 +64,7 @@ with vkrun.Device() as device:
             pass
         tensor = tensors[number % 2]
         assert np.array_equal(vkrun.add(tensor, number).numpy(), np.arange(tensor.shape[0]) + number)
-    print(len(device._gpu.queue._idle))
+    print(number + 1)
 """
 
 
@@ -80,7 +80,7 @@ def run(script, **variables):
         pytest.param("work()" + AFTER_THE_MAIN_THREAD, "6", id="new op after the main thread"),
         pytest.param(DAEMON, "5", id="daemon thread at exit"),
         pytest.param(FORK, "True 5\n[5]", id="fork"),
-        pytest.param(INTERRUPTS, "8", id="interrupts"),
+        pytest.param(INTERRUPTS, "1500", id="interrupts"),
     ],
 )
 def test_a_program_ends_well(script, output):

@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vkrun.api.dlpack import SupportsDLPack, import_array, is_on_host
-from vkrun.core.attributes import shown
 from vkrun.core.dtypes import TYPES, Category, type_of
 from vkrun.core.errors import ProblemError
 from vkrun.core.plan import Array
+from vkrun.core.shown import shown
 
 Input = ArrayLike | SupportsDLPack
 
@@ -27,7 +27,7 @@ def to_array(name: str, value: object, dtype: str | None = None) -> Array:
     except (TypeError, ValueError, RuntimeError, BufferError) as error:
         raise ProblemError(f"{name} is not an array: {error}") from None
     if array.dtype.name not in TYPES:
-        raise ProblemError(f"{name} must hold numbers that fit 64 bits, not {shown(value):.60}")
+        raise ProblemError(f"{name} must hold numbers that fit 64 bits, not {shown(value)}")
     if not is_untyped(value):
         return array
     target = type_of(dtype or _DEFAULT_TYPES.get(type_of(array).category, "int32"))
@@ -37,7 +37,7 @@ def to_array(name: str, value: object, dtype: str | None = None) -> Array:
         rounded = target.is_inexact and np.array_equal(np.isfinite(converted), np.isfinite(array))
         if rounded or np.array_equal(converted, array):
             return converted
-    raise ProblemError(f"{name}, {shown(value):.60}, does not fit {target.name}")
+    raise ProblemError(f"{name}, {shown(value)}, does not fit {target.name}")
 
 
 def _on_host(value: object) -> Array:

@@ -1,7 +1,6 @@
 """One op on inputs of known shapes, ready to be queued again and again."""
 
 import hashlib
-from concurrent.futures import Future
 from typing import TYPE_CHECKING
 
 from vkrun.core.plan import Plan, Role
@@ -10,6 +9,7 @@ from vkrun.core.registry import signature_of
 from vkrun.planning import tuned
 
 if TYPE_CHECKING:
+    from vkrun.gpu.background import Pending
     from vkrun.gpu.device import Gpu
     from vkrun.gpu.memory import Buffer
     from vkrun.gpu.pipelines import Pipeline
@@ -34,7 +34,7 @@ class Call:
         self._gpu = gpu
         self._kernel = kernel
         self._count = 0
-        self._coming: tuple[Plan, list[Future[Pipeline]]] | None = None
+        self._coming: tuple[Plan, list[Pending[Pipeline]]] | None = None
         planner = tuned.problem_planner(problem, gpu.limits, kernel, specialize=False)
         self._winner = tuned.find(gpu.info, tuned.subject_of(problem, kernel), planner)
         self._use(planner(self._winner))

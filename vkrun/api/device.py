@@ -14,12 +14,12 @@ from vkrun.api.arrays import Input, to_array
 from vkrun.api.call import Call
 from vkrun.api.operands import host_operand
 from vkrun.api.tensor import Tensor
-from vkrun.core.attributes import shown
 from vkrun.core.device_info import DeviceInfo
 from vkrun.core.errors import Error, UnsupportedError
 from vkrun.core.plan import Array, Spec
 from vkrun.core.problem import check_size, check_type
 from vkrun.core.registry import make_problem, signature_of, signatures
+from vkrun.core.shown import shown
 
 if TYPE_CHECKING:
     from vkrun.gpu.device import Gpu
@@ -132,7 +132,7 @@ class Device:
         """A number beside a Tensor is kept on the device: a network calls maximum(t, 0) at every layer."""
         value, first = operands[place], operands[0 if place else -1]
         kept = isinstance(value, _NUMBERS) and isinstance(first, Tensor)
-        key = (op, place, shown(value), first._spec.dtype) if kept else None
+        key = (op, place, value if type(value) is int else repr(value), first._spec.dtype) if kept else None
         if scalar := self._scalars.get(key):
             return Tensor(self, *scalar)
         tensor = self.tensor(host_operand(op, operands, place))

@@ -11,10 +11,10 @@ from numpy.typing import DTypeLike
 from vkrun.api import dlpack
 from vkrun.api.arrays import Input, is_untyped
 from vkrun.api.call import Preparations
-from vkrun.core.attributes import shown
 from vkrun.core.dtypes import type_of
 from vkrun.core.errors import ProblemError
 from vkrun.core.plan import Array, Spec
+from vkrun.core.shown import shown
 
 if TYPE_CHECKING:
     from vkrun.api.device import Device

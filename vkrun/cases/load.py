@@ -11,7 +11,15 @@ from vkrun.cases.build import build_case
 from vkrun.cases.case import Case
 from vkrun.cases.document import Document, read_document
 from vkrun.cases.model import FileModel
-from vkrun.cases.sweep import Product, combinations, count_cases, make_template, read_sweep, with_defaults
+from vkrun.cases.sweep import (
+    Product,
+    combinations,
+    count_cases,
+    make_template,
+    read_sweep,
+    unused_variables,
+    with_defaults,
+)
 from vkrun.cases.tensors import TensorReader
 from vkrun.cases.validation import validate
 from vkrun.cases.write import plain
@@ -61,6 +69,7 @@ def case_from_document(document: Mapping[str, object], folder: Path = Path()) ->
 
 
 def _case_files(path: Path) -> list[Path]:
+    path = bundled.expand_bundled(path)
     if not path.is_dir():
         return [path]
     files = sorted(
@@ -132,8 +141,10 @@ def _entry_cases(
         for product in sweep:
             suffix = ""
             template = make_template(escaped, product)
+            warnings = unused_variables(product, template)
             for suffix, variables in combinations(product):
-                yield build_case(template.fill_in(variables), suffix, variables, reader, document.path, line)
+                filled = template.fill_in(variables)
+                yield build_case(filled, suffix, variables, reader, document.path, line, warnings)
     except ProblemError as error:
         raise _located(error, document, number, entry, suffix) from None
 

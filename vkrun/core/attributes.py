@@ -9,20 +9,11 @@ import numpy as np
 
 from vkrun.core.errors import ProblemError, unknown
 from vkrun.core.problem import ELEMENT_LIMIT, check_type
-
-_UNPRINTABLE = "a number of thousands of digits"
+from vkrun.core.shown import shown
 
 
 def is_list(value: object) -> TypeGuard[Sequence[object]]:
     return isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim > 0)
-
-
-def shown(value: object) -> str:
-    """The repr of a user's value, whatever it is."""
-    try:
-        return repr(value)
-    except ValueError:  # Python prints no integer of over 4,300 digits
-        return _UNPRINTABLE
 
 
 def refuse(name: str, message: str) -> ProblemError:
@@ -54,9 +45,11 @@ class Attributes:
     given: Mapping[str, object]
 
     def __post_init__(self) -> None:
-        for name, value in self.given.items():  # so that every later message can quote the value
-            if shown(value) is _UNPRINTABLE:
-                raise refuse(name, f"{name} holds {_UNPRINTABLE}")
+        for name, value in self.given.items():
+            try:
+                repr(value)  # as any later message will
+            except ValueError:  # Python prints no integer of thousands of digits
+                raise refuse(name, f"{name} is past the limit: {shown(value)}") from None
 
     def get(self, name: str, default: object = None) -> object:
         value = self.given.get(name)

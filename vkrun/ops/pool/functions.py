@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Literal, Unpack, overload
 
+from numpy.typing import DTypeLike
+
 from vkrun.api.arrays import Input
 from vkrun.api.execute import DeviceChoice, execute
 from vkrun.api.tensor import Tensor
@@ -39,6 +41,10 @@ class ArgmaxKeywords(MaxKeywords, IndexKeywords, total=False):
 
 class AverageKeywords(PoolKeywords, total=False):
     count_padding: bool
+
+
+class _AveragePoolKeywords(AverageKeywords, total=False):
+    acc_dtype: DTypeLike | None
 
 
 POOL_HELP = """
@@ -126,9 +132,9 @@ def max_pool_with_argmax(
 
 
 @overload
-def avg_pool(x: Tensor, window: PerAxis, **keywords: Unpack[AverageKeywords]) -> Tensor: ...
+def avg_pool(x: Tensor, window: PerAxis, **keywords: Unpack[_AveragePoolKeywords]) -> Tensor: ...
 @overload
-def avg_pool(x: Input, window: PerAxis, **keywords: Unpack[AverageKeywords]) -> Array: ...
+def avg_pool(x: Input, window: PerAxis, **keywords: Unpack[_AveragePoolKeywords]) -> Array: ...
 @documented(POOL_HELP, WINDOW_HELP, AVERAGE_HELP)
 def avg_pool(
     x: Input,
@@ -140,6 +146,7 @@ def avg_pool(
     rounding: Rounding = "floor",
     layout: Layout | None = None,
     count_padding: bool = False,
+    acc_dtype: DTypeLike | None = None,
     kernel: str = "auto",
     device: DeviceChoice = None,
 ) -> Any:
@@ -150,6 +157,7 @@ def avg_pool(
 
     Args:
         x: The images, by default [batch, *spatial, channels], in float32, float16 or bfloat16.
+        acc_dtype: The type of the sums, which is float32.
     """
-    attrs = (window, stride, dilation, padding, rounding, layout, count_padding)
+    attrs = (window, stride, dilation, padding, rounding, layout, count_padding, acc_dtype)
     return execute("avg_pool", (x,), attrs, kernel, device)[0]
