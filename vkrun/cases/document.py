@@ -1,5 +1,6 @@
 """A YAML file as plain data, within limits, and the line of every value in it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -41,7 +42,8 @@ class Document:
         return len(where), line
 
 
-def read_document(path: Path) -> Document:
+def read_document(path: Path, text_places: Iterable[str] = ()) -> Document:
+    """At each place, a path of keys as "cases.*.file", a value is text even if it looks like a number."""
     try:
         with path.open("rb") as file:
             content = file.read(BYTE_LIMIT + 1)
@@ -62,6 +64,8 @@ def read_document(path: Path) -> Document:
         if root is None:
             return Document(path, None, None)
         _measure(root, {})
+        for place in text_places:
+            root = _with_text(root, place.split("."))
         return Document(path, yaml.constructor.construct_document(root), root)
     except MaxDepthExceededError as error:
         raise UsageError(f"{path}:{error.problem_mark.line + 1}: {_TOO_DEEP}") from None
@@ -89,7 +93,10 @@ class _Scanner(Scanner):
 class _Constructor(SafeConstructor):
     def construct_object(self, node: Any, deep: bool = False) -> Any:
         try:
-            return super().construct_object(node, deep)
+            value = super().construct_object(node, deep)
+            if isinstance(value, int):
+                str(value)  # Python reads hexadecimal digits without a limit, but has one when it prints
+            return value
         except (ValueError, LookupError):  # as from "!!int x", or a number of 5,000 digits
             raise _refuse(
                 node, f"{str(node.value)[:40]!r} is no valid {node.tag.rpartition(':')[2]}"
@@ -99,6 +106,20 @@ class _Constructor(SafeConstructor):
 # A case named 2024-01-31 is text, not a date.
 for _tag in ("timestamp", "value"):
     _Constructor.add_constructor(f"tag:yaml.org,2002:{_tag}", _Constructor.construct_yaml_str)
+
+
+def _with_text(node: Node, keys: list[str]) -> Node:
+    """The node, with the values under these keys marked as text. Lists on the way are looked into."""
+    if isinstance(node, SequenceNode):  # a copy, since an alias may use the same values as numbers
+        items = [_with_text(item, keys) for item in node.value]
+        return SequenceNode(node.tag, items, node.start_mark, node.end_mark)
+    if isinstance(node, MappingNode) and keys:
+        for place, (key, value) in enumerate(node.value):
+            if key.value in ("<<", keys[0]) or keys[0] == "*":
+                node.value[place] = key, _with_text(value, keys if key.value == "<<" else keys[1:])
+    elif isinstance(node, ScalarNode) and not keys and node.tag.endswith((":int", ":float", ":bool")):
+        return ScalarNode("tag:yaml.org,2002:str", node.value, node.start_mark, node.end_mark)
+    return node
 
 
 def _line(node: Node | None) -> int:

@@ -27,6 +27,12 @@ from vkrun.core.errors import Location, ProblemError, UsageError, unknown
 
 CASE_LIMIT = 500_000  # in one file
 SUFFIXES = (".yaml", ".yml")
+_TENSORS = ("inputs", "expect", "outputs", "scratch")
+_TEXT_KEYS = (
+    *("name", "tags", "expect_error", "shader.file", "shader.entry", "shader.include_dirs"),
+    *(f"{tensors}.*.{key}" for tensors in _TENSORS for key in ("file", "key")),
+)
+_TEXT_PLACES = [f"{entries}.{key}" for entries in ("cases", "defaults") for key in _TEXT_KEYS]
 
 
 def load_cases(paths: Sequence[Path]) -> Sequence[Case]:
@@ -35,7 +41,7 @@ def load_cases(paths: Sequence[Path]) -> Sequence[Case]:
     cases: dict[str, Case] = {}
     with _collector_paused():
         for file in files.values():
-            for case in _file_cases(read_document(file)):
+            for case in _file_cases(read_document(file, _TEXT_PLACES)):
                 if (first := cases.setdefault(case.id, case)) is not case:
                     place = f"{first.file}:{first.line}"
                     raise UsageError(f"{file}:{case.line}: duplicate case id {case.id!r}, first at {place}")

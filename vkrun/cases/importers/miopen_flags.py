@@ -7,7 +7,7 @@ from vkrun.cases.importers.layers import LeftOutError
 from vkrun.core.errors import unknown
 from vkrun.core.plan import Spec
 
-# By long name: the short name and the driver's default. None: it steers the run, and is no part of the problem.
+# By long name: the short name and the driver's default. None marks a flag that only steers the run.
 FlagTable = Mapping[str, tuple[str, str | None]]
 
 

@@ -157,7 +157,7 @@ def avg_pool(
 
     Args:
         x: The images, by default [batch, *spatial, channels], in float32, float16 or bfloat16.
-        acc_dtype: The type of the sums, which is float32.
+        acc_dtype: The type of the sums. The built-in kernels take float32.
     """
     attrs = (window, stride, dilation, padding, rounding, layout, count_padding, acc_dtype)
     return execute("avg_pool", (x,), attrs, kernel, device)[0]
