@@ -81,6 +81,7 @@ def test_a_python_bias_has_the_precision_of_the_sums():
         (lambda: vkrun.conv(X, X, out_dtype=np.floating), "must be float32, not floating"),
         (lambda: vkrun.conv(X[None], np.ones((0, 2**20, 2**20, 3), np.float32), padding="same"), "limit"),
         (lambda: vkrun.max_pool(X, 2.0), "whole numbers"),
+        (lambda: vkrun.conv(X, np.ones((5, 4, 2), np.float32), layout="ncw"), "weight_layout to oiw"),
         (lambda: vkrun.conv(X, X, kernel="winograd"), "the winograd kernel takes only"),
     ],
 )
@@ -89,7 +90,7 @@ def test_refusals(call, message):
         call()
 
 
-@pytest.mark.parametrize("op", ["conv", "max_pool", "max_pool_with_argmax", "avg_pool"])
+@pytest.mark.parametrize("op", [op for op, signature in signatures().items() if signature.attributes])
 def test_each_argument_reaches_its_own_place(op, monkeypatch):
     seen = []
     monkeypatch.setattr(

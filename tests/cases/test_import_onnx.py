@@ -60,6 +60,19 @@ LAYERS = [
     ("Conv", [X, reals(3, 4, 2, 3)], {"auto_pad": "SAME_LOWER", "strides": [2, 2]}),
     ("Conv", [reals(1, 2, 9), reals(3, 2, 4)], {"auto_pad": "VALID"}),
     ("Conv", [reals(1, 2, 4, 5, 6), reals(3, 2, 1, 2, 3)], {"pads": [1, 0, 0, 0, 0, 2]}),
+    (
+        "ConvTranspose",
+        [X, reals(4, 3, 3, 2), reals(6)],
+        {"group": 2, "strides": [2, 3], "pads": [0, 1, 2, 0]},
+    ),
+    (
+        "ConvTranspose",
+        [X, reals(4, 2, 3, 3)],
+        {"strides": [3, 2], "output_padding": [2, 1], "dilations": [1, 2]},
+    ),
+    ("ConvTranspose", [X, reals(4, 2, 3, 1)], {"strides": [2, 2], "auto_pad": "SAME_UPPER"}),
+    ("ConvTranspose", [X, reals(4, 2, 3, 4)], {"strides": [2, 1], "auto_pad": "SAME_LOWER"}),
+    ("ConvTranspose", [X, reals(4, 2, 3, 3)], {"strides": [2, 2], "output_shape": [16, 18]}),
     ("MaxPool", [X], POOL),
     ("MaxPool", [X], POOL | {"strides": [2, 3], "ceil_mode": 1, "dilations": [2, 1], "pads": [1, 0, 0, 1]}),
     ("MaxPool+indices", [X], POOL | {"strides": [2, 2]}),
@@ -76,6 +89,20 @@ LAYERS = [
 ]
 
 
+def assert_means_the_same(case, model, x):
+    """The case, with the model's weights, computes what ONNX Runtime does."""
+    wanted = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": x})
+    assert sum(source.generated for source in case.inputs.values()) == 1
+    inputs = {
+        name: x.reshape(source.spec.shape) if source.generated else materialize(source, generator(0, "", ""))
+        for name, source in case.inputs.items()
+    }
+    outputs = compute(case.problem, inputs)
+    for name, theirs in zip(case.problem.outputs, wanted, strict=True):
+        assert outputs[name].shape == theirs.shape or model.graph.node[0].op_type in ("Gemm", "MatMul")
+        np.testing.assert_allclose(outputs[name].reshape(theirs.shape), theirs, rtol=1e-4, atol=1e-5)
+
+
 @pytest.mark.parametrize(("kind", "arrays", "attributes"), LAYERS, ids=[layer[0] for layer in LAYERS])
 def test_a_case_means_what_onnx_runtime_computes(run_import, kind, arrays, attributes):
     kind, *more = kind.split("+")
@@ -83,26 +110,189 @@ def test_a_case_means_what_onnx_runtime_computes(run_import, kind, arrays, attri
     node = helper.make_node(kind, ["x", *constants], ["y", *more], **attributes)
     given = {"x": (helper.np_dtype_to_tensor_dtype(first.dtype), first.shape)}
     model = model_of([node], given, constants, node.output)
-    wanted = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": first})
-
     _, (case,) = run_import(model, "--weights")
-    rng = generator(0, "", "")
-    inputs = {name: first if s.generated else materialize(s, rng) for name, s in case.inputs.items()}
-    assert sum(source.generated for source in case.inputs.values()) == 1
-    outputs = compute(case.problem, inputs)
-    for name, theirs in zip(["y", *more], wanted, strict=True):
-        assert outputs[name].shape == theirs.shape
-        np.testing.assert_allclose(outputs[name], theirs, rtol=1e-4, atol=1e-5)
+    assert_means_the_same(case, model, first)
 
 
-def test_each_distinct_layer_once_and_each_other_node_listed(run_import, tmp_path):
-    result, cases = run_import(network())
+def parsed(nodes, opset=20, x="float[2, 4, 9, 8]", outputs="y", **constants):
+    """A model in ONNX's own text form."""
+    results = ", ".join(f"float[] {name}" for name in outputs)
+    model = onnx.parser.parse_model(
+        f'<ir_version: 9, opset_import: ["": {opset}, "vendor": 1]> g ({x} x) => ({results}) {{ {nodes} }}'
+    )
+    used = {name for node in model.graph.node for name in node.input}
+    arrays = {"w": reals(3, 4, 2, 2), "point": reals(3, 3, 1, 1), **NUMBERS, **constants}
+    model.graph.initializer.extend(
+        numpy_helper.from_array(np.asarray(arrays[n]), n) for n in used & {*arrays}
+    )
+    return model
+
+
+NUMBERS = {"zero": 0, "half": 0.5, "one": 1, "root": 2**0.5, "three": 3, "six": 6}
+NUMBERS = {name: np.float32(value) for name, value in NUMBERS.items()}
+SIXTH = "HardSigmoid<alpha = 0.16666667>(c)"
+GELU = "d = Div(c, root) e = Erf(d) a = Add(e, one)"
+ACTIVATIONS = [
+    ("y = Relu(c)", "relu"),
+    ("y = Clip(c, zero)", "relu"),
+    ("y = Clip(c, zero, six)", "relu6"),
+    ('y = Clip(c, "", half)', {"name": "clip", "max": 0.5}),
+    ("y = LeakyRelu<alpha = 0.1>(c)", {"name": "leaky_relu", "slope": 0.1}),
+    ("y = Elu(c)", "elu"),
+    ("y = Tanh(c)", "tanh"),
+    ("y = Sigmoid(c)", "sigmoid"),
+    ("s = Sigmoid(c) y = Mul(c, s)", "silu"),
+    ("s = Sigmoid(c) y = Mul(s, c)", "silu"),
+    ("y = HardSigmoid(c)", {"name": "hardsigmoid", "slope": 0.2, "offset": 0.5}),
+    (f"y = {SIXTH}", "hardsigmoid"),
+    ("y = HardSwish(c)", "hardswish"),
+    (f"s = {SIXTH} y = Mul(c, s)", "hardswish"),
+    ("a = Add(c, three) r = Clip(a, zero, six) m = Mul(c, r) y = Div(m, six)", "hardswish"),
+    ("y = Gelu(c)", "gelu"),
+    (f"{GELU} m = Mul(c, a) y = Mul(m, half)", "gelu"),
+    (f"{GELU} m = Mul(half, a) y = Mul(c, m)", "gelu"),
+    ("y = PRelu(c, slopes)", "prelu"),
+]
+
+
+@pytest.mark.parametrize(("nodes", "activation"), ACTIVATIONS)
+def test_the_activation_after_a_conv_is_fused(run_import, nodes, activation):
+    model = parsed(f"c = Conv(x, w) {nodes}", slopes=reals(3, 1, 1))
+    result, (case,) = run_import(model, "--weights")
+    assert case.attrs["activation"] == activation and "left out: 0" in result.stdout
+    assert_means_the_same(case, model, X)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "outputs", "flags"),
+    [
+        ("y = Relu(c)", "y", ["--no-fuse"]),
+        ("y = Relu(c)", "yc", []),
+        ("r = Relu(c) y = Add(r, c)", "y", []),
+        ("s = Sigmoid(c) y = Mul(c, s)", "ys", []),
+        ("s = HardSigmoid(c) y = Mul(c, s)", "y", []),
+        ('y = Gelu<approximate = "tanh">(c)', "y", []),
+        ("y = Elu<alpha = 1.0002>(c)", "y", []),
+        ("m = ReduceMax<keepdims = 0>(x) y = Clip(c, zero, m)", "y", []),
+        ("y = Clip(c, six, zero)", "y", []),
+        ("y = PRelu(c, slopes)", "y", []),
+    ],
+)
+def test_what_is_no_activation_of_the_conv_alone(run_import, nodes, outputs, flags):
+    _, cases = run_import(parsed(f"c = Conv(x, w) {nodes}", outputs=outputs, slopes=reals(7)), *flags)
+    assert cases[0].op == "conv" and "activation" not in cases[0].attrs
+
+
+@pytest.mark.parametrize(
+    ("nodes", "x", "constants"),
+    [
+        ("c = Gemm<transB = 1>(x, m, b) y = Relu(c)", (2, 5), {"m": reals(3, 5), "b": reals(3)}),
+        ("y = Gemm<alpha = 2.0, beta = 0.5>(x, m, b)", (2, 5), {"m": reals(5, 3), "b": reals(1)}),
+        ("c = MatMul(x, m) y = PRelu(c, b)", (2, 7, 5), {"m": reals(5, 3), "b": reals(3)}),
+        ("y = MatMul(x, m)", (2, 5), {"m": reals(5)}),
+        ("y = MatMul(m, x)", (2, 5, 7), {"m": reals(3, 5)}),
+    ],
+)
+def test_a_product_with_constant_weights_is_a_1x1_conv(run_import, nodes, x, constants):
+    model = parsed(nodes, x=f"float{list(x)}", **constants)
+    _, (case,) = run_import(model, "--weights")
+    assert (case.op, case.problem.window.taps) == ("conv", 1)
+    assert_means_the_same(case, model, reals(*x))
+
+
+def test_weights_that_are_computed_from_constants(run_import):
+    model = parsed("m = Mul(big, half) y = Conv(x, m)", big=reals(2100, 4, 4, 2))
+    assert [case.op for case in run_import(model)[1]] == ["conv"]
+    assert_means_the_same(run_import(model, "--weights")[1][0], model, X)
+
+
+def test_an_old_pool_drops_the_window_that_starts_in_the_padding(run_import):
+    pool = "MaxPool<ceil_mode = 1, kernel_shape = [2, 2], pads = [1, 1, 1, 1], strides = [2, 2]>"
+    model = parsed(f"p = {pool}(x) y = Conv(p, point)", 12, "float[1, 3, 5, 5]")
+    for saved in (model, onnx.shape_inference.infer_shapes(model)):  # which stores a wrong 4x4
+        assert run_import(saved)[1][1].inputs["x"].spec.shape == (1, 3, 3, 3)
+
+
+@pytest.mark.parametrize(
+    ("opset", "nodes", "shape"),
+    [
+        (6, "y = PRelu(x, b)", (4, 1, 1)),
+        (9, "y = PRelu(x, b)", (4,)),
+        (6, "y = Mul<broadcast = 1, axis = 1>(x, b)", (4, 1, 1)),
+    ],
+)
+def test_old_broadcasts_run_along_the_channels(run_import, opset, nodes, shape):
+    _, (case,) = run_import(parsed(nodes, opset, "float[1, 4, 4, 4]", b=reals(4)), "--weights")
+    assert case.inputs["b"].spec.shape == shape
+
+
+def test_a_stored_shape_bridges_a_vendors_operator(run_import):
+    model = parsed("v = vendor.Warp(x) r = Relu(v) y = Conv(r, w)", 13)
+    assert "cannot be inferred" in run_import(model)[0].stdout
+    model.graph.value_info.append(helper.make_tensor_value_info("v", TensorProto.FLOAT, [1, 4, 5, 5]))
+    assert run_import(model)[1][0].inputs["x"].spec.shape == (1, 4, 5, 5)
+
+
+QUANTIZED = {
+    "w8": np.ones((3, 4, 2, 2), np.int8),
+    "b32": np.ones(3, np.int32),
+    "u": np.uint8(9),
+    "i": np.int8(0),
+}
+QDQ = "q = QuantizeLinear(x, half, u) d = DequantizeLinear(q, half, u) v = DequantizeLinear(w8, half)"
+
+
+@pytest.mark.parametrize(
+    ("nodes", "wanted"),
+    [
+        (f"{QDQ} b = DequantizeLinear(b32, half) y = Conv(d, v, b)", ["int8", "int8", "int32"]),
+        (
+            f"{QDQ} c = QLinearConv(q, half, u, w8, half, i, half, u, b32) y = Cast<to = 1>(c)",
+            ["int8", "int8", "int32"],
+        ),
+        (f"{QDQ} c = ConvInteger(q, w8, u) y = Cast<to = 1>(c)", ["int8", "int8"]),
+        (f"{QDQ} y = Conv(x, v)", ["float32", "float32"]),
+        (f"{QDQ} a = Add(d, d) y = MaxPool<kernel_shape = [2, 2]>(d)", ["uint8"]),
+    ],
+)
+def test_a_quantized_model_says_so(run_import, nodes, wanted):
+    result, (case,) = run_import(parsed(nodes, **QUANTIZED), "--weights")
+    assert [source.spec.dtype for source in case.inputs.values()] == wanted
+    assert "the model is quantized" in result.stdout and "the model is quantized" in case.file.read_text()
+
+
+@pytest.mark.parametrize("batch", [1, 2, "batch"])
+def test_another_batch_size(run_import, batch):
+    nodes = "c = Conv(x, w) s = Mul(c, scales) r = Reshape(s, shape) y = Gemm(r, m)"
+    shape = np.array([-1, 168] if batch == "batch" else [batch, -1])  # as exporters write it
+    model = parsed(
+        nodes, x=f"float[{batch}, 4, 9, 8]", scales=reals(1, 3, 1, 1), shape=shape, m=reals(168, 2)
+    )
+    _, cases = run_import(model, "--batch", 5)
+    assert [[source.spec.shape for source in case.inputs.values()] for case in cases] == [
+        [(5, 4, 9, 8), (3, 4, 2, 2)],
+        [(5, 3, 8, 7), (1, 3, 1, 1)],
+        [(5, 1, 1, 168), (1, 1, 168, 2)],
+    ]
+
+
+def test_two_models_of_one_name_run_together(command, tmp_path):
+    sources = {"a/model.onnx": [], "b/onnx/model.onnx": [], "c/model.onnx": ["--name", "1.10"]}
+    for number, (source, flags) in enumerate(sources.items()):
+        (tmp_path / source).parent.mkdir(parents=True)
+        onnx.save(parsed("y = Conv(x, w)"), tmp_path / source)
+        command("import", tmp_path / source, "-o", tmp_path / f"{number}.yaml", *flags)
+    assert [case.id for case in load_cases([tmp_path])] == ["model.a.Conv-0", "model.b.Conv-0", "1.10.Conv-0"]
+
+
+def test_each_distinct_layer_once_and_the_rest_by_reason(run_import, tmp_path):
+    result, cases = run_import(network(), "--no-fuse")
     assert [case.id for case in cases] == ["net.first.Conv", "net.twin", "net.twin-2"]
     assert cases[-1].inputs["a"].spec.shape == (4, 30)
-    assert "left out rectifier (Relu): not a conv" in result.stdout
-    assert "left out node 5 (Reshape)" in result.stdout
-    assert "cases: 3, repeated layers: 1, left out: 3" in result.stdout
+    assert result.stdout.startswith("left out 2 nodes (1 Relu, 1 Reshape): not a conv")
+    assert "cases: 3, repeated layers: 1, left out: 2" in result.stdout
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["$cases.yaml"]
+    assert "left out node Reshape-5 (Reshape): not a conv" in run_import(network(), "--verbose")[0].stdout
 
 
 def test_weights_and_shapes_stored_beside_the_model(run_import):
@@ -110,7 +300,7 @@ def test_weights_and_shapes_stored_beside_the_model(run_import):
     weights = numpy_helper.to_array(model.graph.initializer[0])
     _, cases = run_import(model, "--weights", save_as_external_data=True, size_threshold=0, location="data")
     np.testing.assert_array_equal(materialize(cases[0].inputs["w"], generator(0, "", "")), weights)
-    assert len(cases) == 3
+    assert len(cases) == 4
 
 
 @pytest.mark.parametrize(("batch", "name"), [("batch", "batch"), (None, "x.0"), (-1, "x.0")])
@@ -118,7 +308,7 @@ def test_symbolic_sizes(run_import, batch, name):
     result, _ = run_import(network(batch))
     assert result.exit_code == 2 and f"--dim {name}=N" in result.stderr
     _, cases = run_import(network(batch), "--dim", f"{name}=3")
-    assert [case.problem.outputs["y"].shape for case in cases] == [(3, 4, 5, 6), (3, 4, 5, 6), (12, 30)]
+    assert [case.problem.outputs["y"].shape for case in cases] == [(3, 4, 5, 6)] * 3 + [(12, 30)]
 
 
 @pytest.mark.parametrize(("dim", "cause"), [("bach=1", "did you mean 'batch'?"), ("batch", "as batch=1")])
@@ -130,7 +320,9 @@ def test_a_bad_dim(run_import, dim, cause):
 @pytest.mark.parametrize(
     ("node", "reason"),
     [
-        (helper.make_node("Add", ["shape", "shape"], ["z"]), "not int64"),
+        (helper.make_node("MatMul", ["x", "x"], ["z"]), "constant matrix"),
+        (helper.make_node("Conv", ["x"], ["z"]), "lacks an input"),
+        (helper.make_node("Conv", ["x", "w"], ["z"], pads=[1, 1, 1]), "pads has 3 values, not 4"),
         (helper.make_node("Sum", ["x", "x", "x"], ["z"]), "3 inputs"),
         (helper.make_node("Mod", ["x", "x"], ["z"], fmod=1), "fmod"),
         (helper.make_node("MaxPool", ["x"], ["z", "i"], storage_order=1, **POOL), "column-major"),
@@ -144,9 +336,9 @@ def test_nodes_that_are_left_out(run_import, node, reason):
     model = network()
     model.graph.node.append(node)
     model.opset_import.append(helper.make_opsetid("vendor", 1))
-    result, cases = run_import(model)
-    assert len(cases) == 3
-    assert reason in result.stdout.partition("left out node 7")[2]
+    result, cases = run_import(model, "--verbose")
+    assert len(cases) == 4
+    assert reason in result.stdout.partition(f"left out node {node.op_type}-7")[2]
 
 
 @pytest.mark.parametrize("content", [b"", b"not a model", network().SerializeToString()[:200]])

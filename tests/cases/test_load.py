@@ -193,3 +193,25 @@ def test_what_is_written_reads_back(tmp_path):
 def test_a_bad_document_is_a_problem_error():
     with pytest.raises(ProblemError, match="needs the input 'a'"):
         case_from_document({"name": "n", "op": "add"})
+
+
+@pytest.mark.parametrize("text", ["1.10", "007", "0x1F", "1e3", "1_000", "+1", "True", ".inf"])
+def test_text_that_looks_like_a_number_stays_as_written(load, tmp_path, text):
+    np.savez(tmp_path / "a.npz", **{text: np.ones(2)})
+    cases = load(f"""
+        defaults: {{tags: {text}}}
+        cases:
+          - {{<<: {{name: {text}}}, {ADD}}}
+          - name: b
+            op: add
+            tags: [{text}, &size 2]
+            expect_error: {text}
+            inputs: {{a: {{file: a.npz, key: {text}}}, b: {{shape: [*size]}}}}
+    """)
+    assert (cases[0].id, cases[0].tags, cases[1].tags) == (text, (text,), (text, "2"))
+    assert (cases[1].expect_error, cases[1].inputs["a"].key, cases[1].refusal) == (text, text, None)
+
+
+@pytest.mark.parametrize("number", ["9" * 5000, "0x" + "f" * 5000])
+def test_a_number_of_thousands_of_digits(refusal, number):
+    assert "is no valid int" in refusal(f"cases: [{{name: a, seed: {number}, {ADD}}}]")
