@@ -287,7 +287,7 @@ def test_two_models_of_one_name_run_together(command, tmp_path):
 
 def test_each_distinct_layer_once_and_the_rest_by_reason(run_import, tmp_path):
     result, cases = run_import(network(), "--no-fuse")
-    assert [case.id for case in cases] == ["net.first.Conv", "net.twin", "net.twin-2"]
+    assert [case.id for case in cases] == ["net.first.Conv", "net.twin", "net.twin_1"]
     assert cases[-1].inputs["a"].spec.shape == (4, 30)
     assert result.stdout.startswith("left out 2 nodes (1 Relu, 1 Reshape): not a conv")
     assert "cases: 3, repeated layers: 1, left out: 2" in result.stdout

@@ -15,7 +15,7 @@ from vkrun.api.call import Call
 from vkrun.api.operands import host_operand
 from vkrun.api.tensor import Tensor
 from vkrun.core.device_info import DeviceInfo
-from vkrun.core.errors import Error, UnsupportedError
+from vkrun.core.errors import Error, ProblemError, UnsupportedError
 from vkrun.core.plan import Array, Spec
 from vkrun.core.problem import check_size, check_type
 from vkrun.core.registry import make_problem, signature_of, signatures
@@ -177,6 +177,8 @@ class Device:
 
     def _new_call(self, op: str, operands: Sequence[Any], attrs: tuple[object, ...], kernel: str) -> Call:
         self._check_open()  # a closed Device has no calls, so every one comes here
+        if not isinstance(kernel, str):
+            raise ProblemError(f"kernel takes a name, not {shown(kernel)}")
         signature = signature_of(op)
         specs = {
             name: t._spec for name, t in zip(signature.all_inputs, operands, strict=True) if t is not None

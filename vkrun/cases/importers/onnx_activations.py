@@ -12,7 +12,7 @@ from vkrun.cases.importers.onnx_graph import Graph
 from vkrun.cases.importers.onnx_node import Node
 from vkrun.core.plan import Spec
 
-# As _Formula spells them: the operands of a sum or a product are sorted, and numbers have four digits.
+# As _Formula spells them: the operands of a sum or a product are sorted, and numbers have six digits.
 _FORMULAS = {
     "Relu(x)": "relu",
     "Clip(x, 0, inf)": "relu",
@@ -21,14 +21,15 @@ _FORMULAS = {
     "Sigmoid(x)": "sigmoid",
     "Tanh(x)": "tanh",
     "Gelu(x, none)": "gelu",
-    "Mul(0.5, Add(1, Erf(Div(x, 1.414))), x)": "gelu",
-    "Mul(0.5, Add(1, Erf(Mul(0.7071, x))), x)": "gelu",
+    "Mul(0.5, Add(1, Erf(Div(x, 1.41421))), x)": "gelu",
+    "Mul(0.5, Add(1, Erf(Div(x, 1.41406))), x)": "gelu",  # in float16
+    "Mul(0.5, Add(1, Erf(Mul(0.707107, x))), x)": "gelu",
     "Swish(x, 1)": "silu",
     "Mul(Sigmoid(x), x)": "silu",
-    "HardSigmoid(x, 0.1667, 0.5)": "hardsigmoid",
+    "HardSigmoid(x, 0.166667, 0.5)": "hardsigmoid",
     "Div(Clip(Add(3, x), 0, 6), 6)": "hardsigmoid",
     "HardSwish(x)": "hardswish",
-    "Mul(HardSigmoid(x, 0.1667, 0.5), x)": "hardswish",
+    "Mul(HardSigmoid(x, 0.166667, 0.5), x)": "hardswish",
     "Mul(Div(Clip(Add(3, x), 0, 6), 6), x)": "hardswish",
     "Div(Mul(Clip(Add(3, x), 0, 6), x), 6)": "hardswish",
 }
@@ -64,7 +65,8 @@ def fuse_activation(layer: Layer, node: Node) -> tuple[Layer, set[ir.Node]]:
             # The shortest decimal that gives the same float32, as the model's author wrote it.
             given = {key: float(str(np.float32(value))) for key, value in zip(keys, values, strict=True)}
             finite = {key: value for key, value in given.items() if math.isfinite(value)}
-            return _with_activation(layer, {"name": name, **finite}), set(users)
+            if given.get("min", 0) <= given.get("max", 0):
+                return _with_activation(layer, {"name": name, **finite}), set(users)
     return layer, set()
 
 
@@ -88,7 +90,7 @@ class _Formula:
         if value is self.source:
             return "x"
         if (number := self.graph.scalar(value)) is not None:
-            return f"{number:.4g}"
+            return f"{number:.6g}"
         if not value or not (producer := value.producer()) or len(self.nodes) >= _MOST_STEPS:
             return "?"
         node = Node.of(producer, self.graph)
@@ -105,7 +107,7 @@ class _Formula:
             else:
                 operands.append(self.spell(value))
         operands += [
-            f"{value:.4g}" if isinstance(value, float) else str(value) for value in _parameters(node)
+            f"{value:.6g}" if isinstance(value, float) else str(value) for value in _parameters(node)
         ]
         return sorted(operands) if node.kind in ("Add", "Mul") else operands
 
@@ -144,7 +146,7 @@ def _channel_axis(layer: Layer, node: Node) -> int:
 
 def _with_prelu(layer: Layer, prelu: Node, channel_axis: int) -> Layer | None:
     """A conv takes one slope, or one for each channel."""
-    shape, rank = prelu.slope_shape(), len(prelu.spec(0).shape)
+    shape, rank = prelu.second_shape(), len(prelu.spec(0).shape)
     varying = [axis for axis, size in enumerate(shape, start=rank - len(shape)) if size != 1]
     if not rank or varying not in ([], [channel_axis % rank]):
         return None

@@ -18,6 +18,8 @@ from vkrun.core.errors import UsageError, unknown
 from vkrun.core.plan import Array, Spec
 
 OPSET = 22  # the first whose shape inference drops a pool's last window as runtimes do
+BROADCAST_OPSET = 7  # the first that broadcasts as NumPy does. ONNX's converter misreads those before it
+_SHAPE_SIZED = 64
 _FOLDED_ELEMENTS = 2**16  # enough for whatever decides a shape
 _FOLDED_WEIGHTS = 2**28
 _NEVER_FOLDED = ("Conv", "ConvTranspose", "MaxPool", "AveragePool", "DequantizeLinear")
@@ -83,10 +85,11 @@ def _read(request: Request) -> Graph:
     for value in [value for value in model.graph.inputs if value.is_initializer()]:
         model.graph.inputs.remove(value)  # old exporters list the weights as inputs too
     model.ir_version = max(model.ir_version, 4)
+    _load_small_constants(model.graph)
     dims, open_dims = _fix_dims(model.graph, request)
     stored = _take_stored_shapes(model.graph, dims)
     written_opset = model.opset_imports.get("", OPSET)
-    if written_opset < OPSET:
+    if BROADCAST_OPSET <= written_opset < OPSET:
         with suppress(RuntimeError, ValueError):  # the opset shows whether it worked
             convert_version(model, OPSET, fallback=True)
         _take_stored_shapes(model.graph, dims)  # the converter infers by the old rules
@@ -108,6 +111,14 @@ def _keep_every_node(graph: ir.Graph) -> None:
     for number, node in enumerate(graph):
         node.name = node.name or f"{node.op_type}-{number}"
         graph.outputs.extend(v for v in node.outputs if v.name and not (v.uses() or v.is_graph_output()))
+
+
+def _load_small_constants(graph: ir.Graph) -> None:
+    """They may be shapes, and inference does not read what is stored beside the model."""
+    for value in graph.initializers.values():
+        if isinstance(tensor := value.const_value, ir.ExternalTensor) and tensor.size <= _SHAPE_SIZED:
+            with suppress(OSError):  # a model without its weights still has its layers
+                value.const_value = ir.tensor(tensor.numpy().copy(), name=value.name)
 
 
 def _fix_dims(graph: ir.Graph, request: Request) -> tuple[dict[str, int], list[str]]:

@@ -24,11 +24,7 @@ def _binary(node: Node) -> Layer:
         raise LeftOutError(f"it has {len(node.inputs)} inputs, not two")
     if node.attributes.get("fmod"):
         raise LeftOutError("fmod takes the sign of the dividend, and vkrun's mod that of the divisor")
-    if "axis" in node.attributes:
-        raise LeftOutError("it broadcasts from an axis, as before opset 7")
-    a, b = node.spec(0), node.spec(1)
-    if node.kind == "PRelu":
-        b = Spec(node.slope_shape(), b.dtype)
+    a, b = node.spec(0), Spec(node.second_shape(), node.spec(1).dtype)
     rank = max(len(a.shape), len(b.shape))
     a, b = (
         spec if node.is_constant(place) or len(spec.shape) < rank else node.batched(spec)

@@ -8,7 +8,7 @@ from typing import Any
 import onnx_ir as ir
 
 from vkrun.cases.importers.layers import LeftOutError
-from vkrun.cases.importers.onnx_graph import Graph
+from vkrun.cases.importers.onnx_graph import BROADCAST_OPSET, Graph
 from vkrun.core.plan import Array, Spec
 
 
@@ -63,8 +63,11 @@ class Node:
             raise LeftOutError(f"{name} is not a number")
         return value
 
-    def slope_shape(self) -> tuple[int, ...]:
-        """Of a PRelu. Before opset 7 a flat slope ran along the channels, which conversion overlooks."""
-        shape = self.spec(1).shape
-        is_old = self.graph.written_opset < 7 and len(shape) == 1
-        return (*shape, *[1] * (len(self.spec(0).shape) - 2)) if is_old else shape
+    def second_shape(self) -> tuple[int, ...]:
+        """As NumPy needs it. In old opsets an operand starts at an axis, and a slope at axis 1."""
+        shape, rank = self.spec(1).shape, len(self.spec(0).shape)
+        is_slope = self.kind == "PRelu" and len(shape) == 1
+        if self.graph.written_opset >= BROADCAST_OPSET or not (is_slope or "axis" in self.attributes):
+            return shape
+        axis = int(self.number("axis", 1))
+        return (*shape, *[1] * (rank - axis - rank * (axis < 0) - len(shape)))
