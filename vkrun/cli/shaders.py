@@ -1,5 +1,6 @@
 """`vkrun compile` and `vkrun inspect`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -21,11 +22,12 @@ IncludeDirs = Annotated[
 ]
 TargetEnv = Annotated[str, Option("--target-env", metavar="NAME", help="vulkan1.0 to vulkan1.4.")]
 Entry = Annotated[str | None, Option("--entry", metavar="NAME", help="The entry point.")]
+Preamble = Annotated[str, Option("--preamble", metavar="TEXT", help="Place this before the file.")]
 
 
 def compile_shaders(
     file: Annotated[
-        Path | None, Argument(metavar="[FILE]", help="A GLSL compute shader. Default: the built-in modules.")
+        Path | None, Argument(metavar="[FILE]", help="A compute shader. Default: the built-in modules.")
     ] = None,
     check: Annotated[
         bool, Option("--check", help="Only tell whether the built-in modules are current; needs no compiler.")
@@ -38,12 +40,13 @@ def compile_shaders(
     include_dirs: IncludeDirs = None,
     target_env: TargetEnv = "vulkan1.2",
     entry: Entry = None,
+    preamble: Preamble = "",
 ) -> None:
-    """Compile GLSL to SPIR-V."""
+    """Compile GLSL, HLSL, Slang or WGSL to SPIR-V."""
     if file is None:
-        if output or defines or include_dirs or entry:
+        if output or defines or include_dirs or entry or preamble:
             raise UsageError(
-                "-o, -D, -I and --entry need a FILE; glsl/modules.toml sets the built-in modules"
+                "-o, -D, -I, --entry and --preamble need a FILE; glsl/modules.toml sets the built-in modules"
             )
         raise typer.Exit(_check_modules() if check else _build_modules(force))
     if check:
@@ -52,7 +55,8 @@ def compile_shaders(
     from vkrun.files import write_atomically
     from vkrun.spirv.cache import load_shader
 
-    code = load_shader(_source(file, defines, include_dirs, target_env, entry)).module.code
+    source = replace(_source(file, defines, include_dirs, target_env), entry=entry, preamble=preamble)
+    code = load_shader(source).module.code
     output = output or file.with_suffix(".spv")
     if output.resolve() == file.resolve():
         raise UsageError(f"the output would replace {file}; name another with -o")
@@ -61,21 +65,26 @@ def compile_shaders(
 
 
 def inspect(
-    file: Annotated[Path, Argument(metavar="FILE", help="A GLSL compute shader, or a .spv.")],
+    file: Annotated[Path, Argument(metavar="FILE", help="A compute shader's source, or a .spv.")],
     defines: Defines = None,
     include_dirs: IncludeDirs = None,
     target_env: TargetEnv = "vulkan1.2",
     entry: Entry = None,
+    preamble: Preamble = "",
+    case: Annotated[bool, Option("--case", help="Print a case file for it, ready to fill in.")] = False,
 ) -> None:
     """Show a shader's bindings, constants and push members."""
+    from vkrun.shaders.draft import draft_case
     from vkrun.spirv.cache import load_shader
     from vkrun.spirv.describe import describe
 
-    typer.echo(describe(load_shader(_source(file, defines, include_dirs, target_env, entry))))
+    source = replace(_source(file, defines, include_dirs, target_env), entry=entry, preamble=preamble)
+    reflection = load_shader(source)
+    typer.echo(draft_case(source, reflection) if case else describe(reflection))
 
 
 def _source(
-    file: Path, defines: list[str] | None, include_dirs: list[Path] | None, target_env: str, entry: str | None
+    file: Path, defines: list[str] | None, include_dirs: list[Path] | None, target_env: str
 ) -> "Source":
     from vkrun.spirv.glslang import TARGET_ENVS, Source
 
@@ -84,7 +93,7 @@ def _source(
     macros = {
         name: text if equals else "1" for name, equals, text in (d.partition("=") for d in defines or ())
     }
-    return Source(file, macros, tuple(include_dirs or ()), target_env, entry)
+    return Source(file, macros, tuple(include_dirs or ()), target_env)
 
 
 def _check_modules() -> int:

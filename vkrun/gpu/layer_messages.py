@@ -20,8 +20,8 @@ def folded(messages: Iterable[str]) -> list[str]:
     for message in messages:
         alike.setdefault((_NUMBER.sub("", message), *_PLACE.findall(message)), []).append(message)
     return [
-        f"validation layer{f' ({len(group)} like this)' * (len(group) > 1)}: {_HANDLES.sub('', group[0]).strip()}"
-        for group in alike.values()
+        f"validation layer{f' ({len(more) + 1} like this)' * bool(more)}: {_HANDLES.sub('', first).strip()}"
+        for first, *more in alike.values()
     ]
 
 

@@ -169,6 +169,15 @@ def _spread(values: list[Any], children: Sequence[tuple[str, Type]], subject: st
     ]
 
 
+def leaves(block: Block, prefix: str = "") -> Iterator[tuple[str, Type]]:
+    """The members that are no struct, each by its dotted name."""
+    for name, member in block.members.items():
+        if isinstance(member.type, Block):
+            yield from leaves(member.type, f"{prefix}{name}.")
+        else:
+            yield prefix + name, member.type
+
+
 def _dotted_names(block: Block, prefix: str) -> Iterator[str]:
     for name, member in block.members.items():
         yield prefix + name

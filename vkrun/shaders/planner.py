@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from vkrun.core.errors import ShaderError, unknown
-from vkrun.core.plan import Plan, Slot, Spec
+from vkrun.core.errors import ShaderError, UnsupportedError, unknown
+from vkrun.core.plan import Limits, Plan, Slot, Spec
 from vkrun.shaders.bindings import label
 from vkrun.shaders.dispatch import BoundStep
 from vkrun.shaders.slots import Slots
-from vkrun.shaders.step import Step
+from vkrun.shaders.step import DEFAULT_SUBGROUP_SIZES, Step
 from vkrun.spirv.cache import load_shader
 
 
@@ -37,6 +37,22 @@ def plan_steps(
             f"or address(INPUT, {name}) for a pointer (the shader has: {has or 'no binding'})"
         )
     return Plan(kernel_name(steps), slots.slots, tuple(dispatches))
+
+
+def on_meant_subgroups(step: Step, limits: Limits) -> Step:
+    """Where the device's own subgroup size is none that the shader is meant for, require one that is."""
+    meant = step.subgroup_sizes
+    if step.subgroup_size or meant == DEFAULT_SUBGROUP_SIZES or limits.subgroup_size in meant:
+        return step
+    for size in meant:
+        if size in limits.subgroup_sizes:
+            return replace(step, subgroup_size=size)
+    if not load_shader(step.source).uses_subgroups:
+        return step
+    raise UnsupportedError(
+        f"{step.source.file.name} is meant for a subgroup size of {' or '.join(map(str, meant))}, but the "
+        f"device offers {list(limits.subgroup_sizes or [limits.subgroup_size])}; try a device such as sim:amd"
+    )
 
 
 def kernel_name(steps: Sequence[Step]) -> str:

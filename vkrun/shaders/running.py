@@ -14,7 +14,7 @@ from vkrun.core.plan import Array, Limits, Plan, Role, Slot, Spec
 from vkrun.core.registry import problem_sizes
 from vkrun.planning.fit import check_fits
 from vkrun.shaders.hooks import call_layout
-from vkrun.shaders.planner import plan_steps, with_constants
+from vkrun.shaders.planner import on_meant_subgroups, plan_steps, with_constants
 from vkrun.shaders.setup import Hook, ShaderSetup
 
 
@@ -39,6 +39,7 @@ def plan_shader(case: Case, limits: Limits, constants: Mapping[str, object] | No
     """`constants` replace the case's own; the keys are those of its `tune`."""
     setup = setup_of(case)
     steps = with_constants(setup.steps, constants) if constants else setup.steps
+    steps = tuple(on_meant_subgroups(step, limits) for step in steps)
     plan = plan_steps(steps, named_numbers(case), tensor_specs(case), _slots(case, setup))
     check_fits(plan, limits)
     return plan

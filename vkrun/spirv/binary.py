@@ -50,6 +50,7 @@ class Op(IntEnum):
     FUNCTION_END = 56
     FUNCTION_CALL = 57
     VARIABLE = 59
+    LOAD = 61
     ARRAY_LENGTH = 68
     DECORATE = 71
     MEMBER_DECORATE = 72
@@ -89,7 +90,7 @@ _DERIVES_POINTER = {65, 66, 67, 70, 83}
 _POINTER_OPERANDS = {
     Op.FUNCTION_CALL: slice(3, None),
     60: slice(2, 3),  # OpImageTexelPointer
-    61: slice(2, 3),  # OpLoad
+    Op.LOAD: slice(2, 3),
     62: slice(0, 2),  # OpStore
     63: slice(0, 2),  # OpCopyMemory
     Op.ARRAY_LENGTH: slice(2, 3),
@@ -97,6 +98,11 @@ _POINTER_OPERANDS = {
     228: slice(0, 1),  # OpAtomicStore
     245: slice(2, None),  # OpPhi
     **dict.fromkeys((227, *range(229, 243), 5614, 5615, 6035), slice(2, 3)),  # the other atomics
+}
+# Where the instructions that write have their pointer, or their image.
+_WRITTEN_OPERAND = {
+    **dict.fromkeys((62, 63, 99, 228, 4458), 0),  # the stores, OpCopyMemory and OpImageWrite
+    **dict.fromkeys((60, *range(229, 243), 5614, 5615, 6035), 2),  # the atomics, and their texel pointer
 }
 
 
@@ -106,6 +112,7 @@ class Uses:
 
     functions: set[int] = field(default_factory=set)
     variables: set[int] = field(default_factory=set)
+    written: set[int] = field(default_factory=set)
     measured: set[int] = field(default_factory=set)  # variables whose runtime array's length it asks
 
 
@@ -142,6 +149,7 @@ class Binary:
             uses = self._functions[function]
             total.functions.add(function)
             total.variables |= uses.variables
+            total.written |= uses.written
             total.measured |= uses.measured
             waiting |= uses.functions - total.functions
         return total
@@ -184,6 +192,14 @@ class Binary:
             self._roots[operands[1]] = operands[1]
 
     def _read_code(self, opcode: int, operands: Words, uses: Uses) -> None:
+        if opcode in _WRITTEN_OPERAND and (target := operands[_WRITTEN_OPERAND[opcode]]) in self._roots:
+            uses.written.add(self._roots[target])
+        if (
+            opcode == Op.LOAD
+            and operands[2] in self._roots
+            and self.types.get(operands[0], (0,))[0] == Op.TYPE_IMAGE
+        ):
+            self._roots[operands[1]] = self._roots[operands[2]]
         if opcode == Op.LOOP_MERGE:
             self.loops = True
         elif opcode in _DERIVES_POINTER and operands[2] in self._roots:

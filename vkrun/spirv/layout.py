@@ -229,4 +229,7 @@ class Types:
             member = Member(decorations.get(Decoration.OFFSET, end), self.build(member_id, decorations))
             members[self._binary.names.get((type_id, number)) or str(number)] = member
             end = member.offset + member.type.size
-        return Block(self._binary.names.get(type_id, ""), members)
+        name, wrapped = self._binary.names.get(type_id, ""), members.get("0")
+        # naga wraps a struct in a block with no names, which no member's name should have to mention.
+        inner = wrapped.type if wrapped and wrapped.offset == 0 and len(members) == 1 else None
+        return inner if not name and isinstance(inner, Block) and inner.name else Block(name, members)

@@ -30,6 +30,10 @@ class Constant:
     # Each variable keeps its own default until the id is set. These are the name and default of each.
     variables: tuple[tuple[str, bool | int | float], ...] = ()
 
+    @property
+    def has_two_defaults(self) -> bool:
+        return len({str(default) for _, default in self.variables}) > 1
+
     def __str__(self) -> str:
         return self.names[0] if self.names else str(self.id)
 
@@ -45,6 +49,7 @@ class Resource:
     kind: Descriptor | None  # None: no tensor can stand for it
     access: str  # "read", "write" or "read, write", as declared
     used: bool
+    written: bool
     measured: bool  # the shader asks for its length
     is_array: bool  # of descriptors
     variable: int  # its id
@@ -82,6 +87,18 @@ class Reflection:
         # A plan asks for both once a dispatch, mostly with constants that it has asked about before.
         self.local_size = lru_cache(256)(self._local_size)
         self.shared_bytes = lru_cache(256)(self._shared_bytes)
+
+    @property
+    def uses_subgroups(self) -> bool:
+        return any(
+            word in feature.lower() for feature in self.module.features for word in ("subgroup", "matrix")
+        )
+
+    @property
+    def member_blocks(self) -> list[Block]:
+        """The push constants, and the uniform blocks that the code uses."""
+        uniforms = (r.type for r in self.resources if r.uniform and r.used and not r.is_array)
+        return [block for block in (self.push, *uniforms) if isinstance(block, Block)]
 
     def constant(self, key: str | int) -> Constant:
         """By name or id."""
@@ -231,6 +248,7 @@ class Reflection:
             kind=kind,
             access=", ".join(["read"] * reads + ["write"] * writes),
             used=variable in uses.variables,
+            written=variable in uses.written,
             measured=variable in uses.measured,
             is_array=isinstance(whole, Series),
             variable=variable,
