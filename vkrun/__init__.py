@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from vkrun.batch.outcome import Report as Report
     from vkrun.core.device_info import DeviceInfo as DeviceInfo
     from vkrun.ops.binary.functions import *  # noqa: F403
+    from vkrun.ops.conv.backward.functions import *  # noqa: F403
     from vkrun.ops.conv.functions import *  # noqa: F403
+    from vkrun.ops.pool.backward.functions import *  # noqa: F403
     from vkrun.ops.pool.functions import *  # noqa: F403
     from vkrun.runner import run as run
 
@@ -31,7 +33,9 @@ _HOMES = {
     "api.tensor": "Tensor",
     "core.device_info": "DeviceInfo",
     "ops.conv.functions": "conv",
+    "ops.conv.backward.functions": "conv_transpose conv_input_grad conv_weight_grad",
     "ops.pool.functions": "max_pool max_pool_with_argmax avg_pool",
+    "ops.pool.backward.functions": "max_unpool max_pool_grad avg_pool_grad",
     "ops.binary.functions": "add sub mul div floor_div mod pow maximum minimum squared_difference atan2 "
     "prelu elu_grad equal not_equal greater greater_equal less less_equal "
     "logical_and logical_or logical_xor",

@@ -42,50 +42,73 @@ float floor_quotient(float a, float b) {
     return fraction > 0.5 ? whole + 1 : whole;
 }
 
-// Of a positive, normal number, as a pair: ln m = 2 atanh s, with s = (m - 1) / (m + 1).
-vec2 pair_log2(float x) {
-    int exponent = (floatBitsToInt(x) - 0x3f3504f3) >> 23;  // leaves m between sqrt(1/2) and sqrt(2)
+// The first 12 bits, so that the product of two is exact whether or not fma() is fused.
+float high_half(float x) { return uintBitsToFloat(floatBitsToUint(x) & 0xfffff000u); }
+
+// Of a positive, normal number, to some 30 bits: a high half and the rest.
+// ln m = 2 atanh((m - 1) / (m + 1)) = 2 (atanh s + atanh rest), where s is that quotient's high half.
+vec2 split_log2(float x) {
+    const float SCALE_HIGH = 2.884765625, SCALE_LOW = 6.2445678e-4;  // 2 / ln 2
+    int exponent = (floatBitsToInt(x) - 0x3f3504f3) >> 23;           // leaves m between sqrt(1/2) and sqrt(2)
     float m = intBitsToFloat(floatBitsToInt(x) - (exponent << 23));
-    vec2 denominator = exact_sum(m, 1.0);
-    precise float numerator = m - 1, rough = numerator / denominator.x;
-    vec2 back = pair_product(vec2(rough, 0), denominator);
-    precise float correction = ((numerator - back.x) - back.y) / denominator.x;
-    vec2 s = exact_sum(rough, correction), z = pair_product(s, s);
-
-    precise float tail = 0;
-    UNROLLED(term, 6) tail = (tail + 1.0 / (15 - 2 * term)) * z.x;
-    vec2 series = pair_product(z, pair_sum(vec2(0.333333343, -9.93410748e-09), vec2(tail, 0)));
-    vec2 half_log = pair_sum(s, pair_product(s, series));
-    return pair_sum(vec2(exponent, 0), pair_product(half_log, vec2(2.88539004, 3.85192598e-08)));  // 2 / ln 2
+    precise float less = m - 1, more = m + 1, s = high_half(less / more), less_high = high_half(less);
+    precise float rest =
+        fma(-s, less - less_high, fma(-s, less_high, fma(-2.0, s, less))) / fma(-s, less, more);
+    precise float z = s * s,
+                  tail = s * z * fma(fma(fma(0.336635828, z, 0.411899388), z, 0.577079773), z, 0.961796701);
+    precise float high = high_half(fma(s, SCALE_HIGH, float(exponent)) + tail);
+    precise float low = (fma(s, SCALE_HIGH, float(exponent) - high) + tail) +
+                        fma(rest, SCALE_HIGH + SCALE_LOW, s * SCALE_LOW);
+    return vec2(high, low);
 }
 
-float pair_exp2(vec2 x) {
-    float whole = roundEven(x.x);
-    vec2 r = pair_product(pair_sum(x, vec2(-whole, 0)), vec2(0.693147182, -1.90465432e-09));  // ln 2
-    precise float tail = 0;
-    UNROLLED(term, 7) tail = (1 + tail) * r.x * (1.0 / (9 - term));
-    vec2 higher = pair_product(pair_product(r, r), exact_sum(0.5, 0.5 * tail));
-    return scale_by_power_of_two(pair_sum(pair_sum(vec2(1, 0), r), higher).x, int(whole));
+// For |x| up to one half.
+float small_exp2(float x) {
+    const float fit[] = {0.00133910973, 0.00961805601, 0.0555035658, 0.240226507, 0.693147182, 1.0};
+    precise float result = 0.000154616791;
+    UNROLLED(term, fit.length()) result = fma(result, x, fit[term]);
+    return result;
 }
 
-// Carried in pairs, so that a result which float32 can hold comes out exactly.
-float power(float base, float exponent) {
-    base = flush(base);
-    exponent = flush(exponent);
+// Whether squaring rounds at most three times. That holds wherever float32 has the exact result, unless the
+// base is a power of two, whose logarithm is exact.
+bool suits_squaring(float base, float exponent) {
+    int fraction_bits = 23 - findLSB(floatBitsToInt(base) | 0x800000);
+    return exponent >= 1 && exponent < 16 && (exponent <= 4 || fraction_bits * exponent < 24);
+}
+
+float power_by_squaring(float base, int exponent) {
+    precise float result = 1;
+    UNROLLED(bit, 4) result *= (exponent >> bit & 1) == 1 ? base : 1.0, base *= base;
+    return result;
+}
+
+// `size` is right for a base and a result that are finite and not zero.
+float special_power(float base, float exponent, float size, bool in_range) {
     if (exponent == 0 || base == 1) return 1.0;
     if (isnan(base) || isnan(exponent)) return NAN;
     bool whole = floor(exponent) == exponent,
          odd = abs(exponent) < 16777216.0 && whole && (int(exponent) & 1) == 1;
     if (base < 0 && is_finite(base) && !whole) return NAN;
+    if (base == 0 || !is_finite(base) || !in_range) size = (abs(base) > 1) == (exponent > 0) ? INFINITY : 0.0;
+    if (base == -1) size = 1.0;
+    return odd ? with_sign_of(size, base) : size;
+}
 
-    float size = abs(base), result = (size > 1) == (exponent > 0) ? INFINITY : 0.0;
-    if (size == 1) {
-        result = 1.0;
-    } else if (size != 0 && is_finite(size)) {
-        vec2 logarithm = pair_log2(size);
-        if (abs(logarithm.x * exponent) < 200) result = pair_exp2(pair_product(logarithm, vec2(exponent, 0)));
-    }
-    return odd ? with_sign_of(result, base) : result;
+float power(float base, float exponent) {
+    const float ROUNDER = 12582912.0;  // a sum with it holds a whole number in its last bits
+    if (floor(exponent) == exponent && suits_squaring(base, exponent))
+        return power_by_squaring(base, int(exponent));
+
+    vec2 logarithm = split_log2(abs(base));
+    precise float exponent_high = high_half(exponent), high = logarithm.x * exponent_high;
+    precise float low = fma(logarithm.x, exponent - exponent_high, logarithm.y * exponent);
+    precise float rounded = (high + low) + ROUNDER, fraction = small_exp2((high - (rounded - ROUNDER)) + low);
+    bool ordinary = floatBitsToUint(base) - 0x800000u < 0x7f000000u && abs(high) < 124;  // all are normal
+    if (ordinary) return intBitsToFloat(floatBitsToInt(fraction) + (floatBitsToInt(rounded) << 23));
+
+    float size = scale_by_power_of_two(fraction, floatBitsToInt(rounded) - floatBitsToInt(ROUNDER));
+    return special_power(flush(base), flush(exponent), size, abs(high) < 200);
 }
 
 float arc_tangent(float y, float x) {

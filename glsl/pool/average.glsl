@@ -1,12 +1,11 @@
 // What an average is divided by.
 
 #include "common/floats.glsl"
-#include "pool/pool.glsl"
 
-SIZE(21, COUNT_PADDING);
-SIZE(22, PAD_END_W);
-SIZE(23, PAD_END_H);
-SIZE(24, PAD_END_D);
+SIZE(28, COUNT_PADDING);
+SIZE(29, PAD_END_W);
+SIZE(30, PAD_END_H);
+SIZE(31, PAD_END_D);
 
 // Taps that hang over the padding's end never count.
 float divisor(uvec3 origin) {

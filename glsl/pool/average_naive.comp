@@ -2,6 +2,7 @@
 // Average pooling, one output to an invocation, over the taps from BEGIN to END.
 
 #include "common/prelude.glsl"
+#include "pool/pool.glsl"
 #include "pool/average.glsl"
 
 SIZE(40, BEGIN);

@@ -3,6 +3,7 @@
 
 #include "common/prelude.glsl"
 #include "common/lanes.glsl"
+#include "pool/pool.glsl"
 #include "pool/average.glsl"
 
 void main() {

@@ -2,6 +2,7 @@
 // Max pooling, one output to an invocation, over the taps from BEGIN to END.
 
 #include "common/prelude.glsl"
+#include "pool/pool.glsl"
 #include "pool/maximum.glsl"
 
 SIZE(40, BEGIN);

@@ -6,6 +6,7 @@
 
 #include "common/prelude.glsl"
 #include "common/lanes.glsl"
+#include "pool/pool.glsl"
 #include "pool/maximum.glsl"
 #include "common/patches.glsl"
 

@@ -8,7 +8,7 @@ from vkrun.core.errors import Location, ProblemError
 from vkrun.core.plan import Spec
 
 ELEMENT_LIMIT = 2**31
-FLOATS = ("float32", "float16")
+FLOATS = ("float32", "float16", "bfloat16")
 _NARROWER = {"float64": "float32", "int64": "int32", "complex128": "complex64"}
 
 

@@ -12,7 +12,13 @@ from vkrun.core.plan import Spec
 from vkrun.core.problem import Problem, check_size
 
 # Each module lists its FAMILIES. They build on most of vkrun, so they are imported when first needed.
-_BUILT_IN = ("vkrun.ops.conv.family", "vkrun.ops.pool.family", "vkrun.ops.binary.family")
+_BUILT_IN = (
+    "vkrun.ops.conv.family",
+    "vkrun.ops.conv.backward.family",
+    "vkrun.ops.pool.family",
+    "vkrun.ops.pool.backward.family",
+    "vkrun.ops.binary.family",
+)
 
 
 @cache

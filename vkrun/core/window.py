@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from vkrun.core.attributes import Attributes, is_list, one_of, refuse, whole_number
 from vkrun.core.errors import ProblemError
@@ -27,6 +28,11 @@ class Axis:
     before: int = 0
     after: int = 0
     outputs: int = 1
+
+    @property
+    def extent(self) -> int:
+        """How many cells a window spans."""
+        return (self.taps - 1) * self.dilation + 1
 
 
 @dataclass(frozen=True)
@@ -80,18 +86,35 @@ class Window:
             }
         return sizes
 
+    @property
+    def input_shape(self) -> tuple[int, ...]:
+        return self._shape([axis.size for axis in self.axes], self.channels)
+
     def output_shape(self, channels: int) -> tuple[int, ...]:
-        spatial = tuple(axis.outputs for axis in self.axes)
+        return self._shape([axis.outputs for axis in self.axes], channels)
+
+    def swapped(self, channels: int) -> Self:
+        """The same taps between the same cells, with the outputs called the input, and the reverse."""
+        axes = tuple(replace(axis, size=axis.outputs, outputs=axis.size) for axis in self.axes)
+        return replace(self, channels=channels, axes=axes)
+
+    def _shape(self, spatial: Sequence[int], channels: int) -> tuple[int, ...]:
         return (self.batch, channels, *spatial) if self.channels_first else (self.batch, *spatial, channels)
 
 
-def spatial_rank(x: Spec) -> int:
+def spatial_rank(x: Spec, name: str = "x") -> int:
     if not 3 <= len(x.shape) <= 5:
         raise ProblemError(
-            f"x needs a batch axis, 1 to 3 spatial axes and a channel axis, but has shape {list(x.shape)}",
-            ("inputs", "x"),
+            f"{name} needs a batch axis, 1 to 3 spatial axes and a channel axis, "
+            f"but has shape {list(x.shape)}",
+            ("inputs", name),
         )
     return len(x.shape) - 2
+
+
+def has_channels_first(attributes: Attributes, rank: int) -> bool:
+    letters = AXIS_LETTERS[rank]
+    return attributes.choice("layout", (f"n{letters}c", f"nc{letters}")).startswith("nc")
 
 
 def slide(
@@ -99,22 +122,23 @@ def slide(
 ) -> Window:
     """Slide a window of so many taps over x, as layout, stride, dilation and padding say."""
     rank = spatial_rank(x)
-    letters = AXIS_LETTERS[rank]
     if math.prod(taps) >= ELEMENT_LIMIT:
         raise refuse("window", f"the window {list(taps)} is past the limit: it has fewer than 2^31 taps")
-    first = attributes.choice("layout", (f"n{letters}c", f"nc{letters}")).startswith("nc")
+    first = has_channels_first(attributes, rank)
     axes = zip(
         x.shape[2:] if first else x.shape[1:-1],
         taps,
         attributes.per_axis("stride", rank, default_stride),
         attributes.per_axis("dilation", rank, 1),
-        _paddings(attributes.get("padding", "valid"), rank),
+        read_paddings(attributes, rank),
         strict=True,
     )
     return Window(x.shape[0], x.shape[1 if first else -1], first, tuple(_axis(*a, rounding) for a in axes))
 
 
-def _paddings(padding: object, rank: int) -> list[str | tuple[int, int]]:
+def read_paddings(attributes: Attributes, rank: int) -> list[str | tuple[int, int]]:
+    """For each axis, `same`, `same_lower`, or the cells before and after."""
+    padding = attributes.get("padding", "valid")
     if isinstance(padding, str):
         word = one_of("padding", padding, PADDINGS)
         return [(0, 0) if word == "valid" else word] * rank
@@ -131,15 +155,20 @@ def _paddings(padding: object, rank: int) -> list[str | tuple[int, int]]:
     return [(whole_number("padding", pair[0], 0), whole_number("padding", pair[1], 0)) for pair in pairs]
 
 
+def share_padding(word: str, total: int) -> tuple[int, int]:
+    """Before and after. An odd cell goes last under `same`, and first under `same_lower`."""
+    total = max(total, 0)
+    before = total // 2 if word == "same" else ceil_div(total, 2)
+    return before, total - before
+
+
 def _axis(
     size: int, taps: int, stride: int, dilation: int, padding: str | tuple[int, int], rounding: str
 ) -> Axis:
     extent = (taps - 1) * dilation + 1
     if isinstance(padding, str):
         outputs = ceil_div(size, stride)
-        total = max((outputs - 1) * stride + extent - size, 0)
-        before = total // 2 if padding == "same" else ceil_div(total, 2)
-        after = total - before
+        before, after = share_padding(padding, (outputs - 1) * stride + extent - size)
     else:
         before, after = padding
         room = size + before + after - extent

@@ -4,9 +4,10 @@ from itertools import groupby
 from math import prod
 
 from vkrun.core.plan import Limits
-from vkrun.ops.binary.problem import OPERATIONS, RANK_LIMIT, Broadcast
+from vkrun.ops.binary.problem import RANK_LIMIT, Broadcast
 from vkrun.planning.builder import Builder, Numbers, module_name
 from vkrun.planning.kernel import Kernel, combinations
+from vkrun.spirv import library
 
 Axes = list[tuple[int, bool, bool]]  # the innermost first: its size, and whether a and b vary along it
 
@@ -32,12 +33,13 @@ def _dispatch(builder: Builder, problem: Broadcast, shader: str, axes: Axes, con
         "A_AXES": sum(a << number for number, (_, a, _) in enumerate(axes)),
         "B_AXES": sum(b << number for number, (_, _, b) in enumerate(axes)),
     }
+    module = module_name(shader, problem.inputs["a"].dtype, y.dtype)
     builder.dispatch(
-        module_name(shader, problem.inputs["a"].dtype, y.dtype),
+        module,
         sum(divmod(y.size, constants.get("LANES", 1))),  # the whole pieces, then the tail's elements
         sizes,
         {"a": "a", "b": "b", "y": "y"},
-        {"OPERATION": list(OPERATIONS).index(problem.op), **constants},
+        {"OPERATION": library.code(module, problem.op), **constants},
     )
 
 

@@ -19,7 +19,6 @@ class Operation:
     gives_bool: bool = False
 
 
-# The order is that of glsl/binary/operations.glsl.
 OPERATIONS = {
     "add": Operation((*_NUMBERS, "complex64")),
     "sub": Operation((*_NUMBERS, "complex64")),

@@ -1,0 +1,108 @@
+#version 460
+// The gradient of a depthwise conv. An invocation keeps the sums of TAP_ROWS rows of taps for LANES channels,
+// and walks over patches of dy. A workgroup is ACROSS runs of channels by DOWN walkers, whose sums it adds.
+
+#include "common/prelude.glsl"
+#include "common/lanes.glsl"
+#include "weight_gradient/gradient.glsl"
+#include "common/patches.glsl"
+
+SIZE(32, ACROSS);
+SIZE(33, SPLIT_PATCHES);
+
+layout(constant_id = 66) const uint ROWS = 1;  // of the patch
+layout(constant_id = 67) const uint COLUMNS = 1;
+layout(constant_id = 68) const uint ROW_TAPS =
+    1;  // KW, and the strides within a patch: they shape the registers
+layout(constant_id = 69) const uint ROW_STRIDE = 1;
+layout(constant_id = 70) const uint COLUMN_STRIDE = 1;
+layout(constant_id = 71) const uint TAP_ROWS = 1;
+
+const uint CELLS = (COLUMNS - 1) * ROW_STRIDE + ROW_TAPS, CELL_ROWS = (ROWS - 1) * COLUMN_STRIDE + TAP_ROWS;
+const uvec3 PATCH = uvec3(COLUMNS, ROWS, 1);
+
+uint DOWN = THREADS / ACROSS, RUNS = C / LANES;
+bool WHOLE_PATCHES = OUTPUT_SIZE % (PATCH * DILATION) == uvec3(0);
+
+shared float walker_sums[ROW_TAPS * THREADS * LANES];
+
+Lanes sums[TAP_ROWS][ROW_TAPS];
+
+Lanes lanes_or_zeros(bool exists, Buffer source, uint index) {
+    uvec4 bits = uvec4(0);
+    if (exists) bits = load_piece(source, index, LANES * BYTES(IN));
+    return unpack_lanes(bits);
+}
+
+void add_patch(uint number, uint run, uint first_tap) {
+    uint image = number;
+    uvec3 corner = peel_patch(image, PATCH),
+          origin = window_origin(corner) + tap_coordinates(first_tap) * DILATION;
+    bool exists[ROWS][COLUMNS];
+    Lanes slopes[ROWS][COLUMNS];
+    uint first_slope = (image * OUTPUT_PIXELS + output_pixel(corner)) * RUNS + run;
+    UNROLLED(i, ROWS) {
+        UNROLLED(j, COLUMNS) {
+            uvec3 offset = uvec3(j, i, 0) * DILATION;
+            exists[i][j] = WHOLE_PATCHES || all(lessThan(corner + offset, OUTPUT_SIZE));
+            slopes[i][j] = lanes_or_zeros(exists[i][j], dy, first_slope + output_pixel(offset) * RUNS);
+        }
+    }
+    uint first_cell = (image * INPUT_PIXELS + input_pixel(origin)) * RUNS + run;
+    UNROLLED(row, CELL_ROWS) {
+        Lanes cells[CELLS];
+        UNROLLED(cell, CELLS) {
+            uvec3 offset = uvec3(cell, row, 0) * DILATION;
+            cells[cell] = lanes_or_zeros(inside(origin + offset), x, first_cell + input_pixel(offset) * RUNS);
+        }
+        UNROLLED(i, ROWS) {
+            uint kh = row - i * COLUMN_STRIDE;
+            UNROLLED(j, COLUMNS) {
+                if (kh >= TAP_ROWS || !exists[i][j]) continue;  // zero times an infinite x would be NaN
+                UNROLLED(kw, ROW_TAPS) {
+                    UNROLLED(lane, LANES) {
+                        float cell = cells[j * ROW_STRIDE + kw].at[lane];
+                        sums[kh][kw].at[lane] =
+                            multiply_add(cell, slopes[i][j].at[lane], sums[kh][kw].at[lane]);
+                    }
+                }
+            }
+        }
+    }
+}
+
+// Adds one row of taps over the walkers.
+void deliver_row(Lanes row[ROW_TAPS], uint split, uint first_tap, uint first_channel) {
+    uint thread = gl_LocalInvocationID.x, channels = ACROSS * LANES;
+    UNROLLED(kw, ROW_TAPS) {
+        UNROLLED(lane, LANES) walker_sums[(kw * THREADS + thread) * LANES + lane] = row[kw].at[lane];
+    }
+    barrier();
+    for (uint number = thread; number < ROW_TAPS * channels; number += THREADS) {
+        uint kw = number, channel = peel(kw, channels);
+        precise float sum = 0;
+        for (uint walker = 0; walker < DOWN; ++walker)
+            sum += walker_sums[kw * THREADS * LANES + walker * channels + channel];
+        uint index = partial_index(split, 0, 0, (first_tap + kw) * C + first_channel + channel);
+        if (first_channel + channel < C) partial.at[index] = floatBitsToUint(sum);
+    }
+    barrier();
+}
+
+void main() {
+    uint split = workgroup_number(), first_run = peel(split, ceil_div(RUNS, ACROSS)) * ACROSS;
+    uint first_tap = peel(split, TAPS / (TAP_ROWS * ROW_TAPS)) * TAP_ROWS * ROW_TAPS;
+    if (split >= SPLITS) return;
+    uint walker = gl_LocalInvocationID.x, run = first_run + peel(walker, ACROSS);
+
+    UNROLLED(kh, TAP_ROWS) {
+        UNROLLED(kw, ROW_TAPS) sums[kh][kw] = splat(0.0);
+    }
+    uvec3 patches = patch_counts(PATCH);
+    uint end = min((split + 1) * SPLIT_PATCHES, N * patches.x * patches.y * patches.z);
+    if (walker < DOWN && run < RUNS) {
+        ROLLED for (uint number = split * SPLIT_PATCHES + walker; number < end; number += DOWN)
+            add_patch(number, run, first_tap);
+    }
+    UNROLLED(kh, TAP_ROWS) deliver_row(sums[kh], split, first_tap + kh * ROW_TAPS, first_run * LANES);
+}

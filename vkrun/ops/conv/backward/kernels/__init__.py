@@ -1,0 +1,7 @@
+"""The kernels of each kind of problem, in the order in which `auto` considers them."""
+
+from vkrun.ops.conv.backward.kernels import naive, transposed, weights_direct, weights_gemm
+from vkrun.ops.conv.kernels import KERNELS
+
+TRANSPOSED = (*map(transposed.by_phases, KERNELS[:-1]), naive.TRANSPOSED)
+WEIGHT_GRADIENT = (weights_direct.KERNEL, weights_gemm.MATRIX, weights_gemm.TILED, naive.WEIGHT_GRADIENT)

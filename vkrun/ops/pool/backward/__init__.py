@@ -1,0 +1,1 @@
+"""A pool run backwards: unpooling, and the gradients."""
