@@ -1,0 +1,74 @@
+"""The fills that take numbers, as `negative(1e-3, 1e6)`. With them a few words replay any fuzzed tensor."""
+
+import math
+import re
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from vkrun.core.dtypes import DType, type_of
+from vkrun.core.errors import ProblemError
+from vkrun.core.plan import Array, Spec
+from vkrun.numerics.intervals import ulp
+
+SIGNS = {"magnitudes": (1, -1), "positive": (1,), "negative": (-1,)}
+NEAR = "near"
+_CALL = re.compile(rf"({'|'.join([*SIGNS, NEAR])})\s*\((.*)\)")
+
+
+@dataclass(frozen=True)
+class RangedFill:
+    kind: str
+    numbers: tuple[float, ...]  # the least and the greatest magnitude; for `near`, the one value
+
+    def __str__(self) -> str:
+        return f"{self.kind}({', '.join(f'{number:.3g}' for number in self.numbers)})"
+
+    def __call__(self, spec: Spec, rng: Generator) -> Array:
+        """Flat. What the type cannot hold is moved to the nearest value that it can."""
+        row, draw = type_of(spec.dtype), self._near if self.kind == NEAR else self._spread
+        parts = [_fitted(draw(spec.size, row, rng), row) for _ in range(1 + row.is_complex)]
+        return parts[0] + 1j * parts[1] if row.is_complex else parts[0]
+
+    def _spread(self, count: int, row: DType, rng: Generator) -> Array:
+        """Each power of two is as likely as the next, and the greatest magnitude itself comes up too."""
+        least, most = (min(number, max(row.largest, -float(row.range[0]))) for number in self.numbers)
+        sizes = np.exp2(rng.uniform(math.log2(least), math.log2(most), count))
+        return np.where(rng.random(count) < 1 / 32, most, sizes) * rng.choice(SIGNS[self.kind], count)
+
+    def _near(self, count: int, row: DType, rng: Generator) -> Array:
+        """Neighbours in the type, of which no two are equal unless there are many."""
+        value = np.array(self.numbers[0])
+        spread = min(count + 2, 2 ** min(row.digits - 4, 10) if row.is_inexact else 16)
+        steps = rng.permutation(count + 2)[:count] % spread - spread // 2
+        return np.asarray(value + steps * (ulp(value, row.part.name) if row.is_inexact else 1))
+
+
+def read_ranged_fill(fill: object) -> RangedFill | None:
+    """None for any other fill."""
+    if not (isinstance(fill, str) and (call := _CALL.fullmatch(fill.strip().lower()))):
+        return None
+    try:
+        numbers = tuple(map(float, call[2].split(",")))
+    except ValueError:
+        numbers = ()
+    if call[1] == NEAR:
+        if len(numbers) != 1 or not math.isfinite(numbers[0]):
+            raise ProblemError(f"the fill {fill} needs one finite number, as in near(1.5)")
+    elif len(numbers) != 2 or not 0 < numbers[0] <= numbers[1] < math.inf:
+        raise ProblemError(
+            f"the fill {fill} needs a least and a greatest magnitude above 0, as in {call[1]}(1e-3, 1e6)"
+        )
+    return RangedFill(call[1], numbers)
+
+
+def _fitted(values: Array, row: DType) -> Array:
+    least, most = row.range
+    if row.is_inexact:
+        return np.asarray(np.clip(values, least, most))
+    whole = np.maximum(np.rint(values), least)
+    # float64 rounds the greatest 64-bit integer up and out of range, so that one is put in afterwards.
+    return np.where(
+        whole >= most, np.array(most, row.name), np.where(whole >= most, 0, whole).astype(row.name)
+    )
