@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from vkrun.cli.app import app
-from vkrun.core.errors import ShaderError
+from vkrun.core.errors import ShaderError, UsageError
 from vkrun.spirv import cache
 from vkrun.spirv.build import build_stale, find_stale
 from vkrun.spirv.glslang import Source
@@ -68,6 +68,21 @@ def test_a_build_goes_on_past_failures(glsl, tmp_path):
     build = build_stale(glsl, tmp_path / "built")
     assert build.built == ["plain"] and list(build.failed) == ["wide.two", "wide.four"]
     assert "common.glsl:2: 'nothing'" in build.failed["wide.two"]
+
+
+def test_two_constants_with_one_id_are_refused(glsl, tmp_path):
+    constants = "layout(constant_id = 3) const int A = 1;\nlayout(constant_id = WIDTH + 1) const int B = 1;\n"
+    (glsl / "common.glsl").write_text(constants)
+    build = build_stale(glsl, tmp_path / "built")
+    assert list(build.failed) == ["wide.two"] and "id already used" in build.failed["wide.two"]
+
+
+def test_any_folder_may_have_a_manifest_but_a_name_is_listed_once(glsl, tmp_path):
+    (glsl / "kernels/modules.toml").write_text('[other]\nsource = "kernels/plain.comp"')
+    assert find_stale(glsl, tmp_path)["other"] == "is not built"
+    (glsl / "kernels/modules.toml").write_text('[plain]\nsource = "kernels/plain.comp"')
+    with pytest.raises(UsageError, match="another manifest lists plain too"):
+        find_stale(glsl, tmp_path)
 
 
 def test_line_numbers_hold_whatever_stands_around_the_version(glsl):
