@@ -77,7 +77,8 @@ class _Draft:
 
     def _threads(self) -> list[str]:
         reflection = self._reflection
-        flat = reflection.local_size()[1] == 1 and reflection.local_size_ids[1] is None
+        (width, height, _), (width_id, height_id, _) = reflection.local_size(), reflection.local_size_ids
+        flat = (width > 1 or width_id is not None) and height == 1 and height_id is None
         if self._sizes and not flat:
             return ["OW", "OH", f"N * {_blocks('K', self._first.channels)}"]
         if image := self._first.image and not self._sizes and self._first.image.image:

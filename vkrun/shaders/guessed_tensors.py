@@ -66,7 +66,13 @@ def is_pointer(name: str, kind: Type) -> bool:
 def guess_problem(title: str, ports: Sequence[Port]) -> tuple[Problem, dict[str, int], list[Port]] | None:
     """The first likely op that the ports can serve, its attributes, and the ports with their tensors."""
     inputs, outputs = [p for p in ports if not p.written], [p for p in ports if p.written]
-    for op in _likely_ops(title, inputs):
+    guesses = []
+    for op in (
+        op
+        for likely in _likely_ops(title, inputs)
+        for op in signatures()
+        if f"{op}_".startswith(f"{likely}_")
+    ):
         signature = signatures()[op]
         if not len(signature.inputs) <= len(inputs) <= len(signature.all_inputs):
             continue
@@ -76,8 +82,8 @@ def guess_problem(title: str, ports: Sequence[Port]) -> tuple[Problem, dict[str,
         with suppress(ProblemError):
             problem = make_problem(op, specs, attrs, any_types=True)
             names = iter(problem.outputs)
-            return problem, attrs, named + [replace(port, tensor=next(names, None)) for port in outputs]
-    return None
+            guesses.append((problem, attrs, named + [replace(p, tensor=next(names, None)) for p in outputs]))
+    return min(guesses, key=lambda guess: len(guess[0].outputs) != len(outputs), default=None)
 
 
 def with_own_names(ports: Sequence[Port]) -> list[Port]:
