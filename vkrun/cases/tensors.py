@@ -1,7 +1,6 @@
 """A tensor as written to a TensorSource whose shape, type and values agree."""
 
 import math
-import reprlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,9 +16,12 @@ from vkrun.core.errors import Location, ProblemError, unknown
 from vkrun.core.expressions import evaluate
 from vkrun.core.plan import Spec
 from vkrun.core.problem import check_size
+from vkrun.core.shown import shown
+from vkrun.numerics.fills import read_ranged_fill
 
 AXIS_LIMIT = 32
 _REMEMBERED = 10_000  # in a sweep whose tensors all differ, remembering each would only cost memory
+_RANGED_FILLS = ("magnitudes(LEAST, MOST)", "positive(LEAST, MOST)", "negative(LEAST, MOST)", "near(VALUE)")
 Shape = tuple[int, ...]
 
 
@@ -97,9 +99,9 @@ def read_shape(sizes: Sequence[object], names: Mapping[str, object]) -> Shape:
     shape = []
     for written in sizes:
         size = evaluate(written, names) if isinstance(written, str) else written
-        if type(size) is not int or size < 0:
+        if type(size) is not int or not 0 <= size < 2**64:
             raise ProblemError(
-                f"a size is a whole number that is not negative, not {reprlib.repr(size)}", ("shape",)
+                f"a size is a whole number that is not negative, not {shown(size)}", ("shape",)
             )
         shape.append(size)
     return tuple(shape)
@@ -128,11 +130,13 @@ def _stored(path: Path, key: str | None, shape: Shape | None, dtype: str) -> Ten
 
 
 def _read_fill(fill: object, dtype: str) -> Number | str:
-    if isinstance(fill, str) and fill.strip().lower() in FILLS:
+    if isinstance(fill, str) and (fill.strip().lower() in FILLS or read_ranged_fill(fill)):
         return fill.strip().lower()
     try:
         number = read_number(fill)
     except ProblemError:
-        raise ProblemError(unknown("fill", reprlib.repr(fill).strip("'"), [*FILLS, "a number"])) from None
+        raise ProblemError(
+            unknown("fill", shown(fill).strip("'"), [*FILLS, *_RANGED_FILLS, "a number"])
+        ) from None
     rounded: Number = read_data(number, dtype).item()
     return rounded

@@ -1,12 +1,12 @@
 """Holding plain data to a model, and saying in plain words where it differs."""
 
-import reprlib
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WithJsonSchema
 from pydantic_core import ErrorDetails
 
 from vkrun.core.errors import Location, ProblemError, unknown
+from vkrun.core.shown import shown
 
 
 def _as_text(value: object) -> object:
@@ -49,7 +49,7 @@ def validate(model: type[M], data: object, where: Location = ()) -> M:
 
 
 def _explain(model: type[BaseModel], details: ErrorDetails, where: Location) -> str:
-    kind, keys, value = details["type"], details["loc"], reprlib.repr(details["input"])
+    kind, keys, value = details["type"], details["loc"], shown(details["input"])
     path = [str(key) for key in (*where, *keys)]
     subject, inside = ".".join(path) or "the file", f"in {'.'.join(path[:-1])}: " if path[1:] else ""
     if kind == "extra_forbidden":

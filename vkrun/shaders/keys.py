@@ -83,6 +83,7 @@ def read_shader(
                 name: tensor.model_dump(include={"shape"}, exclude_none=True)
                 for name, tensor in _present(written.inputs).items()
             },
+            "attrs": written.attrs or {},
             "outputs": _dump(written.outputs, buffers),
             "scratch": _dump(written.scratch, buffers),
         },

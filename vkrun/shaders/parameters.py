@@ -3,13 +3,13 @@
 import keyword
 import math
 import re
-import reprlib
 from collections.abc import Collection, Mapping
 from typing import Any
 
 from vkrun.cases.model import CaseModel
 from vkrun.core.errors import ProblemError, unknown
 from vkrun.core.plan import Spec
+from vkrun.core.shown import shown
 
 _DIM = re.compile(r"dim\s*\(\s*(\w+)\s*,\s*(-?\d{1,2})\s*\)")
 
@@ -23,7 +23,9 @@ def read_params(written: CaseModel) -> dict[str, int | float]:
         if name in tensors:
             raise ProblemError(f"params: a tensor is named {name} too", ("params", name))
         if not _is_number(value):
-            raise ProblemError(f"params.{name} must be a number, not {_shown(value)}", ("params", name))
+            raise ProblemError(
+                f"params.{name} must be a number of at most 64 bits, not {shown(value)}", ("params", name)
+            )
     return params
 
 
@@ -44,7 +46,7 @@ def read_ranges(
         where = ("fuzz", key)
         name = key if key in params or key in sizes else _read_axis(key, [*params, *sizes], tensors)
         if not isinstance(span, list) or len(span) != 2 or not all(map(_is_finite, span)):
-            raise ProblemError(f"fuzz.{key} must be [lowest, highest], not {_shown(span)}", where)
+            raise ProblemError(f"fuzz.{key} must be [lowest, highest], not {shown(span)}", where)
         low, high = span
         if low > high:
             raise ProblemError(f"fuzz.{key} runs from {low} down to {high}; write the lowest first", where)
@@ -76,7 +78,3 @@ def _is_number(value: object) -> bool:
 
 def _is_finite(value: Any) -> bool:
     return _is_number(value) and math.isfinite(value)
-
-
-def _shown(value: object) -> str:
-    return "one past 64 bits" if isinstance(value, int) else reprlib.repr(value)
