@@ -3,6 +3,7 @@
 from vkrun.core.device_info import DeviceInfo, choose_device
 from vkrun.core.executor import Executor
 from vkrun.gpu import list_devices, open_device
+from vkrun.sim.device import Simulator
 from vkrun.sim.profile import PREFIX, load_profile, profile_names
 
 
@@ -20,4 +21,6 @@ def describe(choice: str | int | None) -> DeviceInfo:
 
 
 def open_executor(choice: str | int | None, *, validate: bool = False, printf: bool = False) -> Executor:
-    return open_device(choice, validate=validate)
+    if is_simulated(choice):
+        return Simulator(str(choice))
+    return open_device(choice, validate=validate, printf=printf)

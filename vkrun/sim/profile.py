@@ -6,7 +6,7 @@ from pathlib import Path
 
 from vkrun.core.device_info import DeviceInfo
 from vkrun.core.errors import NoDeviceError, unknown
-from vkrun.core.plan import Limits
+from vkrun.core.plan import Limits, MatrixShape
 
 PREFIX = "sim:"
 _FOLDER = Path(__file__).parent / "profiles"
@@ -32,4 +32,5 @@ def load_profile(name: str) -> Profile:
         key: tuple(value) if isinstance(value, list) else value for key, value in table["limits"].items()
     }
     info = DeviceInfo(names.index(name), name, "virtual", "simulator", table["models"], table["api_version"])
+    limits["matrix_shapes"] = tuple(MatrixShape(*shape) for shape in table.get("matrix_shapes", ()))
     return Profile(info, Limits(frozenset(table["features"].split()), **limits))

@@ -1,25 +1,178 @@
 """Running a case's Plan on the simulator too, for the faults that a device may hide."""
 
-from dataclasses import replace
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 from vkrun.cases.case import Case
-from vkrun.core.executor import Executor
-from vkrun.core.plan import Plan
+from vkrun.core.device_info import DeviceInfo
+from vkrun.core.executor import Executor, Outcome
+from vkrun.core.findings import Coverage, Finding, Severity
+from vkrun.core.plan import Array, Limits, Plan
+from vkrun.shaders.running import pack_inputs
+from vkrun.sim.budget import Budget
+from vkrun.sim.code import read_code
+from vkrun.sim.device import Simulator
+from vkrun.sim.simulation import Options, Simulation
+from vkrun.verdict.judge import examine
 from vkrun.verdict.result import CheckOptions, Result
 from vkrun.verdict.samples import Sample
 
+_AUTO_SECONDS = 1.5  # of estimated work, for a whole case
+_CHEAP_SECONDS = 0.1  # after so little, `auto` checks the next set of data too
+
 
 class Sanitizer:
+    """For one case."""
+
     def __init__(self, case: Case, executor: Executor, plan: Plan, options: CheckOptions) -> None:
-        pass
+        self._case, self._executor, self._plan, self._options = case, executor, plan, options
+        self._steps = case.shader.steps if case.shader else ()
+        self._findings: list[Finding] = []
+        self._lines: Counter[tuple[str, int]] = Counter()
+        self._spent: float | None = None  # None until it has run
+        self._extent, self._reason = "none", ""
+        if isinstance(executor, Simulator):
+            self._extent = "all"
+        elif options.sanitize == "never":
+            self._reason = "--sanitize never"
+        elif options.sanitize == "auto" and not case.shader:
+            self._reason = "a built-in kernel is sanitized only under --sanitize always"
+        self._wanted = not self._reason and options.sanitize != "never"
+        self._wanted &= bool(case.shader) or self._extent == "none"
 
     def check(self, sample: Sample) -> str | None:
         """Why the device must not run the Plan, if it must not."""
+        is_first, always = self._spent is None, self._options.sanitize == "always"
+        if not self._wanted or not (always or (self._spent or 0) < _CHEAP_SECONDS):
+            return None
+        inputs, (size, *other_sizes) = pack_inputs(self._case, sample.inputs), self._subgroup_sizes()
+        main = self._simulate(inputs, size, share=0.5 if other_sizes else 1, coverage=self._options.coverage)
+        self._findings += _new(main.findings, self._findings)
+        self._lines.update(main.lines)
+        if is_first and self._extent == "none":
+            self._extent = "all" if main.complete else "sample" if main.finished else "none"
+            ran = f"{main.finished:,} of {main.workgroups:,} workgroups ran"
+            self._reason = "" if main.complete else main.stopped or f"{ran}; --sanitize always runs all"
+        if self._errors(main.findings):
+            return _danger(main)
+        if is_first and not main.stopped:
+            self._try_sizes(other_sizes, main, inputs, sample)
         return None
 
     def annotate(self, result: Result) -> Result:
-        return replace(result, sanitized_reason="this vkrun has no simulator")
+        """On a simulated device, the result has findings of its own."""
+        findings = (*self._findings, *_new(result.findings, self._findings))
+        return replace(
+            result,
+            findings=tuple(finding for finding in findings if not self._waived(finding)),
+            sanitized=self._extent,
+            sanitized_reason=self._reason,
+            coverage=_by_file(self._lines) if self._options.coverage else None,
+        )
+
+    def _simulate(self, inputs: Mapping[str, Array], size: int, share: float, coverage: bool) -> Simulation:
+        spent = self._spent or 0
+        budget = Budget() if self._options.sanitize == "always" else Budget((_AUTO_SECONDS - spent) * share)
+        simulation = Simulation(self._plan, inputs, self._executor.limits, Options(size, budget, coverage))
+        self._spent = spent + budget.spent
+        return simulation
+
+    def _subgroup_sizes(self) -> list[int]:
+        """First the device's, if the case allows it."""
+        own = self._executor.limits.subgroup_size
+        free = [
+            (step, dispatch)
+            for step, dispatch in zip(self._steps, self._plan.steps, strict=False)
+            if read_code(dispatch.module).uses_subgroups and not dispatch.subgroup_size
+        ]
+        # Each device has cooperative matrices of its own shapes, for its own subgroups.
+        if not free or any("cooperativeMatrix" in dispatch.module.features for _, dispatch in free):
+            return [own]
+        allowed = set.intersection(*(set(step.subgroup_sizes) for step, _ in free))
+        return sorted(allowed or {own}, key=lambda size: (size != own, size))
+
+    def _try_sizes(
+        self, sizes: list[int], main: Simulation, inputs: Mapping[str, Array], sample: Sample
+    ) -> None:
+        wrong, unjudged = defaultdict(list), []
+        for number, size in enumerate(sizes):
+            other = self._simulate(inputs, size, share=1 / (len(sizes) - number), coverage=False)
+            if errors := self._errors(other.findings):
+                wrong[errors[0].kind, errors[0].file, errors[0].line].append((size, errors[0].message))
+            elif not (main.complete and other.complete):
+                unjudged.append(size)
+            elif not _same_outputs(main, other) and not self._is_right(other, sample):
+                site = read_code(self._plan.steps[0].module).subgroup_site
+                wrong["", site.file, site.line].append((size, "the outputs are wrong"))
+        for (_, file, line), found in wrong.items():
+            message = (
+                f"with subgroups of {_listed(size for size, _ in found)}, {found[0][1]}\n"
+                "If the shader is not meant for these, list its sizes in shader.subgroup_sizes"
+            )
+            self._findings.append(Finding("subgroup", Severity.WARNING, message, file, line))
+        if unjudged and self._extent == "all":
+            self._extent = "sample"
+            self._reason = f"with subgroups of {_listed(unjudged)}, only some workgroups ran"
+
+    def _is_right(self, simulation: Simulation, sample: Sample) -> bool:
+        replay = _Replay(self._executor.info, self._executor.limits, simulation.outcome())
+        return examine(
+            self._case, replay, self._plan, sample, replace(self._options, reference="numpy")
+        ).right
+
+    def _waived(self, finding: Finding) -> bool:
+        return any(waiver.covers(finding) for step in self._steps for waiver in step.allow)
+
+    def _errors(self, findings: Iterable[Finding]) -> list[Finding]:
+        return [each for each in findings if each.severity is Severity.ERROR and not self._waived(each)]
 
 
-def sanitize(case: Case, executor: Executor, plan: Plan, options: CheckOptions, result: Result) -> Result:
-    return Sanitizer(case, executor, plan, options).annotate(result)
+@dataclass(frozen=True)
+class _Replay:
+    """An executor whose work is done already."""
+
+    info: DeviceInfo
+    limits: Limits
+    outcome: Outcome
+    pipeline_keys: frozenset[str] = field(default_factory=frozenset)
+
+    def execute(self, plan: Plan, inputs: Mapping[str, Array]) -> Outcome:
+        return self.outcome
+
+    def close(self) -> None:
+        pass
+
+
+def _danger(simulation: Simulation) -> str | None:
+    if simulation.endless:
+        return "not run on the device, which an endless loop would hang"
+    if simulation.strays_by_address:
+        return "not run on the device, where a stray write through an address could land anywhere"
+    return None
+
+
+def _new(findings: Iterable[Finding], known: Iterable[Finding]) -> list[Finding]:
+    """Other data finds the same faults, with other examples."""
+
+    def place(finding: Finding) -> object:
+        return finding.kind, finding.severity, finding.file, finding.line or finding.message.partition(",")[0]
+
+    places = set(map(place, known))
+    return [finding for finding in findings if place(finding) not in places]
+
+
+def _same_outputs(first: Simulation, second: Simulation) -> bool:
+    pairs = zip(first.outcome().outputs.values(), second.outcome().outputs.values(), strict=True)
+    return all(a.tobytes() == b.tobytes() for a, b in pairs)
+
+
+def _listed(sizes: Iterable[int]) -> str:
+    return " or ".join(map(str, sizes))
+
+
+def _by_file(lines: Mapping[tuple[str, int], int]) -> Coverage:
+    files: dict[str, dict[int, int]] = {}
+    for (file, line), count in sorted(lines.items()):
+        files.setdefault(file, {})[line] = count
+    return files

@@ -1,0 +1,39 @@
+"""How much the simulator may do.
+
+Work is estimated, in seconds, from what is executed. So the sample of workgroups, and with it the verdict,
+is the same on every machine. The CPU's clock stops only a run that the estimate gets far wrong.
+"""
+
+import math
+import time
+
+_INSTRUCTION = 0.6e-6
+_INSTRUCTION_PER_LANE = 0.25e-9
+_ACCESS = 25e-6
+_ACCESS_PER_CELL = 12e-9
+_CLOCK_MARGIN = 1.6
+
+
+class Exhausted(Exception):
+    pass
+
+
+class Budget:
+    def __init__(self, seconds: float = math.inf) -> None:
+        self.seconds = seconds
+        self.spent = 0.0
+        self._deadline = time.thread_time() + seconds * _CLOCK_MARGIN
+
+    @property
+    def left(self) -> float:
+        return self.seconds - self.spent
+
+    @property
+    def exhausted(self) -> bool:
+        return self.spent > self.seconds or time.thread_time() > self._deadline
+
+    def charge_instructions(self, count: int, lanes: int) -> None:
+        self.spent += count * (_INSTRUCTION + lanes * _INSTRUCTION_PER_LANE)
+
+    def charge_access(self, cells: int) -> None:
+        self.spent += _ACCESS + cells * _ACCESS_PER_CELL

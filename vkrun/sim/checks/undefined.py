@@ -1,0 +1,24 @@
+"""A result that SPIR-V or GLSL leaves undefined is in doubt."""
+
+from collections.abc import Sequence
+
+from vkrun.sim.checks.doubts import Doubts
+from vkrun.sim.code import Site
+from vkrun.sim.lanes import Mask
+from vkrun.sim.values import Scalar, Value, each_scalar, inherit, spoiled
+
+
+def mark_undefined(
+    doubts: Doubts, site: Site, mask: Mask, result: Value, action: str, operands: Sequence[Scalar] = ()
+) -> Value:
+    """`action` is what the lanes of the mask do, with a field for each operand: "divides {0} by zero"."""
+    if not mask:
+        return result
+    batch = mask.batch
+
+    def explain(lane: int) -> str:
+        shown = (str(operand[lane] if operand.ndim else operand) for operand in operands)
+        return f"{batch.name(lane)} {action.format(*shown)}, which has no defined result"
+
+    mark = spoiled(mask.flags, mask.flags, doubts.cause("undefined", site, mask, explain))
+    return each_scalar(lambda scalar: inherit(scalar, [mark]), result)
