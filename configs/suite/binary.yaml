@@ -7,8 +7,8 @@ cases:
     sweep: &every
       - OP: [add, sub, mul, div, floor_div, mod, pow, maximum, minimum, squared_difference,
              equal, not_equal, greater, greater_equal, less, less_equal]
-        T: [float32, float16, int32]
-      - {OP: [atan2, prelu, elu_grad], T: [float32, float16]}
+        T: [float32, float16, bfloat16, int32]
+      - {OP: [atan2, prelu, elu_grad], T: [float32, float16, bfloat16]}
       - {OP: [add, sub, mul], T: complex64}
       - {OP: [equal, not_equal, logical_and, logical_or, logical_xor], T: bool}
     inputs: {a: {shape: [15, 67]}, b: {shape: [15, 67]}}
@@ -26,6 +26,16 @@ cases:
     inputs:
       a: {shape: [12, 1], data: [1e-30, -1e-10, 0.1, 0.99999994, 1.0000001, -7.5, 10, 1000, 16777215, -1e10, 1e20, 3e38]}
       b: {data: [1e-20, -0.001, 0.1, 0.5, 2.5, 3, -3, 7, 31, 127, 1e6, -1e15]}
+  - name: binary-huge-powers   # a logarithm's error counts hundreds of times
+    sweep: {OP: pow, T: float32}
+    inputs:
+      a: {shape: [6, 1], data: [0.7072, 0.7123, 0.7391, 1.3907, 1.4051, 1.4141]}
+      b: {data: [-250.3, -231.77, -200, 180.1, 222.2, 249.99, 255]}
+  - name: binary-exact-powers
+    sweep: {OP: pow, T: float32}
+    inputs:
+      a: {shape: [7, 1], data: [3, -3, 0.75, 7, 27, 255, 4095]}
+      b: {data: [1, 2, 3, 5, 8, 11, 15]}
 
   # One operation for each pair of input and output widths. Where one can, it tells a from b.
   - name: binary-lengths

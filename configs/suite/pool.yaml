@@ -8,6 +8,7 @@ cases:
         T: &types [float32, float16, int32, int8, uint8, bool]
         C: &channels [1, 2, 3, 4, 6, 8, 16, 17, 32, 33, 64, 129]
       - {OP: avg_pool, T: [float32, float16], C: *channels}
+      - {OP: [max_pool, max_pool_with_argmax, avg_pool], T: bfloat16, C: [3, 8]}
     dtype: $T
     inputs: {x: {shape: [2, 7, 9, $C]}}
     attrs: {window: 3, stride: 2, padding: 1}
@@ -59,7 +60,7 @@ cases:
     sweep: {T: [float32, float16], COUNT: [false, true]}
     dtype: $T
     inputs: {x: {shape: [1, 6, 7, 8, 8]}}
-    attrs: {window: 3, stride: 2, padding: [[2, 0], [0, 1], [1, 1]], rounding: ceil, count_padding: $COUNT}
+    attrs: {window: 3, stride: 2, padding: [[2, 0], [0, 1], [1, 1]], rounding: ceil, count_padding: $COUNT, acc_dtype: float32}
 
   - name: pool-index
     op: max_pool_with_argmax
@@ -115,6 +116,15 @@ cases:
     dtype: $T
     inputs: {x: {shape: [2, 33, 35, $C]}}
     attrs: {window: [33, 35]}
+  - name: pool-global-channels-first
+    sweep: {OP: *pools, X: [[2, 5, 7, 7], [2, 3, 32, 36]]}
+    inputs: {x: {shape: $X}}
+    attrs: {window: ["dim(x, 2)", "dim(x, 3)"], layout: nchw}
+  - name: pool-global-ties
+    op: max_pool_with_argmax
+    sweep: {FILL: [integers, special], TIES: [first, last], NAN: [propagate, skip], C: [2, 132]}
+    inputs: {x: {shape: [1, 40, 30, $C], fill: $FILL}}
+    attrs: {window: [40, 30], ties: $TIES, nan: $NAN}
   - name: pool-past-65535-taps
     sweep:
       - {OP: *pools, X: [[1, 70001, 1], [2, 70002, 4]], R: 70001}

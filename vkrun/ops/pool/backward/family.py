@@ -13,7 +13,7 @@ from vkrun.core.errors import ProblemError
 from vkrun.core.family import Signature
 from vkrun.core.plan import Array, Spec
 from vkrun.core.problem import FLOATS
-from vkrun.numerics.data import whole_numbers
+from vkrun.numerics.data import nonzero_whole_numbers
 from vkrun.numerics.intervals import Rules
 from vkrun.ops.pool.backward import reference
 from vkrun.ops.pool.backward.kernels import KERNELS
@@ -36,6 +36,7 @@ class BackwardPoolFamily(WindowFamily[BackwardPool]):
                 (*(name for name in ATTRIBUTES[reversal.forward] if name != "acc_dtype"), "input_shape"),
                 positions=("indices",),
                 keeps_type=True,
+                selects=op == "max_unpool",
             )
             for op, reversal in REVERSALS.items()
         }
@@ -53,8 +54,7 @@ class BackwardPoolFamily(WindowFamily[BackwardPool]):
     def exact_data(self, problem: BackwardPool, name: str, rng: Generator) -> Array | None:
         if name == "indices":
             return _pooled_indices(problem, rng)
-        values = whole_numbers(problem.inputs[name], rng, -4, 3)
-        return values + (values >= 0)  # never zero, so every window counts
+        return nonzero_whole_numbers(problem.inputs[name], rng, 4)
 
     def real_data(self, problem: BackwardPool, name: str, rng: Generator) -> Array | None:
         if name != "indices":
