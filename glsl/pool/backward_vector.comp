@@ -48,11 +48,10 @@ void gather(Patch own, uvec3 window, uvec3 distance) {
     UNROLLED(i, ROWS) {
         UNROLLED(j, COLUMNS) {
             uvec3 offset = uvec3(j, i, 0);
-            if (!is_tap(distance + offset)) continue;
             uint place =
                 (INDEX_BY_TAP == 1 ? tap_number(distance + offset) : input_pixel(offset)) * PLACE_STEP;
             UNROLLED(lane, LANES) {
-                bool taken = exists && (AVERAGES == 1 || places[lane] == place);
+                bool taken = exists && is_tap(distance + offset) && (AVERAGES == 1 || places[lane] == place);
                 cells[i][j].at[lane] =
                     taken ? joined(cells[i][j].at[lane], values.at[lane]) : cells[i][j].at[lane];
             }

@@ -71,19 +71,21 @@ void main() {
             uint row_start = (image * INPUT_PIXELS + input_pixel(position)) * INTERLEAVED + channel;
             Winners winners = search_row(row_start, kd * PLACE_STEPS.z + row * PLACE_STEPS.y, begin.x, end.x);
             UNROLLED(i, ROWS) {
-                if (row - i * STRIDE_H >= KH) continue;
-                offer(best[i], winners, empty[i]);
-                empty[i] = false;
+                if (row - i * STRIDE_H < KH) {
+                    offer(best[i], winners, empty[i]);
+                    empty[i] = false;
+                }
             }
         }
     }
 
     UNROLLED(i, ROWS) {
         uvec3 position = corner + uvec3(0, i * DILATION_H, 0);
-        if (position.y >= OH) continue;
-        uint first_output = (image * OUTPUT_PIXELS + output_pixel(position)) * INTERLEAVED + channel;
-        store_lanes(y, first_output, best[i].values);
-        uint origin_place = INDEX_BY_TAP == 1 ? -(i * STRIDE_H * KW) : input_pixel(origin);
-        if (WITH_INDICES == 1) store_indices(first_output, image, channel, origin_place, best[i]);
+        if (position.y < OH) {
+            uint first_output = (image * OUTPUT_PIXELS + output_pixel(position)) * INTERLEAVED + channel;
+            store_lanes(y, first_output, best[i].values);
+            uint origin_place = INDEX_BY_TAP == 1 ? -(i * STRIDE_H * KW) : input_pixel(origin);
+            if (WITH_INDICES == 1) store_indices(first_output, image, channel, origin_place, best[i]);
+        }
     }
 }

@@ -42,10 +42,9 @@ void read_taps(Team team, uint first_lane, uint begin, uint end) {
             if (exists[i]) pieces[i] = load_packed(x, pixel * INTERLEAVED + first_lane);
         }
         UNROLLED(i, AT_ONCE) {
-            if (!exists[i]) continue;
             UNROLLED(lane, LANES) {
                 uint tap = (first + i * DOWN) * FOLD + (FOLD == 1 ? 0 : (first_lane + lane) / INTERLEAVED);
-                own[lane] = followed_by(own[lane], unpack(pieces[i], lane), tap);
+                if (exists[i]) own[lane] = followed_by(own[lane], unpack(pieces[i], lane), tap);
             }
         }
     }

@@ -34,6 +34,14 @@ Lanes lanes_or_zeros(bool exists, Buffer source, uint index) {
     return unpack_lanes(bits);
 }
 
+void accumulate(uint kh, Lanes cells[CELLS], uint first_cell, Lanes slope) {
+    UNROLLED(kw, ROW_TAPS) {
+        UNROLLED(lane, LANES)
+            sums[kh][kw].at[lane] =
+                multiply_add(cells[first_cell + kw].at[lane], slope.at[lane], sums[kh][kw].at[lane]);
+    }
+}
+
 void add_patch(uint number, uint run, uint first_tap) {
     uint image = number;
     uvec3 corner = peel_patch(image, PATCH),
@@ -58,24 +66,22 @@ void add_patch(uint number, uint run, uint first_tap) {
         UNROLLED(i, ROWS) {
             uint kh = row - i * COLUMN_STRIDE;
             UNROLLED(j, COLUMNS) {
-                if (kh >= TAP_ROWS || !exists[i][j]) continue;  // zero times an infinite x would be NaN
-                UNROLLED(kw, ROW_TAPS) {
-                    UNROLLED(lane, LANES) {
-                        float cell = cells[j * ROW_STRIDE + kw].at[lane];
-                        sums[kh][kw].at[lane] =
-                            multiply_add(cell, slopes[i][j].at[lane], sums[kh][kw].at[lane]);
-                    }
-                }
+                // An output past the edge is left out: zero times an infinite x would be NaN.
+                if (kh < TAP_ROWS && exists[i][j]) accumulate(kh, cells, j * ROW_STRIDE, slopes[i][j]);
             }
         }
     }
 }
 
-// Adds one row of taps over the walkers.
-void deliver_row(Lanes row[ROW_TAPS], uint split, uint first_tap, uint first_channel) {
+// Adds one row of taps over the walkers. Registers are never indexed by a variable, so the row is searched
+// for.
+void deliver_row(uint row, uint split, uint first_tap, uint first_channel) {
     uint thread = gl_LocalInvocationID.x, channels = ACROSS * LANES;
-    UNROLLED(kw, ROW_TAPS) {
-        UNROLLED(lane, LANES) walker_sums[(kw * THREADS + thread) * LANES + lane] = row[kw].at[lane];
+    UNROLLED(tap, TAP_ROWS * ROW_TAPS) {
+        uint kh = tap / ROW_TAPS, kw = tap % ROW_TAPS;
+        if (kh == row) {
+            UNROLLED(lane, LANES) walker_sums[(kw * THREADS + thread) * LANES + lane] = sums[kh][kw].at[lane];
+        }
     }
     barrier();
     for (uint number = thread; number < ROW_TAPS * channels; number += THREADS) {
@@ -104,5 +110,6 @@ void main() {
         ROLLED for (uint number = split * SPLIT_PATCHES + walker; number < end; number += DOWN)
             add_patch(number, run, first_tap);
     }
-    UNROLLED(kh, TAP_ROWS) deliver_row(sums[kh], split, first_tap + kh * ROW_TAPS, first_run * LANES);
+    for (uint kh = 0; kh < TAP_ROWS; ++kh)
+        deliver_row(kh, split, first_tap + kh * ROW_TAPS, first_run * LANES);
 }
