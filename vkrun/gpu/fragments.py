@@ -49,6 +49,6 @@ def _mma_places() -> Array:
     lane, element = np.indices((_MMA_SUBGROUP, _MMA_SIDE**2 // _MMA_SUBGROUP))
     across, along = lane // 4, lane % 4 * 2 + element % 2
     inner_block, outer_block = element // 2 % 2 * 8, element // 4 * 8
-    a = (across + inner_block) * _MMA_SIDE + along + outer_block
+    a = (across + outer_block) * _MMA_SIDE + along + inner_block
     b = (along + inner_block) * _MMA_SIDE + across + outer_block
     return np.stack([a, b, a])
