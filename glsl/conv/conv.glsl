@@ -75,6 +75,12 @@ vec2 parameters_of(uint filter_number) {
     return vec2(per_filter(alpha, destination_of(filter_number).channel * ALPHA_STRIDE, ALPHA_BYTES), 0);
 }
 
+Value finished(Value sum, Value own_bias, vec2 parameters) {
+    precise Value biased = BIAS_BYTES == 0 ? sum : sum + own_bias;
+    if (fixed_ACTIVATION == int(LINEAR)) return biased;  // known early, which spares the compiler much work
+    return activate(ACTIVATION, parameters, biased);
+}
+
 // `precise`, so that no pipeline reorders a sum and all give the same bits.
 Value multiply_add(Value a, Value b, Value sum) {
 #if IS_FLOAT

@@ -30,8 +30,7 @@ Filters group_filters_at(uint group, uint group_filter) {
 }
 
 Value finished(Filters filters, uint lane, Value sum) {
-    precise Value biased = BIAS_BYTES == 0 ? sum : sum + filters.biases.at[lane];
-    return activate(ACTIVATION, filters.parameters[lane], biased);
+    return finished(sum, filters.biases.at[lane], filters.parameters[lane]);
 }
 
 // The pixel counts through the whole batch.

@@ -16,11 +16,12 @@ layout(constant_id = 74) const uint STEP = 32;
 layout(constant_id = 75) const bool PREFETCH = false;  // the weights too, at a cost in registers
 
 const uint ACROSS = TILE_FILTERS / OWN_FILTERS;  // subgroups
-const uint OWN_ROWS = OWN_PIXELS / FRAGMENT, OWN_COLUMNS = OWN_FILTERS / FRAGMENT, DEPTH = STEP / FRAGMENT;
+const uint OWN_ROWS = OWN_PIXELS / FRAGMENT_ROWS, OWN_COLUMNS = OWN_FILTERS / FRAGMENT_COLUMNS;
+const uint DEPTH = STEP / FRAGMENT_DEPTH;
 const uint STEP_PIECES = STEP / 8, ROW_PIECES = STEP_PIECES + 1;  // the spare one spreads rows over the banks
 const uint ROWS_AT_ONCE = THREADS / STEP_PIECES, INPUT_LOADS = TILE_PIXELS / ROWS_AT_ONCE;
 const uint INPUT_PIECES = TILE_PIXELS * ROW_PIECES;
-const uint SUM_ROW_PIECES = OWN_FILTERS / 4 + 1, SUM_PIECES = FRAGMENT * SUM_ROW_PIECES;
+const uint SUM_ROW_PIECES = OWN_FILTERS / 4 + 1, SUM_PIECES = FRAGMENT_ROWS * SUM_ROW_PIECES;
 const uint ALL_SUM_PIECES = THREADS / SUBGROUP * SUM_PIECES;
 
 // First a step of inputs; at the end, a row of sum fragments for each subgroup.
@@ -42,14 +43,14 @@ void fetch_inputs(uint product) {
 
 // Fragment (k, j) of this subgroup, in the step that starts at that product.
 WeightFragment load_weights(Tile tile, uint product, uint k, uint j) {
-    uint first = first_weight(tile, 8) + product * (TILE_FILTERS / 8) + own_filter * SIDE_PIECES;
-    uint offset = (k * TILE_FILTERS / FRAGMENT + j) * FRAGMENT_PIECES;
+    uint first = first_weight(tile, 8) + product * (TILE_FILTERS / 8) + own_filter * DEPTH_PIECES;
+    uint offset = (k * TILE_FILTERS / FRAGMENT_COLUMNS + j) * WEIGHT_PIECES;
     WeightFragment weights;
-    if (is_dealt(weights)) {
+    if (DEALT) {
         uvec4 bits = Read16(w).at[first + gl_SubgroupInvocationID + offset];
         UNROLLED(lane, 8) weights[lane] = unpackFloat2x16(bits[lane / 2])[lane % 2];
     } else {
-        coopMatLoad(weights, Read16(w).at, first + offset, SIDE_PIECES, BY_COLUMNS);
+        coopMatLoad(weights, Read16(w).at, first + offset, DEPTH_PIECES, BY_COLUMNS);
     }
     return weights;
 }
@@ -58,7 +59,7 @@ void multiply(Tile tile, uint product) {
     UNROLLED(k, DEPTH) {
         InputFragment inputs[OWN_ROWS];
         UNROLLED(i, OWN_ROWS) {
-            uint first = (own_pixel + i * FRAGMENT) * ROW_PIECES + k * SIDE_PIECES;
+            uint first = (own_pixel + i * FRAGMENT_ROWS) * ROW_PIECES + k * DEPTH_PIECES;
             coopMatLoad(inputs[i], pieces, first, ROW_PIECES, BY_ROWS);
         }
         UNROLLED(j, OWN_COLUMNS) {
@@ -70,25 +71,32 @@ void multiply(Tile tile, uint product) {
     }
 }
 
+// Only constants may index the sums, or they would leave the registers.
+void share_sums(uint first, uint fragment_row) {
+    UNROLLED(i, OWN_ROWS) {
+        if (i == fragment_row)
+            UNROLLED(j, OWN_COLUMNS)
+                coopMatStore(sums[i][j], pieces, first + j * FRAGMENT_COLUMNS / 4, SUM_ROW_PIECES, BY_ROWS);
+    }
+}
+
 // A row of fragments at a time goes through shared memory, so that each invocation gets 8 neighbouring sums.
 void deliver_sums(Tile tile) {
     const uint ROW_RUNS = OWN_FILTERS / 8, ROWS = SUBGROUP / ROW_RUNS;
     uint first = gl_SubgroupID * SUM_PIECES, run = gl_SubgroupInvocationID % ROW_RUNS;
     uint group_filter = tile.first_filter + own_filter + run * 8;
     Filters filters = group_filters_at(tile.group, group_filter);
-    UNROLLED(i, OWN_ROWS) {
-        UNROLLED(j, OWN_COLUMNS)
-            coopMatStore(sums[i][j], pieces, first + j * FRAGMENT / 4, SUM_ROW_PIECES, BY_ROWS);
+    for (uint i = 0; i < OWN_ROWS; ++i) {
+        share_sums(first, i);
         subgroupBarrier();
-        for (uint pass = 0; pass * ROWS < FRAGMENT; ++pass) {
-            uint row = pass * ROWS + gl_SubgroupInvocationID / ROW_RUNS;
-            if (ROWS > FRAGMENT && row >= FRAGMENT) break;
+        for (uint row = gl_SubgroupInvocationID / ROW_RUNS; row < FRAGMENT_ROWS; row += ROWS) {
             Lanes lanes;
             UNROLLED(quad, 2) {
                 vec4 values = uintBitsToFloat(pieces[first + row * SUM_ROW_PIECES + run * 2 + quad]);
                 UNROLLED(lane, 4) lanes.at[quad * 4 + lane] = values[lane];
             }
-            deliver(tile, filters, tile.first_pixel + own_pixel + i * FRAGMENT + row, group_filter, lanes);
+            deliver(tile, filters, tile.first_pixel + own_pixel + i * FRAGMENT_ROWS + row, group_filter,
+                    lanes);
         }
         subgroupBarrier();
     }

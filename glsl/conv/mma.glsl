@@ -26,7 +26,7 @@ Operand operand_in(uint word, uint which) { return uintBitsToBFloat16EXT(unpackU
 
 // Each argument has four operands of one row.
 InputFragment input_fragment(uvec2 upper, uvec2 lower) {
-    uvec4 words = uvec4(upper.x, lower.x, upper.y, lower.y);
+    uvec4 words = uvec4(upper, lower);
     InputFragment inputs;
     UNROLLED(element, 8) inputs[element] = operand_in(words[element / 2], element % 2);
     return inputs;
@@ -41,5 +41,5 @@ WeightFragment weight_fragment(uvec4 words) {
 
 // The invocation's four sums in its upper (0) or lower (1) row.
 vec4 sums_in_row(SumFragment sums, uint row) {
-    return vec4(sums[2 * row], sums[2 * row + 1], sums[2 * row + 4], sums[2 * row + 5]);
+    return vec4(sums[4 * row], sums[4 * row + 1], sums[4 * row + 2], sums[4 * row + 3]);
 }

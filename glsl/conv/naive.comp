@@ -20,7 +20,7 @@ void main() {
     uint group = place.channel, group_filter = peel(group, GROUP_FILTERS),
          first_channel = group * GROUP_CHANNELS;
 
-    precise Sum sum = BEGIN == 0 ? Sum(0) : Sums(partial).at[offset];
+    precise Sum sum = BEGIN == 0 ? Sum(0) : Sums(uvec2(partial)).at[offset];
     for (uint product = BEGIN; product < END; ++product) {
         uint tap = product, channel = peel(tap, GROUP_CHANNELS);
         uvec3 position = window_origin(place.position) + tap_coordinates(tap) * DILATION;
@@ -31,7 +31,7 @@ void main() {
     }
 
     if (END < PRODUCTS) {
-        Sums(partial).at[offset] = sum;
+        Sums(uvec2(partial)).at[offset] = sum;
     } else {
         precise Sum biased = sum + Sum(bias_of(place.channel));
         uint target =

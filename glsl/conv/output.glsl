@@ -1,7 +1,8 @@
 // Where a sum goes in y. A conv that is a step of a transposed one scatters its outputs: position p of phase
 // f goes to p * Y_STRIDE + Y_START + f, and a group's filters are [phase][channel].
 
-SIZE(44, SCATTERS);
+layout(constant_id = 99) const bool SCATTERS = false;
+
 SIZE(45, Y_W);
 SIZE(46, Y_H);
 SIZE(47, Y_D);
@@ -17,8 +18,8 @@ SIZE(56, PHASES_D);
 
 const uint NOWHERE = ~0u;
 
-uint Y_GROUP_CHANNELS = SCATTERS == 0 ? GROUP_FILTERS : GROUP_FILTERS / (PHASES_W * PHASES_H * PHASES_D);
-uint Y_CHANNELS = SCATTERS == 0 ? K : G * Y_GROUP_CHANNELS;
+uint Y_GROUP_CHANNELS = !SCATTERS ? GROUP_FILTERS : GROUP_FILTERS / (PHASES_W * PHASES_H * PHASES_D);
+uint Y_CHANNELS = !SCATTERS ? K : G * Y_GROUP_CHANNELS;
 
 struct Destination {
     uint channel;
@@ -26,7 +27,7 @@ struct Destination {
 };
 
 Destination destination_of(uint filter_number) {
-    if (SCATTERS == 0) return Destination(filter_number, uvec3(0));
+    if (!SCATTERS) return Destination(filter_number, uvec3(0));
     uint group = filter_number, channel = peel(group, Y_GROUP_CHANNELS);
     uvec3 phase = peel(group, uvec3(PHASES_W, PHASES_H, PHASES_D));
     return Destination(group * Y_GROUP_CHANNELS + channel, phase);
@@ -35,7 +36,7 @@ Destination destination_of(uint filter_number) {
 // The pixel counts through the whole batch. A scattered sum may fall outside y, and then goes NOWHERE.
 uint output_offset(uint pixel, uint filter_number) {
     uint image = pixel;
-    if (SCATTERS == 0) {
+    if (!SCATTERS) {
         if (CHANNELS_FIRST == 0) return pixel * K + filter_number;
         uint image_pixel = peel(image, OUTPUT_PIXELS);
         return element(image, image_pixel, filter_number, OUTPUT_PIXELS, K);
@@ -47,4 +48,4 @@ uint output_offset(uint pixel, uint filter_number) {
     return element(image, (at.z * Y_H + at.y) * Y_W + at.x, destination.channel, Y_W * Y_H * Y_D, Y_CHANNELS);
 }
 
-bool is_in_output(uint offset) { return SCATTERS == 0 || offset != NOWHERE; }
+bool is_in_output(uint offset) { return !SCATTERS || offset != NOWHERE; }

@@ -1,5 +1,5 @@
 #version 460
-// Writes the packed weights to y for matrix.comp, a fragment to a subgroup. Where it can, it deals each
+// Writes the packed weights to y for matrix.comp, a fragment to a subgroup. If DEALT, it deals each
 // fragment out, so that the 8 weights which one invocation holds are one piece. Which weights those are is
 // the driver's choice, so the driver is asked to load them.
 
@@ -7,12 +7,12 @@
 #include "conv/fragments.glsl"
 #include "conv/packing.glsl"
 
-shared uvec4 pieces[FRAGMENT_PIECES];
+shared uvec4 pieces[WEIGHT_PIECES];
 
 void main() {
-    if (workgroup_number() >= PACKED_WEIGHTS / (FRAGMENT * FRAGMENT)) return;
-    uint first = workgroup_number() * FRAGMENT_PIECES;
-    for (uint piece = gl_SubgroupInvocationID; piece < FRAGMENT_PIECES; piece += SUBGROUP) {
+    if (workgroup_number() >= PACKED_WEIGHTS / (FRAGMENT_COLUMNS * FRAGMENT_DEPTH)) return;
+    uint first = workgroup_number() * WEIGHT_PIECES;
+    for (uint piece = gl_SubgroupInvocationID; piece < WEIGHT_PIECES; piece += SUBGROUP) {
         uvec4 bits = uvec4(0);
         ROLLED for (uint lane = 0; lane < 8; ++lane)
             pack(bits, lane, packed_weight((first + piece) * 8 + lane));
@@ -21,10 +21,10 @@ void main() {
     barrier();
 
     WeightFragment weights;
-    coopMatLoad(weights, pieces, 0, SIDE_PIECES, BY_COLUMNS);
-    for (uint piece = gl_SubgroupInvocationID; piece < FRAGMENT_PIECES; piece += SUBGROUP) {
+    coopMatLoad(weights, pieces, 0, DEPTH_PIECES, BY_COLUMNS);
+    for (uint piece = gl_SubgroupInvocationID; piece < WEIGHT_PIECES; piece += SUBGROUP) {
         uvec4 bits = pieces[piece];
-        if (is_dealt(weights)) {
+        if (DEALT) {
             UNROLLED(word, 4) bits[word] = packFloat2x16(f16vec2(weights[2 * word], weights[2 * word + 1]));
         }
         Write16(y).at[first + piece] = bits;

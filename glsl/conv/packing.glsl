@@ -18,6 +18,6 @@ Value packed_weight(uint offset) {
     if (PACKED_GROUPS != G) filter_number %= GROUP_FILTERS;
 
     Product product = product_at(product_number);
-    if (filter_number >= GROUP_FILTERS || product.channel >= GROUP_CHANNELS) return Value(0);
+    if (group >= G || filter_number >= GROUP_FILTERS || product.channel >= GROUP_CHANNELS) return Value(0);
     return activated_weight(group, filter_number, tap_coordinates(product.tap), product.channel);
 }

@@ -2,6 +2,8 @@
 // Convolution on the matrix units, with the inputs kept in shared memory for all taps of a plane. A fragment
 // is 16 neighbouring columns of a row, and one load of it serves every row of outputs whose window holds it.
 // Each subgroup takes its weights straight from memory, and writes y straight from its sums.
+//
+// No loop here has a `continue`: NVIDIA's compiler would leave it rolled, and the sums in memory.
 
 #include "common/prelude.glsl"
 #include "conv/mma.glsl"
@@ -63,24 +65,30 @@ InputFragment load_inputs(uint first, uint span, uint first_tap) {
     return input_fragment(upper, lower);
 }
 
+// Adds the n-th of the rows that a stage meets to each row of outputs whose window holds it.
+void multiply_row(uint first, uint first_tap, uint phase, uint n) {
+    UNROLLED(span, SPANS) {
+        InputFragment inputs = load_inputs(first, span, first_tap);
+        UNROLLED(tap, STAGE_TAPS) {
+            uint i = (n - tap) * SPANS + span;
+            if (n - tap < OWN_ROWS && phase + tap * ROW_PHASES < TAPS_H) {
+                UNROLLED(j, FILTER_FRAGMENTS)
+                    sums[i][j] = coopMatMulAdd(inputs, weight_fragment(weights[0][tap][j]), sums[i][j]);
+            }
+        }
+    }
+}
+
 void multiply(uint side, uint stage) {
     uint slice = stage, phase = peel(slice, ROW_PHASES), weight_term = peel(slice, WEIGHT_TERMS);
     uint first_tap = peel(slice, ROW_FRAGMENTS) * FRAGMENT_TAPS;
     UNROLLED(input_term, INPUT_TERMS) {
-        if (input_term + weight_term >= WEIGHT_TERMS) continue;  // too small to matter
         UNROLLED(n, OWN_ROWS + STAGE_TAPS - 1) {
             uint row = phase + n * ROW_STRIDE;
-            if (row >= INPUT_ROWS) continue;
             uint first = side + input_term * TERM_QUADS + slice * SLICE_QUADS + quads_to(row, first_tap);
-            UNROLLED(span, SPANS) {
-                InputFragment inputs = load_inputs(first, span, first_tap);
-                UNROLLED(tap, STAGE_TAPS) {
-                    if (n - tap >= OWN_ROWS || phase + tap * ROW_PHASES >= TAPS_H) continue;
-                    uint i = (n - tap) * SPANS + span;
-                    UNROLLED(j, FILTER_FRAGMENTS)
-                        sums[i][j] = coopMatMulAdd(inputs, weight_fragment(weights[0][tap][j]), sums[i][j]);
-                }
-            }
+            // The product of the two last terms is too small to matter.
+            if (row < INPUT_ROWS && input_term + weight_term < WEIGHT_TERMS)
+                multiply_row(first, first_tap, phase, n);
         }
     }
 }
@@ -108,37 +116,53 @@ uint handed_quad(uint i, uint j, uint pair, uint distance) {
     return ((fragment * (SUM_PARTS - 1) + distance - 1) * 4 + pair) * 32 + gl_SubgroupInvocationID;
 }
 
-void add_parts() {
-    UNROLLED(i, OWN_FRAGMENTS) {
-        if (finishes(i)) continue;
-        uint distance = (part + SUM_PARTS - i % SUM_PARTS) % SUM_PARTS;
-        UNROLLED(j, FILTER_FRAGMENTS) {
-            UNROLLED(pair, 4) {
-                vec4 total = totals[i][j][pair / 2];
-                quads[handed_quad(i, j, pair, distance)] =
-                    floatBitsToUint(pair % 2 == 0 ? total.xy : total.zw);
-            }
-        }
-    }
-    barrier();
-    UNROLLED(i, OWN_FRAGMENTS) {
-        if (!finishes(i)) continue;
-        UNROLLED(other, SUM_PARTS - 1) {
-            UNROLLED(j, FILTER_FRAGMENTS) {
-                UNROLLED(row, 2) {
-                    uvec4 bits = uvec4(quads[handed_quad(i, j, 2 * row, other + 1)],
-                                       quads[handed_quad(i, j, 2 * row + 1, other + 1)]);
-                    precise vec4 total = totals[i][j][row] + uintBitsToFloat(bits);
-                    totals[i][j][row] = total;
-                }
-            }
+void hand_over(uint i) {
+    uint distance = (part + SUM_PARTS - i % SUM_PARTS) % SUM_PARTS;
+    UNROLLED(j, FILTER_FRAGMENTS) {
+        UNROLLED(row, 2) {
+            quads[handed_quad(i, j, 2 * row, distance)] = floatBitsToUint(totals[i][j][row].xy);
+            quads[handed_quad(i, j, 2 * row + 1, distance)] = floatBitsToUint(totals[i][j][row].zw);
         }
     }
 }
 
+void take_over(uint i, uint distance) {
+    UNROLLED(j, FILTER_FRAGMENTS) {
+        UNROLLED(row, 2) {
+            uvec4 bits = uvec4(quads[handed_quad(i, j, 2 * row, distance)],
+                               quads[handed_quad(i, j, 2 * row + 1, distance)]);
+            precise vec4 total = totals[i][j][row] + uintBitsToFloat(bits);
+            totals[i][j][row] = total;
+        }
+    }
+}
+
+void add_parts() {
+    UNROLLED(i, OWN_FRAGMENTS) {
+        if (!finishes(i)) hand_over(i);
+    }
+    barrier();
+    UNROLLED(i, OWN_FRAGMENTS) {
+        if (finishes(i))
+            UNROLLED(other, SUM_PARTS - 1) take_over(i, other + 1);
+    }
+}
+
+const uint RUNS = 4 * FILTER_FRAGMENTS / LANES;  // of filters, in one invocation
+Filters filters[RUNS];
+
+void deliver_pixel(uint pixel, uint i, uint fragment_row) {
+    UNROLLED(run, RUNS) {
+        Lanes lanes;
+        UNROLLED(lane, LANES) {
+            uint n = run * LANES + lane;
+            lanes.at[lane] = totals[i][n / 4][fragment_row][n % 4];
+        }
+        emit(filters[run], WHOLE_RUNS, pixel, lanes);
+    }
+}
+
 void deliver(uint own_column, uint group, uint own_filter) {
-    const uint RUNS = 4 * FILTER_FRAGMENTS / LANES;
-    Filters filters[RUNS];
     UNROLLED(run, RUNS) filters[run] = group_filters_at(group, own_filter + filter_of(t, run * LANES));
     UNROLLED(column, 2 * SPANS) {
         uint image = own_column + column * 8 + g;
@@ -146,14 +170,8 @@ void deliver(uint own_column, uint group, uint own_filter) {
         uint first_pixel = image * OUTPUT_PIXELS + output_pixel(corner);
         UNROLLED(row, OWN_ROWS) {
             uint i = row * SPANS + column / 2;
-            if (!finishes(i) || image >= N || corner.y + row * DILATION_H >= OH) continue;
-            UNROLLED(run, RUNS) {
-                Lanes lanes;
-                UNROLLED(lane, LANES) {
-                    uint n = run * LANES + lane;
-                    lanes.at[lane] = totals[i][n / 4][column % 2][n % 4];
-                }
-                emit(filters[run], WHOLE_RUNS, first_pixel + row * DILATION_H * OW, lanes);
+            if (finishes(i) && image < N && corner.y + row * DILATION_H < OH) {
+                deliver_pixel(first_pixel + row * DILATION_H * OW, i, column % 2);
             }
         }
     }

@@ -91,20 +91,20 @@ void fetch_inputs(uint step) {
     }
 }
 
+void share_cell(uint quad, uvec4 bits) {
+#if IN == FLOAT32
+    vec2 front = uintBitsToFloat(bits.xy), back = uintBitsToFloat(bits.zw);
+    UNROLLED(term, INPUT_TERMS) quads[quad + term * TERM_QUADS] = uvec2(take_terms(front), take_terms(back));
+#else
+    quads[quad] = RUN == 1 ? bits.xz | bits.yw << 16 : bits.xy;
+    if (RUN == 8) quads[quad + 1] = bits.zw;
+#endif
+}
+
 void share_inputs(uint side) {
     uint first =
         side + fetched_channel / SLICE * SLICE_QUADS + first_cell * CELL_QUADS + fetched_channel % SLICE / 4;
     UNROLLED(load, LOADS) {
-        if (!has_cell(load)) continue;
-        uint quad = first + load * CELLS_AT_ONCE * CELL_QUADS;
-        uvec4 bits = fetched[load];
-#if IN == FLOAT32
-        vec2 front = uintBitsToFloat(bits.xy), back = uintBitsToFloat(bits.zw);
-        UNROLLED(term, INPUT_TERMS)
-            quads[quad + term * TERM_QUADS] = uvec2(take_terms(front), take_terms(back));
-#else
-        quads[quad] = RUN == 1 ? bits.xz | bits.yw << 16 : bits.xy;
-        if (RUN == 8) quads[quad + 1] = bits.zw;
-#endif
+        if (has_cell(load)) share_cell(first + load * CELLS_AT_ONCE * CELL_QUADS, fetched[load]);
     }
 }

@@ -57,7 +57,7 @@ def test_the_matrix_kernel_declines_a_tile_too_small_for_its_subgroups(fragment,
 
 def test_a_missing_feature_is_named():
     assert plans.make_plan(adding((4,)), Limits(BASIC)).kernel == "vector"
-    with pytest.raises(UnsupportedError, match="shaderFloat16"):
+    with pytest.raises(UnsupportedError, match="storageBuffer16BitAccess"):
         plans.make_plan(adding((4,), "float16"), Limits(BASIC))
 
 

@@ -78,7 +78,7 @@ class Builder:
     ) -> None:
         """Add a step.
 
-        `sizes` may hold more than the shader asks for. A generic pipeline reads all but the `fixed` ones at
+        `sizes` may hold more than the shader asks for, constants too. A generic pipeline reads all but the `fixed` ones at
         run time. `arguments` are push constants, with a slot's name for an address. A step that `prepares`
         depends on the weights alone, and runs too seldom to be worth a pipeline of its own.
         """
@@ -88,6 +88,7 @@ class Builder:
             "PACKS_TO_NEAREST": self.limits.packs_to_nearest,
             **(constants or {}),
         }
+        values |= {name: sizes[name] for name in sizes.keys() & reflection.constants.keys() - values.keys()}
         table = [0] * _SIZE_IDS
         for name, number in _size_ids(module).items():
             if sizes[name] >= 0 and (name in fixed or (self.specialize and not prepares)):

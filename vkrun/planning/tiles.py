@@ -50,10 +50,11 @@ class Tiles:
     medium: Sequence[Tile]  # the same for 128
     wide: Sequence[Tile]
     overhead: int  # a workgroup's start and end, as a number of products
+    odd: Sequence[Tile] = ()  # one of these replaces the largest tile where it wastes less
 
     @property
     def all(self) -> list[Tile]:
-        return list(dict.fromkeys((*self.narrow, *self.medium, *self.wide)))
+        return list(dict.fromkeys((*self.narrow, *self.medium, *self.wide, *self.odd)))
 
     def choose(self, shape: GemmShape, limits: Limits) -> tuple[Tile, int]:
         filters = shape.columns
@@ -61,6 +62,8 @@ class Tiles:
             tiles = self.narrow
         else:
             tiles = self.medium if round_up(filters, 128) >= 1.25 * round_up(filters, 64) else self.wide
+        best = max((tiles[-1], *self.odd), key=lambda tile: tile.rate / round_up(filters, tile.filters))
+        tiles = (*tiles[:-1], best)
         return min(_options(shape, limits, tiles), key=lambda option: self._time(shape, limits, *option))
 
     def options(self, shape: GemmShape, limits: Limits) -> Iterator[tuple[Tile, int]]:

@@ -9,7 +9,7 @@ from typing import Any
 from vkrun.core.chooser import Chooser, Document
 from vkrun.core.family import RunNaive, Signature
 from vkrun.core.plan import Array
-from vkrun.numerics.intervals import Expected, Rules
+from vkrun.numerics.intervals import Expected, Rules, is_narrow
 from vkrun.ops.conv import data, fuzzing
 from vkrun.ops.conv.correlate import correlate_naive
 from vkrun.ops.conv.kernels import KERNELS
@@ -56,6 +56,9 @@ class ConvFamily(WindowFamily[Conv]):
 
     def takes_extremes(self, attrs: Mapping[str, Any]) -> bool:
         return attrs.get("math") != "fast"
+
+    def declares_overflow(self, problem: Conv) -> bool:
+        return is_narrow(problem.acc_dtype) or problem.math == "half"
 
     def math(self, problem: Conv) -> str:
         return problem.math

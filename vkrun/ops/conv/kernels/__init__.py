@@ -1,11 +1,12 @@
 """The convolution kernels, in the order in which `auto` considers them."""
 
-from vkrun.ops.conv.kernels import cpu, direct, matrix, naive, patch, tiled, winograd
+from vkrun.ops.conv.kernels import cpu, direct, matrix, naive, patch, planes, tiled, winograd
 
 KERNELS = (
+    patch.KERNEL,
+    planes.KERNEL,
     direct.KERNEL,
     winograd.KERNEL,
-    patch.KERNEL,
     matrix.KERNEL,
     cpu.KERNEL,
     tiled.KERNEL,

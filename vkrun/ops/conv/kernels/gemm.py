@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from vkrun.core.dtypes import type_of
 from vkrun.core.plan import Role, ceil_div, round_up
 from vkrun.ops.conv.kernels.operands import (
     ALWAYS_FIXED,
@@ -36,6 +37,7 @@ class Gemm:
     lanes: int = 4
     pack: Callable[[Builder, Operands, int], str] = pack_weights
     group_channels: int | None = None  # to pad x to
+    input_type: str | None = None  # to convert x to
     subgroup_size: int | None = None
     reads_channels_first: bool = False  # else such an x is staged
 
@@ -52,12 +54,12 @@ def add_gemm(builder: Builder, operands: Operands, gemm: Gemm) -> None:
     conv, tile_filters = operands.conv, gemm.constants["TILE_FILTERS"]
     in_place = gemm.reads_channels_first and is_transposed(conv) and not is_activated(conv)
     if not in_place:
-        operands = stage_input(builder, operands, gemm.group_channels)
+        operands = stage_input(builder, operands, gemm.group_channels, gemm.input_type)
     channels = operands.sizes["GROUP_CHANNELS"]
     steps = ceil_div(conv.window.taps * channels, gemm.step)
     split_steps = min(ceil_div(steps, gemm.splits), longest_loop(builder.limits, gemm.step))
     splits = ceil_div(steps, split_steps)
-    chunk = _CACHE_LINE_BYTES // conv.inputs["x"].itemsize
+    chunk = _CACHE_LINE_BYTES // type_of(operands.x_type).itemsize
     operands = operands.sized(
         CHUNK=chunk if channels % chunk == 0 else channels,
         PACKED_GROUPS=conv.groups,
@@ -113,5 +115,4 @@ def add_gemm(builder: Builder, operands: Operands, gemm: Gemm) -> None:
             operands.sizes,
             operands.arguments,
             {"LANES": gemm.lanes},
-            fixed=("SCATTERS",),
         )

@@ -2,11 +2,17 @@
 
 from functools import partial
 
-from vkrun.core.plan import Limits, round_up
+from vkrun.core.plan import Limits, MatrixShape, round_up
 from vkrun.ops.conv.kernels.gemm import Gemm, add_gemm, shape_of
-from vkrun.ops.conv.kernels.operands import Operands, count_packed, require_plain_sums, reserve_packed
+from vkrun.ops.conv.kernels.operands import (
+    Operands,
+    count_packed,
+    operand_type,
+    require_plain_sums,
+    reserve_packed,
+)
 from vkrun.ops.conv.problem import Conv
-from vkrun.planning.builder import Builder, Numbers
+from vkrun.planning.builder import Builder, Numbers, module_name
 from vkrun.planning.kernel import Kernel, require
 from vkrun.planning.tiles import Tile, Tiles
 
@@ -25,16 +31,30 @@ TILES = Tiles(
 )
 
 
+def _fragment(limits: Limits) -> MatrixShape:
+    """The largest that the tiles scale to."""
+    shapes = [
+        shape
+        for shape in limits.matrix_shapes
+        if (shape.operand_type, shape.sum_type) == ("float16", "float32")
+        and {shape.rows, shape.columns, shape.depth} <= {8, _FULL_FRAGMENT}
+    ]
+    require(shapes, "needs VK_KHR_cooperative_matrix with float16 matrices, which the device lacks")
+    return max(shapes, key=lambda shape: shape.rows * shape.columns * shape.depth)
+
+
 def schedule_of(tile: Tile, splits: int, limits: Limits) -> Numbers:
-    assert limits.fragment
-    sizes = {name: size * limits.fragment // _FULL_FRAGMENT for name, size in tile.schedule(splits).items()}
-    dealt = limits.fragment**2 == 8 * limits.subgroup_size
-    return sizes | {"SPLITS": splits, "PREFETCH": tile.prefetch, "DEALT": dealt}
+    shape = _fragment(limits)
+    sides = {"PIXELS": shape.rows, "FILTERS": shape.columns, "STEP": shape.depth, "SPLITS": _FULL_FRAGMENT}
+    sizes = {
+        name: size * sides[name.rpartition("_")[2]] // _FULL_FRAGMENT
+        for name, size in tile.schedule(splits).items()
+    }
+    return sizes | {"PREFETCH": tile.prefetch}
 
 
 def _choose(conv: Conv, limits: Limits) -> Numbers:
-    require(conv.inputs["x"].dtype == "float16", "takes only float16")
-    require(limits.fragment, "needs VK_KHR_cooperative_matrix, which the device lacks")
+    require(operand_type(conv) == "float16", "takes only float16, and float32 with `math: half`")
     require_plain_sums(conv)
     return schedule_of(*TILES.choose(shape_of(conv), limits), limits)
 
@@ -44,15 +64,12 @@ def _alternatives(conv: Conv, limits: Limits) -> list[Numbers]:
 
 
 def _pack(shape: Numbers, builder: Builder, operands: Operands, tile_filters: int) -> str:
-    fragment, subgroup = shape["FRAGMENT"], shape["SUBGROUP"]
-    elements = count_packed(operands)
-    packing = reserve_packed(builder, operands, elements, "float16").sized(
-        TILE_FILTERS=tile_filters, BLOCK_PRODUCTS=fragment
-    )
+    subgroup, depth, elements = shape["SUBGROUP"], shape["FRAGMENT_DEPTH"], count_packed(operands)
+    packing = reserve_packed(builder, operands, elements, "float16")
     builder.dispatch(
-        "conv_pack_fragments.float16",
-        elements // fragment**2 * subgroup,
-        packing.sizes,
+        module_name("conv_pack_fragments", operands.conv.inputs["w"].dtype, "float16"),
+        elements // (shape["FRAGMENT_COLUMNS"] * depth) * subgroup,
+        packing.sized(TILE_FILTERS=tile_filters, BLOCK_PRODUCTS=depth).sizes,
         packing.arguments,
         {**shape, "THREADS": subgroup},
         subgroup_size=subgroup,
@@ -62,25 +79,31 @@ def _pack(shape: Numbers, builder: Builder, operands: Operands, tile_filters: in
 
 
 def _build(builder: Builder, conv: Conv, schedule: Numbers) -> None:
-    fragment, subgroup = builder.limits.fragment, builder.limits.subgroup_size
-    assert fragment
+    fragment, subgroup = _fragment(builder.limits), builder.limits.subgroup_size
     constants = dict(schedule)
     splits, tile_pixels = constants.pop("SPLITS"), schedule["TILE_PIXELS"]
     subgroups = tile_pixels // schedule["OWN_PIXELS"] * schedule["TILE_FILTERS"] // schedule["OWN_FILTERS"]
     require(
         tile_pixels * schedule["STEP"] // 8 >= subgroups * subgroup,  # each invocation fetches whole pieces
-        f"the matrix kernel has no tile for fragments of {fragment} in subgroups of {subgroup}",
+        f"the matrix kernel has no tile for fragments of {fragment.rows} rows in subgroups of {subgroup}",
     )
-    shape = {"FRAGMENT": fragment, "SUBGROUP": subgroup, "DEALT": schedule["DEALT"]}
+    shape = {
+        "FRAGMENT_ROWS": fragment.rows,
+        "FRAGMENT_COLUMNS": fragment.columns,
+        "FRAGMENT_DEPTH": fragment.depth,
+        "SUBGROUP": subgroup,
+        "DEALT": builder.limits.mma_order,
+    }
     gemm = Gemm(
         "conv_matrix",
         constants | shape | {"THREADS": subgroups * subgroup},
         tile_pixels,
-        schedule["STEP"],
-        splits,
+        step=schedule["STEP"],
+        splits=splits,
         lanes=8,
         pack=partial(_pack, shape),
         group_channels=round_up(conv.group_channels, 4),  # gathering single values would starve the units
+        input_type="float16",
         subgroup_size=subgroup,
     )
     add_gemm(builder, Operands.of(conv), gemm)

@@ -14,7 +14,7 @@ from vkrun.planning.kernel import require, widest_run
 from vkrun.spirv import library
 
 # A tuned kernel holds a copy of the activation for each output of an invocation, so it keeps only one kind.
-ALWAYS_FIXED = ("ACTIVATION", "SCATTERS")
+ALWAYS_FIXED = ("ACTIVATION",)
 _NO_SCATTER = Scatter(size=(0, 0, 0), stride=(0, 0, 0), start=(0, 0, 0))
 
 
@@ -50,6 +50,7 @@ class Operands:
     conv: ConvStep
     sizes: Numbers
     arguments: Mapping[str, object]
+    x_type: str
 
     @classmethod
     def of(cls, conv: Conv) -> Self:
@@ -67,7 +68,7 @@ class Operands:
             "CHANNEL_STRIDE": view.channel,
             **_by_axis("TAP_STRIDE", view.taps),
             **_by_axis("PHASE_STRIDE", view.phases),
-            "SCATTERS": int(conv.scatter is not None),
+            "SCATTERS": conv.scatter is not None,
             **_by_axis("Y", scatter.size),
             **_by_axis("Y_STRIDE", scatter.stride),
             **_by_axis("Y_START", scatter.start),
@@ -85,10 +86,10 @@ class Operands:
             "input_parameters": [*conv.input_activation.parameters, 0.0, 0.0][:2],
             "weight_parameters": [*conv.weight_activation.parameters, 0.0, 0.0][:2],
         }
-        return cls(conv, sizes, arguments)
+        return cls(conv, sizes, arguments, conv.inputs["x"].dtype)
 
     def module(self, shader: str) -> str:
-        return module_name(shader, self.conv.inputs["x"].dtype, self.conv.outputs["y"].dtype)
+        return module_name(shader, self.x_type, self.conv.outputs["y"].dtype)
 
     @property
     def prepares(self) -> bool:
@@ -136,7 +137,7 @@ def stage_input(
         operands.using(y=staged).arguments,
         {"LANES": lanes},
     )
-    return operands.sized(C=channels, GROUP_CHANNELS=group_channels).using(x=staged)
+    return replace(operands, x_type=dtype).sized(C=channels, GROUP_CHANNELS=group_channels).using(x=staged)
 
 
 def reserve_packed(builder: Builder, operands: Operands, elements: int, dtype: str) -> Operands:
@@ -163,3 +164,10 @@ def pack_weights(builder: Builder, operands: Operands, tile_filters: int) -> str
     module = module_name("conv_pack_weights", operands.conv.inputs["w"].dtype, dtype)
     builder.dispatch(module, elements, packing.sizes, packing.arguments, prepares=operands.prepares)
     return str(packing.arguments["y"])
+
+
+def pack_side_by_side(builder: Builder, operands: Operands, padded_filters: int) -> Operands:
+    """With w as [tap][channel of the group][filter of any group]."""
+    conv, operands = operands.conv, operands.sized(PADDED_FILTERS=padded_filters)
+    packing = operands.sized(PACKED_GROUPS=1, PADDED_PRODUCTS=conv.products, CHUNK=conv.group_channels)
+    return operands.using(w=pack_weights(builder, packing, padded_filters))

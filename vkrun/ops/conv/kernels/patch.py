@@ -3,6 +3,7 @@
 import math
 
 from vkrun.core.plan import Limits, MatrixShape, Spread
+from vkrun.ops.conv.kernels.direct import is_thin
 from vkrun.ops.conv.kernels.operands import (
     ALWAYS_FIXED,
     Operands,
@@ -83,4 +84,11 @@ def _build(builder: Builder, conv: Conv, schedule: Numbers) -> None:
         builder.spread = Spread(reach=0, growth=1 + 66 / math.sqrt(conv.products))
 
 
-KERNEL = Kernel("patch", _build, _choose, _alternatives)
+def _suits(conv: Conv, _: Limits) -> bool:
+    """Thin groups fill too little of a fragment. Five products for one are worth it only in dense layers."""
+    if conv.math == "fast" and conv.inputs["x"].dtype == "float32":
+        return not is_thin(conv)
+    return conv.groups == 1 or min(conv.group_channels, conv.group_filters) >= 8
+
+
+KERNEL = Kernel("patch", _build, _choose, _alternatives, _suits)
