@@ -210,10 +210,10 @@ class Tensor:
     def _takes(self, other: object) -> bool:
         """An array of another type is left to NumPy, which promotes types where the device does not."""
         if isinstance(other, np.ndarray):
-            return other.dtype.name == self._spec.dtype
+            return bool(other.dtype.name == self._spec.dtype)
         return isinstance(other, Tensor | np.generic) or is_untyped(other) or hasattr(other, "__dlpack__")
 
-    def _operate(self, function: np.ufunc, *operands: object) -> Tensor:
+    def _operate(self, function: np.ufunc, *operands: Any) -> Tensor:
         values = [value.item() if isinstance(value, np.generic) else value for value in operands]
         if function is np.divide and type_of(self.dtype).is_integer:  # the op would truncate
             values = [v if is_untyped(v) else self._device.tensor(v).astype("float32") for v in values]

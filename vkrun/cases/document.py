@@ -117,7 +117,7 @@ def _with_text(node: Node, keys: list[str]) -> Node:
         for place, (key, value) in enumerate(node.value):
             if key.value in ("<<", keys[0]) or keys[0] == "*":
                 node.value[place] = key, _with_text(value, keys if key.value == "<<" else keys[1:])
-    elif isinstance(node, ScalarNode) and not keys and node.tag.endswith((":int", ":float", ":bool")):
+    elif isinstance(node, ScalarNode) and not keys and str(node.tag).endswith((":int", ":float", ":bool")):
         return ScalarNode("tag:yaml.org,2002:str", node.value, node.start_mark, node.end_mark)
     return node
 

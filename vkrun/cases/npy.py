@@ -42,7 +42,7 @@ def read_array(path: Path, key: str | None) -> Array:
 
 def storable(array: Array) -> Array:
     """The same values in a type that a .npy file can name. It has none for bfloat16."""
-    return array if npy_format.descr_to_dtype(array.dtype.str) == array.dtype else array.astype(np.float32)
+    return array if np.dtype(array.dtype.str) == array.dtype else array.astype(np.float32)
 
 
 @contextmanager

@@ -45,7 +45,7 @@ class Graph:
         if self.open_dims:
             flags = " ".join(f"--dim {dim}=N" for dim in self.open_dims)
             raise UsageError(f"{self.request.source}: the model has symbolic sizes; give them with {flags}")
-        raise LeftOutError("the shape of an input cannot be inferred")
+        raise LeftOutError("the shape of an input cannot be inferred from the shapes of the model's inputs")
 
     def array(self, value: ir.Value | None) -> Array | None:
         """The values of a constant."""
@@ -190,8 +190,9 @@ def _stated_shape(value: ir.Value) -> ir.Shape | None:
 
 
 def _static_shape(value: ir.Value) -> tuple[int, ...] | None:
-    shape = value.shape if value.const_value is None else value.const_value.shape
-    return shape.numpy() if shape is not None and shape.is_static() else None
+    if value.const_value is not None:
+        return tuple(value.const_value.shape.numpy())
+    return value.shape.numpy() if value.shape is not None and value.shape.is_static() else None
 
 
 def _variable_values(graph: ir.Graph) -> set[ir.Value]:

@@ -24,17 +24,18 @@ def _binary(node: Node) -> Layer:
         raise LeftOutError(f"it has {len(node.inputs)} inputs, not two")
     if node.attributes.get("fmod"):
         raise LeftOutError("fmod takes the sign of the dividend, and vkrun's mod that of the divisor")
-    a, b = node.spec(0), Spec(node.second_shape(), node.spec(1).dtype)
-    rank = max(len(a.shape), len(b.shape))
+    shapes = [node.spec(0).shape, node.second_shape()]
     a, b = (
-        spec if node.is_constant(place) or len(spec.shape) < rank else node.batched(spec)
-        for place, spec in enumerate((a, b))
+        node.data(place, shape)
+        if len(shape) == max(map(len, shapes))
+        else Spec(shape, node.spec(place).dtype)
+        for place, shape in enumerate(shapes)
     )
     return Layer(BINARY[node.kind], {"a": a, "b": b}, weights=node.weights(a=0, b=1))
 
 
 def _conv(node: Node) -> Layer:
-    inputs = {"x": node.batched(node.spec(0)), "w": node.spec(1)}
+    inputs = {"x": node.data(), "w": node.spec(1)}
     if node.input(2):
         inputs["bias"] = node.spec(2)
     rank = spatial_rank(inputs["x"])
@@ -79,7 +80,7 @@ def _product(node: Node) -> Layer:
     rows, columns = (*b.shape, 1)[:2]
     by_filter = bool(node.attributes.get("transB"))
     inputs = {
-        "x": node.batched(Spec((math.prod(a.shape[:-1]), 1, 1, a.shape[-1]), a.dtype)),
+        "x": node.data(0, (math.prod(a.shape[:-1]), 1, 1, a.shape[-1])),
         "w": Spec((rows, 1, 1, columns) if by_filter else (1, 1, rows, columns), b.dtype),
     }
     weights = node.weights(w=1, bias=2)
@@ -101,14 +102,14 @@ def _product_from_left(node: Node) -> Layer:
     if len(w.shape) != 2 or len(x.shape) < 2:
         raise LeftOutError("a product is a conv only if one side is a constant matrix")
     inputs = {
-        "x": node.batched(Spec((math.prod(x.shape[:-2]), x.shape[-2], 1, x.shape[-1]), x.dtype)),
+        "x": node.data(1, (math.prod(x.shape[:-2]), x.shape[-2], 1, x.shape[-1])),
         "w": Spec((*w.shape, 1, 1), w.dtype),
     }
     return Layer("conv", inputs, {"layout": "nchw", "weight_layout": "oihw"}, node.weights(w=0))
 
 
 def _pool(node: Node) -> Layer:
-    inputs, weights = {"x": node.batched(node.spec(0))}, node.weights(x=0)
+    inputs, weights = {"x": node.data()}, node.weights(x=0)
     attrs = {
         **_pool_window(node),
         **({"rounding": "ceil"} if node.attributes.get("ceil_mode") else {}),
@@ -124,7 +125,7 @@ def _pool(node: Node) -> Layer:
 
 
 def _unpool(node: Node) -> Layer:
-    x, rank = node.batched(node.spec(0)), spatial_rank(node.spec(0))
+    x, rank = node.data(), spatial_rank(node.spec(0))
     stated = node.graph.array(node.input(2))
     sizes = (node.graph.spec(node.outputs[0]).shape if stated is None else stated.ravel().tolist())[2:]
     pads = node.integers("pads", 2 * rank)
@@ -156,7 +157,7 @@ def _pool_window(node: Node) -> dict[str, object]:
 
 
 def _global_pool(node: Node) -> Layer:
-    x = node.batched(node.spec(0))
+    x = node.data()
     attrs = {"layout": f"nc{AXIS_LETTERS[spatial_rank(x)]}", **per_axis("window", x.shape[2:])}
     return Layer("max_pool" if "Max" in node.kind else "avg_pool", {"x": x}, attrs, node.weights(x=0))
 

@@ -33,7 +33,8 @@ def read_model(request: Request) -> Layers:
             layers.add(re.sub(r"[/\s]+", ".", node.name or "").strip(".") or node.op_type, layer)
             fused |= activation
         except ProblemError as error:
-            layers.left_out.append(Omission(node.name or "", str(error), node.op_type))
+            reason = str(error).partition("; convert it")[0]  # which is advice for the Python API
+            layers.left_out.append(Omission(node.name or "", reason, node.op_type))
     return layers
 
 

@@ -1,6 +1,5 @@
 """One node of an ONNX graph: its operands and attributes, checked as they are read."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -37,12 +36,13 @@ class Node:
     def is_constant(self, place: int) -> bool:
         return self.input(place) not in self.graph.variable
 
-    def batched(self, spec: Spec) -> Spec:
-        """With the first axis grown from the model's batch size to the one asked for."""
-        size = math.prod(spec.shape[:1]) * self.graph.batch_factor
-        return (
-            Spec((int(size), *spec.shape[1:]), spec.dtype) if spec.shape and size.denominator == 1 else spec
-        )
+    def data(self, place: int = 0, shape: tuple[int, ...] | None = None) -> Spec:
+        """An input, maybe reshaped, with its first axis grown to the batch size that was asked for."""
+        spec = self.spec(place)
+        shape = spec.shape if shape is None else shape
+        if shape and not self.is_constant(place) and (size := shape[0] * self.graph.batch_factor) % 1 == 0:
+            shape = (int(size), *shape[1:])
+        return Spec(shape, spec.dtype)
 
     def weights(self, **places: int) -> dict[str, Array]:
         """The values of those inputs that are constants, if they were asked for."""
