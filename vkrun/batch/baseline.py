@@ -11,6 +11,7 @@ from typing import Any, Self
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedSeq
 from ruamel.yaml.error import CommentMark, YAMLError
+from ruamel.yaml.resolver import VersionedResolver
 from ruamel.yaml.tokens import CommentToken
 
 from vkrun.batch.outcome import ACCEPTED
@@ -137,8 +138,18 @@ def _delete(document: CommentedSeq, position: int) -> None:
         above[1] = [CommentToken(below, CommentMark(0)), *(above[1] or [])]
 
 
+class _TextResolver(VersionedResolver):
+    """Every value is text as it was written: an id of 1.10 is not the number 1.1."""
+
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        tag = super().resolve(kind, value, implicit)
+        typed = str(tag).rpartition(":")[2] in ("int", "float", "bool", "timestamp")
+        return self.DEFAULT_SCALAR_TAG if typed else tag
+
+
 def _yaml() -> YAML:
     yaml = YAML()  # the round-trip kind, which keeps comments
+    yaml.Resolver = _TextResolver
     yaml.preserve_quotes = True
     yaml.width = 2**16
     yaml.max_depth = 8

@@ -2,13 +2,12 @@
 
 import math
 import os
-import shlex
 from dataclasses import dataclass, fields
 from pathlib import Path
 
 from vkrun import paths
+from vkrun.batch.quoting import command_line
 from vkrun.core.errors import UsageError, unknown
-from vkrun.text import one_line
 
 TIMEOUT = 120.0
 MOST_JOBS_BY_DEFAULT = 4  # each worker holds a device and, for a large case, gigabytes of reference
@@ -59,14 +58,4 @@ class RunOptions:
             value = getattr(self, field.name)
             if value != field.default and field.name not in ("artifacts", "coverage"):
                 words += [f"--{field.name}"] if value is True else [f"--{field.name}", str(value)]
-        return " ".join(map(_quoted, words))
-
-
-def _quoted(word: str) -> str:
-    if one_line(word) == word:
-        return shlex.quote(word)
-    return "$'" + "".join(map(_escaped, os.fsencode(word))) + "'"  # printable, and still the same word
-
-
-def _escaped(byte: int) -> str:
-    return chr(byte) if 32 <= byte < 127 and byte not in b"'\\" else f"\\x{byte:02x}"
+        return command_line(words)

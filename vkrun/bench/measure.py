@@ -1,55 +1,69 @@
-"""`vkrun bench`: check every case, then time those that are right, one at a time, beside the peers."""
+"""`vkrun bench`: check every case, then time the right ones, one problem at a time, beside the peers."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 from queue import SimpleQueue
 
-from vkrun.bench import peers, tasks
-from vkrun.bench.helper_process import HelperProcess
-from vkrun.bench.results import BenchReport, Measurement
+from vkrun.batch import stamp
+from vkrun.bench import tasks
+from vkrun.bench.peers import Peer
+from vkrun.bench.restarting_worker import RestartingWorker
+from vkrun.bench.results import BenchReport, Measurement, Timing
 from vkrun.cases.case import Case
 from vkrun.core.errors import DeviceError, DeviceTimeoutError, Error, NoDeviceError, UnsupportedError
 from vkrun.core.registry import family_of, signature_of
+from vkrun.planning.tuned import subject_of
 from vkrun.verdict.result import Result, Status
 
 Progress = Callable[[str], None]
+_MOST_BYTES_TOGETHER = 2**31
 
 
 def bench(
     cases: Sequence[Case], setup: tasks.Setup, against: Sequence[str], jobs: int, progress: Progress
 ) -> BenchReport:
+    date = stamp.now()
     with ExitStack() as stack:
-        timer = stack.enter_context(HelperProcess(setup.timeout))
-        device, ceilings = timer.call(tasks.describe_device, setup)
-        rivals = [stack.enter_context(peers.Peer(name, device, setup.timeout)) for name in against]
-        measurements = []
-        for case, result in zip(cases, check_all(cases, setup, jobs, progress), strict=True):
-            progress(f"timing {case.id}")
-            measurements.append(_measure(case, result, setup, timer, rivals))
-    return BenchReport(device, ceilings, measurements, {rival.name: rival.version for rival in rivals})
+        worker = stack.enter_context(RestartingWorker(setup.timeout))
+        device, ceilings = worker.call(tasks.describe_device, setup)
+        peers = [stack.enter_context(Peer(name, device, setup.timeout)) for name in against]
+        results = check_all(cases, setup, jobs, progress)
+        found = {case.id: _judged(_describe(case), each) for case, each in zip(cases, results, strict=True)}
+        for alike in _by_problem(case for case in cases if found[case.id].status == Status.PASS):
+            progress(f"timing {alike[0].id}")
+            outcomes = _time(alike, setup, worker)
+            timed = any(isinstance(outcome, Timing) for outcome in outcomes)
+            times, notes = _ask(peers if timed else [], alike[0])
+            for case, outcome in zip(alike, outcomes, strict=True):
+                if isinstance(outcome, Timing):
+                    found[case.id] = replace(found[case.id], timing=outcome, peers=times, peer_notes=notes)
+                else:
+                    found[case.id] = _judged(found[case.id], outcome)
+    versions = {peer.name: peer.version for peer in peers}
+    return BenchReport(device, ceilings, list(found.values()), versions, date, stamp.vkrun_version())
 
 
 def check_all(cases: Sequence[Case], setup: tasks.Setup, jobs: int, progress: Progress) -> list[Result]:
     """All before any timing, which the references would disturb."""
-    idle: SimpleQueue[HelperProcess] = SimpleQueue()
+    idle: SimpleQueue[RestartingWorker] = SimpleQueue()
     stop = threading.Event()
 
     def check(case: Case) -> Result:
         progress(f"checking {case.id}")
-        helper = idle.get()
+        worker = idle.get()
         try:
-            return helper.call(tasks.check, case, setup)
+            return worker.call(tasks.check, case, setup)
         except Error as error:
             return refusal(case, error)
         finally:
-            idle.put(helper)
+            idle.put(worker)
 
     with ExitStack() as stack:
         for _ in range(jobs):
-            idle.put(stack.enter_context(HelperProcess(setup.timeout, jobs, stop)))
+            idle.put(stack.enter_context(RestartingWorker(setup.timeout, jobs, stop)))
         threads = ThreadPoolExecutor(jobs)
         stack.callback(threads.shutdown, cancel_futures=True)
         stack.callback(stop.set)
@@ -66,25 +80,50 @@ def refusal(case: Case, error: Error) -> Result:
     return Result(case.id, status, message=str(error))
 
 
-def _measure(
-    case: Case, result: Result, setup: tasks.Setup, timer: HelperProcess, rivals: Sequence[peers.Peer]
-) -> Measurement:
-    measurement = _describe(case)
-    if result.status is Status.PASS:
+def _judged(measurement: Measurement, result: Result) -> Measurement:
+    message = "" if result.status is Status.PASS else result.message
+    findings = measurement.findings + result.findings
+    return replace(measurement, status=result.status.value, message=message, findings=findings)
+
+
+def _by_problem(cases: Iterable[Case]) -> list[list[Case]]:
+    """Cases that pose one problem, whichever kernel or shader answers it and however exactly."""
+    groups: dict[str, list[Case]] = {}
+    for case in cases:
+        if problem := case.problem:
+            key = subject_of(family_of(problem.op).as_peers_see(problem), "")
+        else:  # versions of a shader may each have their own copy of the reference
+            inputs = {name: source.spec for name, source in case.inputs.items()}
+            key = repr(
+                [sorted(specs.items()) for specs in (inputs, case.shader.outputs if case.shader else {})]
+            )
+        groups.setdefault(key, []).append(case)
+    return list(groups.values())
+
+
+def _time(alike: Sequence[Case], setup: tasks.Setup, worker: RestartingWorker) -> list[Timing | Result]:
+    """Together if they fit, and none spoils it for the others. Otherwise each half by itself."""
+    if len(alike) == 1 or sum(_describe(case).bytes for case in alike) <= _MOST_BYTES_TOGETHER:
         try:
-            measurement = replace(measurement, timing=timer.call(tasks.time, case, setup))
+            return [*worker.call(tasks.time_together, alike, setup)]
         except Error as error:
-            result = refusal(case, error)
-    if measurement.timing is None:
-        return replace(measurement, status=result.status.value, message=result.message)
+            result = refusal(alike[0], error)
+            if len(alike) == 1:
+                return [result]
+    half = len(alike) // 2
+    return _time(alike[:half], setup, worker) + _time(alike[half:], setup, worker)
+
+
+def _ask(peers: Sequence[Peer], case: Case) -> tuple[dict[str, float], dict[str, str]]:
+    """The peers' times, and why some have none."""
     times: dict[str, float] = {}
     notes = {}
-    for rival in rivals:
+    for peer in peers:
         try:
-            times |= rival.time(case.problem)
+            times |= peer.time(case.problem)
         except Error as error:
-            notes[rival.name] = str(error)
-    return replace(measurement, peers=times, peer_notes=notes)
+            notes[peer.name] = str(error)
+    return times, notes
 
 
 def _describe(case: Case) -> Measurement:

@@ -7,6 +7,7 @@ from statistics import geometric_mean
 
 from vkrun.core.device_info import DeviceInfo
 from vkrun.core.dtypes import TYPES
+from vkrun.core.findings import Finding
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,14 @@ class Ceilings:
 
 
 @dataclass(frozen=True)
+class Cost:
+    """A case's processor time, in runs of a yardstick."""
+
+    ratio: float
+    noise: float  # as a share of the ratio
+
+
+@dataclass(frozen=True)
 class Timing:
     kernel: str
     microseconds: float  # the median
@@ -31,6 +40,9 @@ class Timing:
     compile_ms: float
     dispatches: int
     tuned: bool = False
+    # The rest is for a device that is the host's processor, whose speed changes with all else that runs.
+    costs: Mapping[str, Cost] = field(default_factory=dict)  # by yardstick
+    cores_used: float | None = None  # None if other programs kept cores busy
 
 
 @dataclass(frozen=True)
@@ -47,6 +59,7 @@ class Measurement:
     timing: Timing | None = None
     peers: Mapping[str, float] = field(default_factory=dict)  # microseconds
     peer_notes: Mapping[str, str] = field(default_factory=dict)  # why a peer has no time
+    findings: tuple[Finding, ...] = ()
 
     @property
     def microseconds(self) -> float:
@@ -74,6 +87,8 @@ class BenchReport:
     ceilings: Ceilings
     cases: Sequence[Measurement]
     peer_versions: Mapping[str, str]
+    date: str | None = None
+    vkrun_version: str | None = None
 
     @property
     def peers(self) -> list[str]:
@@ -91,6 +106,13 @@ class BenchReport:
             title = f"{case.group}, {case.dtype}" + (f", math: {case.math}" if case.math != "strict" else "")
             groups.setdefault(title, []).append(case)
         return groups
+
+
+def like_for_like(cases: Sequence[Measurement]) -> list[str]:
+    """The peers of a group that keep its promise of accuracy. `math: half` is the counterpart of TF32."""
+    peers = list(speedups(cases))
+    rounded = "torch_tf32" in peers and all(case.math == "half" for case in cases)
+    return [peer for peer in peers if peer != ("torch" if rounded else "torch_tf32")]
 
 
 def speedups(cases: Sequence[Measurement]) -> dict[str, float]:

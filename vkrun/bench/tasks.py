@@ -1,13 +1,14 @@
 """What a benchmark's workers do. Each keeps its device open between calls."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cache
 from itertools import product
 from pathlib import Path
 
 from vkrun.bench.results import Ceilings, Timing
-from vkrun.bench.timer import SAMPLES, Timer, turn_off_driver_caches
+from vkrun.bench.timer import SAMPLES, Loaded, Timer, turn_off_driver_caches
 from vkrun.cases.case import Case
 from vkrun.core.device_info import DeviceInfo
 from vkrun.core.errors import ProblemError
@@ -67,13 +68,24 @@ def check(case: Case, setup: Setup, winner: tuned.Winner | None = None) -> Resul
 _last_inputs: dict[str, dict[str, Array]] = {}  # a search times one case many times
 
 
-def time(case: Case, setup: Setup, winner: tuned.Winner | None = None, count: int = SAMPLES) -> Timing:
+def time_candidate(case: Case, setup: Setup, winner: tuned.Winner, count: int = SAMPLES) -> Timing:
     timer = _timer(setup.device)
-    plan, stored = _plan(case, timer.gpu.info, timer.gpu.limits, setup, winner)
+    plan, _ = _plan(case, timer.gpu.info, timer.gpu.limits, setup, winner)
     if case.id not in _last_inputs:
         _last_inputs.clear()
         _last_inputs[case.id] = random_inputs(case, setup.seed)
-    return replace(timer.time(plan, _last_inputs[case.id], count), tuned=stored)
+    return timer.time(plan, _last_inputs[case.id], count)
+
+
+def time_together(cases: Sequence[Case], setup: Setup) -> list[Timing]:
+    timer = _timer(setup.device)
+    planned = [_plan(case, timer.gpu.info, timer.gpu.limits, setup, None) for case in cases]
+    loaded = [
+        Loaded(timer, plan, random_inputs(case, setup.seed))
+        for case, (plan, _) in zip(cases, planned, strict=True)
+    ]
+    timings = timer.time_together(loaded)
+    return [replace(timing, tuned=stored) for timing, (_, stored) in zip(timings, planned, strict=True)]
 
 
 def candidates(case: Case, setup: Setup) -> list[tuned.Winner]:

@@ -1,14 +1,17 @@
 """A device set up for timing."""
 
 import os
-import statistics
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
 
+from vkrun.batch.options import cores
+from vkrun.bench import figures
 from vkrun.bench.results import Ceilings, Timing
+from vkrun.bench.sampling import Series, sample_in_turns
 from vkrun.core.plan import Array, Plan, Role, Spec
 from vkrun.core.registry import make_problem
 from vkrun.gpu import open_device
@@ -19,6 +22,14 @@ from vkrun.planning.fit import check_fits
 SAMPLES = 15
 _WARM_SECONDS = 0.3
 _CHAINS, _LINKS, _ROUNDS = 8, 32, 64
+# Fixed work that gauges a processor's speed of the moment: one keeps its arithmetic units full, and one waits
+# for each result. Stored reports count in them, so a yardstick that changes needs a new name.
+_YARDSTICKS = {
+    "throughput": {"CHAINS": 8, "LINKS": 32, "ROUNDS": 8},
+    "latency": {"CHAINS": 1, "LINKS": 3, "ROUNDS": 100},
+}
+_CPU_SAMPLES, _CPU_SECONDS = 100, 2.0  # the most for each case
+_IDLE_SHARE = 0.8  # of the cores, which a yardstick gets on a machine that has nothing else to do
 
 
 def turn_off_driver_caches() -> None:
@@ -32,6 +43,7 @@ class Loaded:
     def __init__(self, timer: "Timer", plan: Plan, inputs: Mapping[str, Array]) -> None:
         from vkrun.gpu.program import Program  # loads Vulkan
 
+        self.plan = plan
         self.buffers = {}
         for name, slot in plan.slots.items():
             source = name if slot.role is Role.INPUT else slot.starts_as
@@ -58,11 +70,45 @@ class Timer:
     def time(self, plan: Plan, inputs: Mapping[str, Array], samples: int = SAMPLES) -> Timing:
         loaded = Loaded(self, plan, inputs)
         self.warm()
-        times = self.stopwatch.samples(loaded.run, samples)
-        prepare = self.stopwatch.once(loaded.prepare) if plan.preparation else 0.0
-        low, median, high = statistics.quantiles(times, method="inclusive")
-        compile_ms = max(loaded.first_call_seconds * 1e3 - (median + prepare) / 1e3, 0)
-        return Timing(plan.kernel, median, (high - low) / median, prepare, compile_ms, len(plan.steps))
+        series = sample_in_turns(self.stopwatch, [loaded.run], samples, samples, 0)
+        return self._timings([loaded], series)[0]
+
+    def time_together(self, loaded: Sequence[Loaded]) -> list[Timing]:
+        """For a report, whose figures will be held against each other and against another day's."""
+        works = [each.run for each in loaded]
+        if not self.gpu.limits.cpu:
+            self.warm()
+            return self._timings(loaded, sample_in_turns(self.stopwatch, works, SAMPLES, SAMPLES, 0))
+        works += [yardstick.run for yardstick in self._yardsticks.values()]
+        series = sample_in_turns(self.stopwatch, works, SAMPLES, _CPU_SAMPLES, _CPU_SECONDS * len(loaded))
+        own, yardsticks = series[: len(loaded)], dict(zip(_YARDSTICKS, series[len(loaded) :], strict=True))
+        times = {name: each.processor for name, each in yardsticks.items()}
+        undisturbed = yardsticks["throughput"].cores_used > _IDLE_SHARE * cores()
+        return [
+            replace(
+                timing,
+                costs=figures.costs(each.processor, times),
+                cores_used=each.cores_used if undisturbed else None,
+            )
+            for timing, each in zip(self._timings(loaded, own), own, strict=True)
+        ]
+
+    def _timings(self, loaded: Sequence[Loaded], series: Sequence[Series]) -> list[Timing]:
+        samples = [each.elapsed for each in series]
+        timings = []
+        for each, own, median in zip(loaded, samples, figures.medians(samples), strict=True):
+            prepare = self.stopwatch.once(each.prepare) if each.plan.preparation else 0.0
+            timings.append(
+                Timing(
+                    kernel=each.plan.kernel,
+                    microseconds=median,
+                    spread=figures.spread(own),
+                    prepare_microseconds=prepare,
+                    compile_ms=max(each.first_call_seconds * 1e3 - (median + prepare) / 1e3, 0),
+                    dispatches=len(each.plan.steps),
+                )
+            )
+        return timings
 
     def warm(self) -> None:
         """An idle GPU lowers its clock, and only a full load raises it again."""
@@ -99,15 +145,24 @@ class Timer:
     def _heater(self) -> Loaded:
         return Loaded(self, self._multiply_adds, {})
 
-    def _loop(self, module: str, constants: Mapping[str, int], subgroup_size: int | None = None) -> Plan:
+    @cached_property
+    def _yardsticks(self) -> dict[str, Loaded]:
+        return {
+            name: Loaded(self, self._loop("bench_multiply_add.float32", sizes), {})
+            for name, sizes in _YARDSTICKS.items()
+        }
+
+    def _loop(self, module: str, sizes: Mapping[str, int], subgroup_size: int | None = None) -> Plan:
+        constants = {"CHAINS": _CHAINS, **sizes}
+        rounds = constants.pop("ROUNDS", _ROUNDS)
         builder = Builder(self.gpu.limits, specialize=True)
         y = builder.scratch("y", self._invocations, "float32")
         builder.dispatch(
             module,
             self._invocations,
-            {"ROUNDS": _ROUNDS},
+            {"ROUNDS": rounds},
             {"y": y},
-            {"CHAINS": _CHAINS, **constants},
+            constants,
             subgroup_size=subgroup_size,
         )
         check_fits(plan := builder.plan(module), self.gpu.limits)

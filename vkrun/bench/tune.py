@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from vkrun.bench import tasks
-from vkrun.bench.helper_process import HelperProcess
 from vkrun.bench.measure import Progress
+from vkrun.bench.restarting_worker import RestartingWorker
 from vkrun.bench.timer import SAMPLES
 from vkrun.cases.case import Case
 from vkrun.core.errors import Error, NoDeviceError
@@ -28,13 +28,13 @@ class Tuning:
     rejected: list[tuple[Winner, str]] = field(default_factory=list)  # each with the reason
 
 
-def tune(case: Case, setup: tasks.Setup, helper: HelperProcess, progress: Progress) -> Tuning:
-    candidates = helper.call(tasks.candidates, case, setup)
+def tune(case: Case, setup: tasks.Setup, worker: RestartingWorker, progress: Progress) -> Tuning:
+    candidates = worker.call(tasks.candidates, case, setup)
     rejected: list[tuple[Winner, str]] = []
 
     def attempt(candidate: Winner, count: int) -> float | None:
         try:
-            return helper.call(tasks.time, case, setup, candidate, count).microseconds
+            return worker.call(tasks.time_candidate, case, setup, candidate, count).microseconds
         except NoDeviceError:
             raise
         except Error as error:
@@ -45,7 +45,7 @@ def tune(case: Case, setup: tasks.Setup, helper: HelperProcess, progress: Progre
         for _, candidate in sorted(timed, key=lambda pair: pair[0]):
             progress(f"checking {case.id}")
             try:
-                result = helper.call(tasks.check, case, setup, candidate)
+                result = worker.call(tasks.check, case, setup, candidate)
             except Error as error:
                 rejected.append((candidate, str(error)))
                 continue
@@ -66,5 +66,5 @@ def tune(case: Case, setup: tasks.Setup, helper: HelperProcess, progress: Progre
     if not final:
         return tuning
     microseconds, winner = min(final, key=lambda pair: pair[0])
-    file = helper.call(tasks.store, case, setup, winner, microseconds)
+    file = worker.call(tasks.store, case, setup, winner, microseconds)
     return replace(tuning, winner=winner, microseconds=microseconds, file=file)

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from vkrun.bench import tasks
-from vkrun.bench.helper_process import HelperProcess
 from vkrun.bench.measure import Progress
+from vkrun.bench.restarting_worker import RestartingWorker
+from vkrun.bench.sampling import sample_in_turns
 from vkrun.bench.timer import SAMPLES, Loaded, Timer, turn_off_driver_caches
 from vkrun.cases.case import Case
 from vkrun.core.device_info import DeviceInfo
@@ -46,7 +47,7 @@ def warmups(cases: Sequence[Case], setup: tasks.Setup, progress: Progress) -> tu
             with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryDirectory() as another:
                 passes = []
                 for folder, ahead in ((cache, False), (another, True), (cache, False)):
-                    with HelperProcess(setup.timeout) as fresh:
+                    with RestartingWorker(setup.timeout) as fresh:
                         passes.append(fresh.call(_first_pass, layers, mode_setup, folder, ahead))
             times = [each.first_ms for each in passes]
             steady = statistics.median(each.steady_microseconds for each in passes)
@@ -75,5 +76,6 @@ def _first_pass(cases: Sequence[Case], setup: tasks.Setup, cache_folder: str, ah
             layer.run()
 
     timer.warm()
-    steady = statistics.median(timer.stopwatch.samples(run_all, SAMPLES))
+    (series,) = sample_in_turns(timer.stopwatch, [run_all], SAMPLES, SAMPLES, 0)
+    steady = statistics.median(series.elapsed)
     return _Pass(timer.gpu.info, pipelines, seconds * 1e3, steady)

@@ -8,7 +8,7 @@ import typer
 from typer.core import TyperGroup
 
 from vkrun.batch.signals import exit_cleanly_on_signals
-from vkrun.cli import bench, devices, files, fuzz, run, settings, shaders, validate
+from vkrun.cli import bench, compare, devices, files, fuzz, run, settings, shaders, validate
 from vkrun.cli.options import exit_status
 from vkrun.core.errors import Error
 from vkrun.text import printable
@@ -68,6 +68,7 @@ app.command("import")(files.import_cases)
 app.command()(files.schema)
 app.command()(devices.devices)
 app.command()(run.merge)
+app.command()(compare.compare)
 app.command("compile")(shaders.compile_shaders)
 app.command()(shaders.inspect)
 

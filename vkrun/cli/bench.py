@@ -10,7 +10,6 @@ from typer import Argument, Exit, Option, echo
 
 from vkrun.cli import options
 from vkrun.core.errors import Error, UsageError
-from vkrun.files import check_writable, write_atomically
 from vkrun.text import one_line, printable
 
 if TYPE_CHECKING:
@@ -52,21 +51,29 @@ def bench(
     from vkrun.bench.tasks import Setup
     from vkrun.report.bench import bench_json, show_bench
     from vkrun.report.bench_page import bench_html
+    from vkrun.report.destinations import after_running, write_each
 
-    setup = Setup(device, kernel, specialize != "never", tuned, reference, seed, timeout)
-    cases, rivals = _cases(paths, keywords, tags, setup), peers.parse(against)
-    for path in filter(None, (json, html)):
-        check_writable(path)
+    setup = Setup(
+        device,
+        kernel,
+        specialize=specialize != "never",
+        tuned=tuned,
+        reference=reference,
+        seed=seed,
+        timeout=timeout,
+    )
+    cases, peer_names = _cases(paths, keywords, tags, setup, reports=(json, html)), peers.parse(against)
     if warmup:
-        if rivals or html:
+        if peer_names or html:
             raise UsageError("--warmup takes neither --against nor --html")
         return _warmup(cases, setup, jobs, json)
     with _progress() as progress:
-        report = measure.bench(cases, setup, rivals, jobs, progress)
-    for destination, form in ((json, bench_json), (html, bench_html)):
-        if destination:
-            write_atomically(destination, form(report))
-    show_bench(report)
+        report = measure.bench(cases, setup, peer_names, jobs, progress)
+    try:
+        with after_running():
+            write_each(report, ((json, bench_json), (html, bench_html)))
+    finally:
+        show_bench(report)
     raise Exit(0 if report.ok else 1)
 
 
@@ -82,18 +89,18 @@ def tune(
 ) -> None:
     """Search each case's constants, and store the fastest that is right."""
     from vkrun.bench import tune as search
-    from vkrun.bench.helper_process import HelperProcess
     from vkrun.bench.measure import refusal
+    from vkrun.bench.restarting_worker import RestartingWorker
     from vkrun.bench.tasks import Setup
     from vkrun.report.bench import show_tuning
 
     setup = Setup(device, kernel, tuned=False, reference=reference, seed=seed, timeout=timeout)
     statuses = set()
-    with HelperProcess(timeout) as helper:
+    with RestartingWorker(timeout) as worker:
         for case in _cases(paths, keywords, tags, setup):
             try:
                 with _progress() as progress:
-                    tuning = search.tune(case, setup, helper, progress)
+                    tuning = search.tune(case, setup, worker, progress)
             except Error as error:
                 statuses.add(status := refusal(case, error).status.value)
                 echo(f"{one_line(case.id)}: {status}: {printable(str(error))}")
@@ -109,6 +116,7 @@ def _warmup(cases: Sequence["Case"], setup: "Setup", jobs: int, json: Path | Non
     from vkrun.bench.measure import check_all
     from vkrun.bench.warmup import warmups
     from vkrun.report.bench import show_warmups, warmup_json
+    from vkrun.report.destinations import after_running, write_each
 
     with _progress() as progress:
         for specialize in (False, True):
@@ -120,25 +128,35 @@ def _warmup(cases: Sequence["Case"], setup: "Setup", jobs: int, json: Path | Non
                         f"nothing was timed, since {result.id} is a {result.status}: {result.message}"
                     )
         found = warmups(cases, setup, progress)
-    if json:
-        write_atomically(json, warmup_json(*found))
-    show_warmups(*found)
+    try:
+        with after_running():
+            write_each(found, [(json, lambda found: warmup_json(*found))])
+    finally:
+        show_warmups(*found)
 
 
 def _cases(
-    paths: list[Path], keywords: list[str] | None, tags: list[str] | None, setup: "Setup"
+    paths: list[Path],
+    keywords: list[str] | None,
+    tags: list[str] | None,
+    setup: "Setup",
+    reports: Sequence[Path | None] = (),
 ) -> list["Case"]:
     from vkrun.batch.lane import check_kernel
     from vkrun.cases.load import load_cases, select
+    from vkrun.executors import is_simulated
+    from vkrun.report.destinations import check_destinations, files_read
 
-    if (setup.device or "").strip().lower().startswith("sim:"):
+    if is_simulated(setup.device):
         raise UsageError(
             f"{setup.device} is the simulator, whose speed says nothing of a GPU's: it cannot be timed"
         )
     if not 0 < setup.timeout < math.inf:
         raise UsageError(f"timeout must be a number above 0, not {setup.timeout}")
     check_kernel(setup.kernel, ("auto",))
-    cases = [case for case in select(load_cases(paths), keywords or [], tags or []) if not case.expect_error]
+    loaded = load_cases(paths)
+    check_destinations(reports, inputs=files_read(loaded))
+    cases = [case for case in select(loaded, keywords or [], tags or []) if not case.expect_error]
     if not cases:
         raise UsageError("every selected case expects an error, so there is nothing to time")
     return cases

@@ -1,16 +1,33 @@
 """`vkrun devices`."""
 
+from typing import Annotated
+
 import typer
 
+from vkrun.core.errors import NoDeviceError
 from vkrun.text import one_line
 
 
-def devices() -> None:
+def devices(
+    simulated: Annotated[
+        bool, typer.Option("--simulated", help="List the simulator's profiles, which need no Vulkan.")
+    ] = False,
+) -> None:
     """List the Vulkan devices, or say what to install."""
     from vkrun.core.device_info import choose_device
+    from vkrun.executors import simulated_devices
     from vkrun.gpu import list_devices
 
-    found = list_devices()
+    if simulated:
+        for device in simulated_devices():
+            typer.echo(one_line(f"{device.name} [{device.driver_version}; Vulkan {device.api_version}]"))
+        return
+    try:
+        found = list_devices()
+    except NoDeviceError as error:
+        raise NoDeviceError(
+            f"{error}\nThe simulator needs no driver: see `vkrun devices --simulated`"
+        ) from None
     default = choose_device(found, None)
     for device in found:
         facts = f"{device.kind}; {device.driver} {device.driver_version}; Vulkan {device.api_version}"

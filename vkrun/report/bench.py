@@ -5,15 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, fields
 from textwrap import indent
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-
-from vkrun.bench.results import BenchReport, Ceilings, Measurement, Timing, speedups
+from vkrun.batch import stamp
+from vkrun.batch.outcome import counted
+from vkrun.bench.results import BenchReport, Ceilings, Measurement, Timing, like_for_like, speedups
 from vkrun.bench.tune import Tuning
 from vkrun.bench.warmup import Warmup
 from vkrun.core.device_info import DeviceInfo
-from vkrun.report.wording import device_line
+from vkrun.report.plain_text import say, show_table
+from vkrun.report.wording import device_line, first_line
 from vkrun.text import one_line, printable
 
 VERSION = 1
@@ -48,28 +47,34 @@ def columns(report: BenchReport, cases: Sequence[Measurement]) -> tuple[list[str
 
 
 def mean_line(cases: Sequence[Measurement]) -> str:
-    means = ", ".join(f"{ratio:.2f}x {peer}" for peer, ratio in speedups(cases).items())
-    return f"geometric mean: {means}" if means else ""
+    means = {peer: f"{ratio:.2f}x {peer}" for peer, ratio in speedups(cases).items()}
+    fair = ", ".join(means.pop(peer) for peer in like_for_like(cases))
+    others = f" (at another precision: {', '.join(means.values())})" if means else ""
+    return f"geometric mean: {fair}{others}" if fair else ""
 
 
 def notes(case: Measurement) -> list[str]:
-    """Why a figure is missing."""
-    if case.timing is None:
-        return [f"{case.status.upper()} {one_line(case.id)}\n{indent(printable(case.message), '  ')}"]
-    return [one_line(f"{case.id}: no time from {peer}: {note}") for peer, note in case.peer_notes.items()]
+    """Why a figure is missing, and the findings of the check."""
+    lines = [one_line(f"{case.id}: no time from {peer}: {note}") for peer, note in case.peer_notes.items()]
+    if details := "\n".join(filter(None, (case.message, *map(str, case.findings)))):
+        label = "WARN" if case.timing else case.status.upper()
+        lines.insert(0, f"{label} {one_line(case.id)}\n{indent(printable(details), '  ')}")
+    return lines
 
 
 def show_bench(report: BenchReport) -> None:
-    _say(one_line(device_line(report.device)), f"ceilings: {ceilings_line(report.ceilings)}")
-    _say(*(one_line(f"{peer} {version}") for peer, version in report.peer_versions.items()))
+    say(one_line(device_line(report.device)), f"ceilings: {ceilings_line(report.ceilings)}")
+    say(*(one_line(f"{peer} {version}") for peer, version in report.peer_versions.items()))
     for title, cases in report.groups().items():
-        _say("", one_line(title))
+        say("", one_line(title))
         _table(*columns(report, cases))
-        _say(*filter(None, [mean_line(cases)]), *(note for case in cases for note in notes(case)))
+        say(*filter(None, [mean_line(cases)]), *(note for case in cases for note in notes(case)))
+    if warnings := sum(len(case.findings) for case in report.cases if case.timing):
+        say("", f"{counted(warnings, 'warning')} about the cases that were timed")
 
 
 def show_warmups(device: DeviceInfo, warmups: Sequence[Warmup]) -> None:
-    _say(one_line(device_line(device)))
+    say(one_line(device_line(device)))
     _table(
         ["file", "mode", "pipelines", "cold ms", "cold, all at once ms", "with the cache ms", "steady us"],
         [
@@ -85,22 +90,24 @@ def show_warmups(device: DeviceInfo, warmups: Sequence[Warmup]) -> None:
 
 def show_tuning(tuning: Tuning) -> None:
     if tuning.winner is None:
-        _say(one_line(f"{tuning.id}: none of {tuning.tried} schedules is right"))
+        say(one_line(f"{tuning.id}: none of {tuning.tried} schedules is right"))
     else:
         before = f", from {tuning.untuned_microseconds:,.1f}" if tuning.untuned_microseconds else ""
-        _say(
+        say(
             one_line(f"{tuning.id}: {tuning.microseconds:,.1f} us{before}, the best of {tuning.tried}"),
             one_line(f"  {tuning.winner.kernel} {_constants(tuning.winner.schedule.items())}"),
             one_line(f"  stored in {tuning.file}"),
         )
     for candidate, reason in tuning.rejected:
-        headline = reason.partition("\n")[0]
-        _say(one_line(f"  rejected {candidate.kernel} {_constants(candidate.schedule.items())}: {headline}"))
+        headline = first_line(reason)
+        say(one_line(f"  rejected {candidate.kernel} {_constants(candidate.schedule.items())}: {headline}"))
 
 
 def bench_json(report: BenchReport) -> str:
     return _json(
         report.device,
+        vkrun_version=report.vkrun_version,
+        date=report.date,
         ceilings=asdict(report.ceilings),
         peers=report.peer_versions,
         cases=[_record(case, report.ceilings) for case in report.cases],
@@ -108,7 +115,12 @@ def bench_json(report: BenchReport) -> str:
 
 
 def warmup_json(device: DeviceInfo, warmups: Sequence[Warmup]) -> str:
-    return _json(device, warmup=[asdict(each) for each in warmups])
+    return _json(
+        device,
+        vkrun_version=stamp.vkrun_version(),
+        date=stamp.now(),
+        warmup=[asdict(each) for each in warmups],
+    )
 
 
 def _record(case: Measurement, ceilings: Ceilings) -> dict[str, object]:
@@ -140,20 +152,5 @@ def _constants(values: Iterable[tuple[str, object]]) -> str:
     return " ".join(f"{name}={value}" for name, value in values) or "as written"
 
 
-def _console() -> Console:
-    return Console(markup=False, highlight=False, emoji=False, width=10_000)  # a figure is never cut short
-
-
-def _say(*lines: str) -> None:
-    for line in lines:
-        _console().print(line)
-
-
 def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for number, heading in enumerate(headings):
-        table.add_column(heading, justify="left" if number < 2 else "right")
-    for row in rows:
-        table.add_row(*row)
-    if rows:
-        _console().print(table)
+    show_table(headings, rows, figures=headings[2:])

@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from vkrun.bench.results import BenchReport, speedups
+from vkrun.bench.results import BenchReport, like_for_like
 from vkrun.report import bench
 from vkrun.report.html_page import render
-from vkrun.report.wording import device_line
+from vkrun.report.wording import device_line, stamp_line
 
 _BAR_OCTAVES = 3  # a bar is full at 8x, either way
 
@@ -49,7 +49,8 @@ def bench_html(report: BenchReport) -> str:
         report=report,
         device=device_line(report.device),
         text=bench,
-        speedups=speedups,
+        like_for_like=like_for_like,
+        stamp=stamp_line(report.date, report.vkrun_version),
         bar=lambda ratio: 50 * min(abs(math.log2(ratio)) / _BAR_OCTAVES, 1),
         points=points,
         peaks=peaks,

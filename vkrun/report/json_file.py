@@ -1,9 +1,11 @@
 """The JSON report, which holds all that the other formats show."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -12,8 +14,10 @@ from vkrun.batch.shard import Shard
 from vkrun.core.errors import UsageError
 from vkrun.verdict.result import Result
 
+T = TypeVar("T")
 VERSION = 1
 _ONLY_IF_SET = ("reproduce", "heat_map", "printed")
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def to_json(report: Report) -> str:
@@ -46,28 +50,50 @@ def _case(result: Result) -> dict[str, Any]:
 
 
 def read_json(path: Path) -> Report:
+    return as_report(load(path), path)
+
+
+def load(path: Path) -> dict[str, Any]:
     try:
         document = json.loads(path.read_bytes())
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path}: not a JSON report: {error}") from None
-    if not isinstance(document, dict) or not {"version", "summary"} <= document.keys():
+    if not isinstance(document, dict) or "version" not in document:
+        raise UsageError(f"{path}: not a report of vkrun")
+    return document
+
+
+def as_report(document: dict[str, Any], path: Path) -> Report:
+    if "summary" not in document or "of" in document:  # which a comparison has
         raise UsageError(f"{path}: not a report of `vkrun run`")
-    if document["version"] != VERSION:
-        raise UsageError(
-            f"{path}: report version {document['version']!r}; this vkrun reads version {VERSION}"
-        )
+    check_version(document, VERSION, path)
     shard = document.get("shard")
-    document["_selection"] = shard.get("selection", "") if isinstance(shard, dict) else ""
-    document["_pipelines"] = document.get("pipeline_keys", [])
+    private = {
+        "_selection": shard.get("selection", "") if isinstance(shard, dict) else "",
+        "_pipelines": document.get("pipeline_keys", []),
+    }
+    report = validated(Report, document | private, path)
     try:
-        report = TypeAdapter(Report).validate_python(document)
         if report.shard:
             Shard.parse(str(report.shard))
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise UsageError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
     return report
+
+
+def check_version(document: dict[str, Any], version: int, path: Path) -> None:
+    if document["version"] != version:
+        raise UsageError(
+            f"{path}: report version {document['version']!r}; this vkrun reads version {version}"
+        )
+
+
+def validated(kind: type[T], data: object, place: Path | str) -> T:
+    try:
+        value: T = _adapter(kind).validate_python(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise UsageError(f"{place}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+    return value

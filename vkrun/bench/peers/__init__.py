@@ -8,7 +8,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Self
 
-from vkrun.bench.helper_process import HelperProcess
+from vkrun.bench.restarting_worker import RestartingWorker
 from vkrun.core.device_info import DeviceInfo
 from vkrun.core.errors import Error, UnsupportedError, UsageError, unknown
 from vkrun.core.problem import Problem
@@ -38,27 +38,23 @@ class Peer:
     def __init__(self, name: str, device: DeviceInfo, timeout: float) -> None:
         self.name = name
         self._device = device
-        self._helper = HelperProcess(timeout)
-        self._last: tuple[Problem, dict[str, float]] | None = None
+        self._worker = RestartingWorker(timeout)
         try:
-            self.version = self._helper.call(_start, name, device)
+            self.version = self._worker.call(_start, name, device)
         except Error as error:
-            self._helper.close()
+            self._worker.close()
             raise UsageError(f"--against {name} does not work on {device.name}: {error}") from None
 
     def time(self, problem: Problem | None) -> dict[str, float]:
         if problem is None:
             raise UnsupportedError("the case has no op")
-        problem = family_of(problem.op).as_peers_see(problem)
-        if self._last is None or self._last[0] != problem:
-            self._last = problem, self._helper.call(_time, self.name, self._device, problem)
-        return self._last[1]
+        return self._worker.call(_time, self.name, self._device, family_of(problem.op).as_peers_see(problem))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._helper.close()
+        self._worker.close()
 
 
 def _start(name: str, device: DeviceInfo) -> str:

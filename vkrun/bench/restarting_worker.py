@@ -11,9 +11,9 @@ from vkrun.core.errors import DeviceError, DeviceTimeoutError
 T = TypeVar("T")
 
 
-class HelperProcess:
+class RestartingWorker:
     def __init__(self, timeout: float, share: int = 1, stop: threading.Event | None = None) -> None:
-        """`share` helpers divide the cores among them."""
+        """`share` workers divide the cores among them."""
         self._timeout = timeout
         self._threads = max(cores() // share, 1)
         self._stop = stop or threading.Event()

@@ -1,0 +1,1 @@
+"""`vkrun compare`: what changed between two reports."""
