@@ -11,6 +11,7 @@ from vkrun.cases.npy import read_array
 from vkrun.cases.values import convert
 from vkrun.core.dtypes import type_of
 from vkrun.core.plan import Array, Spec
+from vkrun.numerics.fills import read_ranged_fill
 
 
 def generator(seed: int, case_id: str, tensor_name: str) -> Generator:
@@ -28,7 +29,8 @@ def materialize(source: TensorSource, rng: Generator) -> Array:
         values = convert(read_array(source.file, source.key), spec.dtype)
     elif isinstance(source.fill, str):
         with np.errstate(over="ignore"):
-            values = FILLS[source.fill](spec, rng).astype(spec.dtype, copy=False)
+            draw = read_ranged_fill(source.fill) or FILLS[source.fill]
+            values = draw(spec, rng).astype(spec.dtype, copy=False)
     elif source.fill is not None:
         values = np.full(spec.size, source.fill, spec.dtype)
     else:
