@@ -128,7 +128,8 @@ class Timer:
         plain = 2 * sums * _LINKS / self.time(self._multiply_adds, {}).microseconds / 1e6
         if not limits.fragment or limits.subgroup_size not in limits.subgroup_sizes:
             return Ceilings(gigabytes, plain, None)
-        shape = {"FRAGMENT": limits.fragment, "SUBGROUP": limits.subgroup_size}
+        shape = {f"FRAGMENT_{side}": limits.fragment for side in ("ROWS", "COLUMNS", "DEPTH")}
+        shape["SUBGROUP"] = limits.subgroup_size
         products = self._loop("bench_matrix_product.float16_float32", shape, limits.subgroup_size)
         flops = 2 * sums // limits.subgroup_size * limits.fragment**3
         return Ceilings(gigabytes, plain, flops / self.time(products, {}).microseconds / 1e6)
