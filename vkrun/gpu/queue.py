@@ -163,10 +163,6 @@ class Queue:
         self._region[0] = (source_offset, target_offset, size)
         lib.vkCmdCopyBuffer(self.commands(), source.handle, target.handle, 1, self._region)
 
-    @property
-    def _idle(self) -> list[_Batch]:
-        return [self._batches[n % _BATCHES] for n in range(self._submitted, self._finished + _BATCHES)]
-
     def _open_next(self) -> _Batch:
         self._check_not_lost()
         if self._submitted - self._finished == _BATCHES:
