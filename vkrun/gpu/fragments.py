@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from vkrun.core.errors import ShaderError
 from vkrun.core.executor import Executor
 from vkrun.core.plan import Array, Binding, Dispatch, MatrixShape, Plan, Role, Slot, Spec
 from vkrun.spirv import library
@@ -19,11 +20,14 @@ def has_mma_order(executor: Executor) -> bool:
     ]
     if not types or _MMA_SUBGROUP not in limits.subgroup_sizes:
         return False
-    return all(
-        library.load(f"probe_fragments.{name}").module.features <= limits.features
-        and np.array_equal(find_places(executor, name, _MMA_SIDE, _MMA_SUBGROUP), _mma_places())
-        for name in types
-    )
+    try:
+        return all(
+            library.load(f"probe_fragments.{name}").module.features <= limits.features
+            and np.array_equal(find_places(executor, name, _MMA_SIDE, _MMA_SUBGROUP), _mma_places())
+            for name in types
+        )
+    except ShaderError:  # a driver that refuses the probe still runs the other kernels
+        return False
 
 
 def find_places(executor: Executor, operand_type: str, side: int, subgroup: int) -> Array:
