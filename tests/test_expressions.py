@@ -1,7 +1,7 @@
 import pytest
 
 from vkrun.core.errors import ProblemError
-from vkrun.core.expressions import evaluate, names_in
+from vkrun.core.expressions import evaluate, evaluate_number, names_in
 from vkrun.core.plan import Spec
 
 NAMES = {"N": 3, "K": 17, "x": Spec((2, 5, 7), "float32")}
@@ -23,11 +23,21 @@ NAMES = {"N": 3, "K": 17, "x": Spec((2, 5, 7), "float32")}
         ("4 if K % 4 == 0 else 1", 1),
         ("1 < N <= 3 and not K == 4", True),
         ("N != 3 or false", False),
+        ("floor(K * 0.5) + ceil(K / 2)", 17),
+        ("K / 2 > 8", True),
     ],
 )
 def test_value(text, value):
     result = evaluate(text, NAMES)
     assert (result, type(result)) == (value, type(value))
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [("1 / 4", 0.25), ("1e-3 * 1000 / sqrt(K - 1)", 0.25), ("-inf", float("-inf")), ("K // 4", 4)],
+)
+def test_float_value(text, value):
+    assert evaluate_number(text, NAMES) == value
 
 
 def test_caller_adds_functions():
@@ -51,6 +61,12 @@ def test_names_in_leaves_out_functions_and_truths():
         ("K // (N - 3)", "division by zero"),
         ("1.5", "not a whole number"),
         ("'a' * 9", "not a whole number"),
+        ("sqrt(K)", "use floor, ceil or round"),
+        ("floor(1.5 << 1)", "not a whole number"),
+        ("floor(inf)", "infinity"),
+        ("floor(pow(10, 5000))", "range"),
+        ("floor(1e300)", "limit of 64 bits"),
+        ("10**5000", "may hold only"),
         ("x + 1", "a tensor is no number"),
         ("numel(N)", "not a tensor"),
         ("dim(x, 3)", "no axis 3"),

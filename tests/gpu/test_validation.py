@@ -13,6 +13,7 @@ layout(local_size_x = 16) in;
 layout(binding = 0) readonly buffer A { float a[]; };
 layout(binding = 1) readonly buffer B { float b[]; };
 layout(binding = 2) writeonly buffer Y { float y[]; };
+#extension GL_EXT_debug_printf : require
 void main() { uint i = gl_GlobalInvocationID.x; BODY }
 """
 CASES = """
@@ -27,6 +28,11 @@ cases:
     shader: {defines: {BODY: "if (i < 7) y[i] = a[i + 7] == 123.0 ? 0.0 : a[i] + b[i];"}}
   - name: stray-write-in-a-loop
     shader: {defines: {BODY: "for (; i < 9; i += 16) y[i] = a[i % 7] + b[i % 7];"}}
+  - name: many-stray-writes
+    sweep: {TURN: [1, 2, 3]}  # together, more than the layer's own limit on repeats
+    shader: {defines: {BODY: "y[i] = a[i % 7] + b[i % 7] + 0 * $TURN;"}}
+  - name: printing
+    shader: {defines: {BODY: 'if (i < 7) y[i] = a[i] + b[i]; if (i == 5) debugPrintfEXT("<%u>", i);'}}
   - {name: built-in, shader: null, inputs: {b: {shape: [3, 1]}}}
 """
 
@@ -44,6 +50,8 @@ def validated(tmp_path_factory):
         "run",
         *files,
         "--validate",
+        "--printf",
+        "--sanitize=never",
         "-j1",
         "--json",
         folder / "out.json",
@@ -56,7 +64,7 @@ def validated(tmp_path_factory):
 def test_right_shaders_pass_in_silence_with_or_without_loops(validated):
     cases, done = validated
     failed = {name for name, case in cases.items() if case["status"] != "pass"}
-    assert failed == {"unused-stray-read", "stray-write-in-a-loop"}
+    assert failed == {name for name in cases if "stray" in name}
     assert "Validation Warning" not in done.stdout + done.stderr
 
 
@@ -69,3 +77,22 @@ def test_a_stray_write_in_a_loop_is_seen_by_the_layer_or_by_the_bands(validated)
     case = validated[0]["stray-write-in-a-loop"]
     assert case["status"] == "fail"
     assert "out of bounds" in case["message"] or "wrote 8 bytes past y" in case["message"]
+
+
+def test_repeats_are_folded_in_every_case(validated):
+    messages = [case["message"] for name, case in validated[0].items() if name.startswith("many")]
+    assert [message.count("validation layer") for message in messages] == [1, 1, 1]
+
+
+def test_checks_that_were_left_out_are_named(validated):
+    case = validated[0]["stray-write-in-a-loop"]
+    said = any("--validate left out" in finding["message"] for finding in case["findings"])
+    assert said != ("out of bounds" in case["message"])
+
+
+def test_what_a_shader_prints_stands_under_its_case(validated):
+    cases, done = validated
+    assert {name: case["printed"] for name, case in cases.items() if case.get("printed")} == {
+        "printing": "<5>\n"
+    }
+    assert "<5>" in done.stdout

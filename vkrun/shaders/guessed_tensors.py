@@ -56,7 +56,10 @@ def find_ports(reflection: Reflection) -> list[Port]:
         ports += [Port((path,), bool(_OUTPUT_WORDS.intersection(words_of(path)))) for path in pointers]
     if ports and not any(port.written for port in ports):
         ports[-1] = replace(ports[-1], written=True)
-    return ports
+    # A sampled image may hold floats of any width, and most likely has that of the output.
+    halves = any(port.written and port.dtype == "float16" for port in ports)
+    open_width = [p for p in ports if halves and p.image and not p.image.format and p.dtype == "float32"]
+    return [replace(port, dtype="float16") if port in open_width else port for port in ports]
 
 
 def is_pointer(name: str, kind: Type) -> bool:

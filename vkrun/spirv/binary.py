@@ -99,6 +99,9 @@ _POINTER_OPERANDS = {
     245: slice(2, None),  # OpPhi
     **dict.fromkeys((227, *range(229, 243), 5614, 5615, 6035), slice(2, 3)),  # the other atomics
 }
+_GIVES_IMAGE = {Op.LOAD, 86, 100}  # with OpSampledImage and OpImage
+_ASKS_IMAGE_SIZE = {103, 104}
+_PARAMETER = 0  # no id; it stands for whatever a function was passed
 # Where the instructions that write have their pointer, or their image.
 _WRITTEN_OPERAND = {
     **dict.fromkeys((62, 63, 99, 228, 4458), 0),  # the stores, OpCopyMemory and OpImageWrite
@@ -113,7 +116,8 @@ class Uses:
     functions: set[int] = field(default_factory=set)
     variables: set[int] = field(default_factory=set)
     written: set[int] = field(default_factory=set)
-    measured: set[int] = field(default_factory=set)  # variables whose runtime array's length it asks
+    measured: set[int] = field(default_factory=set)  # variables whose length, or size in texels, it asks
+    passed: set[int] = field(default_factory=set)  # to other functions
 
 
 class Binary:
@@ -151,7 +155,10 @@ class Binary:
             total.variables |= uses.variables
             total.written |= uses.written
             total.measured |= uses.measured
+            total.passed |= uses.passed
             waiting |= uses.functions - total.functions
+        if _PARAMETER in total.measured:
+            total.measured |= total.passed
         return total
 
     def _read(self, words: Words) -> None:
@@ -194,12 +201,10 @@ class Binary:
     def _read_code(self, opcode: int, operands: Words, uses: Uses) -> None:
         if opcode in _WRITTEN_OPERAND and (target := operands[_WRITTEN_OPERAND[opcode]]) in self._roots:
             uses.written.add(self._roots[target])
-        if (
-            opcode == Op.LOAD
-            and operands[2] in self._roots
-            and self.types.get(operands[0], (0,))[0] == Op.TYPE_IMAGE
-        ):
+        if opcode in _GIVES_IMAGE and operands[2] in self._roots and self._is_image(operands[0]):
             self._roots[operands[1]] = self._roots[operands[2]]
+        if opcode in _ASKS_IMAGE_SIZE:
+            uses.measured.add(self._roots.get(operands[2], _PARAMETER))
         if opcode == Op.LOOP_MERGE:
             self.loops = True
         elif opcode in _DERIVES_POINTER and operands[2] in self._roots:
@@ -212,6 +217,10 @@ class Binary:
                 uses.measured |= touched
             elif opcode == Op.FUNCTION_CALL:
                 uses.functions.add(operands[2])
+                uses.passed |= touched
+
+    def _is_image(self, type_id: int) -> bool:
+        return self.types.get(type_id, (0,))[0] in (Op.TYPE_IMAGE, Op.TYPE_SAMPLED_IMAGE)
 
 
 def to_words(code: bytes) -> Words:

@@ -50,7 +50,7 @@ class Resource:
     access: str  # "read", "write" or "read, write", as declared
     used: bool
     written: bool
-    measured: bool  # the shader asks for its length
+    measured: bool  # the shader asks for its length, or for an image's size
     is_array: bool  # of descriptors
     variable: int  # its id
 

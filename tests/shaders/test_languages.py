@@ -1,0 +1,112 @@
+"""HLSL, Slang and WGSL; the preamble; line information; files that were saved oddly."""
+
+import shutil
+import sys
+
+import pytest
+
+from vkrun.core.errors import ShaderError
+from vkrun.spirv.binary import Op, instructions, to_words
+from vkrun.spirv.cache import load_shader
+from vkrun.spirv.glslang import Source, compile_glsl
+
+HLSL = """
+    Buffer<float> x : register(t0);
+    RWStructuredBuffer<float> y : register(u0);
+    cbuffer Values : register(b0) { uint count; float factor; };
+    [numthreads(16, 1, 1)]
+    void scale(uint3 id : SV_DispatchThreadID) { if (id.x < count) y[id.x] = x[id.x] * factor * ONE; }
+"""
+
+
+def test_hlsl_whose_registers_would_collide(project):
+    project.write("scale.hlsl", HLSL)
+    project.check(project.scale(file="scale.hlsl", preamble='"#define ONE 1"'))
+    assert "scale.hlsl:5: 'ONE'" in project.run(project.scale(file="scale.hlsl")).message
+    assert "(known: scale)" in project.run(project.scale(file="scale.hlsl", entry="other")).message
+
+
+@pytest.mark.skipif(not shutil.which("slangc"), reason="slangc is not on PATH")
+def test_slang_with_a_module_that_changes(project):
+    project.write("lib/my-math.slang", "float times(float a, float b) { return a * b; }")
+    project.write(
+        "scale.slang",
+        """
+        import my_math;
+        [shader("compute")] [numthreads(16, 1, 1)]
+        void scale(uint3 id : SV_DispatchThreadID, uniform float* x, uniform float* y, uniform uint count,
+                   uniform float factor) { if (id.x < count) y[id.x] = times(x[id.x], factor); }
+        """,
+    )
+    case = project.scale(file="scale.slang", include_dirs="lib")
+    project.check(case)
+    project.write("lib/my-math.slang", "float times(float a, float b) { return a + b; }")
+    assert project.run(case).status == "fail"
+
+
+@pytest.mark.parametrize(("suffix", "program"), [("slang", "slangc"), ("wgsl", "naga")])
+def test_another_compiler_is_run_or_named(project, monkeypatch, suffix, program):
+    (project.folder / "made.spv").write_bytes(compile_glsl(Source(project.folder / "scale.comp")))
+    project.write(f"scale.{suffix}", "text")
+    monkeypatch.setenv("PATH", str(project.folder))
+    case = project.scale(file=f"scale.{suffix}")
+    assert f"needs the program {program}, which is not on PATH" in project.run(case).message
+    stand_in = f"""
+        #!{sys.executable}
+        import shutil, sys
+        (given,) = [word for word in sys.argv if word.endswith(".{suffix}")]
+        assert open(given).read().strip() == "text"
+        shutil.copy({str(project.folder / "made.spv")!r}, sys.argv[-1])
+    """
+    project.write(program, stand_in).chmod(0o755)
+    project.check(case)
+
+
+@pytest.mark.parametrize(
+    ("preamble", "first_line"),
+    [("#version 450\n", ""), ("", "#version 450"), ("#version 460\n", "#version 450")],
+)
+def test_a_preamble_moves_no_line(project, preamble, first_line):
+    project.write("lib.glsl", "#define ONE 1.0")
+    text = f"{first_line}\nlayout(binding = 0) buffer Y {{ float y; }};\nvoid main() {{ y = VALUE; }}\n"
+    file = project.folder / "bare.comp"
+    file.write_text(text)
+    preamble += '#include "lib.glsl"\n'
+    with pytest.raises(ShaderError, match=r"bare\.comp:3: 'VALUE'"):
+        load_shader(Source(file, preamble=preamble))
+    with pytest.raises(ShaderError, match=f"preamble:{preamble.count(chr(10)) + 1}: "):
+        load_shader(Source(file, preamble=preamble + "float a = b;"))
+    code = load_shader(Source(file, preamble=preamble + "#define VALUE ONE", lines=True)).module.code
+    assert {operands[1] for opcode, operands in instructions(to_words(code)) if opcode == Op.LINE} == {3}
+    assert bytes(file.resolve()) in code and b"vkrun-source" not in code
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "encoding", "message"),
+    [
+        (
+            "odd.comp",
+            "#version 450\nvoid main() {}",
+            "utf-16",
+            "odd.comp has zero bytes, as the encoding UTF-16",
+        ),
+        ("lib.glsl", "float one;", "utf-16-be", "lib.glsl has zero bytes"),
+        ("lib.glsl", "float one;", "utf-8-sig", "without a byte order mark"),
+        ("lib.glsl", "// é\nfloat\xa0one;", "utf-8", r"lib.glsl:2 has the character U\+00A0 NO-BREAK SPACE"),
+        ("lib.glsl", "float größe;", "latin-1", "lib.glsl:1 has a byte of an encoding other than UTF-8"),
+        ("odd.comp", "void main() { uint a = gl_GlobalInvocationID.x; }", "utf-8", "has no #version"),
+    ],
+)
+def test_a_compile_error_says_when_the_file_is_to_blame(project, name, text, encoding, message):
+    file = project.write("odd.comp", '#version 450\n#include "lib.glsl"\nvoid main() {}\n')
+    (project.folder / name).write_text(text, encoding=encoding)
+    with pytest.raises(ShaderError, match=message):
+        load_shader(Source(file))
+
+
+def test_an_ordinary_error_blames_no_encoding(project):
+    file = project.folder / "odd.comp"
+    file.write_text("#version 450\nfloat a = b; // größe\nvoid main() {}\n", encoding="latin-1")
+    with pytest.raises(ShaderError) as refusal:
+        load_shader(Source(file))
+    assert "encoding" not in str(refusal.value).replace(str(file), "")
