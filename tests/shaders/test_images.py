@@ -145,7 +145,7 @@ def test_arrays_of_descriptors_take_a_list(project):
         """,
     )
     case = """
-        shader: {file: many.comp, groups: 1, constants: {COUNT: %d}, bind: {0: [b, a, b], lines: [c, null, d]}}
+        shader: {file: many.comp, groups: 1, constants: {COUNT: %d}, bind: {0: [b, a, b], 1: [c, null, d]}}
         inputs: {a: {data: [1]}, b: {data: [2]}, c: {data: [3]}, d: {data: [4]}}
         outputs: {y: {shape: [4]}}
         expect: {y: {data: [2, 1, 2, 43]}}
