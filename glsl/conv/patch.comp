@@ -2,10 +2,9 @@
 // Convolution on the matrix units, with the inputs kept in shared memory for all taps of a plane. A fragment
 // is 16 neighbouring columns of a row, and one load of it serves every row of outputs whose window holds it.
 // Each subgroup takes its weights straight from memory, and writes y straight from its sums.
-//
-// No loop here has a `continue`: NVIDIA's compiler would leave it rolled, and the sums in memory.
 
 #include "common/prelude.glsl"
+#include "common/written_out.glsl"
 #include "conv/mma.glsl"
 #include "conv/conv.glsl"
 #include "conv/epilogue.glsl"
@@ -22,7 +21,7 @@ const uint ACROSS = TILE_FILTERS / OWN_FILTERS, ALONG = TILE_COLUMNS / OWN_COLUM
 // A stage has the weights that meet the same rows of inputs: every ROW_STRIDE-th tap of a column.
 const uint ROW_PHASES = ROW_STRIDE < TAPS_H ? ROW_STRIDE : TAPS_H;
 const uint STAGE_TAPS = (TAPS_H + ROW_PHASES - 1) / ROW_PHASES;
-const uint STAGES = OWN_SLICES * ROW_FRAGMENTS * WEIGHT_TERMS * ROW_PHASES;  // of a step
+const uint SLICE_STAGES = ROW_FRAGMENTS * WEIGHT_TERMS * ROW_PHASES, STAGES = OWN_SLICES * SLICE_STAGES;
 
 uint g = gl_SubgroupInvocationID / 4, t = gl_SubgroupInvocationID % 4;
 uint across = gl_SubgroupID % ACROSS, along = gl_SubgroupID / ACROSS % ALONG;
@@ -65,32 +64,45 @@ InputFragment load_inputs(uint first, uint span, uint first_tap) {
     return input_fragment(upper, lower);
 }
 
-// Adds the n-th of the rows that a stage meets to each row of outputs whose window holds it.
-void multiply_row(uint first, uint first_tap, uint phase, uint n) {
-    UNROLLED(span, SPANS) {
-        InputFragment inputs = load_inputs(first, span, first_tap);
-        UNROLLED(tap, STAGE_TAPS) {
-            uint i = (n - tap) * SPANS + span;
-            if (n - tap < OWN_ROWS && phase + tap * ROW_PHASES < TAPS_H) {
-                UNROLLED(j, FILTER_FRAGMENTS)
-                    sums[i][j] = coopMatMulAdd(inputs, weight_fragment(weights[0][tap][j]), sums[i][j]);
-            }
-        }
-    }
+// What a stage multiplies: some columns of taps, in every ROW_PHASES-th row from `phase` on.
+struct Stage {
+    uint first_quad, first_tap, phase, weight_term;
+};
+
+void multiply_tap(Stage stage, InputFragment inputs, uint n, uint span, uint tap) {
+    if (n - tap >= OWN_ROWS || stage.phase + tap * ROW_PHASES >= TAPS_H) return;
+    uint i = (n - tap) * SPANS + span;
+    UNROLLED(j, FILTER_FRAGMENTS)
+        sums[i][j] = coopMatMulAdd(inputs, weight_fragment(weights[0][tap][j]), sums[i][j]);
 }
 
-void multiply(uint side, uint stage) {
-    uint slice = stage, phase = peel(slice, ROW_PHASES), weight_term = peel(slice, WEIGHT_TERMS);
-    uint first_tap = peel(slice, ROW_FRAGMENTS) * FRAGMENT_TAPS;
-    UNROLLED(input_term, INPUT_TERMS) {
-        UNROLLED(n, OWN_ROWS + STAGE_TAPS - 1) {
-            uint row = phase + n * ROW_STRIDE;
-            uint first = side + input_term * TERM_QUADS + slice * SLICE_QUADS + quads_to(row, first_tap);
-            // The product of the two last terms is too small to matter.
-            if (row < INPUT_ROWS && input_term + weight_term < WEIGHT_TERMS)
-                multiply_row(first, first_tap, phase, n);
-        }
-    }
+// Adds a fragment of the stage's n-th row of inputs to each row of outputs whose window holds it.
+void multiply_fragment(Stage stage, uint n, uint term, uint span) {
+    uint row = stage.phase + n * ROW_STRIDE;
+    if (row >= INPUT_ROWS || term + stage.weight_term >= WEIGHT_TERMS)
+        return;  // the last two terms' product is too small to matter
+    InputFragment inputs = load_inputs(stage.first_quad + term * TERM_QUADS + quads_to(row, stage.first_tap),
+                                       span, stage.first_tap);
+    WRITTEN_OUT(tap, STAGE_TAPS, multiply_tap(stage, inputs, n, span, tap))
+}
+
+void multiply_row(Stage stage, uint n) {
+    WRITTEN_OUT(number, INPUT_TERMS * SPANS, multiply_fragment(stage, n, number / SPANS, number % SPANS))
+}
+
+void run_stage(uint step, uint side, uint number) {
+    advance_weights();
+    fetch_weights(AHEAD, step, number + AHEAD);
+    Stage stage;
+    stage.phase = peel(number, ROW_PHASES);
+    stage.weight_term = peel(number, WEIGHT_TERMS);
+    stage.first_tap = peel(number, ROW_FRAGMENTS) * FRAGMENT_TAPS;
+    stage.first_quad = side + number * SLICE_QUADS;
+    WRITTEN_OUT(n, OWN_ROWS + STAGE_TAPS - 1, multiply_row(stage, n))
+}
+
+void run_slice(uint step, uint side, uint slice) {
+    WRITTEN_OUT(stage, SLICE_STAGES, run_stage(step, side, slice * SLICE_STAGES + stage))
 }
 
 // The matrix units truncate as they add, so SPLIT moves each step's sums to totals that round.
@@ -117,6 +129,7 @@ uint handed_quad(uint i, uint j, uint pair, uint distance) {
 }
 
 void hand_over(uint i) {
+    if (finishes(i)) return;
     uint distance = (part + SUM_PARTS - i % SUM_PARTS) % SUM_PARTS;
     UNROLLED(j, FILTER_FRAGMENTS) {
         UNROLLED(row, 2) {
@@ -137,44 +150,34 @@ void take_over(uint i, uint distance) {
     }
 }
 
-void add_parts() {
-    UNROLLED(i, OWN_FRAGMENTS) {
-        if (!finishes(i)) hand_over(i);
-    }
-    barrier();
-    UNROLLED(i, OWN_FRAGMENTS) {
-        if (finishes(i))
-            UNROLLED(other, SUM_PARTS - 1) take_over(i, other + 1);
-    }
+void take_over(uint i) {
+    if (finishes(i))
+        UNROLLED(other, SUM_PARTS - 1) take_over(i, other + 1);
 }
 
 const uint RUNS = 4 * FILTER_FRAGMENTS / LANES;  // of filters, in one invocation
 Filters filters[RUNS];
 
-void deliver_pixel(uint pixel, uint i, uint fragment_row) {
-    UNROLLED(run, RUNS) {
-        Lanes lanes;
-        UNROLLED(lane, LANES) {
-            uint n = run * LANES + lane;
-            lanes.at[lane] = totals[i][n / 4][fragment_row][n % 4];
-        }
-        emit(filters[run], WHOLE_RUNS, pixel, lanes);
+void deliver_run(uint pixel, uint i, uint fragment_row, uint run) {
+    Lanes lanes;
+    UNROLLED(lane, LANES) {
+        uint n = run * LANES + lane;
+        lanes.at[lane] = totals[i][n / 4][fragment_row][n % 4];
     }
+    emit(filters[run], WHOLE_RUNS, pixel, lanes);
 }
 
-void deliver(uint own_column, uint group, uint own_filter) {
-    UNROLLED(run, RUNS) filters[run] = group_filters_at(group, own_filter + filter_of(t, run * LANES));
-    UNROLLED(column, 2 * SPANS) {
-        uint image = own_column + column * 8 + g;
-        uvec3 corner = peel_patch(image, uvec3(1, OWN_ROWS, 1));
-        uint first_pixel = image * OUTPUT_PIXELS + output_pixel(corner);
-        UNROLLED(row, OWN_ROWS) {
-            uint i = row * SPANS + column / 2;
-            if (finishes(i) && image < N && corner.y + row * DILATION_H < OH) {
-                deliver_pixel(first_pixel + row * DILATION_H * OW, i, column % 2);
-            }
-        }
-    }
+void deliver_pixel(bool exists, uint pixel, uint i, uint fragment_row) {
+    if (exists && finishes(i)) WRITTEN_OUT(run, RUNS, deliver_run(pixel, i, fragment_row, run))
+}
+
+void deliver_column(uint column, uint span, uint fragment_row) {
+    uint image = column;
+    uvec3 corner = peel_patch(image, uvec3(1, OWN_ROWS, 1));
+    uint first = image * OUTPUT_PIXELS + output_pixel(corner),
+         rows = image < N ? ceil_div(OH - min(corner.y, OH), DILATION_H) : 0;
+    WRITTEN_OUT(row, OWN_ROWS,
+                deliver_pixel(row < rows, first + row * DILATION_H * OW, row * SPANS + span, fragment_row))
 }
 
 void main() {
@@ -207,17 +210,18 @@ void main() {
     uint side = 0;
     ROLLED for (uint step = 0; step < STEPS; ++step) {
         if (step + 1 < STEPS) fetch_inputs(step + 1);
-        UNROLLED(stage, STAGES) {
-            advance_weights();
-            fetch_weights(AHEAD, step, stage + AHEAD);
-            multiply(side, stage);
-        }
+        WRITTEN_OUT(slice, OWN_SLICES, run_slice(step, side, slice))
         if (INPUT_TERMS > 1) move_to_totals(false);
         side = SIDE_QUADS - side;
         if (step + 1 < STEPS) share_inputs(side);
         if (step + 1 < STEPS || SUM_PARTS > 1) barrier();
     }
     if (INPUT_TERMS == 1) move_to_totals(true);
-    if (SUM_PARTS > 1) add_parts();
-    deliver(own_column, group, own_filter);
+    if (SUM_PARTS > 1) {
+        WRITTEN_OUT(i, OWN_FRAGMENTS, hand_over(i))
+        barrier();
+        WRITTEN_OUT(i, OWN_FRAGMENTS, take_over(i))
+    }
+    UNROLLED(run, RUNS) filters[run] = group_filters_at(group, own_filter + filter_of(t, run * LANES));
+    WRITTEN_OUT(eighth, 2 * SPANS, deliver_column(own_column + eighth * 8 + g, eighth / 2, eighth % 2))
 }

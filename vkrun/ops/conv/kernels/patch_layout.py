@@ -14,6 +14,7 @@ from vkrun.planning.patches import count_patches
 
 SUBGROUP = 32
 FRAGMENT = 16
+_MOST_WRITTEN_OUT = 16  # see written_out.glsl
 _QUAD_BYTES = 8
 _BANK_QUADS = 16  # one sweep over all banks of shared memory
 
@@ -98,6 +99,10 @@ class PatchLayout:
         return ceil_div(self.axes[1].taps, self.row_stride)
 
     @property
+    def slice_stages(self) -> int:
+        return self.step_columns // self.own_slices * self.terms[1] * min(self.row_stride, self.axes[1].taps)
+
+    @property
     def column_stride(self) -> int:
         return self.axes[2].stride if self.axes[2].taps > 1 else 1
 
@@ -177,6 +182,10 @@ class PatchLayout:
         return (
             self.threads % self.cell_fetchers == 0
             and self.loads * self.axes[0].taps <= 32  # a word has a bit for each
+            and max(
+                self.slice_stages, self.own_rows + self.stage_taps - 1, self.own_filters // 4 // self.lanes
+            )
+            <= _MOST_WRITTEN_OUT
             and (whole_groups or not self.part_is_group)
         )
 

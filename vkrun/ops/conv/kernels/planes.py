@@ -31,10 +31,8 @@ def _alternatives(conv: Conv, limits: Limits) -> list[Numbers]:
     _, height, width = conv.window.axes_3d
     widest = widest_run(math.gcd(width.size, width.outputs), 16 // conv.inputs["x"].itemsize)
     overlapping = height.taps > height.stride and is_tame(height)
-    row_counts = [
-        n for n in (8, 7, 4, 2) if overlapping and n * patches_along(height, n) <= 1.15 * height.outputs
-    ]
-    filter_counts = [n for n in (8, 6, 5, 4, 3, 2, 1) if conv.group_filters % n == 0]
+    row_counts = [n for n in (4, 2) if overlapping and n * patches_along(height, n) <= 1.15 * height.outputs]
+    filter_counts = [n for n in (4, 3, 2, 1) if conv.group_filters % n == 0]
     most_sums = _MOST_SUMS * limits.registers // 255 // (4 if limits.cpu else 1)
     return [
         {"FILTERS": filters, "LANES": lanes, "ROWS": rows}

@@ -14,16 +14,15 @@ _64X32 = Tile(64, 32, 4, 4, step=16, resident=5, rate=129, latency=15)
 _128X32 = Tile(128, 32, 8, 4, step=8, resident=4, rate=142, latency=32)
 _128X64 = Tile(128, 64, 8, 8, step=8, resident=3, rate=185, latency=38)
 _64X128 = Tile(64, 128, 8, 8, step=8, resident=3, rate=189, latency=37)
-_128X24 = Tile(128, 24, 4, 12, step=8, resident=8, rate=135, latency=32)
-_128X48 = Tile(128, 48, 4, 12, step=8, resident=4, rate=160, latency=32)
-_128X80 = Tile(128, 80, 4, 20, step=8, resident=3, rate=165, latency=45)
-_128X96 = Tile(128, 96, 8, 12, step=8, resident=3, rate=185, latency=50)
+_128X48 = Tile(128, 48, 4, 12, step=8, resident=4, rate=168, latency=32)
+_128X80 = Tile(128, 80, 4, 20, step=8, resident=3, rate=176, latency=45)
+_128X96 = Tile(128, 96, 8, 12, step=8, resident=3, rate=186, latency=50)
 TILES = Tiles(
     (_64X32, _128X32),
     (_32X64, _128X64),
     (_32X64, _128X64, _64X128),
     overhead=22,
-    odd=(_128X24, _128X48, _128X80, _128X96),
+    odd=(_128X48, _128X80, _128X96),
 )
 # With 128 registers, 8x8 outputs to an invocation spill.
 _SMALL_TILES = Tiles((_64X32, _128X32), (_32X64, _128X32), (_32X64, _128X32), overhead=22)
