@@ -8,7 +8,7 @@ cases:
       x: {shape: [1, 3, 224, 224]}
       w: {shape: [32, 3, 3, 3]}
       bias: {shape: [32]}
-    attrs: {layout: nchw, weight_layout: oihw, stride: 2, padding: 1}
+    attrs: {layout: nchw, weight_layout: oihw, stride: 2, padding: 1, activation: relu6}
   - name: mobilenetv2.stage1_0.depthwise.Conv
     op: conv
     dtype: float32
@@ -16,7 +16,7 @@ cases:
       x: {shape: [1, 32, 112, 112]}
       w: {shape: [32, 1, 3, 3]}
       bias: {shape: [32]}
-    attrs: {layout: nchw, weight_layout: oihw, padding: 1, groups: 32}
+    attrs: {layout: nchw, weight_layout: oihw, padding: 1, groups: 32, activation: relu6}
   - name: mobilenetv2.stage1_0.project.Conv
     op: conv
     dtype: float32
@@ -32,7 +32,7 @@ cases:
       x: {shape: [1, 16, 112, 112]}
       w: {shape: [96, 16, 1, 1]}
       bias: {shape: [96]}
-    attrs: {layout: nchw, weight_layout: oihw}
+    attrs: {layout: nchw, weight_layout: oihw, activation: relu6}
   - name: mobilenetv2.stage2_0.depthwise.Conv
     op: conv
     dtype: float32
@@ -40,7 +40,7 @@ cases:
       x: {shape: [1, 96, 112, 112]}
       w: {shape: [96, 1, 3, 3]}
       bias: {shape: [96]}
-    attrs: {layout: nchw, weight_layout: oihw, stride: 2, padding: 1, groups: 96}
+    attrs: {layout: nchw, weight_layout: oihw, stride: 2, padding: 1, groups: 96, activation: relu6}
   - name: mobilenetv2.stage2_0.project.Conv
     op: conv
     dtype: float32
@@ -56,7 +56,7 @@ cases:
       x: {shape: [1, 24, 56, 56]}
       w: {shape: [144, 24, 1, 1]}
       bias: {shape: [144]}
-    attrs: {layout: nchw, weight_layout: oihw}
+    attrs: {layout: nchw, weight_layout: oihw, activation: relu6}
   - name: mobilenetv2.stage2_1.body.depthwise.Conv
     op: conv
     dtype: float32
@@ -64,7 +64,7 @@ cases:
       x: {shape: [1, 144, 56, 56]}
       w: {shape: [144, 1, 3, 3]}
       bias: {shape: [144]}
-    attrs: {layout: nchw, weight_layout: oihw, padding: 1, groups: 144}
+    attrs: {layout: nchw, weight_layout: oihw, padding: 1, groups: 144, activation: relu6}
   - name: mobilenetv2.stage2_1.body.project.Conv
     op: conv
     dtype: float32
@@ -86,7 +86,7 @@ cases:
       x: {shape: [1, 144, 56, 56]}
       w: {shape: [144, 1, 3, 3]}
       bias: {shape: [144]}
-    attrs: {layout: nchw, weight_layout: oihw, stride: 2, padding: 1, groups: 144}
+    attrs: {layout: nchw, weight_layout: oihw, stride: 2, padding: 1, groups: 144, activation: relu6}
   - name: mobilenetv2.stage3_0.project.Conv
     op: conv
     dtype: float32
@@ -102,7 +102,7 @@ cases:
       x: {shape: [1, 32, 28, 28]}
       w: {shape: [192, 32, 1, 1]}
       bias: {shape: [192]}
-    attrs: {layout: nchw, weight_layout: oihw}
+    attrs: {layout: nchw, weight_layout: oihw, activation: relu6}
   - name: mobilenetv2.stage3_1.body.depthwise.Conv
     op: conv
     dtype: float32
@@ -110,7 +110,7 @@ cases:
       x: {shape: [1, 192, 28, 28]}
       w: {shape: [192, 1, 3, 3]}
       bias: {shape: [192]}
-    attrs: {layout: nchw, weight_layout: oihw, padding: 1, groups: 192}
+    attrs: {layout: nchw, weight_layout: oihw, padding: 1, groups: 192, activation: relu6}
   - name: mobilenetv2.stage3_1.body.project.Conv
     op: conv
     dtype: float32
@@ -132,7 +132,7 @@ cases:
       x: {shape: [1, 192, 28, 28]}
       w: {shape: [192, 1, 3, 3]}
       bias: {shape: [192]}
-    attrs: {layout: nchw, weight_layout: oihw, stride: 2, padding: 1, groups: 192}
+    attrs: {layout: nchw, weight_layout: oihw, stride: 2, padding: 1, groups: 192, activation: relu6}
   - name: mobilenetv2.stage4_0.project.Conv
     op: conv
     dtype: float32
@@ -148,7 +148,7 @@ cases:
       x: {shape: [1, 64, 14, 14]}
       w: {shape: [384, 64, 1, 1]}
       bias: {shape: [384]}
-    attrs: {layout: nchw, weight_layout: oihw}
+    attrs: {layout: nchw, weight_layout: oihw, activation: relu6}
   - name: mobilenetv2.stage4_1.body.depthwise.Conv
     op: conv
     dtype: float32
@@ -156,7 +156,7 @@ cases:
       x: {shape: [1, 384, 14, 14]}
       w: {shape: [384, 1, 3, 3]}
       bias: {shape: [384]}
-    attrs: {layout: nchw, weight_layout: oihw, padding: 1, groups: 384}
+    attrs: {layout: nchw, weight_layout: oihw, padding: 1, groups: 384, activation: relu6}
   - name: mobilenetv2.stage4_1.body.project.Conv
     op: conv
     dtype: float32
@@ -186,7 +186,7 @@ cases:
       x: {shape: [1, 96, 14, 14]}
       w: {shape: [576, 96, 1, 1]}
       bias: {shape: [576]}
-    attrs: {layout: nchw, weight_layout: oihw}
+    attrs: {layout: nchw, weight_layout: oihw, activation: relu6}
   - name: mobilenetv2.stage5_1.body.depthwise.Conv
     op: conv
     dtype: float32
@@ -194,7 +194,7 @@ cases:
       x: {shape: [1, 576, 14, 14]}
       w: {shape: [576, 1, 3, 3]}
       bias: {shape: [576]}
-    attrs: {layout: nchw, weight_layout: oihw, padding: 1, groups: 576}
+    attrs: {layout: nchw, weight_layout: oihw, padding: 1, groups: 576, activation: relu6}
   - name: mobilenetv2.stage5_1.body.project.Conv
     op: conv
     dtype: float32
@@ -216,7 +216,7 @@ cases:
       x: {shape: [1, 576, 14, 14]}
       w: {shape: [576, 1, 3, 3]}
       bias: {shape: [576]}
-    attrs: {layout: nchw, weight_layout: oihw, stride: 2, padding: 1, groups: 576}
+    attrs: {layout: nchw, weight_layout: oihw, stride: 2, padding: 1, groups: 576, activation: relu6}
   - name: mobilenetv2.stage6_0.project.Conv
     op: conv
     dtype: float32
@@ -232,7 +232,7 @@ cases:
       x: {shape: [1, 160, 7, 7]}
       w: {shape: [960, 160, 1, 1]}
       bias: {shape: [960]}
-    attrs: {layout: nchw, weight_layout: oihw}
+    attrs: {layout: nchw, weight_layout: oihw, activation: relu6}
   - name: mobilenetv2.stage6_1.body.depthwise.Conv
     op: conv
     dtype: float32
@@ -240,7 +240,7 @@ cases:
       x: {shape: [1, 960, 7, 7]}
       w: {shape: [960, 1, 3, 3]}
       bias: {shape: [960]}
-    attrs: {layout: nchw, weight_layout: oihw, padding: 1, groups: 960}
+    attrs: {layout: nchw, weight_layout: oihw, padding: 1, groups: 960, activation: relu6}
   - name: mobilenetv2.stage6_1.body.project.Conv
     op: conv
     dtype: float32
@@ -270,10 +270,17 @@ cases:
       x: {shape: [1, 320, 7, 7]}
       w: {shape: [1280, 320, 1, 1]}
       bias: {shape: [1280]}
-    attrs: {layout: nchw, weight_layout: oihw}
+    attrs: {layout: nchw, weight_layout: oihw, activation: relu6}
   - name: mobilenetv2.average.GlobalAveragePool
     op: avg_pool
     dtype: float32
     inputs:
       x: {shape: [1, 1280, 7, 7]}
     attrs: {layout: nchw, window: 7}
+  - name: mobilenetv2.classes.Gemm
+    op: conv
+    dtype: float32
+    inputs:
+      x: {shape: [1, 1, 1, 1280]}
+      w: {shape: [1000, 1, 1, 1280]}
+      bias: {shape: [1000]}

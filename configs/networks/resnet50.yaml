@@ -8,7 +8,7 @@ cases:
       x: {shape: [1, 3, 224, 224]}
       w: {shape: [64, 3, 7, 7]}
       bias: {shape: [64]}
-    attrs: {layout: nchw, weight_layout: oihw, stride: 2, padding: 3}
+    attrs: {layout: nchw, weight_layout: oihw, stride: 2, padding: 3, activation: relu}
   - name: resnet50.pool.MaxPool
     op: max_pool
     dtype: float32
@@ -22,7 +22,7 @@ cases:
       x: {shape: [1, 64, 56, 56]}
       w: {shape: [64, 64, 1, 1]}
       bias: {shape: [64]}
-    attrs: {layout: nchw, weight_layout: oihw}
+    attrs: {layout: nchw, weight_layout: oihw, activation: relu}
   - name: resnet50.stage1_0.body.spatial.Conv
     op: conv
     dtype: float32
@@ -30,7 +30,7 @@ cases:
       x: {shape: [1, 64, 56, 56]}
       w: {shape: [64, 64, 3, 3]}
       bias: {shape: [64]}
-    attrs: {layout: nchw, weight_layout: oihw, padding: 1}
+    attrs: {layout: nchw, weight_layout: oihw, padding: 1, activation: relu}
   - name: resnet50.stage1_0.body.expand.Conv
     op: conv
     dtype: float32
@@ -52,7 +52,7 @@ cases:
       x: {shape: [1, 256, 56, 56]}
       w: {shape: [64, 256, 1, 1]}
       bias: {shape: [64]}
-    attrs: {layout: nchw, weight_layout: oihw}
+    attrs: {layout: nchw, weight_layout: oihw, activation: relu}
   - name: resnet50.stage2_0.body.reduce.Conv
     op: conv
     dtype: float32
@@ -60,7 +60,7 @@ cases:
       x: {shape: [1, 256, 56, 56]}
       w: {shape: [128, 256, 1, 1]}
       bias: {shape: [128]}
-    attrs: {layout: nchw, weight_layout: oihw}
+    attrs: {layout: nchw, weight_layout: oihw, activation: relu}
   - name: resnet50.stage2_0.body.spatial.Conv
     op: conv
     dtype: float32
@@ -68,7 +68,7 @@ cases:
       x: {shape: [1, 128, 56, 56]}
       w: {shape: [128, 128, 3, 3]}
       bias: {shape: [128]}
-    attrs: {layout: nchw, weight_layout: oihw, stride: 2, padding: 1}
+    attrs: {layout: nchw, weight_layout: oihw, stride: 2, padding: 1, activation: relu}
   - name: resnet50.stage2_0.body.expand.Conv
     op: conv
     dtype: float32
@@ -98,7 +98,7 @@ cases:
       x: {shape: [1, 512, 28, 28]}
       w: {shape: [128, 512, 1, 1]}
       bias: {shape: [128]}
-    attrs: {layout: nchw, weight_layout: oihw}
+    attrs: {layout: nchw, weight_layout: oihw, activation: relu}
   - name: resnet50.stage2_1.body.spatial.Conv
     op: conv
     dtype: float32
@@ -106,7 +106,7 @@ cases:
       x: {shape: [1, 128, 28, 28]}
       w: {shape: [128, 128, 3, 3]}
       bias: {shape: [128]}
-    attrs: {layout: nchw, weight_layout: oihw, padding: 1}
+    attrs: {layout: nchw, weight_layout: oihw, padding: 1, activation: relu}
   - name: resnet50.stage3_0.body.reduce.Conv
     op: conv
     dtype: float32
@@ -114,7 +114,7 @@ cases:
       x: {shape: [1, 512, 28, 28]}
       w: {shape: [256, 512, 1, 1]}
       bias: {shape: [256]}
-    attrs: {layout: nchw, weight_layout: oihw}
+    attrs: {layout: nchw, weight_layout: oihw, activation: relu}
   - name: resnet50.stage3_0.body.spatial.Conv
     op: conv
     dtype: float32
@@ -122,7 +122,7 @@ cases:
       x: {shape: [1, 256, 28, 28]}
       w: {shape: [256, 256, 3, 3]}
       bias: {shape: [256]}
-    attrs: {layout: nchw, weight_layout: oihw, stride: 2, padding: 1}
+    attrs: {layout: nchw, weight_layout: oihw, stride: 2, padding: 1, activation: relu}
   - name: resnet50.stage3_0.body.expand.Conv
     op: conv
     dtype: float32
@@ -152,7 +152,7 @@ cases:
       x: {shape: [1, 1024, 14, 14]}
       w: {shape: [256, 1024, 1, 1]}
       bias: {shape: [256]}
-    attrs: {layout: nchw, weight_layout: oihw}
+    attrs: {layout: nchw, weight_layout: oihw, activation: relu}
   - name: resnet50.stage3_1.body.spatial.Conv
     op: conv
     dtype: float32
@@ -160,7 +160,7 @@ cases:
       x: {shape: [1, 256, 14, 14]}
       w: {shape: [256, 256, 3, 3]}
       bias: {shape: [256]}
-    attrs: {layout: nchw, weight_layout: oihw, padding: 1}
+    attrs: {layout: nchw, weight_layout: oihw, padding: 1, activation: relu}
   - name: resnet50.stage4_0.body.reduce.Conv
     op: conv
     dtype: float32
@@ -168,7 +168,7 @@ cases:
       x: {shape: [1, 1024, 14, 14]}
       w: {shape: [512, 1024, 1, 1]}
       bias: {shape: [512]}
-    attrs: {layout: nchw, weight_layout: oihw}
+    attrs: {layout: nchw, weight_layout: oihw, activation: relu}
   - name: resnet50.stage4_0.body.spatial.Conv
     op: conv
     dtype: float32
@@ -176,7 +176,7 @@ cases:
       x: {shape: [1, 512, 14, 14]}
       w: {shape: [512, 512, 3, 3]}
       bias: {shape: [512]}
-    attrs: {layout: nchw, weight_layout: oihw, stride: 2, padding: 1}
+    attrs: {layout: nchw, weight_layout: oihw, stride: 2, padding: 1, activation: relu}
   - name: resnet50.stage4_0.body.expand.Conv
     op: conv
     dtype: float32
@@ -206,7 +206,7 @@ cases:
       x: {shape: [1, 2048, 7, 7]}
       w: {shape: [512, 2048, 1, 1]}
       bias: {shape: [512]}
-    attrs: {layout: nchw, weight_layout: oihw}
+    attrs: {layout: nchw, weight_layout: oihw, activation: relu}
   - name: resnet50.stage4_1.body.spatial.Conv
     op: conv
     dtype: float32
@@ -214,10 +214,17 @@ cases:
       x: {shape: [1, 512, 7, 7]}
       w: {shape: [512, 512, 3, 3]}
       bias: {shape: [512]}
-    attrs: {layout: nchw, weight_layout: oihw, padding: 1}
+    attrs: {layout: nchw, weight_layout: oihw, padding: 1, activation: relu}
   - name: resnet50.average.GlobalAveragePool
     op: avg_pool
     dtype: float32
     inputs:
       x: {shape: [1, 2048, 7, 7]}
     attrs: {layout: nchw, window: 7}
+  - name: resnet50.classes.Gemm
+    op: conv
+    dtype: float32
+    inputs:
+      x: {shape: [1, 1, 1, 2048]}
+      w: {shape: [1000, 1, 1, 2048]}
+      bias: {shape: [1000]}

@@ -1,10 +1,12 @@
 import pickle
 
+import ml_dtypes
 import numpy as np
 import pytest
 
 from vkrun.cases.case import TensorSource
 from vkrun.cases.data import FILLS, generator, materialize
+from vkrun.cases.npy import storable
 from vkrun.cases.values import convert, read_data
 from vkrun.core.dtypes import TYPES
 from vkrun.core.errors import ProblemError
@@ -47,9 +49,9 @@ def test_what_the_fills_hold():
     assert {-(2**31), 2**31 - 1, 0, -1, 2**24 + 1} <= set(filled("special", "int32", (32,)).tolist())
 
 
-@pytest.mark.parametrize("dtype", ["float32", "float16"])
+@pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16"])
 def test_special_has_every_edge_and_ties(dtype):
-    largest = float(np.finfo(dtype).max)
+    largest = float(ml_dtypes.finfo(dtype).max)
     spelled = [repr(value) for value in filled("special", dtype, (32,)).tolist()]
     assert {"nan", "inf", "-inf", "0.0", "-0.0", repr(largest), repr(-largest)} <= set(spelled)
     assert len(set(spelled)) < len(spelled)
@@ -136,3 +138,12 @@ def test_bad_array_files(refusal, tmp_path, tensor, cause):
     (tmp_path / "empty.npz").touch()
     message = refusal(file_case(tensor))
     assert message.startswith("cases.yaml:1: case 'n': inputs.a: ") and cause in message
+
+
+def test_bfloat16_is_stored_as_float32(load, refusal, tmp_path):
+    values = np.array([1.5, 2.0**100, -0.0, np.nan], "bfloat16")
+    np.save(tmp_path / "a.npy", storable(values))
+    text = file_case("file: a.npy").replace("op:", "dtype: bfloat16, op:")
+    assert materialize(load(text)[0].inputs["a"], generator(0, "", "")).tobytes() == values.tobytes()
+    np.save(tmp_path / "a.npy", values)
+    assert "save it as float32" in refusal(text)

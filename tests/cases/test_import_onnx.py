@@ -1,9 +1,13 @@
+from unittest import mock
+
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
 from onnx import TensorProto, helper, numpy_helper
+from onnx.backend.test.case.node import convtranspose, maxunpool
 
+import vkrun
 from vkrun.cases.data import generator, materialize
 from vkrun.cases.load import load_cases
 from vkrun.numerics.reference import compute
@@ -112,6 +116,31 @@ def test_a_case_means_what_onnx_runtime_computes(run_import, kind, arrays, attri
     model = model_of([node], given, constants, node.output)
     _, (case,) = run_import(model, "--weights")
     assert_means_the_same(case, model, first)
+
+
+def stored_tests(module, exporter):
+    """ONNX's own tests of an operator. It makes their files by calling `expect`."""
+    found = []
+
+    def expect(node, inputs, outputs, name):
+        if inputs[0].ndim <= 5:
+            found.append(pytest.param(node, inputs, outputs[0], id=name))
+
+    with mock.patch.object(module, "expect", expect):
+        for name in filter(lambda name: name.startswith("export"), vars(exporter)):
+            getattr(exporter, name)()
+    return found
+
+
+@pytest.mark.parametrize(
+    ("node", "arrays", "wanted"),
+    stored_tests(convtranspose, convtranspose.ConvTranspose) + stored_tests(maxunpool, maxunpool.MaxUnpool),
+)
+def test_onnxs_stored_tests_pass_on_the_device(run_import, node, arrays, wanted):
+    model = model_of([node], {}, dict(zip(node.input, arrays, strict=True)), node.output)
+    _, (case,) = run_import(model, "--weights")
+    inputs = {name: materialize(source, generator(0, "", "")) for name, source in case.inputs.items()}
+    np.testing.assert_array_equal(getattr(vkrun, case.op)(**inputs, **case.attrs), wanted, strict=True)
 
 
 def parsed(nodes, opset=20, x="float[2, 4, 9, 8]", outputs="y", **constants):
@@ -224,6 +253,21 @@ def test_an_old_pool_drops_the_window_that_starts_in_the_padding(run_import):
 def test_old_broadcasts_run_along_the_channels(run_import, opset, nodes, shape):
     _, (case,) = run_import(parsed(nodes, opset, "float[1, 4, 4, 4]", b=reals(4)), "--weights")
     assert case.inputs["b"].spec.shape == shape
+
+
+def test_an_unpool_to_a_stated_shape_feeds_the_next_layer(run_import):
+    window = "kernel_shape = [2, 2], strides = [2, 2]"
+    nodes = f"p, i = MaxPool<{window}, ceil_mode = 1>(x) s = Shape(x) "
+    nodes += f"u = MaxUnpool<{window}>(p, i, s) y = Conv(u, w)"
+    _, (pool, unpool, conv) = run_import(parsed(nodes), "--batch", 3)
+    assert (pool.op, unpool.op, unpool.attrs["rounding"]) == ("max_pool_with_argmax", "max_unpool", "ceil")
+    assert unpool.problem.outputs["y"].shape == conv.inputs["x"].spec.shape == (3, 4, 9, 8)
+
+
+def test_bfloat16_weights(run_import):
+    w = reals(3, 4, 2, 2).astype("bfloat16")
+    _, (case,) = run_import(parsed("y = Conv(x, w)", 22, "bfloat16[1, 4, 3, 3]", w=w), "--weights")
+    np.testing.assert_array_equal(materialize(case.inputs["w"], generator(0, "", "")), w, strict=True)
 
 
 def test_a_stored_shape_bridges_a_vendors_operator(run_import):

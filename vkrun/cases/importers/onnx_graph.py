@@ -22,7 +22,7 @@ BROADCAST_OPSET = 7  # the first that broadcasts as NumPy does. ONNX's converter
 _SHAPE_SIZED = 64
 _FOLDED_ELEMENTS = 2**16  # enough for whatever decides a shape
 _FOLDED_WEIGHTS = 2**28
-_NEVER_FOLDED = ("Conv", "ConvTranspose", "MaxPool", "AveragePool", "DequantizeLinear")
+_NEVER_FOLDED = ("Conv", "ConvTranspose", "MaxPool", "AveragePool", "MaxUnpool", "DequantizeLinear")
 _ROUNDS = 16
 
 for _library in ("onnxscript", "onnx_ir"):  # what they skip comes out as a node that is left out

@@ -11,7 +11,7 @@ from vkrun.cases.importers.onnx_graph import OPSET, Graph, has_subgraph, read_gr
 from vkrun.cases.importers.onnx_layers import BINARY, READERS
 from vkrun.cases.importers.onnx_node import Node
 from vkrun.core.errors import ProblemError
-from vkrun.core.registry import signatures
+from vkrun.core.registry import signature_of
 
 
 def read_model(request: Request) -> Layers:
@@ -56,6 +56,6 @@ def _read_node(written: ir.Node, graph: Graph) -> tuple[Layer, set[ir.Node]]:
     if node.kind not in READERS:
         raise LeftOutError("not a conv, pool or binary operation that vkrun has")
     layer = READERS[node.kind](node)
-    if graph.request.fuse and layer.op in signatures() and "activation" in signatures()[layer.op].attributes:
+    if graph.request.fuse and "activation" in signature_of(layer.op).attributes:
         return fuse_activation(layer, node)
     return layer, set()
