@@ -110,7 +110,7 @@ def test_a_texel_buffer_has_its_own_size_even_in_a_function(project):
         ({"format": "r8"}, "", "its format is r8"),
         ({}, "{shape: [2, 2, 3]}", "with 1, 2 or 4 channels, but x is [2, 2, 3]"),
         ({}, "{shape: [2, 2], dtype: int32}", "takes float32 or float16, but x is int32"),
-        ({"source": "samplerCube"}, "", "is a cube of float32, for which no tensor can stand"),
+        ({"source": "samplerCube"}, "", "is a cube image of float32, for which no tensor can stand"),
         ({"shader": "groups: 1, samplers: {y: {}}"}, "", "samplers: unknown binding 'y'"),
     ],
 )

@@ -6,6 +6,7 @@ from typing import Any
 
 from vkrun.cases.case import Case, TensorSource
 from vkrun.cases.model import CaseModel
+from vkrun.cases.parameters import read_params
 from vkrun.cases.sweep import Variables
 from vkrun.cases.tensors import TensorReader
 from vkrun.cases.validation import validate
@@ -18,7 +19,6 @@ from vkrun.core.window import PADDINGS
 from vkrun.numerics.tolerance import Tolerance
 from vkrun.planning.plans import find_kernel
 from vkrun.shaders.keys import check_expectations, read_shader, refuse_shader_keys
-from vkrun.shaders.parameters import read_params
 
 
 def build_case(

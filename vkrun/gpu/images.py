@@ -45,7 +45,8 @@ def check_formats(gpu: Gpu, dispatch: Dispatch, slots: Mapping[str, Slot]) -> No
     linear = [each for each in dispatch.bindings if each.sampler and each.sampler.filter == "linear"]
     filtered = [image for each in linear for image in each.sampled(dispatch.bindings)]
     for binding in (each for each in dispatch.bindings if each.kind.has_texels):
-        spec, kind = slots[str(binding.source)].spec, binding.kind
+        name, kind = str(binding.source), binding.kind
+        spec = slots[name].spec
         needs = {f"for a {kind}": _FORMAT_FEATURES[kind]}
         if binding in filtered and type_of(spec.dtype).is_float:
             needs["with a linear filter"] = vk.VK_FORMAT_FEATURE_SAMPLED_IMAGE_FILTER_LINEAR_BIT
@@ -54,9 +55,7 @@ def check_formats(gpu: Gpu, dispatch: Dispatch, slots: Mapping[str, Slot]) -> No
         offered = format_features(gpu, format_name(spec), kind)
         for use, feature in needs.items():
             if not offered & feature:
-                raise UnsupportedError(
-                    f"{binding.source} needs {format_name(spec)} {use}, which the device lacks"
-                )
+                raise UnsupportedError(f"{name} needs {format_name(spec)} {use}, which the device lacks")
 
 
 def format_features(gpu: Gpu, name: str, kind: Descriptor) -> int:

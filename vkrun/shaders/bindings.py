@@ -13,7 +13,7 @@ Places = Mapping[Place, Sequence[Resource]]
 
 def group_resources(reflection: Reflection) -> dict[Place, list[Resource]]:
     """The variables of each binding. Of variables of several kinds, only those that the code uses count."""
-    places = defaultdict(list)
+    places: dict[Place, list[Resource]] = defaultdict(list)
     for resource in sorted(reflection.resources, key=lambda each: (each.set, each.binding, not each.used)):
         if resource.kind is None:
             if resource.used:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 
+from vkrun.core.problem import Problem
 from vkrun.core.registry import problem_sizes
 from vkrun.shaders.guessed_tensors import Port, find_ports, guess_problem, is_pointer, with_own_names
 from vkrun.shaders.guessed_values import guess_value
@@ -23,6 +24,8 @@ def draft_case(source: Source, reflection: Reflection) -> str:
 
 
 class _Draft:
+    _problem: Problem | None
+
     def __init__(self, source: Source, reflection: Reflection) -> None:
         self._source, self._reflection = source, reflection
         ports = find_ports(reflection)

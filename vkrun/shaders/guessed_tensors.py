@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from vkrun.core.dtypes import TYPES
+from vkrun.core.dtypes import TYPES, type_of
 from vkrun.core.errors import ProblemError
 from vkrun.core.family import Signature
 from vkrun.core.plan import Spec
@@ -84,7 +84,9 @@ def guess_problem(title: str, ports: Sequence[Port]) -> tuple[Problem, dict[str,
         attrs = {"window": 3} if "window" in signature.attributes else {}
         with suppress(ProblemError):
             problem = make_problem(op, specs, attrs, any_types=True)
-            names = iter(problem.outputs)
+            names, (first, *_) = iter(problem.outputs), problem.outputs.values()
+            if type_of(first.dtype).is_float and not type_of(outputs[0].dtype).is_float:
+                continue
             guesses.append((problem, attrs, named + [replace(p, tensor=next(names, None)) for p in outputs]))
     return min(guesses, key=lambda guess: len(guess[0].outputs) != len(outputs), default=None)
 

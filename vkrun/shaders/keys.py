@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from vkrun.cases.model import CaseModel, TensorModel
+from vkrun.cases.parameters import check_unlike, read_ranges
 from vkrun.cases.tensors import TensorReader
 from vkrun.cases.validation import validate
 from vkrun.core.dtypes import type_of
@@ -16,7 +17,6 @@ from vkrun.core.problem import Problem, check_size
 from vkrun.core.registry import family_of, problem_sizes, signature_of
 from vkrun.shaders.layouts import Layout, read_layout
 from vkrun.shaders.model import ShaderModel
-from vkrun.shaders.parameters import check_unlike, read_ranges
 from vkrun.shaders.setup import Hook, ShaderSetup
 from vkrun.shaders.step_keys import by_text, read_step
 

@@ -107,7 +107,9 @@ def read_layout(text: str, shape: Sequence[int], size_names: Sequence[str] | Non
                 f"the layout {text!r} must have {letter} once, or in blocks {letter.upper()} and 4{letter} "
                 f"(the tensor's axes are {letters})"
             )
-    parts = (tuple(_Part(letter.lower(), block and int(block)) for block, letter in axis) for axis in axes)
+    parts = (
+        tuple(_Part(letter.lower(), int(block) if block else None) for block, letter in axis) for axis in axes
+    )
     return Layout(text, letters, tuple(parts))
 
 

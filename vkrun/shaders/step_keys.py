@@ -63,12 +63,14 @@ def _read_source(written: ShaderModel, folder: Path, where: Location) -> Source:
     target_env = (written.target_env or DEFAULT_TARGET_ENV).strip().lower()
     if target_env not in TARGET_ENVS:
         raise ProblemError(unknown("target_env", written.target_env, TARGET_ENVS), (*where, "target_env"))
+    # A preamble stands in the case file, so what it includes is sought there too.
+    include_dirs = written.include_dirs + ["."] * ("include" in (written.preamble or ""))
     return Source(
         (folder / written.file).absolute(),
-        {name: _read_define(name, text, where) for name, text in (written.defines or {}).items()},
-        tuple((folder / path).absolute() for path in written.include_dirs),
-        target_env,
-        written.entry,
+        defines={name: _read_define(name, text, where) for name, text in (written.defines or {}).items()},
+        include_dirs=tuple(dict.fromkeys((folder / path).absolute() for path in include_dirs)),
+        target_env=target_env,
+        entry=written.entry,
         lines=True,
         preamble=written.preamble or "",
     )

@@ -33,7 +33,8 @@ class ImageType:
 
     def __str__(self) -> str:
         shape = "multisampled " * self.multisampled + self.dimensionality + " array" * self.arrayed
-        return f"{shape} of {self.format or self.component}"
+        noun = "texel buffer" if self.dimensionality == "buffer" else f"{shape} image"
+        return f"{noun} of {self.format or self.component}"
 
     @property
     def descriptor(self) -> Descriptor | None:
