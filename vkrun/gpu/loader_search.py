@@ -1,7 +1,6 @@
 """Finding the Vulkan loader, and having the `vulkan` package open that one."""
 
 import ctypes
-import importlib
 import importlib.util
 import os
 import sys
@@ -37,7 +36,8 @@ def import_vulkan() -> Any:
     loader, declarations = _find_loader(), _import_declarations()
     ffi = declarations.ffi
     declarations.ffi = _Redirected(ffi, loader)
-    vulkan: Any = importlib.import_module("vulkan")
+    import vulkan
+
     declarations.ffi = vulkan.ffi = vulkan._vulkan.ffi = ffi
     return vulkan
 

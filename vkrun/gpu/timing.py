@@ -6,9 +6,6 @@ from vkrun.core.errors import UnsupportedError
 from vkrun.gpu.device import Gpu
 from vkrun.gpu.loader import check, ffi, lib, vk
 
-_SAMPLE_MICROSECONDS = 2000  # long enough to hide the timestamps' own cost
-_MOST_REPEATS = 200
-
 
 class Stopwatch:
     def __init__(self, gpu: Gpu) -> None:
@@ -34,9 +31,3 @@ class Stopwatch:
         check(result, "read timestamps")
         elapsed = max((ticks[1] - ticks[0]) % (1 << gpu.timestamp_bits), 1)  # rates divide by it
         return float(elapsed * gpu.nanoseconds_per_tick / 1000 / repeats)
-
-    def samples(self, work: Callable[[], None], count: int) -> list[float]:
-        """Microseconds a run, so many times over."""
-        estimate = self.once(work, 2)
-        repeats = max(1, min(_MOST_REPEATS, int(_SAMPLE_MICROSECONDS / estimate)))
-        return [self.once(work, repeats) for _ in range(count)]
