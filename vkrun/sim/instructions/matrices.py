@@ -26,7 +26,8 @@ def _dealing(fragment: Fragment, subgroup_size: int, mma_order: bool) -> tuple[A
         return np.divmod(element * subgroup_size + lane, fragment.columns)
     group, pair = lane // 4, lane % 4 * 2 + element % 2
     inner, outer = element // 2 % 2 * 8, element // 4 * 8
-    return (pair + inner, group + outer) if fragment.use == _RIGHT_FACTOR else (group + inner, pair + outer)
+    across, along = group + outer, pair + inner
+    return (along, across) if fragment.use == _RIGHT_FACTOR else (across, along)
 
 
 def _places(machine: Machine, matrix: Type) -> tuple[Array, Array]:
