@@ -13,9 +13,10 @@ import pytest
 from vkrun.core.device_info import DeviceInfo
 from vkrun.core.errors import DeviceError, NoDeviceError
 from vkrun.core.plan import MatrixShape
+from vkrun.executors import open_executor
 from vkrun.gpu import drivers, list_devices, open_device
 from vkrun.gpu.adapter import Adapter
-from vkrun.gpu.fragments import find_places
+from vkrun.gpu.fragments import find_places, has_mma_order
 from vkrun.gpu.loader import vk
 from vkrun.gpu.loader_search import candidates
 
@@ -89,3 +90,8 @@ def test_one_subgroup_size_serves_where_none_can_be_required(gpu, monkeypatch):
         places = find_places(fixed, "float16", 8, fixed.limits.subgroup_size)
     assert [stage["pNext"] for stage in stages] == [None]
     assert all(np.array_equal(np.sort(fragment, axis=None), np.arange(64)) for fragment in places)
+
+
+@pytest.mark.parametrize(("profile", "found"), [("nvidia", True), ("amd", False), ("intel", False)])
+def test_the_probe_finds_the_order_of_mma_on_nvidia_alone(profile, found):
+    assert has_mma_order(open_executor(f"sim:{profile}")) == found
