@@ -63,7 +63,10 @@ void main() {
     uvec3 begin = taps_before(origin, uvec3(0)), end = taps_before(origin, INPUT_SIZE);
     Winners best[ROWS];
     bool empty[ROWS];
-    UNROLLED(i, ROWS) empty[i] = true;
+    UNROLLED(i, ROWS) {
+        empty[i] = true;
+        best[i].values = splat(Value(0));
+    }
     for (uint kd = 0; kd < KD; ++kd) {
         for (uint row = 0; row < (ROWS - 1) * STRIDE_H + KH; ++row) {
             uvec3 position = origin + uvec3(0, row, kd) * DILATION;

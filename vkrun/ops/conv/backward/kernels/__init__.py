@@ -4,4 +4,4 @@ from vkrun.ops.conv.backward.kernels import naive, transposed, weights_direct, w
 from vkrun.ops.conv.kernels import KERNELS
 
 TRANSPOSED = (*map(transposed.by_phases, KERNELS[:-1]), naive.TRANSPOSED)
-WEIGHT_GRADIENT = (weights_direct.KERNEL, weights_gemm.MATRIX, weights_gemm.TILED, naive.WEIGHT_GRADIENT)
+WEIGHT_GRADIENT = (weights_direct.KERNEL, *weights_gemm.KERNELS, naive.WEIGHT_GRADIENT)

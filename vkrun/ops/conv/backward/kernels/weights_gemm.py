@@ -47,6 +47,17 @@ class Multiplier:
         dtype = gradient.inputs["x"].dtype
         return "float16" if self.on_matrix_units and (dtype, gradient.math) == ("float32", "half") else dtype
 
+    def schedule(self, tile: Tile, splits: int, limits: Limits) -> dict[str, int]:
+        side = limits.fragment if self.on_matrix_units and limits.fragment else _FULL_FRAGMENT
+        sizes = {
+            "TILE_FILTERS": tile.filters,
+            "TILE_COLUMNS": tile.columns,
+            "OWN_FILTERS": tile.own_filters,
+            "OWN_COLUMNS": tile.own_columns,
+            "STEP": tile.step,
+        }
+        return {name: size * side // _FULL_FRAGMENT for name, size in sizes.items()} | {"SPLITS": splits}
+
 
 _TILED = Multiplier(
     "tiled",
@@ -71,6 +82,7 @@ _MATRIX = Multiplier(
     lanes=8,
     on_matrix_units=True,
 )
+MULTIPLIERS = (_MATRIX, _TILED)
 
 
 def _bundle_groups(gradient: WeightGradient) -> int:
@@ -84,18 +96,6 @@ def _shape(multiplier: Multiplier, gradient: WeightGradient) -> GemmShape:
     channels = round_up(bundled * gradient.group_channels, multiplier.lanes)
     filters = round_up(bundled * gradient.group_filters, multiplier.lanes)
     return GemmShape(filters, gradient.window.taps * channels, gradient.pixels, gradient.groups // bundled)
-
-
-def schedule_of(multiplier: Multiplier, tile: Tile, splits: int, limits: Limits) -> dict[str, int]:
-    side = limits.fragment if multiplier.on_matrix_units and limits.fragment else _FULL_FRAGMENT
-    sizes = {
-        "TILE_FILTERS": tile.filters,
-        "TILE_COLUMNS": tile.columns,
-        "OWN_FILTERS": tile.own_filters,
-        "OWN_COLUMNS": tile.own_columns,
-        "STEP": tile.step,
-    }
-    return {name: size * side // _FULL_FRAGMENT for name, size in sizes.items()} | {"SPLITS": splits}
 
 
 def _fits(multiplier: Multiplier, tile: Tile, limits: Limits) -> bool:
@@ -140,14 +140,12 @@ def _choose(multiplier: Multiplier, gradient: WeightGradient, limits: Limits) ->
     shape = _shape(multiplier, gradient)
     options = list(_options(multiplier, shape, limits))
     require(options, "has no tile that fits this device")
-    return schedule_of(
-        multiplier, *min(options, key=lambda option: _nanoseconds(shape, limits, *option)), limits
-    )
+    return multiplier.schedule(*min(options, key=lambda option: _nanoseconds(shape, limits, *option)), limits)
 
 
 def _alternatives(multiplier: Multiplier, gradient: WeightGradient, limits: Limits) -> list[Numbers]:
     options = dict.fromkeys(_options(multiplier, _shape(multiplier, gradient), limits))
-    return [schedule_of(multiplier, tile, splits, limits) for tile, splits in options]
+    return [multiplier.schedule(tile, splits, limits) for tile, splits in options]
 
 
 def _constants(multiplier: Multiplier, schedule: Numbers, limits: Limits) -> dict[str, int]:
@@ -215,4 +213,4 @@ def _kernel(multiplier: Multiplier) -> Kernel[WeightGradient]:
     )
 
 
-TILED, MATRIX = _kernel(_TILED), _kernel(_MATRIX)
+KERNELS = tuple(map(_kernel, MULTIPLIERS))

@@ -1,0 +1,69 @@
+"""Users' shaders, the naive reference and the PyTorch peer take the backward ops as they take the others."""
+
+import random
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+from vkrun.cases.load import case_from_document, load_cases
+from vkrun.core.chooser import Freedom
+from vkrun.core.errors import ProblemError
+from vkrun.core.plan import Spec
+from vkrun.core.registry import family_of, make_problem, problem_sizes
+from vkrun.verdict.result import CheckOptions
+from vkrun.verdict.run import run_case
+
+IMAGE, POOLED = [2, 8, 9, 4], [2, 4, 5, 4]
+WINDOW = {"stride": 2, "padding": 1}
+POOL = {"window": 3, "input_shape": IMAGE, **WINDOW}
+PROBLEMS = {
+    "conv_transpose": ({"x": POOLED, "w": [4, 3, 3, 4], "bias": [4]}, {"output_padding": [1, 0], **WINDOW}),
+    "conv_input_grad": ({"dy": POOLED, "w": [4, 3, 3, 4]}, {"input_shape": IMAGE, **WINDOW}),
+    "conv_weight_grad": ({"x": IMAGE, "dy": POOLED}, {"window": 3, **WINDOW}),
+    "max_unpool": ({"x": POOLED, "indices": POOLED}, POOL),
+    "max_pool_grad": ({"dy": POOLED, "indices": POOLED}, POOL),
+    "avg_pool_grad": ({"dy": POOLED}, POOL),
+}
+
+
+@pytest.fixture(params=PROBLEMS)
+def case(request):
+    shapes, attrs = PROBLEMS[request.param]
+    inputs = {name: {"shape": shape} for name, shape in shapes.items()}
+    return case_from_document({"name": "case", "op": request.param, "inputs": inputs, "attrs": attrs})
+
+
+def test_a_shader_is_told_the_sizes_and_judged(gpu):
+    cases = load_cases([Path(__file__).parent / "data" / "spread.yaml"])
+    assert [result.status for case in cases for result in run_case(case, gpu)] == ["pass", "fail"] * 2
+
+
+def test_fuzzing_a_shader_varies_only_the_sizes_that_are_free(case):
+    before, pick, changed = problem_sizes(case.problem), random.Random(0).randrange, set()
+    for _ in range(10):
+        freedom = Freedom(frozenset({"N", "C", "W", "KW"}))
+        shapes, attrs = family_of(case.op).resize(case.problem, dict(case.attrs), pick, freedom)
+        inputs = {name: Spec(tuple(shapes[name]), spec.dtype) for name, spec in case.problem.inputs.items()}
+        try:
+            after = problem_sizes(make_problem(case.op, inputs, attrs))
+        except ProblemError:
+            continue
+        changed |= {name for name in before if after[name] != before[name]}
+    pooling = "w" not in case.inputs and case.op != "conv_weight_grad"
+    assert changed - {"PAD_W", "PAD_END_W"} == {"N", "C", "W", "KW", "OW"} | ({"K"} if pooling else set())
+
+
+def test_the_naive_reference(gpu, case):
+    (result,) = run_case(case, gpu, CheckOptions(reference="naive"))
+    assert result.status == "pass", result.message
+
+
+def test_pytorch_is_asked_for_an_output_of_the_same_shape(case):
+    (spec,) = case.problem.outputs.values()
+    for work in import_module(family_of(case.op).peers["torch"]).ask(case.problem).ways:
+        results = work()
+        (result,) = (
+            [each for each in results if each is not None] if isinstance(results, tuple) else [results]
+        )
+        assert result.movedim(1, -1).shape == spec.shape
