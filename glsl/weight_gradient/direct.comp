@@ -29,9 +29,7 @@ shared float walker_sums[ROW_TAPS * THREADS * LANES];
 Lanes sums[TAP_ROWS][ROW_TAPS];
 
 Lanes lanes_or_zeros(bool exists, Buffer source, uint index) {
-    uvec4 bits = uvec4(0);
-    if (exists) bits = load_piece(source, index, LANES * BYTES(IN));
-    return unpack_lanes(bits);
+    return unpack_lanes(piece_or_zeros(exists, source, index, LANES));
 }
 
 void accumulate(uint kh, Lanes cells[CELLS], uint first_cell, Lanes slope) {

@@ -35,6 +35,12 @@ uint partial_index(uint split, uint bundle, uint bundle_filter, uint column) {
     return ((split * BUNDLES + bundle) * PADDED_FILTERS + bundle_filter) * PADDED_COLUMNS + column;
 }
 
+uvec4 piece_or_zeros(bool exists, Buffer source, uint index, uint lanes) {
+    uvec4 bits = uvec4(0);
+    if (exists) bits = load_piece(source, index, lanes * BYTES(IN));
+    return bits;
+}
+
 // `precise`, so that no pipeline reorders a sum and all give the same bits.
 float multiply_add(float a, float b, float sum) {
     precise float result = fma(a, b, sum);

@@ -31,9 +31,13 @@ uint own_filter = gl_SubgroupID / ACROSS * OWN_FILTERS, own_column = gl_Subgroup
 
 Fragment(float, Accumulator) sums[FILTER_FRAGMENTS][COLUMN_FRAGMENTS];
 
-void share_dy(uint row, uint piece, uvec4 bits) { shared_dy[row * DY_ROW + piece] = bits; }
+void share_dy(uint row, uint first_piece, uvec4 bits) {
+    shared_dy[row * DY_ROW + first_piece + fetched_piece] = bits;
+}
 
-void share_x(uint row, uint piece, uvec4 bits) { shared_x[row * X_ROW + piece] = bits; }
+void share_x(uint row, uint first_piece, uvec4 bits) {
+    shared_x[row * X_ROW + first_piece + fetched_piece] = bits;
+}
 
 void multiply(uint first_row) {
     UNROLLED(k, STEP / FRAGMENT) {

@@ -2,6 +2,7 @@
 // depth is the pixels. Both operands are channels last, so STEP pixels of each are STEP rows of whole pieces.
 
 #include "common/lanes.glsl"
+#include "common/written_out.glsl"
 #include "weight_gradient/gradient.glsl"
 
 SIZE(32, BUNDLE_FILTERS);
@@ -16,6 +17,10 @@ layout(constant_id = 73) const uint OWN_COLUMNS = 32;
 layout(constant_id = 74) const uint STEP = 16;
 layout(constant_id = 75) const uint ROW_THREADS = 8;  // how many invocations fetch one pixel's pieces
 
+layout(constant_id = 76) const uint RUN =
+    4;  // channels of x that are fetched together: a piece, or half of one
+
+const uint RUNS = LANES / RUN;
 const uint FILTER_PIECES = TILE_FILTERS / LANES, COLUMN_PIECES = TILE_COLUMNS / LANES;
 const uint FILTER_LOADS = (FILTER_PIECES + ROW_THREADS - 1) / ROW_THREADS;
 const uint COLUMN_LOADS = (COLUMN_PIECES + ROW_THREADS - 1) / ROW_THREADS;
@@ -40,24 +45,23 @@ Tile find_tile() {
     return tile;
 }
 
-// Where this invocation's pieces lie, counted in pieces from a pixel of dy and from a window's first tap.
-uint filter_offsets[FILTER_LOADS], column_offsets[COLUMN_LOADS];
-uvec3 column_reaches[COLUMN_LOADS];
+// Where this invocation's pieces lie: in pieces from a pixel of dy, and in runs from a window's first tap.
+uint filter_offsets[FILTER_LOADS], column_offsets[COLUMN_LOADS * RUNS];
+uvec3 column_reaches[COLUMN_LOADS * RUNS];
 
 // A piece past the last filter or column repeats that one. Its sums are never read.
 void choose_pieces(Tile tile) {
-    uint filter_pieces = BUNDLE_FILTERS / LANES, channel_pieces = BUNDLE_CHANNELS / LANES;
+    uint filter_pieces = BUNDLE_FILTERS / LANES, channel_runs = BUNDLE_CHANNELS / RUN;
     UNROLLED(i, FILTER_LOADS) {
         uint piece = tile.first_filter / LANES + i * ROW_THREADS + fetched_piece;
         if (BUNDLE_FILTERS < PADDED_FILTERS) piece = min(piece, filter_pieces - 1);
         filter_offsets[i] = tile.bundle * filter_pieces + piece;
     }
-    UNROLLED(i, COLUMN_LOADS) {
-        uint tap =
-            min(tile.first_column / LANES + i * ROW_THREADS + fetched_piece, TAPS * channel_pieces - 1);
-        uint piece = peel(tap, channel_pieces);
+    UNROLLED(i, COLUMN_LOADS * RUNS) {
+        uint piece = tile.first_column / LANES + i / RUNS * ROW_THREADS + fetched_piece;
+        uint tap = min(piece * RUNS + i % RUNS, TAPS * channel_runs - 1), run = peel(tap, channel_runs);
         column_reaches[i] = peel(tap, WINDOW) * DILATION;
-        column_offsets[i] = (input_pixel(column_reaches[i]) * BUNDLES + tile.bundle) * channel_pieces + piece;
+        column_offsets[i] = (input_pixel(column_reaches[i]) * BUNDLES + tile.bundle) * channel_runs + run;
     }
 }
 
@@ -67,57 +71,58 @@ bool fetches(uint load, uint pieces) {
 
 uvec4 fetched_dy[PASSES][FILTER_LOADS], fetched_x[PASSES][COLUMN_LOADS];
 
-uvec4 piece_or_zeros(bool exists, Buffer source, uint index) {
-    uvec4 bits = uvec4(0);
-    if (exists) bits = load_piece(source, index, LANES * BYTES(IN));
-    return bits;
+uvec4 gather(bool exists, uint x_pixel, uvec3 origin, uint column) {
+    return piece_or_zeros(exists && (PADDED == 0 || inside(origin + column_reaches[column])), x,
+                          x_pixel * (BUNDLES * BUNDLE_CHANNELS / RUN) + column_offsets[column], RUN);
 }
 
-void fetch(uint first_pixel) {
-    UNROLLED(pass, PASSES) {
-        uint pixel = first_pixel + pass * ROWS_AT_ONCE + fetched_row, image = pixel;
-        bool exists = PIXELS % STEP == 0 || pixel < PIXELS;
-        uvec3 origin = window_origin(peel(image, OUTPUT_SIZE));
-        uint x_pixel = POINTWISE == 1 ? pixel : image * INPUT_PIXELS + input_pixel(origin);
-        UNROLLED(i, FILTER_LOADS) {
-            uint index = pixel * (BUNDLES * BUNDLE_FILTERS / LANES) + filter_offsets[i];
-            fetched_dy[pass][i] = piece_or_zeros(exists && fetches(i, FILTER_PIECES), dy, index);
-        }
-        UNROLLED(i, COLUMN_LOADS) {
-            bool wanted =
-                exists && fetches(i, COLUMN_PIECES) && (PADDED == 0 || inside(origin + column_reaches[i]));
-            uint index = x_pixel * (BUNDLES * BUNDLE_CHANNELS / LANES) + column_offsets[i];
-            fetched_x[pass][i] = piece_or_zeros(wanted, x, index);
-        }
+void fetch_row(uint pass, uint pixel, bool exists) {
+    uint image = pixel;
+    uvec3 origin = window_origin(peel(image, OUTPUT_SIZE));
+    uint x_pixel = POINTWISE == 1 ? pixel : image * INPUT_PIXELS + input_pixel(origin);
+    UNROLLED(i, FILTER_LOADS) {
+        uint index = pixel * (BUNDLES * BUNDLE_FILTERS / LANES) + filter_offsets[i];
+        fetched_dy[pass][i] = piece_or_zeros(exists && fetches(i, FILTER_PIECES), dy, index, LANES);
+    }
+    UNROLLED(i, COLUMN_LOADS) {
+        bool wanted = exists && fetches(i, COLUMN_PIECES);
+        fetched_x[pass][i] = gather(wanted, x_pixel, origin, i * RUNS);
+        if (RUNS == 2) fetched_x[pass][i].zw = gather(wanted, x_pixel, origin, (i + 1) * RUNS - 1).xy;
     }
 }
 
-// Each kernel has two sides of shared memory: one is multiplied while the next step goes into the other.
-void share_dy(uint row, uint piece, uvec4 bits);  // the second side's rows follow the first's
-void share_x(uint row, uint piece, uvec4 bits);
+void fetch(Tile tile, uint first_pixel) {
+    uint pixel = first_pixel + fetched_row;
+    WRITTEN_OUT(pass, PASSES,
+                fetch_row(pass, pixel + pass * ROWS_AT_ONCE, pixel + pass * ROWS_AT_ONCE < tile.end))
+}
+
+// Each kernel has two sides of shared memory, the second's rows after the first's. One is multiplied while
+// the next step goes into the other. The invocation's piece is `fetched_piece` after `first_piece`.
+void share_dy(uint row, uint first_piece, uvec4 bits);
+void share_x(uint row, uint first_piece, uvec4 bits);
 void multiply(uint first_row);
 
 void share(uint first_row) {
     UNROLLED(pass, PASSES) {
         uint row = first_row + pass * ROWS_AT_ONCE + fetched_row;
         UNROLLED(i, FILTER_LOADS) {
-            if (fetches(i, FILTER_PIECES))
-                share_dy(row, i * ROW_THREADS + fetched_piece, fetched_dy[pass][i]);
+            if (fetches(i, FILTER_PIECES)) share_dy(row, i * ROW_THREADS, fetched_dy[pass][i]);
         }
         UNROLLED(i, COLUMN_LOADS) {
-            if (fetches(i, COLUMN_PIECES)) share_x(row, i * ROW_THREADS + fetched_piece, fetched_x[pass][i]);
+            if (fetches(i, COLUMN_PIECES)) share_x(row, i * ROW_THREADS, fetched_x[pass][i]);
         }
     }
 }
 
 void sum_pixels(Tile tile) {
     choose_pieces(tile);
-    fetch(tile.begin);
+    fetch(tile, tile.begin);
     uint first_row = 0;
     ROLLED for (uint pixel = tile.begin; pixel < tile.end; pixel += STEP) {
         share(first_row);
-        if (pixel + STEP < tile.end) fetch(pixel + STEP);
         barrier();
+        fetch(tile, pixel + STEP);
         multiply(first_row);
         first_row ^= STEP;
     }

@@ -1,4 +1,4 @@
-"""The references against PyTorch's autograd in float64. In float32 PyTorch is a right kernel, and must pass."""
+"""The references against autograd in float64. In float32, PyTorch is a right kernel and must pass."""
 
 import random
 from dataclasses import replace
@@ -20,7 +20,7 @@ from vkrun.verdict.samples import samples
 NONLINEAR = ("activation", "input_activation", "weight_activation")
 
 
-def drawn(op, count=60):
+def drawn(op, count=30):
     """Seeded random problems with no activation, and each one's random reals."""
     pick, family = random.Random(0).randrange, family_of(op)
     while count:

@@ -24,23 +24,28 @@ def problem(op, attrs, **shapes):
 
 
 def test_transposed_sizes_agree_with_pytorch():
-    def shape_or_none(function):
+    def ours(x, w, **attrs):
+        return problem("conv_transpose", attrs | {"layout": "ncw", "weight_layout": "oiw"}, x=x, w=w).outputs[
+            "y"
+        ]
+
+    def theirs(x, w, **attrs):
+        return functional.conv_transpose1d(torch.zeros(x).double(), torch.zeros(w).double(), **attrs)
+
+    def shape_or_none(function, *shapes, **attrs):
         try:
-            shape = tuple(function().shape)
+            shape = tuple(function(*shapes, groups=2, **attrs).shape)
         except (ProblemError, RuntimeError):
             return None
         return shape if all(shape) else None
 
     for size, taps, *numbers in itertools.product((1, 4), (1, 3), (1, 2, 3), (0, 1, 3), (1, 2), (0, 1, 2)):
         attrs = dict(zip(("stride", "padding", "dilation", "output_padding"), numbers, strict=True))
-        x, w, layouts = (2, 4, size), (4, 3, taps), {"layout": "ncw", "weight_layout": "oiw", "groups": 2}
-        ours = shape_or_none(lambda: problem("conv_transpose", attrs | layouts, x=x, w=w).outputs["y"])  # noqa: B023
-        theirs = shape_or_none(
-            lambda: functional.conv_transpose1d(
-                torch.zeros(x).double(), torch.zeros(w).double(), groups=2, **attrs
-            )
-        )  # noqa: B023
-        assert ours == theirs, (x, w, attrs)
+        shapes = (2, 4, size), (4, 3, taps)
+        assert shape_or_none(ours, *shapes, **attrs) == shape_or_none(theirs, *shapes, **attrs), (
+            shapes,
+            attrs,
+        )
 
 
 @pytest.mark.parametrize(("word", "taps", "before"), [("same", 3, 0), ("same_lower", 3, 1), ("same", 1, 0)])

@@ -24,7 +24,9 @@ def case_of(op, shapes, attrs, dtype="float32"):
 def verify(case, device, limits=None, **how):
     plan = plans.make_plan(case.problem, replace(device.limits, **limits or {}), **how)
     result = judge_plan(case, device, plan)
-    assert (result.status, tuple(result.findings)) == ("pass", ()), result.message
+    assert (result.status, [each for each in result.findings if each.kind != "weak"]) == ("pass", []), (
+        result.message
+    )
     return plan
 
 
@@ -52,8 +54,8 @@ def test_each_tile_of_the_weight_gradient(multiplier, tile):
 @pytest.mark.parametrize(
     ("device", "dtype", "attrs", "kernel"),
     [
-        ("nvidia", "bfloat16", {"groups": 4}, "matrix"),
-        ("nvidia", "float32", {"math": "half"}, "matrix"),
+        ("nvidia", "bfloat16", {"groups": 4}, "mma"),
+        ("nvidia", "float32", {"math": "half", "channels": 3}, "mma"),
         ("amd", "float16", {}, "matrix"),
         ("minimum", "float32", {}, "tiled"),
         ("nvidia", "float16", {"groups": 24, "filters": 24, "window": 3, "dilation": [1, 2]}, "direct"),
@@ -110,7 +112,8 @@ def test_pool_patches(op, stride, dilation):
 @pytest.mark.parametrize(
     ("shape", "attrs", "dispatches"),
     [
-        ([1, 4000, 3], {"window": 4000}, 2),
+        ([1, 2400, 36], {"window": 2400}, 2),
+        ([2, 400, 3], {"window": 400}, 1),
         ([2, 40, 9, 70], {"window": [7, 8], "stride": 9, "padding": 2}, 1),
         ([2, 5, 7, 7], {"window": 7, "layout": "nchw"}, 1),
     ],

@@ -36,7 +36,7 @@ def case(request):
 
 def test_a_shader_is_told_the_sizes_and_judged(gpu):
     cases = load_cases([Path(__file__).parent / "data" / "spread.yaml"])
-    assert [result.status for case in cases for result in run_case(case, gpu)] == ["pass", "fail"] * 2
+    assert [run_case(case, gpu).status for case in cases] == ["pass", "fail"] * 2
 
 
 def test_fuzzing_a_shader_varies_only_the_sizes_that_are_free(case):
@@ -55,7 +55,7 @@ def test_fuzzing_a_shader_varies_only_the_sizes_that_are_free(case):
 
 
 def test_the_naive_reference(gpu, case):
-    (result,) = run_case(case, gpu, CheckOptions(reference="naive"))
+    result = run_case(case, gpu, options=CheckOptions(reference="naive"))
     assert result.status == "pass", result.message
 
 

@@ -73,9 +73,9 @@ def _choose(problem: BackwardPool, limits: Limits) -> Numbers:
     )
     require(windows <= longest_loop(limits, 64), "takes no window this large on this device")
     _, height, width = _axes(problem)
-    lanes = lanes_in(problem.forward, interleaved(problem), most=8 if windows == 1 else 4)
+    lanes = lanes_in(problem.forward, interleaved(problem), most=8)
     cells = problem.outputs[problem.target].size
-    schedule = {"LANES": lanes, "ROWS": _side(height, 4), "COLUMNS": _side(width, 2 if lanes > 1 else 1)}
+    schedule = {"LANES": lanes, "ROWS": _side(height, 2 if lanes > 1 else 4), "COLUMNS": _side(width, 2)}
     if limits.cpu:  # each patch would be a pipeline to compile
         return schedule | {"ROWS": 2, "COLUMNS": 2}
     if cells // math.prod(schedule.values()) < limits.cores * _INVOCATIONS_PER_CORE:

@@ -11,7 +11,7 @@ from vkrun.ops.conv.kernels.operands import require_plain_sums
 from vkrun.planning.builder import Builder, Numbers, module_name
 from vkrun.planning.fit import longest_loop
 from vkrun.planning.gemm import GemmShape
-from vkrun.planning.kernel import Kernel, require
+from vkrun.planning.kernel import Kernel, require, widest_run
 
 _BUNDLE_WIDTH = 32  # filters or channels, up to which small groups are multiplied as one
 _FULL_FRAGMENT = 16  # a device with smaller fragments gets tiles that are smaller in step
@@ -82,7 +82,18 @@ _MATRIX = Multiplier(
     lanes=8,
     on_matrix_units=True,
 )
-MULTIPLIERS = (_MATRIX, _TILED)
+_MMA = Multiplier(
+    "mma",
+    (
+        Tile(128, 128, 64, 64, step=32, resident=2, rate=1200),
+        Tile(64, 256, 64, 64, step=32, resident=2, rate=1100),
+        Tile(256, 64, 64, 64, step=32, resident=2, rate=1100),
+        Tile(64, 128, 64, 64, step=16, resident=4, rate=900),
+    ),
+    lanes=8,
+    on_matrix_units=True,
+)
+MULTIPLIERS = (_MMA, _MATRIX, _TILED)
 
 
 def _bundle_groups(gradient: WeightGradient) -> int:
@@ -93,7 +104,7 @@ def _bundle_groups(gradient: WeightGradient) -> int:
 
 def _shape(multiplier: Multiplier, gradient: WeightGradient) -> GemmShape:
     bundled = _bundle_groups(gradient)
-    channels = round_up(bundled * gradient.group_channels, multiplier.lanes)
+    channels = round_up(bundled * gradient.group_channels, 4)
     filters = round_up(bundled * gradient.group_filters, multiplier.lanes)
     return GemmShape(filters, gradient.window.taps * channels, gradient.pixels, gradient.groups // bundled)
 
@@ -137,6 +148,10 @@ def _choose(multiplier: Multiplier, gradient: WeightGradient, limits: Limits) ->
             MatrixShape(side, side, side, dtype, "float32") in limits.matrix_shapes,
             f"needs VK_KHR_cooperative_matrix for {dtype}, which the device lacks",
         )
+    require(
+        multiplier is not _MMA or limits.mma_order,
+        "needs matrices in the order of NVIDIA's, which the device lacks",
+    )
     shape = _shape(multiplier, gradient)
     options = list(_options(multiplier, shape, limits))
     require(options, "has no tile that fits this device")
@@ -157,9 +172,9 @@ def _constants(multiplier: Multiplier, schedule: Numbers, limits: Limits) -> dic
         // schedule["OWN_COLUMNS"]
     )
     if multiplier.on_matrix_units:
-        assert limits.fragment
         threads *= limits.subgroup_size
-        constants["FRAGMENT"] = limits.fragment
+    if multiplier is _MATRIX:
+        constants["FRAGMENT"] = limits.fragment or 0
     row_threads = max(
         threads // schedule["STEP"], min(_ROW_THREADS, schedule["TILE_FILTERS"] // multiplier.lanes)
     )
@@ -190,7 +205,7 @@ def _build(multiplier: Multiplier, builder: Builder, gradient: WeightGradient, s
         "dy": stage(builder, "dy", window.swapped(gradient.filters), shape.groups, shape.rows, dtype),
         "partial": reserve_parts(builder, sizes),
     }
-    constants = _constants(multiplier, schedule, limits)
+    constants = _constants(multiplier, schedule, limits) | {"RUN": widest_run(channels, multiplier.lanes)}
     workgroups = shape.count_tiles(schedule["TILE_FILTERS"], schedule["TILE_COLUMNS"]) * sizes["SPLITS"]
     builder.dispatch(
         module_name(f"weight_gradient_{multiplier.name}", dtype),
