@@ -3,23 +3,27 @@
 import math
 import tempfile
 import threading
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Exit, Option, echo
 
+from vkrun import paths
 from vkrun.batch.options import RunOptions, cores
 from vkrun.cli import options
 from vkrun.core.errors import UsageError, unknown
-from vkrun.files import check_writable
+from vkrun.core.findings import Coverage
 from vkrun.text import printable
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
+    from vkrun.cases.case import Case
     from vkrun.core.chooser import Document
-    from vkrun.fuzz.campaign import Campaign
+    from vkrun.fuzz.campaign import Campaign, Failure
 
 CASES = 200
 TIMEOUT = 30.0
@@ -46,44 +50,89 @@ def fuzz(
     ] = "auto",
     timeout: Annotated[float, Option(metavar="SECONDS", help="For each problem.")] = TIMEOUT,
     validate: options.Validate = False,
+    sanitize: options.Sanitize = "auto",
+    strict: options.Strict = False,
 ) -> None:
     """Run random problems, and shrink the first failure to a minimal case."""
     from rich.console import Console
 
     from vkrun.batch.lane import Lane, check_kernel
-    from vkrun.cases.case import Case
     from vkrun.fuzz import campaign as fuzzing
-    from vkrun.verdict.result import Result
+    from vkrun.fuzz.reach import Reach
+    from vkrun.report.destinations import after_running, check_destinations, files_read
+    from vkrun.report.lcov_file import add_up, coverage_lines
+    from vkrun.verdict.result import Result, Status
 
     if seconds is not None and not 0 < seconds < math.inf:
         raise UsageError(f"seconds must be a number above 0, not {seconds}")
     check_kernel(kernel)
-    run_options = RunOptions(device, kernel, specialize, seed=seed, timeout=timeout, validate=validate)
-    documents = _documents(target, keywords or [], kernel)
-    if out:
-        if out.exists() and Path(target).exists() and out.samefile(target):
-            raise UsageError(f"--out would replace {target}, which is being fuzzed")
-        check_writable(out)
-    campaign, lane = fuzzing.Campaign(), Lane(run_options, cores(), threading.Event())
+    documents, loaded = _documents(target, keywords or [], kernel)
+    if out and out.exists() and Path(target).exists() and out.samefile(target):
+        raise UsageError(f"--out would replace {target}, which is being fuzzed")
+    check_destinations([out], inputs=files_read(loaded))
+    reaches = {case.id: Reach(case) for case in loaded if case.shader}
+    run_options = RunOptions(
+        device,
+        kernel,
+        specialize,
+        seed=seed,
+        timeout=timeout,
+        validate=validate,
+        sanitize=sanitize,
+        coverage=bool(reaches) and sanitize != "never",
+    )
+    campaign = fuzzing.Campaign()
+    lane = Lane(run_options, cores(), campaign.stop)
+    coverage: Coverage = {}
 
-    def run(case: Case) -> list[Result]:
+    def run(case: "Case") -> list[Result]:
+        nonlocal coverage
         status.update("shrinking a failure" if campaign.failure else f"{campaign.passed:,} problems passed")
-        return [lane.run(job) for job in lane.jobs(case)]
+        results = [lane.run(job) for job in lane.jobs(case)]
+        results = list(map(fuzzing.strictly, results)) if strict else results
+        if case.id in reaches and not campaign.failure and results[0].status is Status.PASS:
+            reaches[case.id].note(case)
+            coverage = add_up([coverage, results[0].coverage or {}])
+        return results
 
-    try:
+    with _stopping_on_signals(campaign.stop), closing(lane):
         echo(printable(f"fuzzing {target} on {lane.device.name} with --seed {seed}"))
         try:
             with Console(stderr=True).status("") as status:
                 most = cases or (math.inf if seconds else CASES)
                 fuzzing.fuzz(documents, run, campaign, seed, most, seconds or math.inf)
-        finally:  # after Ctrl-C too
-            _report(campaign, out, run_options)
-    finally:
-        lane.close()
-    raise Exit(0 if campaign.passed and not campaign.failure else 1)
+        finally:
+            lines = [*_counts(campaign)]
+            if reaches and campaign.passed:
+                lines += [line for reach in reaches.values() for line in reach.lines()]
+                lines += coverage_lines(coverage)
+            echo(printable("\n".join(lines)))
+            if campaign.failure:
+                with after_running():
+                    _report_failure(campaign.failure, out, replace(run_options, strict=strict))
+    is_blind = strict and campaign.warned["weak"] == campaign.passed
+    raise Exit(0 if campaign.passed and not campaign.failure and not is_blind else 1)
 
 
-def _documents(target: str, keywords: list[str], kernel: str) -> "SearchStrategy[Document]":
+@contextmanager
+def _stopping_on_signals(stop: threading.Event) -> Iterator[None]:
+    """Ctrl-C only sets the event, and is delivered after the block."""
+    from vkrun.batch.process import StoppedError
+    from vkrun.batch.signals import Signals
+
+    class Stopping(Signals):
+        def _note(self, number: int, frame: object) -> None:
+            super()._note(number, frame)
+            stop.set()
+
+    with Stopping(), suppress(StoppedError):
+        yield
+
+
+def _documents(
+    target: str, keywords: list[str], kernel: str
+) -> "tuple[SearchStrategy[Document], Sequence[Case]]":
+    """With the cases that they are variants of, if any."""
     from hypothesis.strategies import one_of
 
     from vkrun.cases.load import load_cases, select
@@ -97,27 +146,33 @@ def _documents(target: str, keywords: list[str], kernel: str) -> "SearchStrategy
         known = dict.fromkeys(["auto", "all", *(name for op in ops for name in kernel_names(op))])
         if kernel not in known:
             raise UsageError(unknown(f"kernel of {target}", kernel, known))
-        return family_problems([op for op in ops if kernel in ("auto", "all", *kernel_names(op))])
-    if not Path(target).exists():
+        return family_problems([op for op in ops if kernel in ("auto", "all", *kernel_names(op))]), ()
+    if not paths.expand_bundled(Path(target)).exists():
         raise UsageError(f"no such file or folder, and an {unknown('op', target, targets())}")
     selected = select(load_cases([Path(target)]), keywords)
     resizable = [case for case in selected if not case.refusal and (case.problem or not case.expect)]
-    return one_of(*map(variants, resizable or selected))  # with none, the first says why
+    return one_of(*map(variants, resizable or selected)), resizable  # with none, the first says why
 
 
-def _report(campaign: "Campaign", out: Path | None, run_options: RunOptions) -> None:
-    from vkrun.cases.write import write_cases
-
+def _counts(campaign: "Campaign") -> Iterator[str]:
     runs = ", ".join(f"{kernel} {count:,}" for kernel, count in sorted(campaign.runs.items()))
     noun = "problem" if campaign.passed == 1 else "problems"
-    echo(printable(f"{campaign.passed:,} {noun} passed" + (f" (by kernel: {runs})" if runs else "")))
+    yield f"{campaign.passed:,} {noun} passed" + (f" (by kernel: {runs})" if runs else "")
+    for kind, count in campaign.warned.items():
+        yield f"{count:,} of them with a warning, the first: {campaign.first_warnings[kind]}"
     if campaign.skipped:
-        echo(printable(f"{campaign.skipped:,} skipped, the last because: {campaign.last_skip}"))
-    if campaign.failure is None:
-        return
-    document, result = campaign.failure.document, campaign.failure.result
+        yield f"{campaign.skipped:,} skipped, the last because: {campaign.last_skip}"
+
+
+def _report_failure(failure: "Failure", out: Path | None, run_options: RunOptions) -> None:
+    from vkrun.cases.write import write_cases
+    from vkrun.report.wording import diagnosis
+
+    document, result = failure.document, failure.result
     echo(
-        printable(f"{result.status} on {result.kernel or 'the shader'}: {result.message}\nthe smallest case:")
+        printable(
+            f"{result.status} on {result.kernel or 'the shader'}: {diagnosis(result)}\nthe smallest case:"
+        )
     )
     with tempfile.TemporaryDirectory() as folder:
         write_cases(file := Path(folder, "case.yaml"), [_seen_from(Path(), document)])

@@ -20,6 +20,8 @@ Pick = Callable[[int], int]  # a random index below that count
 # Every small size, and then those at and beside the widths of vectors, subgroups and tiles.
 _EDGES = (24, 32, 48, 64, 96, 128, 192, 256, 512, 1024, 4096)
 SIZES = sorted({*range(1, 21), *(edge + step for edge in _EDGES for step in (-1, 0, 1, 4, 8))})
+_LARGE_SIZES = [2**power + step for power in range(13, 18) for step in (-1, 0, 1, 64)]
+FAR_BUDGET = 2**18  # elements: well past what 16 bits can count
 
 
 class Chooser:
@@ -55,6 +57,7 @@ class Freedom:
     free: frozenset[str] | None = None  # None: all of them
     conditions: tuple[str, ...] = ()  # expressions that must hold
     fixed: Mapping[str, int] = field(default_factory=dict)  # that follow from others, yet must stay
+    ranges: Mapping[str, tuple[int, int]] = field(default_factory=dict)  # the lowest and the highest
 
     def allows(self, sizes: Mapping[str, int]) -> bool:
         """A condition counts once all its sizes are given."""
@@ -74,11 +77,12 @@ def _holds(condition: str, sizes: tuple[tuple[str, int], ...]) -> bool:
 
 
 class Resizer(Chooser):
-    """Draws anew the named sizes that are free, and keeps the rest."""
+    """Draws anew the named sizes that are free, and keeps the rest. On the last budget it reaches far."""
 
     def __init__(self, pick: Pick, budgets: Sequence[int], freedom: Freedom) -> None:
         super().__init__(pick, budgets)
         self._freedom = freedom
+        self._reaches = self.left == budgets[-1]
         self._drawn: dict[str, int] = {}
 
     def is_free(self, *names: str) -> bool:
@@ -92,13 +96,25 @@ class Resizer(Chooser):
 
     def size_of(self, units: Mapping[str, int], share: float) -> int:
         """One size, of which each named size is a multiple. Past the budget if none within it is allowed."""
-        allowed = [s for s in SIZES if self._is_allowed({name: s * unit for name, unit in units.items()})]
-        size = self.pick([s for s in allowed if s <= self.left**share] or allowed[:1] or [1])
+        spans = [
+            (self._freedom.ranges[name], unit) for name, unit in units.items() if name in self._freedom.ranges
+        ]
+        asked = {size // unit for span, unit in spans for size in whole_numbers_within(*span)}
+        sizes = sorted({*SIZES, *_LARGE_SIZES, *asked})
+        allowed = [s for s in sizes if self._is_allowed({name: s * unit for name, unit in units.items()})]
+        most = self.left ** self.pick([share, 1], used=self._reaches)
+        # The user's range goes before the budget, at least among a few sizes.
+        within = [s for s in allowed if s <= most] or allowed[: 8 if spans else 1] or [1]
+        size = self.pick(
+            _with_ends_repeated(allowed if spans and allowed else within) if self._reaches else within
+        )
         self._drawn |= {name: size * unit for name, unit in units.items()}
         return self.spend(size)
 
     def pick_or(self, name: str, current: int, choices: Collection[int]) -> int:
         if self.is_free(name):
+            if name in self._freedom.ranges:
+                choices = whole_numbers_within(*self._freedom.ranges[name])
             allowed = [choice for choice in sorted({*choices, current}) if self._is_allowed({name: choice})]
             current = self.pick(allowed or [current])
         return self._keep(name, current)
@@ -108,4 +124,23 @@ class Resizer(Chooser):
         return size
 
     def _is_allowed(self, sizes: Mapping[str, int]) -> bool:
-        return self._freedom.allows({**self._drawn, **sizes})
+        ranges = self._freedom.ranges
+        in_range = all(
+            ranges[name][0] <= size <= ranges[name][1] for name, size in sizes.items() if name in ranges
+        )
+        return in_range and self._freedom.allows({**self._drawn, **sizes})
+
+
+def whole_numbers_within(low: int, high: int) -> list[int]:
+    """Both ends and their neighbours, some evenly between, and the usual sizes. Those near zero come first."""
+    usual = (sign * size for size in (0, *SIZES, *_LARGE_SIZES) for sign in (1, -1))
+    between = (low + (high - low) * step // 16 for step in range(17))
+    return sorted(
+        {n for n in (*usual, *between, low + 1, high - 1) if low <= n <= high}, key=lambda n: (abs(n), -n)
+    )
+
+
+def _with_ends_repeated(sizes: Sequence[int]) -> list[int]:
+    """So that a size is often as large as may be, and often so small that it leaves room to the next."""
+    large = [size for size in sizes if 2 * size >= sizes[-1] * 0.99]
+    return sorted([*sizes, *sizes[:3] * (len(sizes) // 6), *large * (len(sizes) // len(large))])

@@ -100,6 +100,10 @@ class Family(ABC, Generic[P]):
         """Whether the case asks for sums so narrow that infinity is no surprise."""
         return False
 
+    def sharper_bound(self, problem: P) -> str | None:
+        """What a shader's case could declare for a tighter bound."""
+        return None
+
     def fuzzed_exponents(self, problem: P, dtype: str) -> tuple[int, int]:
         """The powers of two between which a shader of plain GLSL should be right for inputs of that type."""
         return type_of(dtype).exponents
@@ -119,6 +123,10 @@ class Family(ABC, Generic[P]):
     def sizes(self, problem: P) -> dict[str, int]:
         """The names by which a user's shader may learn the problem's sizes."""
         return {}
+
+    def own_sizes(self, problem: P) -> dict[str, int]:
+        """Less those of axes that this problem lacks."""
+        return self.sizes(problem)
 
     def size_names(self, problem: P) -> Mapping[str, Sequence[str]]:
         """For each tensor, which of those names each of its axes has."""

@@ -5,8 +5,9 @@ import itertools
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from threading import Event
 
 import hypothesis
 from hypothesis import strategies as st
@@ -17,10 +18,14 @@ from vkrun.cases.case import Case
 from vkrun.cases.load import case_from_document
 from vkrun.core.chooser import Document
 from vkrun.core.errors import ProblemError
+from vkrun.core.findings import Finding, Severity
+from vkrun.fuzz.shrink_values import ValueShrinker
 from vkrun.verdict.result import Result, Status
 
 ROUND = 1000  # examples; hypothesis remembers all those of a round
-SHRINK_SECONDS = 60
+SHRINK_SECONDS = 60  # for the sizes, and half as long again for the values
+
+Run = Callable[[Case], Sequence[Result]]  # a result for each kernel
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,11 @@ class Campaign:
     skipped: int = 0
     last_skip: str = ""
     runs: Counter[str] = field(default_factory=Counter)  # that passed, by kernel
+    warned: Counter[str] = field(default_factory=Counter)  # problems that passed, by kind of warning
+    first_warnings: dict[str, Finding] = field(default_factory=dict)  # by kind
     failure: Failure | None = None  # the smallest
+    # Set it to end the run. An exception would not do: hypothesis drops those raised in its collector's callback.
+    stop: Event = field(default_factory=Event)
 
 
 class _Failed(Exception):
@@ -51,74 +60,157 @@ class _Enough(BaseException):
 
 def fuzz(
     documents: st.SearchStrategy[Document],
-    run: Callable[[Case], Sequence[Result]],
+    run: Run,
     campaign: Campaign,
     seed: int = 0,
     cases: float = math.inf,
     seconds: float = math.inf,
 ) -> None:
-    """`run` gives a result for each kernel. The campaign is up to date even after an interruption."""
+    """The campaign is up to date even after an interruption."""
     set_hypothesis_home_dir(paths.cache_folder() / "hypothesis")  # else it writes in the working directory
-    deadline = time.monotonic() + seconds
-    verdicts: dict[str, bool] = {}  # a problem runs once, so hypothesis never sees a verdict change
+    search = _Search(run, campaign, seed, cases, time.monotonic() + seconds)
+    with contextlib.suppress(_Enough, _Failed, hypothesis.errors.Unsatisfiable):
+        search.find_and_shrink(documents)
+    if campaign.failure:
+        with contextlib.suppress(_Enough):
+            search.shrink_values(campaign.failure)
 
-    def passes(document: Document) -> bool:
-        nonlocal deadline
-        if time.monotonic() > deadline or campaign.passed >= cases:
-            raise _Enough
-        shrinking = campaign.failure
-        if shrinking and shrinking.result.kernel and "shader" not in document:
-            document = document | {"kernel": shrinking.result.kernel}
+
+def strictly(result: Result) -> Result:
+    """`--strict`. That a verdict is weak comes of the problem that was drawn, so that is not shrunk."""
+    if result.status is Status.PASS and any(finding.kind != "weak" for finding in result.findings):
+        return replace(result, status=Status.FAIL, message="the outputs are right, but there is a warning")
+    return result
+
+
+@dataclass
+class _Search:
+    run: Run
+    campaign: Campaign
+    seed: int
+    cases: float
+    deadline: float
+    # A problem runs once, so hypothesis never sees a verdict change.
+    verdicts: dict[str, bool] = field(default_factory=dict)
+    near_misses: list[tuple[Document, Case]] = field(default_factory=list)  # that passed while shrinking
+
+    def find_and_shrink(self, documents: st.SearchStrategy[Document]) -> None:
+        def attempt(data: st.DataObject) -> None:
+            self._check_time()
+            document = data.draw(documents)
+            if (key := repr(document)) not in self.verdicts:
+                self.verdicts[key] = self._passes(document)
+            if not self.verdicts[key]:
+                raise _Failed
+
+        settings = hypothesis.settings(
+            max_examples=ROUND,
+            database=None,
+            deadline=None,
+            derandomize=False,
+            phases=(hypothesis.Phase.generate, hypothesis.Phase.shrink),
+            suppress_health_check=list(hypothesis.HealthCheck),
+            report_multiple_bugs=False,
+            verbosity=hypothesis.Verbosity.quiet,
+        )
+        for number in itertools.count():
+            before = self.campaign.passed
+            hypothesis.seed(f"{self.seed}/{number}")(settings(hypothesis.given(st.data())(attempt)))()
+            if self.campaign.passed == before:  # there are no more problems
+                return
+
+    def shrink_values(self, failure: Failure) -> None:
+        """Only toward failures of the same kind, or a wrong quotient would end as a division by zero."""
+        if failure.result.status is not Status.FAIL:  # a crash or a hang takes too long to try
+            return
+        self.deadline = time.monotonic() + SHRINK_SECONDS / 2
+        results = {repr(failure.document): failure.result}
+
+        def fails(document: Document) -> bool:
+            self._check_time()
+            try:
+                (result, *_) = self._run(case_from_document(document))
+            except ProblemError:
+                return False
+            results[repr(document)] = result
+            return result.status is Status.FAIL and _errors(result) <= _errors(failure.result)
+
+        shrinker = ValueShrinker(failure.document, fails)
         try:
-            case = case_from_document({"seed": seed} | document)
+            shrinker.shrink(case_from_document(failure.document), self._smaller_than(failure))
+        finally:
+            self.campaign.failure = _failure(shrinker.best, results[repr(shrinker.best)])
+
+    def _smaller_than(self, failure: Failure) -> Iterator[tuple[Document, Case]]:
+        """One of each set of shapes, the smallest first."""
+        by_shapes = {
+            repr(([source.spec for source in case.inputs.values()], case.attrs)): (document, case)
+            for document, case in self.near_misses
+            if document["name"] == failure.document["name"]
+            and case.inputs.keys() == failure.document["inputs"].keys()
+            if _elements(case) < failure.size[0]
+        }
+        return iter(sorted(by_shapes.values(), key=lambda pair: _elements(pair[1])))
+
+    def _check_time(self) -> None:
+        if (
+            self.campaign.stop.is_set()
+            or time.monotonic() > self.deadline
+            or self.campaign.passed >= self.cases
+        ):
+            raise _Enough
+
+    def _run(self, case: Case) -> Sequence[Result]:
+        try:
+            return self.run(case)
+        except Exception:
+            self._check_time()  # a worker that is told to stop raises
+            raise
+
+    def _passes(self, document: Document) -> bool:
+        shrinking = self.campaign.failure
+        document = _on_kernel(document, shrinking.result) if shrinking else document
+        document = document | {"seed": document.get("seed", self.seed)}
+        try:
+            case = case_from_document(document)
         except ProblemError:
             hypothesis.reject()
-        results = run(case)
+        results = self._run(case)
         if bad := [result for result in results if result.status not in (Status.PASS, Status.SKIP)]:
-            _keep_smallest(campaign, document | {"seed": case.seed}, case, bad[0])
-            deadline = deadline if shrinking else time.monotonic() + SHRINK_SECONDS
-        elif not shrinking:
-            _count(campaign, results)
+            failure = _failure(_on_kernel(document, bad[0]), bad[0])
+            self.campaign.failure = min(failure, shrinking or failure, key=lambda each: each.size)
+            self.deadline = self.deadline if shrinking else time.monotonic() + SHRINK_SECONDS
+        elif shrinking:
+            self.near_misses.append((document, case))
+        else:
+            _count(self.campaign, results)
         return not bad
-
-    def attempt(document: Document) -> None:
-        key = repr(document)
-        if key not in verdicts:
-            verdicts[key] = passes(document)
-        if not verdicts[key]:
-            raise _Failed
-
-    settings = hypothesis.settings(
-        max_examples=ROUND,
-        database=None,
-        deadline=None,
-        derandomize=False,
-        phases=(hypothesis.Phase.generate, hypothesis.Phase.shrink),
-        suppress_health_check=list(hypothesis.HealthCheck),
-        report_multiple_bugs=False,
-        verbosity=hypothesis.Verbosity.quiet,
-    )
-    with contextlib.suppress(_Enough, _Failed, hypothesis.errors.Unsatisfiable):
-        for number in itertools.count():
-            before = campaign.passed
-            hypothesis.seed(f"{seed}/{number}")(settings(hypothesis.given(documents)(attempt)))()
-            if campaign.passed == before:  # there are no more problems
-                return
 
 
 def _count(campaign: Campaign, results: Sequence[Result]) -> None:
-    ran = [result.kernel or "" for result in results if result.status is Status.PASS]
-    campaign.runs.update(ran)
+    ran = [result for result in results if result.status is Status.PASS]
+    campaign.runs.update(result.kernel or "" for result in ran)
     if ran:
         campaign.passed += 1
     else:
         campaign.skipped += 1
         campaign.last_skip = results[0].message
+    warnings = {finding.kind: finding for result in ran for finding in result.findings}
+    campaign.warned.update(warnings.keys())
+    campaign.first_warnings = warnings | campaign.first_warnings
 
 
-def _keep_smallest(campaign: Campaign, document: Document, case: Case, result: Result) -> None:
-    if result.kernel and "shader" not in document:
-        document = document | {"kernel": result.kernel}
-    size = sum(source.spec.size for source in case.inputs.values()), len(repr(document))
-    if campaign.failure is None or size <= campaign.failure.size:
-        campaign.failure = Failure(document, result, size)
+def _on_kernel(document: Document, result: Result) -> Document:
+    return document | {"kernel": result.kernel} if result.kernel and "shader" not in document else document
+
+
+def _failure(document: Document, result: Result) -> Failure:
+    return Failure(document, result, (_elements(case_from_document(document)), len(repr(document))))
+
+
+def _elements(case: Case) -> int:
+    return sum(source.spec.size for source in case.inputs.values())
+
+
+def _errors(result: Result) -> set[str]:
+    return {finding.kind for finding in result.findings if finding.severity is Severity.ERROR}

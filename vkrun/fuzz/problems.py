@@ -6,8 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from hypothesis import strategies as st
 
-from vkrun.cases.case import Case
-from vkrun.core.chooser import Chooser, Document, Freedom
+from vkrun.core.chooser import Chooser, Document
 from vkrun.core.dtypes import Category, type_of
 from vkrun.core.registry import families, family_of, signature_of
 from vkrun.fuzz.picks import picker
@@ -47,14 +46,6 @@ def problems(draw: st.DrawFn, op: str) -> Document:
             tensor |= _values(chooser, math.prod(tensor["shape"]), own_type, family.takes_extremes(attrs))
     document = {"name": f"fuzz-{op}", "op": op, "dtype": dtype, "inputs": inputs}
     return document | {"attrs": attrs} if attrs else document
-
-
-@st.composite
-def resized(draw: st.DrawFn, case: Case, freedom: Freedom) -> Document:
-    """The case's inputs and attrs: the same rank, types, layout and activation, in other sizes."""
-    assert case.problem is not None
-    shapes, attrs = family_of(case.problem.op).resize(case.problem, dict(case.attrs), picker(draw), freedom)
-    return {"inputs": case.inputs_shaped(shapes), "attrs": attrs}
 
 
 def _values(chooser: Chooser, size: int, dtype: str, extremes: bool) -> Document:

@@ -5,37 +5,39 @@ from hypothesis import strategies as st
 from vkrun.cases.case import Case
 from vkrun.core.chooser import Document, Freedom
 from vkrun.core.errors import UsageError
-from vkrun.core.registry import problem_sizes
+from vkrun.core.registry import family_of
 from vkrun.fuzz.picks import picker
-from vkrun.fuzz.problems import resized
-from vkrun.shaders import fuzzing
+from vkrun.fuzz.values import draw_fills
+from vkrun.shaders.fuzzing import ShaderSizes
 from vkrun.shaders.keys import with_shader
-from vkrun.shaders.setup import ShaderSetup
+from vkrun.shaders.running import setup_of, tensor_specs
 from vkrun.verdict import artifacts
 
 
 def variants(case: Case) -> st.SearchStrategy[Document]:
-    """The case in other sizes."""
+    """The case in other sizes: the same rank, types, layout and activation."""
     kept = artifacts.settings(case, case.kernel, case.seed)
     if case.shader is not None:
-        return _shader_variants(case, case.shader, kept)
+        sizes = ShaderSizes(case)
+        return _shader_variants(case, sizes, kept).filter(sizes.supports)
     if case.problem is None:
         raise UsageError(f"{case.id} cannot be fuzzed: it is refused as it stands")
-    return resized(case, Freedom()).map(lambda sizes: kept | sizes)
-
-
-def _shader_variants(case: Case, setup: ShaderSetup, kept: Document) -> st.SearchStrategy[Document]:
-    fuzzing.check_fuzzable(case)
-    told, freedom = fuzzing.told_expressions(case), Freedom()
-    if case.problem and problem_sizes(case.problem):
-        freedom = fuzzing.freedom_of(case, case.problem, told)
-        sizes = resized(case, freedom)
-    else:
-        sizes = _shapes(case, fuzzing.free_axes(case, told))
-    documents = sizes.map(lambda drawn: with_shader(kept | drawn, setup))
-    return documents.filter(lambda document: fuzzing.is_supported(document, freedom.fixed))
+    return _resized(case, kept)
 
 
 @st.composite
-def _shapes(draw: st.DrawFn, case: Case, keys: list[int]) -> Document:
-    return fuzzing.draw_shapes(picker(draw), case, keys)
+def _resized(draw: st.DrawFn, case: Case, kept: Document) -> Document:
+    assert case.problem is not None
+    shapes, attrs = family_of(case.problem.op).resize(case.problem, dict(case.attrs), picker(draw), Freedom())
+    return kept | {"inputs": case.inputs_shaped(shapes), "attrs": attrs}
+
+
+@st.composite
+def _shader_variants(draw: st.DrawFn, case: Case, sizes: ShaderSizes, kept: Document) -> Document:
+    document = kept | sizes.draw(picker(draw))
+    is_elementwise = not sizes.told.dims and len({spec.size for spec in tensor_specs(case).values()}) == 1
+    # The user chose a tolerance for data of the usual size.
+    fills = {} if case.tolerance else draw_fills(picker(draw), case, is_elementwise)
+    for name, fill in fills.items():
+        document["inputs"][name]["fill"] = fill
+    return with_shader(document, setup_of(case))

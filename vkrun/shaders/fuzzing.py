@@ -1,107 +1,146 @@
 """Random problems for a user's shader: only the sizes that it is given vary, and only as it `requires`."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
 
 from vkrun.cases.case import Case
 from vkrun.cases.load import case_from_document
-from vkrun.core.chooser import Chooser, Document, Freedom, Pick
+from vkrun.core.chooser import Document, Freedom, Pick, whole_numbers_within
 from vkrun.core.errors import ProblemError, ShaderError, UnsupportedError, UsageError
-from vkrun.core.expressions import names_in
+from vkrun.core.expressions import evaluate, names_in
 from vkrun.core.problem import Problem
 from vkrun.core.registry import family_of, problem_sizes
-from vkrun.shaders.running import setup_of, tensor_specs
+from vkrun.shaders.free_axes import FreeAxes, axis_name
+from vkrun.shaders.running import named_numbers, setup_of, tensor_specs
 from vkrun.shaders.scope import Scope
-from vkrun.shaders.told import expressions_told
+from vkrun.shaders.step import expressions_in
+from vkrun.shaders.told import Told
 from vkrun.spirv.cache import load_shader
 
-_CALL = re.compile(r"\b(dim|stride|numel)\s*\(\s*(\w+)\s*(?:,\s*(-?\d+)\s*)?\)")
+_MOST_ELEMENTS, _MOST_FLOPS = 2**24, 2**29  # unless the case itself is about as large
 
 
-def check_fuzzable(case: Case) -> None:
-    if case.problem is None and (setup_of(case).reference is None or case.expect):
-        raise UsageError(f"{case.id} cannot be fuzzed: its expect holds for one problem; give it a reference")
+class ShaderSizes:
+    """Draws the sizes and parameters of a case."""
 
+    def __init__(self, case: Case) -> None:
+        self._case, self._setup = case, setup_of(case)
+        if case.problem is None and (self._setup.reference is None or case.expect):
+            raise UsageError(
+                f"{case.id} cannot be fuzzed: its expect holds for one problem; give it a reference"
+            )
+        self.told = Told(case)
+        self._named = (
+            case.problem if problem_sizes(case.problem) else None
+        )  # a problem whose sizes have names
 
-def told_expressions(case: Case) -> list[str]:
-    return [text for step in setup_of(case).steps for text in expressions_told(step, tensor_specs(case))]
+    def draw(self, pick: Pick) -> Document:
+        ranges = self._setup.fuzz
+        params = {name: _draw_number(pick, *ranges[name]) for name in self._setup.params if name in ranges}
+        sizes = self._resized(self._named, pick) if self._named else self._axes.draw(pick)
+        return sizes | {"params": params}
 
+    def supports(self, document: Document) -> bool:
+        try:
+            case = case_from_document(document)
+            numbers, specs = named_numbers(case), tensor_specs(case)
+            for step in setup_of(case).steps:
+                with suppress(ShaderError):  # running the case will report it
+                    Scope(step, load_shader(step.source), numbers, specs)
+        except (ProblemError, UnsupportedError):
+            return False
+        pinned = {axis_name(*axis): self._specs[axis[0]].shape[axis[1]] for axis in self.told.texel_axes}
+        spans = {name: (size, size) for name, size in {**self._freedom.fixed, **pinned}.items()}
+        measured = {
+            name: numbers[name] if name in numbers else evaluate(name, specs)
+            for name in {*spans, *self._setup.fuzz}
+        }
+        in_range = all(
+            low <= measured[name] <= high for name, (low, high) in {**spans, **self._setup.fuzz}.items()
+        )
+        return in_range and all(
+            drawn <= max(most, 4 * own)
+            for drawn, own, most in zip(
+                _work(case), _work(self._case), (_MOST_ELEMENTS, _MOST_FLOPS), strict=True
+            )
+        )
 
-def freedom_of(case: Case, problem: Problem, told: Sequence[str]) -> Freedom:
-    """For a problem whose sizes have names."""
-    family = family_of(problem.op)
-    named = {name for text in told for name in names_in(text)}
-    axes = family.size_names(problem)
-    for function, tensor, axis in _CALL.findall(" ".join(told)):  # dim(x, 1) tells a size as its name does
-        if function == "dim" and axis and -len(names := axes.get(tensor, [])) <= int(axis) < len(names):
-            named.add(names[int(axis)])
-    conditions = [text for step in setup_of(case).steps for text in step.requires]
-    return family.freedom(problem, case.attrs, named, conditions)
+    def why_fixed(self, name: str) -> str:
+        """For a size or parameter that never changed."""
+        if name in self._setup.fuzz:
+            return "`fuzz` and `requires` allow no other value"
+        if name in self._setup.params:
+            return "not listed under `fuzz`"
+        if not self._named:
+            return self._axes.why_fixed(name)
+        if name in (self._freedom.free or ()) or name in self.told.names:
+            return "set by `requires`, or by sizes that are fixed"
+        return "not given to the shader"
 
+    @cached_property
+    def _specs(self) -> Mapping[str, Any]:
+        return tensor_specs(self._case)
 
-def is_supported(document: Document, fixed: Mapping[str, int]) -> bool:
-    try:
-        case = case_from_document(document)
-        sizes = problem_sizes(case.problem)
-        for step in setup_of(case).steps:
-            with suppress(ShaderError):  # running the case will report it
-                Scope(step, load_shader(step.source), sizes, tensor_specs(case))
-    except (ProblemError, UnsupportedError):
+    @cached_property
+    def _axes(self) -> FreeAxes:
+        return FreeAxes(self._case, self.told)
+
+    @cached_property
+    def _freedom(self) -> Freedom:
+        if self._named is None:
+            return Freedom()
+        family, sizes = family_of(self._named.op), problem_sizes(self._named)
+        names = {  # dim(x, 1) tells a size as its name does
+            axis_name(tensor, axis): name
+            for tensor, axes in family.size_names(self._named).items()
+            for axis, name in enumerate(axes)
+        }
+        ranges = {
+            names.get(key, key): span
+            for key, span in self._setup.fuzz.items()
+            if names.get(key, key) in sizes
+        }
+        told = {*self.told.names, *ranges, *(names.get(axis_name(*axis), "") for axis in self.told.dims)}
+        told -= {names.get(axis_name(*axis)) for axis in self.told.texel_axes}
+        conditions = [text for step in self._setup.steps for text in step.requires]
+        return replace(family.freedom(self._named, self._case.attrs, told, conditions), ranges=ranges)
+
+    def _resized(self, problem: Problem, pick: Pick) -> Document:
+        """What the case writes in terms of its parameters stays so."""
+        written = self._setup.written
+        shapes, attrs = family_of(problem.op).resize(problem, dict(self._case.attrs), pick, self._freedom)
+        attrs = attrs | {name: value for name, value in written["attrs"].items() if self._uses_params(value)}
+        with_params: dict[str, Any] = dict(shapes)
+        for name, tensor in written["inputs"].items():
+            if self._uses_params(tensor.get("shape")):
+                pairs = zip(tensor["shape"], shapes[name], strict=True)
+                with_params[name] = [own if self._uses_params(own) else drawn for own, drawn in pairs]
+        return {"inputs": self._case.inputs_shaped(with_params), "attrs": attrs}
+
+    def _uses_params(self, value: object) -> bool:
+        with suppress(ProblemError):  # a word, and no expression
+            return any(not names_in(text).isdisjoint(self._setup.params) for text in expressions_in(value))
         return False
-    return all(sizes[name] == value for name, value in fixed.items())
 
 
-def _written_shapes(case: Case) -> dict[str, list[int | str]]:
-    """With their expressions, where they have any."""
-    written = setup_of(case).written
-    tensors = {**written["inputs"], **written["scratch"], **({} if case.problem else written["outputs"])}
-    return {
-        name: tensors.get(name, {}).get("shape", list(spec.shape))
-        for name, spec in tensor_specs(case).items()
-    }
+def _draw_number(pick: Pick, low: Any, high: Any) -> float:
+    """The simplest come first."""
+    if isinstance(low, int):
+        choices: list[Any] = whole_numbers_within(low, high)
+    else:
+        powers = (sign * 10.0**power for power in range(-38, 39) for sign in (1, -1))
+        between = (float(f"{number:.4g}") for number in np.linspace(low, high, 30))
+        numbers = {number for number in (low, high, 0.0, *powers, *between) if low <= number <= high}
+        choices = sorted(numbers, key=lambda number: (len(f"{number:g}"), abs(number), number))
+    return choices[pick(len(choices))]  # type: ignore[no-any-return]
 
 
-def _axis_key(case: Case, shape: Sequence[int | str], axis: int) -> int:
-    """Axes with one key change together: those that broadcast together, or with no op those of one size."""
-    return axis - len(shape) if case.problem else int(shape[axis])
-
-
-def free_axes(case: Case, told: Sequence[str]) -> list[int]:
-    """The keys of the axes that the shader is told of. An axis of size 1 stays so: it may be broadcast."""
-    shapes, specs = _written_shapes(case), tensor_specs(case)
-    elementwise = case.problem and len({s.shape for s in case.problem.inputs.values() if s.size > 1}) == 1
-    keys, texts = set(), list(told)
-    for text in texts:  # it grows, as an axis that is an expression leads to others
-        for function, tensor, number in _CALL.findall(text):
-            sizes = specs[tensor].shape if tensor in specs else ()
-            axes = [
-                axis for axis, size in enumerate(sizes) if size > 1 or isinstance(shapes[tensor][axis], str)
-            ]
-            if function == "numel":
-                axes = axes if elementwise else axes[:1]
-            else:  # a stride tells the size of the next axis
-                axes = [a for a in axes if number and a - (function == "stride") == int(number) % len(sizes)]
-            for axis in axes:
-                size = shapes[tensor][axis]
-                if not isinstance(size, str):
-                    keys.add(_axis_key(case, shapes[tensor], axis))
-                elif _CALL.search(size):
-                    texts += [size] * (size not in texts)
-    return sorted(keys, reverse=True)
-
-
-def draw_shapes(pick: Pick, case: Case, keys: Sequence[int]) -> Document:
-    chooser = Chooser(pick, (2**4, 2**10, 2**16))
-    drawn = {key: chooser.size(min(1, 2 / (len(keys) - number))) for number, key in enumerate(keys)}
-    shapes = {
-        name: [
-            size if isinstance(size, str) or size == 1 else drawn.get(_axis_key(case, shape, axis), size)
-            for axis, size in enumerate(shape)
-        ]
-        for name, shape in _written_shapes(case).items()
-    }
-    setup = setup_of(case)
-    scratch = {name: tensor | {"shape": shapes[name]} for name, tensor in setup.written["scratch"].items()}
-    outputs = {} if case.problem else {name: {"shape": shapes[name]} for name in setup.outputs}
-    return {"inputs": case.inputs_shaped(shapes), "scratch": scratch, "outputs": outputs}
+def _work(case: Case) -> tuple[int, int]:
+    """The elements of the largest tensor, and the arithmetic."""
+    flops = family_of(case.problem.op).flops(case.problem) if case.problem else 0
+    return max(spec.size for spec in tensor_specs(case).values()), flops

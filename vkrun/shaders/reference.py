@@ -10,6 +10,7 @@ from vkrun.cases.case import Case, TensorSource
 from vkrun.core.dtypes import type_of
 from vkrun.core.errors import ShaderError
 from vkrun.core.plan import Array, Spec
+from vkrun.numerics.fills import read_ranged_fill
 from vkrun.numerics.intervals import Expected, as_parts
 from vkrun.numerics.tolerance import around, typical_size
 from vkrun.shaders.hooks import call_reference
@@ -19,6 +20,7 @@ Answer = Callable[[Mapping[str, Array]], dict[str, Array]]
 
 _NUDGE = 2.0**-7  # relative; well above the rounding of a float16 input
 _NUDGES = 6
+_FINER = 2.0**-10
 
 
 def expect_own(case: Case, inputs: Mapping[str, Array]) -> dict[str, Expected]:
@@ -50,13 +52,16 @@ def _sensitivities(
         for name, array in floats.items()
     }
     sizes = {name: np.zeros(()) for name in wanted}
-    for _ in range(_NUDGES):
+    # Where a formula is ill-conditioned, as sin(1e9) is, only a fine nudge shows how much. On values that the
+    # user chose, it would take a jump that is under test for a slope.
+    is_fuzzed = any(read_ranged_fill(source.fill) for source in case.inputs.values())
+    for fineness in (1.0,) * _NUDGES + (_FINER,) * _NUDGES * is_fuzzed:
         nudged = {
-            name: array + steps[name] * rng.standard_normal(array.shape, np.float32)
+            name: array + fineness * steps[name] * rng.standard_normal(array.shape, np.float32)
             for name, array in floats.items()
         }
         shifts = _shifts(answer, inputs, nudged, wanted)
-        sizes = {name: np.maximum(size, shifts[name] / _NUDGE) for name, size in sizes.items()}
+        sizes = {name: np.maximum(size, shifts[name] / (fineness * _NUDGE)) for name, size in sizes.items()}
     return sizes
 
 

@@ -54,7 +54,7 @@ def _move(
     )
 
 
-def _shortest(value: np.generic) -> str:
+def shortest_decimal(value: np.generic) -> str:
     """The shortest decimal that rounds to it. NumPy knows that for its own types, but not for bfloat16."""
     if not is_narrow(value.dtype.name):
         return str(value)
@@ -69,7 +69,7 @@ def as_typed(case: Case, inputs: Mapping[str, Array]) -> dict[str, Array]:
         written = source.data if source.fill is None or isinstance(source.fill, str) else source.fill
         if written is not None and type_of(inputs[name]).is_inexact:
             values = np.asarray(written, source.spec.dtype)
-            shortest = np.array([_shortest(value) for value in values.flat], str).reshape(values.shape)
+            shortest = np.array([shortest_decimal(value) for value in values.flat], str).reshape(values.shape)
             wide = shortest.astype(np.promote_types(source.spec.dtype, np.float64))
             shape = source.spec.shape
             decimals[name] = wide.reshape(shape) if source.data is not None else np.broadcast_to(wide, shape)

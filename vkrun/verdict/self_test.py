@@ -97,8 +97,14 @@ class SelfTest:
         if self._case.tolerance:
             return "the case's tolerance is too wide"
         if len(self._sampler.generated) < len(self._case.inputs):
-            return "the bound is too wide on the case's own data; leave the values to vkrun"
-        return "the bound is too wide on all data that vkrun tried"
+            return f"the bound is too wide on the case's own data; leave the values to vkrun{self._advice}"
+        return f"the bound is too wide on all data that vkrun tried{self._advice}"
+
+    @property
+    def _advice(self) -> str:
+        problem = self._case.problem
+        advice = self._case.shader and problem and family_of(problem.op).sharper_bound(problem)
+        return f"; or {advice}" if advice else ""
 
     def _count_terms(self) -> int:
         if problem := self._case.problem:
@@ -180,7 +186,7 @@ class SelfTest:
     def _too_long(self, fault: str) -> Finding:
         return weak(
             f"{fault} could pass: the case has too few outputs to show all {self._terms:,} terms of one; "
-            "give it more channels or a larger batch"
+            f"give it more channels or a larger batch{self._advice}"
         )
 
 

@@ -75,7 +75,7 @@ def _activation(chooser: Chooser, dtype: str, one_in: int, of_output: bool = Fal
 def resize_conv(
     conv: Conv, attrs: Document, pick: Pick, freedom: Freedom
 ) -> tuple[dict[str, list[int]], Document]:
-    resizer, window = Resizer(pick, (2**6, 2**12, 2**17, 2**21), freedom), conv.window
+    resizer, window = Resizer(pick, (2**6, 2**9, 2**12, 2**17, 2**21), freedom), conv.window
     axes = resize_axes(resizer, window)
     groups, channels, filters = _resize_channels(resizer, conv)
     attrs = with_axes(attrs, window, axes)

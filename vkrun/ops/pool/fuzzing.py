@@ -2,7 +2,7 @@
 
 import math
 
-from vkrun.core.chooser import Chooser, Document, Freedom, Pick, Resizer
+from vkrun.core.chooser import FAR_BUDGET, Chooser, Document, Freedom, Pick, Resizer
 from vkrun.ops.pool.problem import ATTRIBUTES, INDEX_STYLES, Pool
 from vkrun.ops.window_fuzzing import draw_taps, draw_window, per_axis, resize_axes, resize_input, with_axes
 
@@ -29,7 +29,7 @@ def draw_pool(chooser: Chooser, op: str) -> tuple[Document, Document]:
 def resize_pool(
     pool: Pool, attrs: Document, pick: Pick, freedom: Freedom
 ) -> tuple[dict[str, list[int]], Document]:
-    resizer, window = Resizer(pick, (2**6, 2**12, 2**16), freedom), pool.window
+    resizer, window = Resizer(pick, (2**6, 2**9, 2**12, 2**14, FAR_BUDGET), freedom), pool.window
     axes = resize_axes(resizer, window)
     shape = resize_input(resizer, window, resizer.size_or("C", window.channels, 0.4))
     return {"x": shape}, with_axes(attrs, window, axes) | {"window": per_axis([axis.taps for axis in axes])}
