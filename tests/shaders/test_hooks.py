@@ -1,6 +1,15 @@
 """Python references and layouts."""
 
+import os
+import select
+import sys
+import threading
+from contextlib import closing
+
 import pytest
+
+from vkrun.batch.lane import Lane
+from vkrun.batch.options import RunOptions
 
 DOUBLE = """
     shader: {{file: scale.comp, threads: [numel(y)], push: {{count: numel(y), factor: {}}}}}
@@ -87,3 +96,50 @@ def test_an_ops_output_in_a_buffer_of_another_shape(project, unpack, status, mes
         attrs: {{window: 1}}
     """)
     assert result.status == status and message in result.message, result.message
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "from common import FACTOR\ndef double(x): return x * FACTOR",
+        "def double(x):\n    import common\n    return x * common.FACTOR",
+        "from package.common import FACTOR\ndef double(x): return x * FACTOR",
+        "import sys\nsys.path.append(__file__[:-8] + 'package')\nfrom inner import *\ndouble = lambda x: x * FACTOR",
+    ],
+)
+def test_hooks_of_different_folders_import_their_own_neighbours(project, code):
+    for factor in (2, 3):
+        project.write(f"{factor}/hooks.py", code)
+        for name in ("common", "package/common", "package/inner"):
+            project.write(f"{factor}/{name}.py", f"FACTOR = {factor}")
+    for factor in (2, 3, 2):
+        project.check(DOUBLE.format(factor).replace("hooks.py", f"{factor}/hooks.py"))
+    assert "common" not in sys.modules
+
+
+@pytest.mark.parametrize(
+    "function", ["x, scale): return x * scale", "x, **given): return x * given['scale']"]
+)
+def test_a_reference_gets_the_parameters_that_it_asks_for(project, function):
+    project.write("hooks.py", f"def double({function}")
+    project.check(DOUBLE.format(2.5) + "    params: {scale: 2.5, other: 1}")
+
+
+def test_a_hook_s_child_ends_with_it(project):
+    fifo = project.folder / "fifo"
+    os.mkfifo(fifo)
+    held_open = os.open(fifo, os.O_RDONLY | os.O_NONBLOCK)
+    project.write(
+        "hooks.py",
+        f"""
+        import os, subprocess
+        def double(x):
+            with open({str(fifo)!r}, "w") as file:
+                subprocess.Popen(["sleep", "60"], stdout=file)
+            os._exit(1)
+        """,
+    )
+    with closing(Lane(RunOptions(sanitize="never"), 1, threading.Event())) as lane:
+        assert lane.run(*lane.jobs(*project.load(DOUBLE.format(2)))).status == "crash"
+    assert select.select([held_open], [], [], 10)[0] and os.read(held_open, 1) == b""  # its writer is gone
+    os.close(held_open)

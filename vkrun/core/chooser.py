@@ -132,7 +132,7 @@ class Resizer(Chooser):
 
 
 def whole_numbers_within(low: int, high: int) -> list[int]:
-    """Both ends and their neighbours, some evenly between, and the usual sizes. Those near zero come first."""
+    """Both ends and their neighbours, some evenly between, and the usual sizes. Those near zero are first."""
     usual = (sign * size for size in (0, *SIZES, *_LARGE_SIZES) for sign in (1, -1))
     between = (low + (high - low) * step // 16 for step in range(17))
     return sorted(

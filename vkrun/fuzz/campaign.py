@@ -46,7 +46,7 @@ class Campaign:
     warned: Counter[str] = field(default_factory=Counter)  # problems that passed, by kind of warning
     first_warnings: dict[str, Finding] = field(default_factory=dict)  # by kind
     failure: Failure | None = None  # the smallest
-    # Set it to end the run. An exception would not do: hypothesis drops those raised in its collector's callback.
+    # Set it to end the run. An exception is lost if it is raised in hypothesis's callback from the collector.
     stop: Event = field(default_factory=Event)
 
 

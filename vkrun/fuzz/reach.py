@@ -61,7 +61,8 @@ class Reach:
                 if self._case.tolerance
                 else why_values_stay(self._case, name)
             ):
-                yield f"values of {name}: only {source.fill if source.fill is not None else 'ordinary'} ({reason})"
+                values = "ordinary" if source.fill is None else source.fill
+                yield f"values of {name}: only {values} ({reason})"
             elif fills:
                 sizes = [abs(number) for fill in fills for number in fill.numbers]
                 most = min(max(sizes), type_of(source.spec.dtype).largest)

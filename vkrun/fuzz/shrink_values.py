@@ -23,7 +23,7 @@ Values = Mapping[str, Array]
 
 
 class ValueShrinker:
-    """`fails` runs a document. `best` is the simplest that has failed so far, if it is short enough to read."""
+    """`fails` runs a document. `best` is the simplest that has failed so far and is short enough to read."""
 
     def __init__(self, document: Document, fails: Callable[[Document], bool]) -> None:
         self.best = self._document = self._generated = document

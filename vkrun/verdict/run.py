@@ -14,6 +14,7 @@ from vkrun.core.executor import Executor
 from vkrun.core.findings import Finding, Severity, weak
 from vkrun.core.plan import Plan
 from vkrun.planning import plans
+from vkrun.shaders.hints import failure_hints
 from vkrun.shaders.running import plan_shader
 from vkrun.verdict import artifacts, diagnosis, expectation
 from vkrun.verdict.judge import Examination, examine, intervals
@@ -100,7 +101,8 @@ def _judge(case: Case, executor: Executor, plan: Plan, options: CheckOptions, re
         examination = examine(case, executor, plan, sample, options)
         result = replace(_with_findings(result, examination.findings), printed=examination.printed)
         if not examination.right:
-            result = _failure(case, plan, sample, examination, options, result)
+            notes = examination.notes + failure_hints(case, plan, executor.limits)
+            result = _failure(case, plan, sample, replace(examination, notes=notes), options, result)
         elif is_usual:
             self_test.observe(sample, examination.expected, examination.outputs)
         return examination.right
