@@ -79,7 +79,7 @@ def test_a_quotient_may_round_across_a_whole_number(project, op, formula, status
     ("op", "formula", "dtype", "words"),
     [
         ("pow", "pow(a, b)", "float32", "GLSL leaves pow(a, b) undefined for a < 0"),
-        ("mod", "a % b", "int32", "GLSL leaves a % b undefined for a negative operand"),
+        ("mod", "a - a / b * b", "int32", "GLSL leaves a % b undefined for a negative operand"),
     ],
 )
 def test_a_failure_says_what_glsl_leaves_undefined(project, op, formula, dtype, words):

@@ -104,7 +104,8 @@ def test_an_ops_output_in_a_buffer_of_another_shape(project, unpack, status, mes
         "from common import FACTOR\ndef double(x): return x * FACTOR",
         "def double(x):\n    import common\n    return x * common.FACTOR",
         "from package.common import FACTOR\ndef double(x): return x * FACTOR",
-        "import sys\nsys.path.append(__file__[:-8] + 'package')\nfrom inner import *\ndouble = lambda x: x * FACTOR",
+        "import sys\nsys.path.append(__file__[:-8] + 'package')\nimport inner\n"
+        "def double(x): return x * inner.FACTOR",
     ],
 )
 def test_hooks_of_different_folders_import_their_own_neighbours(project, code):

@@ -116,7 +116,7 @@ def test_a_mean_that_would_be_a_denormal_is_lifted():
 def test_a_long_maximum_shows_a_lost_row(dtype):
     document = average(24, 16, dtype) | {"op": "max_pool"}
     assert not warnings(RIGHT.verdict(**document))
-    assert without(0, 11).verdict(**document).status is Status.FAIL
+    assert without(0, slice(11, 13)).verdict(**document).status is Status.FAIL
 
 
 @pytest.mark.parametrize("op", ["greater", "equal", "logical_and"])
@@ -164,7 +164,10 @@ def test_a_float32_sum_that_overflows_is_no_plain_pass():
 def test_a_sweep_variable_that_nothing_uses_is_a_warning(tmp_path):
     (tmp_path / "cases.yaml").write_text("""
         cases:
-          - {name: add, op: add, sweep: {dtype: [float32, float16], N: [3]}, inputs: {a: {shape: [$N]}, b: {shape: [1]}}}
+          - name: add
+            op: add
+            sweep: {dtype: [float32, float16], N: [3]}
+            inputs: {a: {shape: [$N]}, b: {shape: [1]}}
     """)
     for case in load_cases([tmp_path / "cases.yaml"]):
         executor = SimpleNamespace(execute=lambda plan, inputs, case=case: RIGHT.run(case.problem, inputs))

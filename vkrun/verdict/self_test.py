@@ -202,12 +202,12 @@ def _summand(case: Case) -> str:
 
 
 def _with_lost_terms(sample: Sample, name: str, terms: int) -> Sample:
-    """One element in `terms` becomes zero, and at least one that was not."""
+    """One in `terms` of the elements that are not zero becomes so, and not the smallest of them."""
     values = sample.inputs[name].copy()
-    places = np.random.default_rng(0).integers(values.size, size=math.ceil(values.size / terms))
-    if not values.flat[places].any():
-        places = np.append(places, (values != 0).argmax())
-    values.flat[places] = 0
+    if (places := np.flatnonzero(values)).size:
+        count = math.ceil(places.size / terms)
+        places = np.random.default_rng(0).choice(places, 2 * count + 2)
+        values.flat[places[np.abs(values.flat[places] * 1.0).argsort()[-count:]]] = 0
     return replace(sample, inputs=sample.inputs | {name: values})
 
 
