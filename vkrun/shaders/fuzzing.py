@@ -1,6 +1,5 @@
 """Random problems for a user's shader: only the sizes that it is given vary, and only as it `requires`."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -54,21 +53,16 @@ class ShaderSizes:
                     Scope(step, load_shader(step.source), numbers, specs)
         except (ProblemError, UnsupportedError):
             return False
-        pinned = {axis_name(*axis): self._specs[axis[0]].shape[axis[1]] for axis in self.told.texel_axes}
-        spans = {name: (size, size) for name, size in {**self._freedom.fixed, **pinned}.items()}
-        measured = {
-            name: numbers[name] if name in numbers else evaluate(name, specs)
-            for name in {*spans, *self._setup.fuzz}
-        }
+        spans = {name: (size, size) for name, size in self._freedom.fixed.items()} | dict(self._setup.fuzz)
         in_range = all(
-            low <= measured[name] <= high for name, (low, high) in {**spans, **self._setup.fuzz}.items()
+            low <= (numbers[name] if name in numbers else evaluate(name, specs)) <= high
+            for name, (low, high) in spans.items()
         )
-        return in_range and all(
-            drawn <= max(most, 4 * own)
-            for drawn, own, most in zip(
-                _work(case), _work(self._case), (_MOST_ELEMENTS, _MOST_FLOPS), strict=True
-            )
+        (elements, flops), (own_elements, own_flops) = _work(case), _work(self._case)
+        is_small = elements <= max(_MOST_ELEMENTS, 4 * own_elements) and flops <= max(
+            _MOST_FLOPS, 4 * own_flops
         )
+        return in_range and is_small and self.told.keeps_formats(specs)
 
     def why_fixed(self, name: str) -> str:
         """For a size or parameter that never changed."""
@@ -81,10 +75,6 @@ class ShaderSizes:
         if name in (self._freedom.free or ()) or name in self.told.names:
             return "set by `requires`, or by sizes that are fixed"
         return "not given to the shader"
-
-    @cached_property
-    def _specs(self) -> Mapping[str, Any]:
-        return tensor_specs(self._case)
 
     @cached_property
     def _axes(self) -> FreeAxes:
