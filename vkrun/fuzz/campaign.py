@@ -96,8 +96,10 @@ class _Search:
 
     def find_and_shrink(self, documents: st.SearchStrategy[Document]) -> None:
         def attempt(data: st.DataObject) -> None:
-            self._check_time()
-            document = data.draw(documents)
+            try:
+                document = data.draw(documents)
+            finally:  # even while every problem that is drawn is rejected
+                self._check_time()
             if (key := repr(document)) not in self.verdicts:
                 self.verdicts[key] = self._passes(document)
             if not self.verdicts[key]:

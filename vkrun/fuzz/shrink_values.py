@@ -3,6 +3,7 @@
 import bisect
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from vkrun.core.chooser import Document
 from vkrun.core.dtypes import type_of
 from vkrun.core.plan import Array
 from vkrun.verdict.expectation import shortest_decimal
-from vkrun.verdict.samples import samples
+from vkrun.verdict.samples import Sampler
 
 MOST_ELEMENTS = 4096  # in the inputs of a problem whose values are shrunk
 MOST_WRITTEN = 64  # values that are not all one, in the case that is reported
@@ -34,12 +35,16 @@ class ValueShrinker:
         """`smaller` has problems that passed on random data, and may yet fail on the values that matter."""
         if sum(source.spec.size for source in case.inputs.values()) > MOST_ELEMENTS:
             return
-        usual = samples(case, case.seed or 0, exact_pass=case.problem is not None)
-        if not any(self._try(sample.inputs) for sample in usual):
+        sampler = Sampler(case, 0)
+        usual = sampler.usual(exact_pass=case.problem is not None)
+        further = (
+            sampler.again(number, exact=number % 2 == 0) for number in range(16 * bool(sampler.generated))
+        )
+        if not any(self._try(sample.inputs) for sample in chain(usual, further)):
             return
         for name, array in self._values.items():
             self._set_to_one(name, 0, array.size)
-        for _, (document, other) in zip(range(_SMALLER_TRIED), smaller, strict=False):
+        for document, other in islice(smaller, _SMALLER_TRIED):
             if any(self._try(values, document) for values in self._crops(other)):
                 break
         before: Values = {}
@@ -141,4 +146,6 @@ def _as_written(number: np.generic) -> Any:
     if not row.is_float:
         return number.item()
     decimal = float(shortest_decimal(number))
-    return int(decimal) if decimal.is_integer() and 0 < abs(decimal) < 1e7 else decimal
+    return (
+        int(decimal) if decimal.is_integer() and abs(decimal) < 1e7 and repr(decimal) != "-0.0" else decimal
+    )

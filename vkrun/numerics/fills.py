@@ -23,7 +23,7 @@ class RangedFill:
     numbers: tuple[float, ...]  # the least and the greatest magnitude; for `near`, the one value
 
     def __str__(self) -> str:
-        return f"{self.kind}({', '.join(f'{number:.3g}' for number in self.numbers)})"
+        return f"{self.kind}({', '.join(f'{number:.4g}' for number in self.numbers)})"
 
     def __call__(self, spec: Spec, rng: Generator) -> Array:
         """Flat. What the type cannot hold is moved to the nearest value that it can."""
