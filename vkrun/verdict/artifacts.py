@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from vkrun.cases.case import Case
+from vkrun.cases.npy import storable
 from vkrun.cases.write import write_cases
 from vkrun.core.plan import Array
 from vkrun.files import write_atomically
@@ -44,7 +45,7 @@ def save(
     def tensor(name: str, array: Array, suffix: str = "") -> dict[str, object]:
         file = f"{_file_name(name)}{suffix}.npy"
         content = io.BytesIO()
-        np.save(content, array)
+        np.save(content, storable(array))
         write_atomically(folder / file, content.getvalue())
         return {"shape": array.shape, "dtype": array.dtype.name, "file": file}
 

@@ -15,6 +15,9 @@ layout(binding = 1) readonly buffer B { TYPE b_at[]; };
 layout(binding = 2) writeonly buffer Y { TYPE y[]; };
 layout(push_constant) uniform Push { uint a_rows, a_columns, b_rows, b_columns; };
 
+// GLSL lets tanh overflow.
+float squashed(float x) { return tanh(clamp(x, -20.0, 20.0)); }
+
 int truncated(int a, int b) { return b == 0 ? 0 : b == -1 ? -a : a / b; }
 
 int floored(int a, int b) {

@@ -11,7 +11,7 @@ cases:
       - {OP: mod, Y: "mod(a, b)"}
       - {OP: maximum, Y: "max(a, b)"}
       - {OP: squared_difference, Y: (a - b) * (a - b)}
-      - {OP: prelu, Y: "a < 0 ? a * b : a"}
+      - {OP: prelu, Y: "a < 0.0 ? a * b : a"}
       - {T: int32, OP: floor_div, Y: "floored(a, b)"}
       - {T: int32, OP: mul, Y: a * b}
     inputs: &pair {a: {shape: [5, 7]}, b: {shape: [1, 7]}}
@@ -25,8 +25,8 @@ cases:
   - name: formula
     reference: references.py:$F
     sweep:
-      - {F: gated_gelu, Y: "(1 + tanh(0.8 * clamp(a, -20., 20.))) / 2 * a * tanh(clamp(b, -20., 20.))"}
-      - {F: elu, Y: "a < 0 ? exp(a) - TYPE(1) : a"}
+      - {F: gated_gelu, Y: "(1 + squashed(0.8 * a)) / 2 * a * squashed(b)"}
+      - {F: elu, Y: "a < 0.0 ? exp(a) - TYPE(1) : a"}
     inputs: {a: {shape: [50]}, b: {shape: [50]}}
     outputs: {y: {shape: [50]}}
     shader: {<<: *elementwise, push: [1, numel(a), 1, numel(b)]}

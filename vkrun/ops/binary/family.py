@@ -45,6 +45,11 @@ class BinaryFamily(Family[Broadcast]):
         row = type_of(spec.dtype)
         if (problem.op, name) == ("pow", "a") and row.is_float:  # a negative base would only give NaN
             return np.abs(normal(spec, rng)) * 2
+        if (problem.op, name) == ("mod", "b") and row.is_float:  # GLSL's a / b must not overflow
+            values = normal(spec, rng)
+            return np.asarray(
+                values + np.copysign(2.0 ** glsl_gaps.promised_exponents("mod", row.name)[0], values)
+            )
         if (problem.op, name) == ("pow", "b") and row.is_integer and row.itemsize > 1:
             return any_integers(spec, rng) % 40
         return None
