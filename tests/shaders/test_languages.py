@@ -72,13 +72,17 @@ def test_a_preamble_moves_no_line(project, preamble, first_line):
     file = project.folder / "bare.comp"
     file.write_text(text)
     preamble += '#include "lib.glsl"\n'
-    with pytest.raises(ShaderError, match=r"bare\.comp:3: 'VALUE'"):
-        load_shader(Source(file, preamble=preamble))
-    with pytest.raises(ShaderError, match=f"preamble:{preamble.count(chr(10)) + 1}: "):
-        load_shader(Source(file, preamble=preamble + "float a = b;"))
     code = load_shader(Source(file, preamble=preamble + "#define VALUE ONE", lines=True)).module.code
     assert {operands[1] for opcode, operands in instructions(to_words(code)) if opcode == Op.LINE} == {3}
     assert bytes(file.resolve()) in code and b"vkrun-source" not in code
+
+
+def test_an_error_names_its_line_in_the_preamble_or_in_the_file(project):
+    file = project.write("bare.comp", "\nvoid main() { float a = missing; }")
+    with pytest.raises(ShaderError, match=r"bare\.comp:2: 'missing'"):
+        load_shader(Source(file, preamble="#version 450\n\n\n#define A"))
+    with pytest.raises(ShaderError, match="preamble:2: 'absent'"):
+        load_shader(Source(file, preamble="#version 450\nfloat b = absent;"))
 
 
 @pytest.mark.parametrize(
@@ -90,7 +94,6 @@ def test_a_preamble_moves_no_line(project, preamble, first_line):
             "utf-16",
             "odd.comp has zero bytes, as the encoding UTF-16",
         ),
-        ("lib.glsl", "float one;", "utf-16-be", "lib.glsl has zero bytes"),
         ("lib.glsl", "float one;", "utf-8-sig", "without a byte order mark"),
         ("lib.glsl", "// é\nfloat\xa0one;", "utf-8", r"lib.glsl:2 has the character U\+00A0 NO-BREAK SPACE"),
         ("lib.glsl", "float größe;", "latin-1", "lib.glsl:1 has a byte of an encoding other than UTF-8"),

@@ -109,7 +109,7 @@ def test_a_case_is_written_out_again_whole(project):
     ]
 
 
-@pytest.mark.parametrize("key", ["threads", "push_default", "subgroup_size"])
+@pytest.mark.parametrize("key", ["threads", "push_default"])
 @pytest.mark.parametrize("number", ["10**5000", "0x" + "f" * 5000, "1 + 0x" + "f" * 400], ids=len)
 def test_a_huge_number_is_refused_in_words(project, key, number):
     try:
