@@ -36,6 +36,7 @@ def test_operators_follow_numpy_on_either_side(device, name):
 def test_unary_and_logical_operators(device):
     t = device.tensor(A)
     assert_same(-abs(+t), -abs(A))
+    assert_same(np.sqrt(4.0) * t, 2 * A)
     assert_same(~(t > 1) & (t > 0) | ((t == 8) ^ False), ~(A > 1) & (A > 0) | (A == 8))
     assert not np.signbit(abs(device.tensor([0.0, -0.0]))).any()
 
@@ -55,6 +56,9 @@ def test_what_numpy_did_with_a_tensor_it_still_does(device):
     assert [type(result) for result in (np.exp(t), np.add(t, 1), t - np.ones(3), np.ones(3) - t)] == [
         np.ndarray
     ] * 4
+    small = np.int8([1, 2])
+    assert (small == device.tensor(small)).tolist() == [True, True]
+    assert (np.float64(0.5) * device.tensor([1, 2])).tolist() == [0.5, 1]
     assert np.sum(t) == 7 and (t == B).all() and not np.any(t != B)
     with pytest.raises(vkrun.Error, match="immutable"):
         np.add(B, B, out=t)

@@ -14,6 +14,7 @@ from vkrun.api.call import Preparations
 from vkrun.core.dtypes import type_of
 from vkrun.core.errors import ProblemError
 from vkrun.core.plan import Array, Spec
+from vkrun.core.registry import signature_of
 from vkrun.core.shown import shown
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ Operator = Callable[["Tensor", Input], "Tensor"]
 
 def _operator(function: np.ufunc, reflected: bool = False) -> Operator:
     def method(self: Tensor, other: Input) -> Any:
-        if not self._takes(other):
+        if not self._takes(function, other):
             return NotImplemented
         return self._operate(function, *((other, self) if reflected else (self, other)))
 
@@ -184,7 +185,8 @@ class Tensor:
     def __array_ufunc__(self, function: np.ufunc, method: str, *operands: Any, **keywords: Any) -> Any:
         """`array + tensor` arrives here, and is queued. NumPy's other functions work on a copy."""
         is_operator = function in _OPS and method == "__call__" and not keywords
-        if is_operator and isinstance(operands[0], np.ndarray | np.generic) and self._takes(operands[0]):
+        is_numpys = isinstance(operands[0], np.ndarray | np.generic)
+        if is_operator and is_numpys and self._takes(function, operands[0]):
             return self._operate(function, *operands)
         written = operands[:1] if method == "at" else keywords.get("out", ())
         if Tensor in map(type, written):
@@ -207,11 +209,12 @@ class Tensor:
     def __repr__(self) -> str:
         return f"Tensor(shape={self.shape}, dtype={self._spec.dtype}, device={self._device.name!r})"
 
-    def _takes(self, other: object) -> bool:
-        """An array of another type is left to NumPy, which promotes types where the device does not."""
-        if isinstance(other, np.ndarray):
-            return bool(other.dtype.name == self._spec.dtype)
-        return isinstance(other, Tensor | np.generic) or is_untyped(other) or hasattr(other, "__dlpack__")
+    def _takes(self, function: np.ufunc, other: object) -> bool:
+        """NumPy's own values are left to it where the device would have to promote a type, or lacks one."""
+        if not isinstance(other, np.ndarray | np.generic):
+            return is_untyped(other) or hasattr(other, "__dlpack__")
+        fits = np.can_cast(other.dtype, self.dtype, "equiv" if isinstance(other, np.ndarray) else "same_kind")
+        return fits and self._spec.dtype in signature_of(_OPS[function]).types
 
     def _operate(self, function: np.ufunc, *operands: Any) -> Tensor:
         values = [value.item() if isinstance(value, np.generic) else value for value in operands]
