@@ -1,3 +1,6 @@
+import gc
+import re
+import signal
 from pathlib import Path
 
 import pytest
@@ -5,6 +8,7 @@ from typer.testing import CliRunner
 
 from vkrun.cases.load import load_cases
 from vkrun.cli.app import app
+from vkrun.fuzz.reach import Reach
 
 SHADER = """#version 450
 layout(local_size_x = 8) in;
@@ -49,6 +53,27 @@ def test_a_failure_is_shrunk_to_a_file_that_fails_until_the_shader_is_mended():
     assert vkrun("run", "found/least.yaml").exit_code == 1
     Path("add.comp").write_text(SHADER.replace("FAULT", ""))
     assert vkrun("run", "found/least.yaml").exit_code == 0
+
+
+def test_ctrl_c_in_the_collector_s_callback_stops_it_and_it_says_how_far_it_got(monkeypatch):
+    def interrupt(*_):
+        signal.raise_signal(signal.SIGINT)
+
+    def note(reach, case):
+        original(reach, case)
+        noted.append(case)
+        if len(noted) == 4:
+            gc.callbacks.append(interrupt)
+            gc.collect(0)
+            gc.callbacks.remove(interrupt)
+
+    original, noted = Reach.note, []
+    monkeypatch.setattr(Reach, "note", note)
+    Path("add.comp").write_text(SHADER.replace("FAULT", "\nif (count == 0)\ny[i] = 0;\n"))
+    result = vkrun("fuzz", "mine.yaml", "--cases", "50")
+    assert result.exit_code == 130 and "4 problems passed" in result.output, result.output
+    assert "varied: dim(a, 0) 1 to" in result.output
+    assert re.search(r"add.comp: \d of \d lines ran; never: 9", result.output), result.output
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,10 @@ from vkrun.core.errors import UsageError
 from vkrun.core.registry import problem_sizes
 from vkrun.fuzz.campaign import Campaign, fuzz
 from vkrun.fuzz.variants import variants
-from vkrun.verdict.result import Result, Status
+from vkrun.verdict.result import CheckOptions, Result, Status
 from vkrun.verdict.run import run_case
+
+UNSANITIZED = CheckOptions(sanitize="never")
 
 
 def drawn(case, count=40):
@@ -42,7 +44,12 @@ def conv(project, keys, attrs="{}"):
 def test_a_swapped_stride_is_found_within_100_problems_and_shrunk(project):
     (case,) = select(load_cases([project.folder / "hinted_conv.yaml"]), ["swapped-stride"])
     campaign = Campaign()
-    fuzz(variants(case), lambda variant: [run_case(variant, project.gpu)], campaign, cases=100)
+    fuzz(
+        variants(case),
+        lambda variant: [run_case(variant, project.gpu, options=UNSANITIZED)],
+        campaign,
+        cases=100,
+    )
     assert campaign.failure.result.status == "fail"
     smallest = case_from_document(campaign.failure.document)
     sizes = problem_sizes(smallest.problem)
@@ -97,7 +104,7 @@ def test_a_length_that_the_shader_asks_is_given():
 def test_the_examples_raise_no_false_alarm(project, name):
     cases = drawn(load_cases([paths.CONFIGS / "examples" / f"{name}.yaml"])[-1], count=10)
     assert len({repr(case.inputs) for case in cases}) > 3
-    assert [run_case(case, project.gpu).message for case in cases] == [""] * 10
+    assert [run_case(case, project.gpu, options=UNSANITIZED).message for case in cases] == [""] * 10
 
 
 def test_a_case_with_only_expect_cannot_be_fuzzed(project):

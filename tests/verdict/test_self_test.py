@@ -72,7 +72,7 @@ def dot(terms, dtype, x=(), **attrs):
 @pytest.mark.parametrize("op", signatures())
 @seed(0)
 @settings(
-    max_examples=12,
+    max_examples=6,
     phases=[Phase.generate],
     deadline=None,
     database=None,

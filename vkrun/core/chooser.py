@@ -4,6 +4,7 @@ So that problems shrink well, the first choice is always the simplest, and every
 same choices in the same order, needed or not: changing one then leaves the meaning of the rest.
 """
 
+import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from vkrun.core.errors import ProblemError
 from vkrun.core.expressions import evaluate, names_in
 
 T = TypeVar("T")
+Number = TypeVar("Number", int, float)
 Document = dict[str, Any]  # a case, or a part of one, as a case file would hold it
 Pick = Callable[[int], int]  # a random index below that count
 
@@ -103,11 +105,13 @@ class Resizer(Chooser):
         sizes = sorted({*SIZES, *_LARGE_SIZES, *asked})
         allowed = [s for s in sizes if self._is_allowed({name: s * unit for name, unit in units.items()})]
         most = self.left ** self.pick([share, 1], used=self._reaches)
-        # The user's range goes before the budget, at least among a few sizes.
-        within = [s for s in allowed if s <= most] or allowed[: 8 if spans else 1] or [1]
-        size = self.pick(
-            _with_ends_repeated(allowed if spans and allowed else within) if self._reaches else within
-        )
+        if spans:  # the user's range goes before the budget
+            most = math.inf if self._reaches else max(most, 1024)
+        choices = [s for s in allowed if s <= most] or allowed[:1] or [1]
+        if self._reaches:
+            large = [s for s in choices if 2 * s + 64 >= choices[-1]]
+            choices = sorted([*choices, *large * (len(choices) // len(large))])
+        size = self.pick(favouring_ends(choices) if spans or self._reaches else choices)
         self._drawn |= {name: size * unit for name, unit in units.items()}
         return self.spend(size)
 
@@ -140,7 +144,7 @@ def whole_numbers_within(low: int, high: int) -> list[int]:
     )
 
 
-def _with_ends_repeated(sizes: Sequence[int]) -> list[int]:
-    """So that a size is often as large as may be, and often so small that it leaves room to the next."""
-    large = [size for size in sizes if 2 * size >= sizes[-1] * 0.99]
-    return sorted([*sizes, *sizes[:3] * (len(sizes) // 6), *large * (len(sizes) // len(large))])
+def favouring_ends(choices: Sequence[Number]) -> list[Number]:
+    """In the same order, with the least and the greatest repeated: faults sit there."""
+    ends = min(choices), max(choices)
+    return [choice for choice in choices for _ in range(1 + (choice in ends) * len(choices) // 5)]

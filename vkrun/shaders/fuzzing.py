@@ -9,7 +9,7 @@ import numpy as np
 
 from vkrun.cases.case import Case
 from vkrun.cases.load import case_from_document
-from vkrun.core.chooser import Document, Freedom, Pick, whole_numbers_within
+from vkrun.core.chooser import Document, Freedom, Pick, favouring_ends, whole_numbers_within
 from vkrun.core.errors import ProblemError, ShaderError, UnsupportedError, UsageError
 from vkrun.core.expressions import evaluate, names_in
 from vkrun.core.problem import Problem
@@ -127,6 +127,7 @@ def _draw_number(pick: Pick, low: Any, high: Any) -> float:
         between = (float(f"{number:.4g}") for number in np.linspace(low, high, 30))
         numbers = {number for number in (low, high, 0.0, *powers, *between) if low <= number <= high}
         choices = sorted(numbers, key=lambda number: (len(f"{number:g}"), abs(number), number))
+    choices = favouring_ends(choices)
     return choices[pick(len(choices))]  # type: ignore[no-any-return]
 
 

@@ -18,3 +18,7 @@ def softmax(x):
 def layer_norm(x, epsilon):
     x = x.astype(float)
     return (x - x.mean(axis=1, keepdims=True)) / np.sqrt(x.var(axis=1, keepdims=True) + epsilon)
+
+
+def doubled(x):
+    return 2 * x.astype(float)

@@ -67,3 +67,10 @@ cases:
       file: window.comp
       defines: {WEIGHTS: 1, START: 0, STEP: "total + value * w[tap]", FINISH: $FINISH}
       threads: [OW]
+
+  - name: image
+    reference: references.py:doubled
+    sweep: {T: [float32]}
+    inputs: {x: {shape: [4, 6, 4]}}
+    outputs: {y: {shape: [4, 6, 4]}}
+    shader: {file: image.comp, groups: 1}
