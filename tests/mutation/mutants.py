@@ -12,7 +12,7 @@ from pathlib import Path
 from vkrun import paths
 from vkrun.cases.load import load_cases
 from vkrun.core.errors import UnsupportedError
-from vkrun.gpu import open_device
+from vkrun.executors import open_executor
 from vkrun.planning import plans
 from vkrun.spirv.build import read_manifest
 from vkrun.spirv.glslang import compile_glsl
@@ -31,6 +31,7 @@ class Fault:
     new: str
     kernel: str
     first: str = ""
+    device: str | None = None
 
     def planted(self):
         """The file's text with the fault in it."""
@@ -50,8 +51,8 @@ FAULTS = [
 
 
 @cache
-def device():
-    return open_device()
+def device(name):
+    return open_executor(name)
 
 
 @cache
@@ -66,7 +67,7 @@ def trials(fault):
     for case in sorted(suite(), key=lambda case: fault.first not in case.id):
         if fault.kernel in plans.kernel_names(case.op):
             try:
-                plan = plans.make_plan(case.problem, device().limits, fault.kernel)
+                plan = plans.make_plan(case.problem, device(fault.device).limits, fault.kernel)
             except UnsupportedError:
                 continue
             if any(step.module.name in modules for step in plan.preparation + plan.steps):
@@ -99,9 +100,11 @@ def hunt(fault):
     count = 0
     with mutator(fault) as mutated:
         for count, (case, plan) in enumerate(trials(fault), 1):
-            result = judge_plan(case, device(), mutated(plan))
+            result = judge_plan(case, device(fault.device), mutated(plan))
             if result.status is not Status.PASS:
                 assert result.status is Status.FAIL, result
-                assert judge_plan(case, device(), plan).status is Status.PASS, f"{case.id} fails unmutated"
+                assert judge_plan(case, device(fault.device), plan).status is Status.PASS, (
+                    f"{case.id} fails unmutated"
+                )
                 return result, count
     return None, count

@@ -68,10 +68,12 @@ def compare(fault, begun, crashing):
                 continue
             begun.write_text(case.id, encoding="utf-8")
             data = list(samples(case, 0, exact_pass=plan.spread is None))
-            faulty = [examine(case, device(), mutated(plan), sample, CheckOptions()) for sample in data]
+            faulty = [
+                examine(case, device(fault.device), mutated(plan), sample, CheckOptions()) for sample in data
+            ]
             if all(findings.right for findings in faulty):
                 continue
-            right = [examine(case, device(), plan, sample, CheckOptions()) for sample in data]
+            right = [examine(case, device(fault.device), plan, sample, CheckOptions()) for sample in data]
             assert all(findings.right for findings in right), f"{case.id} fails unmutated"
             catches = {
                 name: any(
