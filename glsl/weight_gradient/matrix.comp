@@ -2,22 +2,9 @@
 // The product on the matrix units: 16-bit operands, float32 sums.
 
 #include "common/prelude.glsl"
+#include "weight_gradient/fragments.glsl"
 #include "weight_gradient/operands.glsl"
 
-#extension GL_KHR_cooperative_matrix : require
-#extension GL_KHR_memory_scope_semantics : require
-#extension GL_KHR_shader_subgroup_basic : require
-
-#if IN == BFLOAT16
-#extension GL_EXT_bfloat16 : require
-#define Operand bfloat16_t
-#else
-#define Operand float16_t
-#endif
-
-layout(constant_id = 68) const uint FRAGMENT = 16;
-
-#define Fragment(Element, use) coopmat<Element, gl_ScopeSubgroup, FRAGMENT, FRAGMENT, gl_MatrixUse##use>
 const int BY_ROWS = gl_CooperativeMatrixLayoutRowMajor, BY_COLUMNS = gl_CooperativeMatrixLayoutColumnMajor;
 
 const uint ACROSS = TILE_COLUMNS / OWN_COLUMNS;  // subgroups

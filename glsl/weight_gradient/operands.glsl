@@ -2,7 +2,6 @@
 // depth is the pixels. Both operands are channels last, so STEP pixels of each are STEP rows of whole pieces.
 
 #include "common/lanes.glsl"
-#include "common/written_out.glsl"
 #include "weight_gradient/gradient.glsl"
 
 SIZE(32, BUNDLE_FILTERS);
@@ -93,8 +92,8 @@ void fetch_row(uint pass, uint pixel, bool exists) {
 
 void fetch(Tile tile, uint first_pixel) {
     uint pixel = first_pixel + fetched_row;
-    WRITTEN_OUT(pass, PASSES,
-                fetch_row(pass, pixel + pass * ROWS_AT_ONCE, pixel + pass * ROWS_AT_ONCE < tile.end))
+    UNROLLED(pass, PASSES)
+        fetch_row(pass, pixel + pass * ROWS_AT_ONCE, pixel + pass * ROWS_AT_ONCE < tile.end);
 }
 
 // Each kernel has two sides of shared memory, the second's rows after the first's. One is multiplied while

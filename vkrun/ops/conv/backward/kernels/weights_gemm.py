@@ -173,7 +173,6 @@ def _constants(multiplier: Multiplier, schedule: Numbers, limits: Limits) -> dic
     )
     if multiplier.on_matrix_units:
         threads *= limits.subgroup_size
-    if multiplier is _MATRIX:
         constants["FRAGMENT"] = limits.fragment or 0
     row_threads = max(
         threads // schedule["STEP"], min(_ROW_THREADS, schedule["TILE_FILTERS"] // multiplier.lanes)
