@@ -29,6 +29,7 @@ from vkrun.gpu.program import Program
 from vkrun.planning import plans
 from vkrun.verdict.samples import samples
 
+NOISE = 2**16 + 7  # values, which repeat
 SPOT_BYTES = 2**16
 SAMPLE_MICROSECONDS = 500
 Candidate = tuple[Mapping[str, int], Plan]
@@ -62,12 +63,12 @@ class Bench:
     def __init__(self, timer: Timer, case: Case) -> None:
         assert case.problem
         self.timer, self.outputs = timer, case.problem.outputs
-        noise = np.random.default_rng(0).standard_normal(2**16 + 7, np.float32)
+        rng = np.random.default_rng(0)
         if set(signature_of(case.problem.op).positions) & case.inputs.keys():
             inputs = next(samples(case, 0)).inputs
         else:
             inputs = {
-                name: np.resize(noise.astype(spec.dtype), spec.shape)
+                name: np.resize(rng.standard_normal(NOISE, np.float32).astype(spec.dtype), spec.shape)
                 for name, spec in case.problem.inputs.items()
             }
         self.buffers = {name: timer.gpu.upload(array) for name, array in inputs.items()}
@@ -96,6 +97,7 @@ class Bench:
         """Microseconds, and the relative error."""
         run, values = self.load(plan)
         stopwatch = self.timer.stopwatch
+        self.timer.warm(0.004)
         repeats = max(3, min(40, int(SAMPLE_MICROSECONDS / stopwatch.once(run, 3))))
         microseconds = min(stopwatch.once(run, repeats) for _ in range(3))
         return microseconds, float(np.linalg.norm(values - self.wanted) / np.linalg.norm(self.wanted))
@@ -128,7 +130,7 @@ def main() -> None:
 
 
 def report(case: Case, found: list[Candidate], bench: Bench, options: argparse.Namespace) -> None:
-    bench.time(found[0][1])  # raises the clock
+    bench.timer.warm(0.1)
     rows = [(*bench.time(plan), plan.kernel, schedule) for schedule, plan in found]
     wrong = [row for row in rows if not row[1] < 0.01]
     print(

@@ -4,8 +4,7 @@
 // Each subgroup takes its weights straight from memory, and writes y straight from its sums.
 
 #include "common/prelude.glsl"
-#include "common/written_out.glsl"
-#include "conv/mma.glsl"
+#include "conv/patch_fragments.glsl"
 #include "conv/conv.glsl"
 #include "conv/epilogue.glsl"
 #include "conv/patch_order.glsl"
@@ -14,21 +13,22 @@
 layout(constant_id = 84) const uint OWN_COLUMNS = 16;
 layout(constant_id = 85) const uint TILE_COLUMNS = 16;
 layout(constant_id = 86) const uint TILE_FILTERS = 64;
-layout(constant_id = 87) const uint AHEAD = 1;  // stages of weights on their way
+layout(constant_id = 87) const uint AHEAD = 1;      // stages of weights on their way
+layout(constant_id = 88) const uint PIXEL_RUN = 1;  // neighbours in y that go out as one piece
 
 const uint SPANS = OWN_COLUMNS / 16, OWN_FRAGMENTS = OWN_ROWS * SPANS;
 const uint ACROSS = TILE_FILTERS / OWN_FILTERS, ALONG = TILE_COLUMNS / OWN_COLUMNS;  // subgroups
 // A stage has the weights that meet the same rows of inputs: every ROW_STRIDE-th tap of a column.
 const uint ROW_PHASES = ROW_STRIDE < TAPS_H ? ROW_STRIDE : TAPS_H;
 const uint STAGE_TAPS = (TAPS_H + ROW_PHASES - 1) / ROW_PHASES;
-const uint SLICE_STAGES = ROW_FRAGMENTS * WEIGHT_TERMS * ROW_PHASES, STAGES = OWN_SLICES * SLICE_STAGES;
+const uint STAGES = OWN_SLICES * ROW_FRAGMENTS * WEIGHT_TERMS * ROW_PHASES;  // of a step
 
 uint g = gl_SubgroupInvocationID / 4, t = gl_SubgroupInvocationID % 4;
 uint across = gl_SubgroupID % ACROSS, along = gl_SubgroupID / ACROSS % ALONG;
 uint part = PARTS == 1 ? 0 : gl_SubgroupID / (ACROSS * ALONG);
 
 uint first_weight;           // in pieces
-uint first_quads[SPANS][2];  // of the invocation's two rows in each fragment
+uint first_quads[SPANS][2];  // of the invocation's two pixels in each fragment
 uvec4 weights[AHEAD + 1][STAGE_TAPS][FILTER_FRAGMENTS];
 SumFragment sums[OWN_FRAGMENTS][FILTER_FRAGMENTS];
 vec4 totals[OWN_FRAGMENTS][FILTER_FRAGMENTS][2];
@@ -56,63 +56,49 @@ void fetch_weights(uint slot, uint step, uint stage) {
 
 // A tap past the window's end has a weight of zero, which must not meet an infinity.
 InputFragment load_inputs(uint first, uint span, uint first_tap) {
-    uvec2 upper = uvec2(0), lower = uvec2(0);
+    uvec2 one = uvec2(0), other = uvec2(0);
     if (first_tap + FRAGMENT_TAPS <= TAPS_W || first_tap + tap_of(t) < TAPS_W) {
-        upper = quads[first_quads[span][0] + first];
-        lower = quads[first_quads[span][1] + first];
+        one = quads[first_quads[span][0] + first];
+        other = quads[first_quads[span][1] + first];
     }
-    return input_fragment(upper, lower);
+    return input_fragment(one, other);
 }
 
-// What a stage multiplies: some columns of taps, in every ROW_PHASES-th row from `phase` on.
-struct Stage {
-    uint first_quad, first_tap, phase, weight_term;
-};
-
-void multiply_tap(Stage stage, InputFragment inputs, uint n, uint span, uint tap) {
-    if (n - tap >= OWN_ROWS || stage.phase + tap * ROW_PHASES >= TAPS_H) return;
-    uint i = (n - tap) * SPANS + span;
-    UNROLLED(j, FILTER_FRAGMENTS)
-        sums[i][j] = coopMatMulAdd(inputs, weight_fragment(weights[0][tap][j]), sums[i][j]);
-}
-
-// Adds a fragment of the stage's n-th row of inputs to each row of outputs whose window holds it.
-void multiply_fragment(Stage stage, uint n, uint term, uint span) {
-    uint row = stage.phase + n * ROW_STRIDE;
-    if (row >= INPUT_ROWS || term + stage.weight_term >= WEIGHT_TERMS)
-        return;  // the last two terms' product is too small to matter
-    InputFragment inputs = load_inputs(stage.first_quad + term * TERM_QUADS + quads_to(row, stage.first_tap),
-                                       span, stage.first_tap);
-    WRITTEN_OUT(tap, STAGE_TAPS, multiply_tap(stage, inputs, n, span, tap))
-}
-
-void multiply_row(Stage stage, uint n) {
-    WRITTEN_OUT(number, INPUT_TERMS * SPANS, multiply_fragment(stage, n, number / SPANS, number % SPANS))
-}
-
-void run_stage(uint step, uint side, uint number) {
-    advance_weights();
-    fetch_weights(AHEAD, step, number + AHEAD);
-    Stage stage;
-    stage.phase = peel(number, ROW_PHASES);
-    stage.weight_term = peel(number, WEIGHT_TERMS);
-    stage.first_tap = peel(number, ROW_FRAGMENTS) * FRAGMENT_TAPS;
-    stage.first_quad = side + number * SLICE_QUADS;
-    WRITTEN_OUT(n, OWN_ROWS + STAGE_TAPS - 1, multiply_row(stage, n))
-}
-
-void run_slice(uint step, uint side, uint slice) {
-    WRITTEN_OUT(stage, SLICE_STAGES, run_stage(step, side, slice * SLICE_STAGES + stage))
+// NVIDIA's compiler unrolls these loops only while the one condition is inside them all. Left rolled, they
+// would move the sums from registers to memory, at ten times the cost.
+void multiply(uint side, uint stage) {
+    uint slice = stage, phase = peel(slice, ROW_PHASES), weight_term = peel(slice, WEIGHT_TERMS);
+    uint first_tap = peel(slice, ROW_FRAGMENTS) * FRAGMENT_TAPS;
+    UNROLLED(input_term, INPUT_TERMS) {
+        UNROLLED(n, OWN_ROWS + STAGE_TAPS - 1) {
+            uint row = min(phase + n * ROW_STRIDE, INPUT_ROWS - 1);
+            uint first =
+                side * SIDE_QUADS + input_term * TERM_QUADS + slice * SLICE_QUADS + quads_to(row, first_tap);
+            UNROLLED(span, SPANS) {
+                InputFragment inputs = load_inputs(first, span, first_tap);
+                UNROLLED(tap, STAGE_TAPS) {
+                    uint i = (n - tap) * SPANS + span;
+                    UNROLLED(j, FILTER_FRAGMENTS) {
+                        // The product of the two last terms is too small to matter.
+                        if (n - tap < OWN_ROWS && phase + tap * ROW_PHASES < TAPS_H &&
+                            input_term + weight_term < WEIGHT_TERMS)
+                            sums[i][j] =
+                                coopMatMulAdd(weight_fragment(weights[0][tap][j]), inputs, sums[i][j]);
+                    }
+                }
+            }
+        }
+    }
 }
 
 // The matrix units truncate as they add, so SPLIT moves each step's sums to totals that round.
 void move_to_totals(bool are_first) {
     UNROLLED(i, OWN_FRAGMENTS) {
         UNROLLED(j, FILTER_FRAGMENTS) {
-            UNROLLED(row, 2) {
-                precise vec4 total = are_first ? sums_in_row(sums[i][j], row)
-                                               : totals[i][j][row] + sums_in_row(sums[i][j], row);
-                totals[i][j][row] = total;
+            UNROLLED(which, 2) {
+                precise vec4 total =
+                    are_first ? sums_of(sums[i][j], which) : totals[i][j][which] + sums_of(sums[i][j], which);
+                totals[i][j][which] = total;
             }
             sums[i][j] = SumFragment(0.0);
         }
@@ -128,56 +114,93 @@ uint handed_quad(uint i, uint j, uint pair, uint distance) {
     return ((fragment * (SUM_PARTS - 1) + distance - 1) * 4 + pair) * 32 + gl_SubgroupInvocationID;
 }
 
-void hand_over(uint i) {
-    if (finishes(i)) return;
-    uint distance = (part + SUM_PARTS - i % SUM_PARTS) % SUM_PARTS;
-    UNROLLED(j, FILTER_FRAGMENTS) {
-        UNROLLED(row, 2) {
-            quads[handed_quad(i, j, 2 * row, distance)] = floatBitsToUint(totals[i][j][row].xy);
-            quads[handed_quad(i, j, 2 * row + 1, distance)] = floatBitsToUint(totals[i][j][row].zw);
+void add_parts() {
+    UNROLLED(i, OWN_FRAGMENTS) {
+        uint distance = (part + SUM_PARTS - i % SUM_PARTS) % SUM_PARTS;
+        if (!finishes(i))
+            UNROLLED(j, FILTER_FRAGMENTS) {
+                UNROLLED(pair, 4) {
+                    vec4 total = totals[i][j][pair / 2];
+                    quads[handed_quad(i, j, pair, distance)] =
+                        floatBitsToUint(pair % 2 == 0 ? total.xy : total.zw);
+                }
+            }
+    }
+    barrier();
+    UNROLLED(i, OWN_FRAGMENTS) {
+        if (finishes(i))
+            UNROLLED(other, SUM_PARTS - 1) {
+                UNROLLED(j, FILTER_FRAGMENTS) {
+                    UNROLLED(which, 2) {
+                        uvec4 bits = uvec4(quads[handed_quad(i, j, 2 * which, other + 1)],
+                                           quads[handed_quad(i, j, 2 * which + 1, other + 1)]);
+                        precise vec4 total = totals[i][j][which] + uintBitsToFloat(bits);
+                        totals[i][j][which] = total;
+                    }
+                }
+            }
+    }
+}
+
+// Where a fragment's pixel lies among 16 neighbouring columns. For runs of 4, an invocation's sums are
+// neighbours, with the pairs swapped at every odd t so that the inputs still come from different banks.
+uint column_of(uint pixel) {
+    uint holder = pixel % 8 / 2;
+    return PIXEL_RUN < 4 ? pixel : holder * 4 + (pixel / 8 ^ holder % 2) * 2 + pixel % 2;
+}
+
+struct Column {
+    uint first_pixel, rows;
+};
+
+Column column_at(uint number) {
+    uvec3 corner = peel_patch(number, uvec3(1, OWN_ROWS, 1));
+    uint rows = number < N && corner.y < OH ? ceil_div(OH - corner.y, DILATION_H) : 0;
+    return Column(number * OUTPUT_PIXELS + output_pixel(corner), rows);
+}
+
+void deliver_along_filters(uint own_column, uint group, uint own_filter) {
+    const uint RUNS = 2 * FILTER_FRAGMENTS / LANES;
+    Filters filters[RUNS];
+    UNROLLED(run, RUNS) filters[run] = group_filters_at(group, own_filter + filter_of(g, run * LANES));
+    UNROLLED(place, 4 * SPANS) {
+        Column column = column_at(own_column + place / 2 * 8 + 2 * t + place % 2);
+        UNROLLED(row, OWN_ROWS) {
+            uint i = row * SPANS + place / 4;
+            if (finishes(i) && row < column.rows)
+                UNROLLED(run, RUNS) {
+                    Lanes lanes;
+                    UNROLLED(lane, LANES) {
+                        uint n = run * LANES + lane;
+                        lanes.at[lane] = totals[i][n / 2][n % 2][place % 4];
+                    }
+                    emit(filters[run], WHOLE_RUNS, column.first_pixel + row * DILATION_H * OW, lanes);
+                }
         }
     }
 }
 
-void take_over(uint i, uint distance) {
-    UNROLLED(j, FILTER_FRAGMENTS) {
-        UNROLLED(row, 2) {
-            uvec4 bits = uvec4(quads[handed_quad(i, j, 2 * row, distance)],
-                               quads[handed_quad(i, j, 2 * row + 1, distance)]);
-            precise vec4 total = totals[i][j][row] + uintBitsToFloat(bits);
-            totals[i][j][row] = total;
+// Into a channels-first y, PIXEL_RUN pixels at a time. LANES is as many.
+void deliver_along_pixels(uint own_column, uint group, uint own_filter) {
+    UNROLLED(run, 4 * SPANS / PIXEL_RUN) {
+        Column column = column_at(own_column + (run * 4 + t) * PIXEL_RUN);
+        UNROLLED(n, 2 * FILTER_FRAGMENTS) {
+            uint group_filter = own_filter + filter_of(g, n),
+                 number = min(group * GROUP_FILTERS + group_filter, K - 1);
+            uint first = output_offset(column.first_pixel, number);
+            Value own_bias = bias_of(number);
+            vec2 parameters = parameters_of(number);
+            UNROLLED(row, OWN_ROWS) {
+                uint i = row * SPANS + run * PIXEL_RUN / 4;
+                vec4 values = totals[i][n / 2][n % 2];
+                if ((PIXEL_RUN == 4 ? t : run) % 2 == 1) values = values.zwxy;
+                Lanes lanes;
+                UNROLLED(lane, LANES) lanes.at[lane] = finished(values[lane % 4], own_bias, parameters);
+                if (finishes(i) && row < column.rows && group_filter < GROUP_FILTERS)
+                    store_lanes(y, first + row * DILATION_H * OW, lanes);
+            }
         }
     }
-}
-
-void take_over(uint i) {
-    if (finishes(i))
-        UNROLLED(other, SUM_PARTS - 1) take_over(i, other + 1);
-}
-
-const uint RUNS = 4 * FILTER_FRAGMENTS / LANES;  // of filters, in one invocation
-Filters filters[RUNS];
-
-void deliver_run(uint pixel, uint i, uint fragment_row, uint run) {
-    Lanes lanes;
-    UNROLLED(lane, LANES) {
-        uint n = run * LANES + lane;
-        lanes.at[lane] = totals[i][n / 4][fragment_row][n % 4];
-    }
-    emit(filters[run], WHOLE_RUNS, pixel, lanes);
-}
-
-void deliver_pixel(bool exists, uint pixel, uint i, uint fragment_row) {
-    if (exists && finishes(i)) WRITTEN_OUT(run, RUNS, deliver_run(pixel, i, fragment_row, run))
-}
-
-void deliver_column(uint column, uint span, uint fragment_row) {
-    uint image = column;
-    uvec3 corner = peel_patch(image, uvec3(1, OWN_ROWS, 1));
-    uint first = image * OUTPUT_PIXELS + output_pixel(corner),
-         rows = image < N ? ceil_div(OH - min(corner.y, OH), DILATION_H) : 0;
-    WRITTEN_OUT(row, OWN_ROWS,
-                deliver_pixel(row < rows, first + row * DILATION_H * OW, row * SPANS + span, fragment_row))
 }
 
 void main() {
@@ -195,8 +218,9 @@ void main() {
     locate_inputs(first_column, first_group * GROUP_CHANNELS);
     fetch_inputs(0);
     UNROLLED(column, 2 * SPANS) {
-        uint cell =
-            (place_of(own_column + column * 8 + g) - place_of(first_column)) * (COLUMN_STRIDE / PHASES);
+        uint cell = (place_of(own_column + column / 2 * 16 + column_of(column % 2 * 8 + g)) -
+                     place_of(first_column)) *
+                    (COLUMN_STRIDE / PHASES);
         first_quads[column / 2][column % 2] =
             part * OWN_SLICES * SLICE_QUADS + cell * CELL_QUADS + quads_to(0, tap_of(t)) + channel_of(t) / 4;
     }
@@ -210,18 +234,18 @@ void main() {
     uint side = 0;
     ROLLED for (uint step = 0; step < STEPS; ++step) {
         if (step + 1 < STEPS) fetch_inputs(step + 1);
-        WRITTEN_OUT(slice, OWN_SLICES, run_slice(step, side, slice))
+        UNROLLED(stage, STAGES) {
+            advance_weights();
+            fetch_weights(AHEAD, step, stage + AHEAD);
+            multiply(side, stage);
+        }
         if (INPUT_TERMS > 1) move_to_totals(false);
-        side = SIDE_QUADS - side;
+        side ^= 1;
         if (step + 1 < STEPS) share_inputs(side);
         if (step + 1 < STEPS || SUM_PARTS > 1) barrier();
     }
     if (INPUT_TERMS == 1) move_to_totals(true);
-    if (SUM_PARTS > 1) {
-        WRITTEN_OUT(i, OWN_FRAGMENTS, hand_over(i))
-        barrier();
-        WRITTEN_OUT(i, OWN_FRAGMENTS, take_over(i))
-    }
-    UNROLLED(run, RUNS) filters[run] = group_filters_at(group, own_filter + filter_of(t, run * LANES));
-    WRITTEN_OUT(eighth, 2 * SPANS, deliver_column(own_column + eighth * 8 + g, eighth / 2, eighth % 2))
+    if (SUM_PARTS > 1) add_parts();
+    if (PIXEL_RUN > 1) deliver_along_pixels(own_column, group, own_filter);
+    if (PIXEL_RUN == 1) deliver_along_filters(own_column, group, own_filter);
 }

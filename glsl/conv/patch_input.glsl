@@ -18,6 +18,7 @@ layout(constant_id = 80) const uint PHASE_CELLS = 18;   // so a row has PHASES *
 layout(constant_id = 81) const uint SLICE_QUADS = 648;  // from one slice to the next
 layout(constant_id = 82) const uint RUN = 8;            // channels in one load of x: 1, 4 or 8
 layout(constant_id = 83) const uint SHARED_QUADS = 4096;
+layout(constant_id = 89) const uint CELL_RUN = 1;  // or 2 cells in one load, where they are neighbours in x
 
 SIZE(35, STRIP_SPACING);  // on the canvas, in strides
 
@@ -26,15 +27,16 @@ const uint CELLS = INPUT_ROWS * ROW_CELLS, CELL_QUADS = SLICE / 4;
 const uint TERM_QUADS = PARTS * OWN_SLICES * SLICE_QUADS, SIDE_QUADS = INPUT_TERMS * TERM_QUADS;
 // An invocation fetches the same few channels of several cells.
 const uint FETCHED_CHANNELS = RUN == 8 ? 8 : 4, CELL_FETCHERS = PARTS * OWN_SLICES * SLICE / FETCHED_CHANNELS;
-const uint CELLS_AT_ONCE = THREADS / CELL_FETCHERS, LOADS = (CELLS + CELLS_AT_ONCE - 1) / CELLS_AT_ONCE;
+const uint CELLS_AT_ONCE = THREADS / CELL_FETCHERS * CELL_RUN,
+           LOADS = (CELLS + CELLS_AT_ONCE - 1) / CELLS_AT_ONCE;
 
 // A quad is four operands. First [side][term][slice][row][cell][quad]; in the end, the parts of the sums.
 shared uvec2 quads[SHARED_QUADS];
 
 uint thread = gl_SubgroupID * 32 + gl_SubgroupInvocationID;
-uint first_cell = X_CHANNELS_FIRST ? thread % CELLS_AT_ONCE : thread / CELL_FETCHERS;
+uint first_cell = X_CHANNELS_FIRST ? thread * CELL_RUN % CELLS_AT_ONCE : thread / CELL_FETCHERS;
 uint fetched_channel =
-    (X_CHANNELS_FIRST ? thread / CELLS_AT_ONCE : thread % CELL_FETCHERS) * FETCHED_CHANNELS;
+    (X_CHANNELS_FIRST ? thread * CELL_RUN / CELLS_AT_ONCE : thread % CELL_FETCHERS) * FETCHED_CHANNELS;
 uint PIXEL_RUNS = X_CHANNELS_FIRST ? 1 : C / RUN, CHANNEL_RUNS = X_CHANNELS_FIRST ? INPUT_PIXELS : 1;
 
 uint offsets[LOADS];  // in runs
@@ -83,7 +85,8 @@ void fetch_inputs(uint step) {
         UNROLLED(run, FETCHED_CHANNELS / RUN) {
             bool has_channel = is_whole || channel + fetched_channel + run < GROUP_CHANNELS;
             if ((present >> depth & 1u << load * TAPS_D) != 0 && has_channel) {
-                uvec4 bits = load_piece(x, offsets[load] + shift + run * CHANNEL_RUNS, RUN * BYTES(IN));
+                uvec4 bits = load_piece(x, (offsets[load] + shift + run * CHANNEL_RUNS) / CELL_RUN,
+                                        RUN * CELL_RUN * BYTES(IN));
                 if (RUN == 1) fetched[load][run] = bits.x;
                 if (RUN > 1) fetched[load] = bits;
             }
@@ -96,14 +99,15 @@ void share_cell(uint quad, uvec4 bits) {
     vec2 front = uintBitsToFloat(bits.xy), back = uintBitsToFloat(bits.zw);
     UNROLLED(term, INPUT_TERMS) quads[quad + term * TERM_QUADS] = uvec2(take_terms(front), take_terms(back));
 #else
-    quads[quad] = RUN == 1 ? bits.xz | bits.yw << 16 : bits.xy;
+    quads[quad] = RUN == 1 ? bits.xz & 0xffffu | bits.yw << 16 : bits.xy;
+    if (CELL_RUN == 2) quads[quad + CELL_QUADS] = bits.xz >> 16 | bits.yw & 0xffff0000u;
     if (RUN == 8) quads[quad + 1] = bits.zw;
 #endif
 }
 
 void share_inputs(uint side) {
-    uint first =
-        side + fetched_channel / SLICE * SLICE_QUADS + first_cell * CELL_QUADS + fetched_channel % SLICE / 4;
+    uint first = side * SIDE_QUADS + fetched_channel / SLICE * SLICE_QUADS + first_cell * CELL_QUADS +
+                 fetched_channel % SLICE / 4;
     UNROLLED(load, LOADS) {
         if (has_cell(load)) share_cell(first + load * CELLS_AT_ONCE * CELL_QUADS, fetched[load]);
     }

@@ -11,6 +11,7 @@ layout(constant_id = 69) const uint OWN_SLICES = 1;  // of one subgroup, in one 
 layout(constant_id = 70) const uint PARTS = 1;
 layout(constant_id = 71) const bool PART_IS_GROUP = false;  // else the parts are added in the end
 layout(constant_id = 72) const uint OWN_FILTERS = 32;
+layout(constant_id = 90) const uint FILTER_RUN = 4;  // neighbours that one invocation has
 
 // With SPLIT, a float32 is a sum of bfloat16 terms: two for x, and three for w.
 #ifdef SPLIT
@@ -32,8 +33,8 @@ uint CHANNEL_STEPS = ceil_div(GROUP_CHANNELS, STEP_CHANNELS), STEPS = KD * CHANN
 uint tap_of(uint t) { return t * 4 / SLICE; }
 uint channel_of(uint t) { return t * 4 % SLICE; }
 
-// Which of the subgroup's filters its n-th sum of a pixel belongs to: runs of LANES go round the four.
-uint filter_of(uint t, uint n) { return (n / LANES * 4 + t) * LANES + n % LANES; }
+// Which of the subgroup's filters is its n-th: runs of FILTER_RUN go round the eight values of g.
+uint filter_of(uint g, uint n) { return (n / FILTER_RUN * 8 + g) * FILTER_RUN + n % FILTER_RUN; }
 
 // Takes the next term off a value, and gives it as an operand's bits.
 uint take_terms(inout vec2 pair) {

@@ -2,7 +2,6 @@
 // Writes the activated weights to y for patch.comp: each invocation's share of each fragment is one piece.
 
 #include "common/prelude.glsl"
-#include "common/lanes.glsl"
 #include "conv/conv.glsl"
 #include "conv/patch_order.glsl"
 
@@ -18,11 +17,10 @@ void main() {
 
     uvec4 words;
     UNROLLED(word, 4) {
-        // The sums of columns g and g + 8 go to the invocations whose t is g / 2.
-        uint filter_number = first_filter + filter_of(g / 2, fragment * 4 + word / 2 * 2 + g % 2);
+        uint filter_number = first_filter + filter_of(g, fragment * 2 + word % 2);
         vec2 pair = vec2(0);
         UNROLLED(which, 2) {
-            uint channel = first_channel + word % 2 * 2 + which;
+            uint channel = first_channel + word / 2 * 2 + which;
             if (filter_number < GROUP_FILTERS && channel < GROUP_CHANNELS && column < TAPS_W) {
                 pair[which] = activated_weight(group, filter_number, uvec3(column, row, depth), channel);
             }

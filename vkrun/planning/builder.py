@@ -11,6 +11,7 @@ from vkrun.core.plan import Binding, Descriptor, Dispatch, Limits, Plan, Role, S
 from vkrun.core.problem import ELEMENT_LIMIT, Problem
 from vkrun.core.window import Window
 from vkrun.planning.fit import fold, longest_loop
+from vkrun.planning.pacing import LONGEST_STRETCH
 from vkrun.spirv import library
 
 Numbers = Mapping[str, int]
@@ -60,7 +61,7 @@ class Builder:
 
     def stretches(self, rounds: int, passes_each: int = 1) -> Iterator[Numbers]:
         """The parts of a loop that may be too long for one dispatch."""
-        longest = longest_loop(self.limits, passes_each)
+        longest = min(longest_loop(self.limits, passes_each), LONGEST_STRETCH)
         for begin in range(0, max(rounds, 1), longest):
             yield {"BEGIN": begin, "END": min(begin + longest, rounds)}
 

@@ -11,6 +11,7 @@ from vkrun.core.registry import family_of
 from vkrun.planning.builder import Builder, Numbers
 from vkrun.planning.fit import check_fits
 from vkrun.planning.kernel import Kernel, best_first
+from vkrun.planning.pacing import paced
 
 
 def _kernels(op: str) -> Sequence[Kernel[Any]]:
@@ -52,7 +53,8 @@ def make_plan(
         except UnsupportedError as reason:
             raise UnsupportedError(f"the {kernel} kernel {reason}") from None
         chosen.build(builder, problem, {**by_rule, **(schedule or {})})
-    plan = builder.plan(kernel)
+    flops, naive = family_of(problem.op).flops(problem), chosen is _kernels(problem.op)[-1]
+    plan = paced(builder.plan(kernel), flops, limits, naive)
     check_fits(plan, limits)
     return plan
 

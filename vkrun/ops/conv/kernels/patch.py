@@ -40,7 +40,7 @@ def _ranked(conv: Conv, limits: Limits) -> list[PatchLayout]:
         height.taps * width.taps <= _MOST_PLANE_TAPS and is_tame(height) and is_tame(width),
         "takes no window this large",
     )
-    ranked = sorted(layouts(ConvStep.of(conv), limits), key=lambda layout: estimate(layout, limits))
+    ranked = sorted(layouts(ConvStep.of(conv), limits), key=lambda layout: estimate(layout, limits.cores))
     require(ranked, "has no room in shared memory for a window this wide")
     return ranked
 
@@ -68,6 +68,7 @@ def _build(builder: Builder, conv: Conv, schedule: Numbers) -> None:
         packing.sizes,
         packing.arguments,
         layout.weight_constants,
+        fixed=("WEIGHT_ACTIVATION",),  # eight copies of every kind take long to compile
         prepares=operands.prepares,
     )
     builder.dispatch(

@@ -14,7 +14,6 @@ from vkrun.planning.patches import count_patches
 
 SUBGROUP = 32
 FRAGMENT = 16
-_MOST_WRITTEN_OUT = 16  # see written_out.glsl
 _QUAD_BYTES = 8
 _BANK_QUADS = 16  # one sweep over all banks of shared memory
 
@@ -99,10 +98,6 @@ class PatchLayout:
         return ceil_div(self.axes[1].taps, self.row_stride)
 
     @property
-    def slice_stages(self) -> int:
-        return self.step_columns // self.own_slices * self.terms[1] * min(self.row_stride, self.axes[1].taps)
-
-    @property
     def column_stride(self) -> int:
         return self.axes[2].stride if self.axes[2].taps > 1 else 1
 
@@ -158,20 +153,44 @@ class PatchLayout:
         run = widest_run(self.conv.group_channels, min(16 // self.conv.inputs["x"].itemsize, self.slice))
         return 1 if self.x_channels_first or run < 4 else run
 
+    @cached_property
+    def cell_run(self) -> int:
+        """Under a plain 1x1 window, the canvas is x itself."""
+        plain = all(
+            axis.taps == axis.stride == 1 and axis.size == axis.outputs and not axis.before
+            for axis in self.axes
+        )
+        paired = self.conv.inputs["x"].itemsize == 2 and self.conv.window.input_pixels % 2 == 0
+        return 2 if self.x_channels_first and plain and paired else 1
+
+    @cached_property
+    def pixel_run(self) -> int:
+        window = self.conv.window
+        if not window.channels_first or self.conv.scatter:
+            return 1
+        neighbours = window.output_pixels if self.own_rows == 1 else self.axes[2].outputs
+        return widest_run(neighbours, 8 // self.conv.outputs["y"].itemsize)
+
     @property
     def cell_fetchers(self) -> int:
         return self.slices * self.slice // max(self.run, 4)
 
     @cached_property
     def loads(self) -> int:
-        return ceil_div(self.cells * self.cell_fetchers, self.threads)
+        return ceil_div(self.cells * self.cell_fetchers, self.threads * self.cell_run)
+
+    @property
+    def filter_run(self) -> int:
+        if self.conv.window.channels_first:
+            return 1
+        scatter = self.conv.scatter
+        channels = self.conv.group_filters // (math.prod(scatter.phases) if scatter else 1)
+        most = widest_run(self.own_filters // 8, 16 // self.conv.inputs["x"].itemsize)
+        return widest_run(channels, most)
 
     @property
     def lanes(self) -> int:
-        scatter = self.conv.scatter
-        channels = self.conv.group_filters // (math.prod(scatter.phases) if scatter else 1)
-        most = widest_run(self.own_filters // 4, 16 // self.conv.inputs["x"].itemsize)
-        return widest_run(channels, most)
+        return max(self.pixel_run, self.filter_run)
 
     @property
     def is_possible(self) -> bool:
@@ -182,10 +201,6 @@ class PatchLayout:
         return (
             self.threads % self.cell_fetchers == 0
             and self.loads * self.axes[0].taps <= 32  # a word has a bit for each
-            and max(
-                self.slice_stages, self.own_rows + self.stage_taps - 1, self.own_filters // 4 // self.lanes
-            )
-            <= _MOST_WRITTEN_OUT
             and (whole_groups or not self.part_is_group)
         )
 
@@ -200,7 +215,7 @@ class PatchLayout:
             "PARTS": self.parts,
             "PART_IS_GROUP": self.part_is_group,
             "OWN_FILTERS": self.own_filters,
-            "LANES": self.lanes,
+            "FILTER_RUN": self.filter_run,
         }
 
     @property
@@ -218,6 +233,9 @@ class PatchLayout:
             "PHASE_CELLS": self.phase_cells,
             "SLICE_QUADS": self.slice_quads,
             "RUN": self.run,
+            "CELL_RUN": self.cell_run,
+            "PIXEL_RUN": self.pixel_run,
+            "LANES": self.lanes,
             "SHARED_QUADS": self.shared_bytes // _QUAD_BYTES,
         }
 

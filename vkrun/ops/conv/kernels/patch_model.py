@@ -1,100 +1,169 @@
-"""Which schedules of the patch kernel are worth a look, and a model of their time."""
+"""Which schedules of the patch kernel are worth a look, and a model of their time.
 
-import math
+scripts/fit_models.py fits the model's costs to an H100's times. The device enters through its count of cores.
+"""
+
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import product
 
-from vkrun.core.plan import Limits, ceil_div
+from vkrun.core.plan import Limits, ceil_div, round_up
 from vkrun.ops.conv.kernels.patch_layout import FRAGMENT, PatchLayout
 from vkrun.ops.conv.kernels.step import ConvStep
 from vkrun.planning.patches import patches_along
 
-_MOST_REGISTERS = 255
+_MOST_WASTE = 1.15  # of rows, filters or channels
+_CORE_REGISTERS, _CORE_SHARED_BYTES, _CORE_THREADS = 65536, 220_000, 2048
+_CACHE_BYTES = 30e6  # of x and y that stay in the L2 cache
+# Subgroups along the filters, along the columns, and along the sum.
+_TEAMS = [
+    team
+    for team in product((1, 2, 3, 4, 5, 8), (1, 2, 4), (1, 2, 4, 8))
+    if 4 <= team[0] * team[1] * team[2] <= 8
+]
+_TEAMS += [(2, 1, 1), (3, 1, 1), (1, 1, 16)]
+
+
+@dataclass(frozen=True)
+class Costs:
+    """In clocks. A fragment is 256 values."""
+
+    # Of a core's pipes, which all its workgroups share:
+    product: float = 3.4  # of two fragments
+    load: float = 4.0  # a fragment into registers
+    fill: float = 20.0  # a fragment from x into shared memory
+    line: float = 1.0  # a cache line that a load or a store touches
+    hand_over: float = 16.0  # a fragment of sums between parts
+    instruction: float = 0.25
+    cache_byte: float = 0.027
+    # Of one subgroup, which nothing but other workgroups can hide:
+    start: float = 1500.0
+    own_product: float = 13.0
+    own_load: float = 4.0
+    own_access: float = 20.0
+    step: float = 100.0
+    cache_wait: float = 500.0
+    memory_wait: float = 500.0
+    weight_wait: float = 350.0
+    crowding: float = 0.003  # the slowing for each register past 200
+
+
+COSTS = Costs()
 
 
 def registers(layout: PatchLayout) -> int:
     sums = layout.own_rows * layout.own_columns * layout.own_filters // 32 * layout.terms[0]
     weights = (layout.ahead + 1) * layout.stage_taps * layout.own_filters // 4
-    return sums + weights + 5 * layout.loads + layout.own_columns // 8 + 28
+    return sums + weights + 5 * layout.loads + layout.own_columns // 8 + 36
+
+
+def _blocks(conv: ConvStep) -> list[tuple[int, int, int]]:
+    """The rows, columns and filters of a subgroup."""
+    _, height, _ = conv.window.axes_3d
+    if height.taps > height.stride:
+        counts = [
+            n for n in (8, 7, 6, 5, 4, 3) if n * patches_along(height, n) <= _MOST_WASTE * height.outputs
+        ]
+        areas = [(n, 16) for n in (*counts[:2], *counts[2:][-2:], 2, 1)] + [
+            (n, 32) for n in (*counts[-1:], 2) if n <= 4
+        ]
+    else:
+        areas = [(1, columns) for columns in (16, 32, 48, 64, 96, 128)]
+    return [
+        (*area, filters)
+        for area in areas
+        for filters in (16, 32, 48, 64)
+        if area[0] * area[1] * filters <= 4096
+    ]
 
 
 def layouts(conv: ConvStep, limits: Limits) -> Iterator[PatchLayout]:
-    _, height, _ = conv.window.axes_3d
-    if height.taps > height.stride:
-        blocks = [
-            (r, 16) for r in (1, 2, 3, 4, 5, 6, 7, 8) if r * patches_along(height, r) <= 1.15 * height.outputs
-        ]
-        blocks += [(r, 32) for r, _ in blocks if r <= 4] + [(1, 64)]
-    else:
-        blocks = [(1, 16), (1, 32), (1, 64), (1, 128)]
-    for (rows, columns), filters, across, along, parts, slices, by_group, ahead in product(
-        blocks,
-        (16, 32, 48, 64, 80),
-        (1, 2, 3, 4, 5, 8),
-        (1, 2, 4, 8),
-        (1, 2, 4, 8, 16),
-        (1, 2, 4),
-        (False, True),
-        (1, 2, 3),
-    ):
-        if not 2 <= across * along * parts <= 16 or (by_group and (parts == 1 or conv.groups == 1)):
+    one_tap = conv.window.axes_3d[1].taps == 1
+    for (rows, columns, filters), (across, along, parts) in product(_blocks(conv), _TEAMS):
+        if round_up(conv.group_filters, filters * across) >= _MOST_WASTE * conv.group_filters + FRAGMENT:
             continue
-        layout = PatchLayout(
-            conv, rows, columns, filters, columns * along, filters * across, slices, parts, by_group, ahead
-        )
-        if layout.padded_filters > 1.15 * conv.group_filters + 15:
-            continue
-        if layout.steps * layout.sum_parts * slices * layout.slice > layout.axes[0].taps * (
-            1.15 * conv.group_channels + layout.slice - 1
-        ):
-            continue
-        need = registers(layout)
-        if (
-            layout.is_possible
-            and layout.shared_bytes <= limits.shared_bytes
-            and need <= _MOST_REGISTERS
-            and need * layout.threads <= 65536
-        ):
-            yield layout
+        for slices in (1, 2, 4, 8) if one_tap else (1, 2, 4):
+            by_group = conv.groups > 1 < parts and conv.group_channels <= slices * FRAGMENT
+            channels = round_up(conv.group_channels, slices * FRAGMENT * (1 if by_group else parts))
+            if channels >= _MOST_WASTE * conv.group_channels + FRAGMENT:
+                break
+            layout = PatchLayout(
+                conv,
+                own_rows=rows,
+                own_columns=columns,
+                own_filters=filters,
+                tile_columns=columns * along,
+                tile_filters=filters * across,
+                own_slices=slices,
+                parts=parts,
+                part_is_group=by_group,
+                ahead=3 if one_tap else 2 if rows * columns * filters <= 1024 else 1,
+            )
+            if not layout.is_possible:
+                continue
+            if layout.shared_bytes > limits.shared_bytes or registers(layout) > limits.registers:
+                break
+            if registers(layout) * layout.threads <= _CORE_REGISTERS:
+                yield layout
 
 
-def estimate(layout: PatchLayout, limits: Limits) -> float:
-    """Microseconds."""
-    taps = layout.axes[1].taps
-    resident = max(
-        1,
-        min(
-            65536 // (registers(layout) * layout.threads),
-            220_000 // (layout.shared_bytes + 1024),
-            2048 // layout.threads,
-            32,
-        ),
-    )
-    per_core = ceil_div(layout.workgroups, limits.cores)
-    columns = layout.steps * layout.step_columns
+def estimate(layout: PatchLayout, cores: int, costs: Costs = COSTS) -> float:
+    """Clocks."""
+    conv, taps, subgroups = layout.conv, layout.axes[1].taps, layout.subgroups
+    x, y = conv.inputs["x"], conv.outputs["y"]
     spans, fragments = layout.own_columns // FRAGMENT, layout.own_filters // FRAGMENT
-    products = columns * taps * layout.own_rows * spans * fragments * (5 if layout.terms[0] > 1 else 1)
-    weights = columns * taps * fragments * layout.terms[1]
-    inputs = (
-        columns
-        * spans
-        * ((layout.own_rows - 1) * layout.row_stride + taps)
-        * (5 if layout.terms[0] > 1 else 1)
+    # Of one subgroup:
+    tap_columns, passes = layout.steps * layout.step_columns, layout.terms[0] * layout.terms[1] // 6 * 4 + 1
+    products = tap_columns * taps * layout.own_rows * spans * fragments * passes
+    weights = tap_columns * taps * fragments * layout.terms[1]
+    inputs = tap_columns * spans * ((layout.own_rows - 1) * layout.row_stride + taps) * passes
+    fetches = layout.steps * layout.loads * (4 if layout.run == 1 else 1)
+    stores = 8 * layout.own_rows * spans * fragments / layout.lanes / layout.sum_parts
+    # Of the workgroup:
+    cells = layout.steps * layout.cells
+    fill = cells * layout.slices * layout.slice / 256
+    outputs = layout.own_rows * spans * fragments * subgroups / layout.sum_parts
+    lines = (fetches * subgroups * 2 if layout.run == 1 else cells) + stores * subgroups * (
+        8 if conv.window.channels_first else 4
     )
-    fill = layout.steps * layout.cells * layout.slices * layout.slice / 256
-    outputs = layout.own_rows * layout.tile_columns * layout.tile_filters / 256
-    itemsize = layout.conv.inputs["x"].itemsize
-    matrix = 3.05 * products * layout.subgroups
-    shared = 4 * (
-        (weights + inputs) * layout.subgroups + fill * (1 + itemsize / 2) + outputs * (2 * layout.sum_parts)
+    cached = 512 * weights * subgroups * layout.own_columns / layout.tile_columns + 256 * (
+        fill * x.itemsize + outputs * y.itemsize
     )
-    cache = 14 * (
-        weights * layout.subgroups * layout.own_columns / layout.tile_columns
-        + (fill + outputs) * itemsize / 2
+    pipes = (
+        costs.product * products * subgroups,
+        costs.load * (weights + inputs) * subgroups
+        + costs.fill * fill
+        + costs.line * lines
+        + costs.hand_over * outputs * (layout.sum_parts - 1),
+        costs.instruction
+        * subgroups
+        * (2 * (products + inputs + weights) + 8 * (fetches + stores) + 30 * layout.loads + 60 * spans + 100),
+        costs.cache_byte * cached,
     )
-    stages = columns * layout.terms[1] * ceil_div(taps, layout.stage_taps)
-    alone = 1500 + max(
-        13 * products + 100 * layout.steps, 500 * layout.steps, 350 * stages / (layout.ahead + 0.5)
+    stages = tap_columns * layout.terms[1] * ceil_div(taps, layout.stage_taps)
+    wait = costs.cache_wait + costs.memory_wait * (x.nbytes + y.nbytes > _CACHE_BYTES)
+    work = costs.own_product * products + costs.own_load * (inputs + weights) + costs.step * layout.steps
+    alone = (
+        costs.start
+        + costs.own_access * (fetches + stores)
+        + _overlapped(work, wait * layout.steps, costs.weight_wait * stages / (layout.ahead + 0.5))
     )
-    busy = per_core * (matrix**3 + shared**3 + cache**3) ** (1 / 3)
-    return 2.3 + math.hypot(busy, ceil_div(per_core, resident) * alone) / 1755
+
+    need = registers(layout)
+    resident = (
+        min(
+            _CORE_REGISTERS // (round_up(need, 8) * layout.threads),
+            _CORE_SHARED_BYTES // (layout.shared_bytes + 1024),
+            _CORE_THREADS // layout.threads,
+        )
+        or 1
+    )
+    per_core = ceil_div(layout.workgroups, cores)
+    return _overlapped(per_core * _overlapped(*pipes), ceil_div(per_core, resident) * alone) * (
+        1 + costs.crowding * max(need - 200, 0)
+    )
+
+
+def _overlapped(*times: float) -> float:
+    """A little more than the longest."""
+    return float(sum(time**2.5 for time in times) ** 0.4)
