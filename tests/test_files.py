@@ -39,3 +39,15 @@ def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
 def test_a_check_leaves_no_file(tmp_path):
     check_writable(tmp_path / "report.json")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_check_finds_a_full_disk_and_a_loop_of_links(tmp_path, monkeypatch):
+    def full_disk(_):
+        raise OSError(28, "No space left on device")
+
+    (tmp_path / "loop").symlink_to("loop")
+    with pytest.raises(UsageError, match="symbolic links"):
+        check_writable(tmp_path / "loop")
+    monkeypatch.setattr(os, "fsync", full_disk)
+    with pytest.raises(UsageError, match="No space left"):
+        check_writable(tmp_path / "report.json")

@@ -17,18 +17,24 @@ void main() {
     while (value != 0.5) value = x[uint(value) & 7u];
     value = -1.0;
 #endif
+#ifdef STRAY
+    float beyond = x[i + 1];
+    if (i > 8) {
+        value = beyond;
+    }
+#endif
     y[i] = value;
 }
 """
 
 # A reference runs inside the worker, so each of these stands in for what a driver might do there.
-HOOKS = """import ctypes, os, resource, sys, time
+HOOKS = """import ctypes, os, resource, subprocess, sys, time
 from pathlib import Path
 import numpy as np
 
-def note(name):
+def note(name, pid=None):
     with Path(__file__).with_name(name + ".pids").open("a") as file:
-        print(os.getpid(), file=file)
+        print(pid or os.getpid(), file=file)
 
 def right(x):
     note("right")
@@ -43,6 +49,7 @@ def segfault(x):
     ctypes.string_at(0)
 
 def leave(x):
+    note("child", subprocess.Popen(["sleep", "200"]).pid)
     os._exit(0)
 
 def exhaust(x):
@@ -54,6 +61,7 @@ def hoard(x):
     return {"y": x}
 
 def stall(x):
+    note("child", subprocess.Popen(["sleep", "200"]).pid)
     note("stall")
     time.sleep(600)
 
@@ -76,6 +84,13 @@ def hooked(name, hook=None, **more):
     } | more
 
 
+def straying(name):
+    """Right, but it reads past the end of x and drops the value: a warning."""
+    case = hooked(name, "right")
+    case["shader"]["defines"] = {"STRAY": "1"}
+    return case
+
+
 def addition(name, **more):
     return {"name": name, "op": "add", "inputs": {"a": {"data": [1, 2]}, "b": {"data": [3, 4]}}} | more
 
@@ -85,7 +100,9 @@ def wrong_addition(name, **more):
 
 
 class Project:
-    hooked, addition, wrong_addition = map(staticmethod, (hooked, addition, wrong_addition))
+    hooked, straying, addition, wrong_addition = map(
+        staticmethod, (hooked, straying, addition, wrong_addition)
+    )
 
     def __init__(self, folder):
         self.folder = folder

@@ -1,9 +1,12 @@
+import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from vkrun.batch import wildcards
 from vkrun.batch.baseline import Baseline, update
 from vkrun.batch.outcome import ACCEPTED
 from vkrun.core.device_info import DeviceInfo
@@ -137,3 +140,36 @@ def test_a_bad_baseline_is_refused_and_kept(file, text, message):
     with pytest.raises(UsageError, match=message):
         update(file, [], DEVICE, whole=True)
     assert file.read_text() == text
+
+
+def test_updates_at_once_keep_each_others_entries(file):
+    names = [f"case{number}" for number in range(8)]
+    with ThreadPoolExecutor(len(names)) as threads:
+        list(threads.map(lambda name: update(file, results(**{name: "fail"}), DEVICE, whole=False), names))
+    assert sorted(entry[0] for entry in entries(file)) == names
+    assert list(file.parent.iterdir()) == [file]
+
+
+def test_a_value_that_looks_like_a_number_stays_as_written(file):
+    file.write_text("- {id: 1.10, status: fail, reason: 007, device: 22.30}\n")
+    update(file, results(**{"0x10": "fail"}), DEVICE, whole=True)
+    assert [entry[0] for entry in entries(file)] == ["1.10", "0x10"]
+    assert entries(file)[0] == ("1.10", "fail", "007", "22.30")
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(st.lists(st.text("ab[*", max_size=9), max_size=8), st.text("ab[*", max_size=9))
+def test_the_index_of_wildcards_finds_what_trying_each_finds(patterns, text):
+    patterns = [*patterns, f"{text[:4]}*{text[5:]}"]
+    regexes = [".*".join(map(re.escape, pattern.split("*"))) for pattern in patterns]
+    matching = [number for number, regex in enumerate(regexes) if re.fullmatch(regex, text)]
+    assert wildcards.Wildcards(patterns).matching(text) == matching
+
+
+def test_a_result_is_held_against_few_of_many_wildcards(monkeypatch):
+    tried = []
+    monkeypatch.setattr(wildcards, "matches", lambda pattern, text: tried.append(pattern) or True)
+    patterns = [f"conv[*C={c},*K={k},*" for c in range(30) for k in range(30)]
+    wildcards.Wildcards(patterns).matching("conv[C=12,K=7,T=float16]")
+    assert "conv[*C=12,*K=7,*" in tried
+    assert len(tried) < 10

@@ -44,6 +44,8 @@ def test_a_dead_worker_costs_one_case(project):
     assert "SIGSEGV" in report.cases[1].message
     assert report.cases[1].reproduce.endswith("cases.yaml -k segfault")
     assert "exited with status 0" in report.cases[2].message
+    assert project.pids("child")
+    wait_until(lambda: not any(map(is_running, project.pids("child"))))
 
 
 def test_exhausted_memory_is_an_error_and_the_worker_is_replaced(project):
@@ -106,9 +108,10 @@ def stalled(project):
     """A run in a process group of its own, with one result in and its worker stuck."""
     project.write(project.addition("done"), project.hooked("stall"), project.addition("never"))
     flags = ["-j", "1", "--json", "report.json", "--junit", "report.xml", "--html", "report.html"]
-    # Tests that run in a shell's background ignore SIGINT, and so would their children.
+    # Tests that run in a shell's background ignore SIGINT or SIGHUP, and so would their children.
     program = (
-        "from signal import *; signal(SIGINT, default_int_handler); from vkrun.cli.app import main; main()"
+        "from signal import *; signal(SIGINT, default_int_handler); signal(SIGHUP, SIG_DFL)\n"
+        "from vkrun.cli.app import main; main()"
     )
     with project.start("-c", program, "run", "cases.yaml", *flags, start_new_session=True) as process:
         try:
@@ -119,13 +122,14 @@ def stalled(project):
 
 
 @pytest.mark.parametrize(
-    ("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM), (os.killpg, signal.SIGTERM)]
+    ("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM), (os.killpg, signal.SIGHUP)]
 )
 def test_a_signal_keeps_the_results_and_leaves_no_worker(project, stalled, send, number):
     send(stalled.pid, number)
     output, errors = stalled.communicate(timeout=60)
     assert (stalled.returncode, errors) == (128 + number, "")
     assert not any(map(is_running, project.pids("stall")))
+    wait_until(lambda: not any(map(is_running, project.pids("child"))))
     assert project.statuses() == {"done": "pass"}
     assert project.report()["not_run"] == 2
     assert ElementTree.parse(project.folder / "report.xml").getroot().get("errors") == "1"
@@ -133,8 +137,9 @@ def test_a_signal_keeps_the_results_and_leaves_no_worker(project, stalled, send,
         assert f"interrupted by {number.name}" in text
 
 
-def test_a_worker_ends_with_a_killed_parent(project, stalled):
+def test_a_worker_and_its_child_end_with_a_killed_parent(project, stalled):
     (worker,) = project.pids("stall")
-    assert is_running(worker)
+    (child,) = project.pids("child")
+    assert is_running(worker) and is_running(child)
     stalled.kill()
-    wait_until(lambda: not is_running(worker))
+    wait_until(lambda: not is_running(worker) and not is_running(child))

@@ -39,6 +39,21 @@ def test_xdist_workers_survive_a_crash(project):
     assert "reproduce: vkrun run cases.yaml -k segfault" in finished.stdout
 
 
+def test_the_device_warnings_and_coverage_are_reported(project):
+    project.write(project.straying("stray"))
+    arguments = "-v", "--vkrun", "--vkrun-device=sim:amd", "--vkrun-coverage=lines.info", "--junitxml=out.xml"
+    output = project.python(*PYTEST, "-v", *arguments).stdout
+    assert ", on sim:amd" in output
+    assert "stray PASSED with warnings" in output
+    assert "warning: bounds: " in output
+    assert "1 passed, 1 warning" in output
+    properties = ElementTree.parse(project.folder / "out.xml").iter("property")
+    device, warning = ((each.get("name"), each.get("value")) for each in properties)
+    assert (device[0], warning[0]) == ("device", "warning")
+    assert device[1].startswith("sim:amd")
+    assert "DA:15,0\n" in (project.folder / "lines.info").read_text()
+
+
 def test_a_pattern_opts_in_and_a_bad_file_is_a_collection_error(project):
     (project.folder / "pytest.ini").write_text("[pytest]\nvkrun_files = *.cases.yaml")
     (project.folder / "compose.yaml").write_text("services: {}")

@@ -10,6 +10,7 @@ import pytest
 import vkrun
 from vkrun.batch.options import RunOptions
 from vkrun.cases.load import load_cases
+from vkrun.cli.options import exit_status
 from vkrun.gpu import list_devices
 from vkrun.planning import plans
 
@@ -159,3 +160,25 @@ def test_validate_runs_every_device_against_its_own_baseline(project):
     for report in reports:
         assert project.statuses(report) == {"wrong": "xfail"}
         assert report.with_suffix(".html").exists() and report.with_suffix(".xml").exists()
+
+
+def test_strict_fails_a_warning_and_a_report_that_fails_late_is_no_usage_error(project, capsys):
+    path, page, lines = (
+        project.write(project.straying("stray")),
+        project.folder / "page",
+        project.folder / "lines",
+    )
+    (project.folder / "known.yaml").write_text("- {id: stray, status: fail}")  # spares the second try
+    with (project.folder / "hooks.py").open("a") as hooks:
+        hooks.write("Path(__file__).with_name('page').mkdir(exist_ok=True)\n")
+    with pytest.raises(vkrun.Error, match="after the cases ran: cannot write") as caught:
+        vkrun.run(
+            path, strict=True, baseline=project.folder / "known.yaml", html=page, coverage=lines, quiet=False
+        )
+    assert exit_status(caught.value) == 1
+    output = capsys.readouterr().out
+    assert "copy.comp:13: warning: bounds: " in output
+    assert "-k stray --strict" in output
+    assert "lines ran; never: 15\n" in output
+    assert "PASSED: 1 xfail, 1 warning in" in output
+    assert f"SF:{project.folder / 'copy.comp'}\n" in lines.read_text()

@@ -66,6 +66,8 @@ def test_bench_times_what_is_right_beside_a_peer_and_nothing_else(folder):
     assert conv["teraflops"] == pytest.approx(conv["flops"] / conv["microseconds"] / 1e6)
     assert min(conv["microseconds"], conv["compile_ms"], conv["peers"]["torch"], conv["roofline"]) > 0
     assert (wrong["status"], wrong["microseconds"], wrong["peers"]) == ("fail", None, {})
+    assert set(conv["costs"]) == ({"throughput", "latency"} if report["device"]["kind"] == "cpu" else set())
+    assert report["date"] and report["vkrun_version"]
     assert "geometric mean" in output
     assert "never written" in output
     page = (folder / "out.html").read_text()
@@ -124,6 +126,8 @@ def test_warmup_counts_the_pipelines_of_each_mode(folder):
         ("bench layers.yaml --kernel tield", 2, "did you mean 'tiled'"),
         ("bench layers.yaml --json add.comp/out.json", 2, "cannot write"),
         ("bench layers.yaml --device none", 3, "no Vulkan device matches"),
+        ("bench layers.yaml --device sim:amd", 2, "cannot be timed"),
+        ("tune layers.yaml --device sim:amd", 2, "cannot be timed"),
         ("tune layers.yaml --device none", 3, "no Vulkan device matches"),
     ],
 )

@@ -120,19 +120,20 @@ class Timer:
 
     def ceilings(self) -> Ceilings:
         limits = self.gpu.limits
+        timed = partial(self.time, samples=5 if limits.cpu else SAMPLES)  # a processor is slow at these
         spec = Spec((min(limits.allocation_bytes // 16, 2**23 if limits.cpu else 2**26),), "float32")
         noise = np.resize(np.random.default_rng(0).standard_normal(2**20, np.float32), spec.shape)
         add = plans.make_plan(make_problem("add", {"a": spec, "b": spec}, {}), limits, specialize=True)
-        gigabytes = 3 * spec.nbytes / self.time(add, {"a": noise, "b": noise}).microseconds / 1e3
+        gigabytes = 3 * spec.nbytes / timed(add, {"a": noise, "b": noise}).microseconds / 1e3
         sums = self._invocations * _CHAINS * _ROUNDS
-        plain = 2 * sums * _LINKS / self.time(self._multiply_adds, {}).microseconds / 1e6
+        plain = 2 * sums * _LINKS / timed(self._multiply_adds, {}).microseconds / 1e6
         if not limits.fragment or limits.subgroup_size not in limits.subgroup_sizes:
             return Ceilings(gigabytes, plain, None)
         shape = {f"FRAGMENT_{side}": limits.fragment for side in ("ROWS", "COLUMNS", "DEPTH")}
         shape["SUBGROUP"] = limits.subgroup_size
         products = self._loop("bench_matrix_product.float16_float32", shape, limits.subgroup_size)
         flops = 2 * sums // limits.subgroup_size * limits.fragment**3
-        return Ceilings(gigabytes, plain, flops / self.time(products, {}).microseconds / 1e6)
+        return Ceilings(gigabytes, plain, flops / timed(products, {}).microseconds / 1e6)
 
     @property
     def _invocations(self) -> int:
