@@ -34,7 +34,9 @@ class Entry:
     device: str | None
 
     def is_for(self, device: DeviceInfo) -> bool:
-        texts = f"*{self.device or ''}*", f"{device.name} {device.driver} {device.driver_version}"
+        if self.device is None:
+            return True
+        texts = f"*{self.device}*", f"{device.name} {device.driver} {device.driver_version}"
         return matches(*(text.lower().replace("lavapipe", "llvmpipe") for text in texts))
 
     def allows(self, status: Status) -> bool:

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
-_FRAGMENT = 3  # characters
+Fragment = tuple[str, ...]  # neighbouring characters
+_LONGEST_FRAGMENT = 3
 _DEPTH = 4  # fragments by which a pattern is filed
 
 
@@ -23,7 +24,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 @dataclass
 class _Node:
     numbers: list[int] = field(default_factory=list)  # of the patterns that are filed here
-    children: dict[str, "_Node"] = field(default_factory=dict)
+    children: dict[Fragment, "_Node"] = field(default_factory=dict)
 
 
 class Wildcards:
@@ -50,10 +51,10 @@ class Wildcards:
         return sorted(n for node in reached for n in node.numbers if matches(self._patterns[n], text))
 
 
-def _needed_fragments(pattern: str) -> set[str]:
+def _needed_fragments(pattern: str) -> set[Fragment]:
     pieces = filter(None, pattern.split("*"))
-    return set().union(*(_fragments(piece, min(len(piece), _FRAGMENT)) for piece in pieces))
+    return set().union(*(_fragments(piece, min(len(piece), _LONGEST_FRAGMENT)) for piece in pieces))
 
 
-def _fragments(text: str, length: int) -> set[str]:
-    return {text[start : start + length] for start in range(len(text) - length + 1)}
+def _fragments(text: str, length: int) -> set[Fragment]:
+    return set(zip(*(text[start:] for start in range(length)), strict=False))

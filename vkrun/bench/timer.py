@@ -110,11 +110,11 @@ class Timer:
             )
         return timings
 
-    def warm(self) -> None:
+    def warm(self, seconds: float = _WARM_SECONDS) -> None:
         """An idle GPU lowers its clock, and only a full load raises it again."""
         if not self.gpu.limits.cpu:
             heater = self._heater
-            until = time.monotonic() + _WARM_SECONDS
+            until = time.monotonic() + seconds
             while time.monotonic() < until:
                 self.stopwatch.once(heater.run, 20)
 
