@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from vkrun.core.errors import Location, ProblemError
 from vkrun.core.plan import Spec
@@ -32,6 +32,11 @@ class Problem:
 
 
 P = TypeVar("P", bound=Problem)
+
+
+def recast(problem: Problem, kind: type[P], **changes: Any) -> P:
+    """A problem of a related kind, with the same fields but for the changes."""
+    return kind(**vars(problem) | changes)
 
 
 def check_size(name: str, spec: Spec, where: Location) -> None:

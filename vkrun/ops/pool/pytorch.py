@@ -28,7 +28,7 @@ def ask(pool: Pool) -> TorchWork:
 
 def pool_keywords(pool: Pool) -> dict[str, Any]:
     axes = pool.window.axes
-    keywords = window_keywords(pool.window) | {
+    keywords: dict[str, Any] = window_keywords(pool.window) | {
         "kernel_size": [axis.taps for axis in axes],
         "ceil_mode": any((a.outputs - 1) * a.stride + a.extent > a.size + 2 * a.before for a in axes),
     }

@@ -42,7 +42,7 @@ class BackwardFamily(WindowFamily[B]):
     peers = MappingProxyType({"torch": "vkrun.ops.conv.backward.pytorch"})
 
     @abstractmethod
-    def summing(self, problem: B) -> Conv:
+    def summing(self, problem: B, /) -> Conv:
         """A conv whose sums are as long as the problem's, and for choosing their terms."""
 
     @abstractmethod

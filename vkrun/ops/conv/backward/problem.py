@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
 
 from vkrun.core.attributes import Attributes, is_list, refuse, whole_number
 from vkrun.core.errors import ProblemError
 from vkrun.core.plan import Spec
-from vkrun.core.problem import ELEMENT_LIMIT, FLOATS, check_type
+from vkrun.core.problem import ELEMENT_LIMIT, FLOATS, check_type, recast
 from vkrun.core.window import (
     AXIS_LETTERS,
     Axis,
@@ -66,13 +65,6 @@ class WeightGradient(Conv):
     def forward(self) -> Conv:
         inputs = {"x": self.inputs["x"], "w": self.outputs["dw"]}
         return recast(self, Conv, inputs=inputs, outputs={"y": self.inputs["dy"]})
-
-
-C = TypeVar("C", bound=Conv)
-
-
-def recast(conv: Conv, kind: type[C], **changes: Any) -> C:
-    return kind(**vars(conv) | changes)
 
 
 def make_transposed(

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from vkrun.core.plan import Array, Spec
+from vkrun.core.problem import recast
 from vkrun.core.window import Axis, Window
 from vkrun.numerics.intervals import Expected, Rules
 from vkrun.ops.conv.backward.phases import Phase, phases
-from vkrun.ops.conv.backward.problem import TransposedConv, WeightGradient, recast
+from vkrun.ops.conv.backward.problem import TransposedConv, WeightGradient
 from vkrun.ops.conv.problem import Conv
 
 ExpectConv = Callable[[Conv, Mapping[str, Array], Rules], dict[str, Expected]]
@@ -30,7 +31,7 @@ def expect_transposed(
             slice(own.first_output, None, axis.stride)
             for own, axis in zip(phase.axes, window.axes, strict=True)
         ]
-        place = (..., *cells) if window.channels_first else (slice(None), *cells)
+        place = (slice(None),) * (2 if window.channels_first else 1) + tuple(cells)
         for target, source in zip(whole.arrays, part.arrays, strict=True):
             target[place] = source
         if part.infinite is not None:
@@ -85,7 +86,7 @@ def _as_forward_weights(transposed: TransposedConv, w: Array) -> Array:
     ordered = np.einsum(f"{transposed.weight_layout}->o{letters}i", w)
     by_group = ordered.reshape(groups, transposed.group_channels, *ordered.shape[1:])
     turned = np.swapaxes(by_group, 1, -1)
-    return turned.reshape(transposed.filters, *turned.shape[2:])
+    return np.asarray(turned.reshape(transposed.filters, *turned.shape[2:]))
 
 
 def _weights_of(phase: Phase, w: Array) -> Array:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from vkrun.core.attributes import Attributes
 from vkrun.core.dtypes import TYPES as ALL_TYPES
 from vkrun.core.plan import Spec
-from vkrun.core.problem import FLOATS, check_type
+from vkrun.core.problem import FLOATS, check_type, recast
 from vkrun.ops.forward_input import blaming_input_shape, check_shape, read_input_shape
 from vkrun.ops.pool.problem import Pool, make_pool
 
@@ -41,8 +41,8 @@ class BackwardPool(Pool):
     @property
     def forward(self) -> Pool:
         outputs = {"y" if name == self.source else name: spec for name, spec in self.inputs.items()}
-        tensors = {"inputs": {"x": self.outputs[self.target]}, "outputs": outputs}
-        return Pool(**vars(self) | tensors | {"op": REVERSALS[self.op].forward})
+        inputs = {"x": self.outputs[self.target]}
+        return recast(self, Pool, op=REVERSALS[self.op].forward, inputs=inputs, outputs=outputs)
 
 
 def make_backward_pool(
@@ -59,4 +59,4 @@ def make_backward_pool(
         pool = make_pool(reversal.forward, {"x": x}, attributes, any_types)
     for name in inputs:
         check_shape(inputs, name, pool.outputs["y"].shape, f"the pool of an x of {list(x.shape)}")
-    return BackwardPool(**vars(pool) | {"op": op, "inputs": inputs, "outputs": {reversal.output: x}})
+    return recast(pool, BackwardPool, op=op, inputs=inputs, outputs={reversal.output: x})

@@ -9,9 +9,10 @@ from typing import cast
 
 from vkrun.core.errors import UnsupportedError
 from vkrun.core.plan import Limits, Spec
+from vkrun.core.problem import recast
 from vkrun.core.window import Axis
 from vkrun.ops.conv.backward.phases import AxisPhase, axis_phases
-from vkrun.ops.conv.backward.problem import TransposedConv, recast
+from vkrun.ops.conv.backward.problem import TransposedConv
 from vkrun.ops.conv.kernels.operands import Operands
 from vkrun.ops.conv.kernels.step import ConvStep, Scatter, Triple, WeightView
 from vkrun.ops.conv.problem import Conv

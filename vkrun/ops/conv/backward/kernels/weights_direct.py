@@ -48,8 +48,8 @@ def _trimmed(gradient: WeightGradient, lanes: int, rows: int, columns: int, tap_
 def _alternatives(gradient: WeightGradient, limits: Limits) -> list[Numbers]:
     tap_rows = _choose(gradient, limits)["TAP_ROWS"]
     return [
-        _trimmed(gradient, *patch, tap_rows) | {"CORE_WORKGROUPS": workgroups}
-        for *patch, workgroups in product((2, 4), (1, 2, 4), (2, 4), (2, 4, 8))
+        _trimmed(gradient, lanes, rows, columns, tap_rows) | {"CORE_WORKGROUPS": workgroups}
+        for lanes, rows, columns, workgroups in product((2, 4), (1, 2, 4), (2, 4), (2, 4, 8))
     ]
 
 
