@@ -108,8 +108,28 @@ def test_a_long_sum_shows_every_plain_fault(document):
         assert kernel.verdict(**document).status is Status.FAIL
 
 
+def test_short_sums_at_the_edges_do_not_vouch_for_long_ones():
+    attrs = {"window": 300, "stride": 1, "input_shape": [1, 599, 8]}
+    document = {
+        "op": "avg_pool_grad",
+        "dtype": "float16",
+        "inputs": {"dy": {"shape": [1, 300, 8]}},
+        "attrs": attrs,
+    }
+    lossy = Kernel(lambda inputs: {"dy": inputs["dy"] * (np.arange(300) != 150)[:, None]})
+    assert lossy.verdict(**document, **SHADER).status is Status.FAIL
+
+
 def test_a_mean_that_would_be_a_denormal_is_lifted():
     assert ZEROS.verdict(**average(600, 1), **SHADER).status is Status.FAIL
+    attrs = {"window": 40_000, "input_shape": [1, 40_000, 1]}
+    gradient = {
+        "op": "avg_pool_grad",
+        "dtype": "float16",
+        "inputs": {"dy": {"shape": [1, 1, 1]}},
+        "attrs": attrs,
+    }
+    assert ZEROS.verdict(**gradient, **SHADER).status is Status.FAIL
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint8", "float16", "bool"])
@@ -158,7 +178,7 @@ def test_infinity_passes_only_where_the_case_declares_a_narrow_sum(fill):
 
 def test_a_float32_sum_that_overflows_is_no_plain_pass():
     result = Kernel(after=lambda y: y + np.inf).verdict(**average(2, 1, "float32", {"fill": 3e38}), **SHADER)
-    assert "is infinite where the right value is finite" in warnings(result)
+    assert "is not finite where the right value is" in warnings(result)
 
 
 def test_a_sweep_variable_that_nothing_uses_is_a_warning(tmp_path):

@@ -8,6 +8,7 @@ from vkrun.core.chooser import FAR_BUDGET, Document, Freedom, Pick, Resizer
 from vkrun.shaders.running import setup_of, tensor_specs
 from vkrun.shaders.told import Axis, Told, size_calls
 
+NEVER_DRAWN = "may vary, but no other value came up within `requires` and `fuzz`"
 _BUDGETS = (2**4, 2**7, 2**10, 2**13, FAR_BUDGET)
 
 
@@ -69,7 +70,7 @@ class FreeAxes:
         if axis in self._told.texel_axes:
             return "the channels of an image"
         if isinstance(self._sizes[axis], str) or self._varies(axis):
-            return "set by `requires`, or by sizes that are fixed"
+            return NEVER_DRAWN
         if self._sizes[axis] == 1 and self._group(axis) in self._groups:
             return "broadcast, and the shader is not given both shapes"
         return (

@@ -14,7 +14,7 @@ from vkrun.core.errors import ProblemError, ShaderError, UnsupportedError, Usage
 from vkrun.core.expressions import evaluate, names_in
 from vkrun.core.problem import Problem
 from vkrun.core.registry import family_of, problem_sizes
-from vkrun.shaders.free_axes import FreeAxes, axis_name
+from vkrun.shaders.free_axes import NEVER_DRAWN, FreeAxes, axis_name
 from vkrun.shaders.running import named_numbers, setup_of, tensor_specs
 from vkrun.shaders.scope import Scope
 from vkrun.shaders.step import expressions_in
@@ -62,19 +62,27 @@ class ShaderSizes:
         is_small = elements <= max(_MOST_ELEMENTS, 4 * own_elements) and flops <= max(
             _MOST_FLOPS, 4 * own_flops
         )
-        return in_range and is_small and self.told.keeps_formats(specs)
+        is_full = all(spec.size for spec in specs.values()) or self._may_be_empty
+        return in_range and is_small and is_full and self.told.keeps_formats(specs)
 
     def why_fixed(self, name: str) -> str:
         """For a size or parameter that never changed."""
         if name in self._setup.fuzz:
-            return "`fuzz` and `requires` allow no other value"
+            return NEVER_DRAWN
         if name in self._setup.params:
             return "not listed under `fuzz`"
         if not self._named:
             return self._axes.why_fixed(name)
         if name in (self._freedom.free or ()) or name in self.told.names:
-            return "set by `requires`, or by sizes that are fixed"
+            return NEVER_DRAWN
         return "not given to the shader"
+
+    @cached_property
+    def _may_be_empty(self) -> bool:
+        sizes_from_zero = (
+            low == 0 for name, (low, _) in self._setup.fuzz.items() if name not in self._setup.params
+        )
+        return any(sizes_from_zero) or not all(spec.size for spec in tensor_specs(self._case).values())
 
     @cached_property
     def _axes(self) -> FreeAxes:
@@ -123,7 +131,10 @@ def _draw_number(pick: Pick, low: Any, high: Any) -> float:
     if isinstance(low, int):
         choices: list[Any] = whole_numbers_within(low, high)
     else:
-        powers = (sign * 10.0**power for power in range(-38, 39) for sign in (1, -1))
+        least = (
+            min((abs(end) for end in (low, high) if end), default=1) / 1000
+        )  # no nearer to zero than is meant
+        powers = (sign * 10.0**power for power in range(-38, 39) for sign in (1, -1) if 10.0**power >= least)
         between = (float(f"{number:.4g}") for number in np.linspace(low, high, 30))
         numbers = {number for number in (low, high, 0.0, *powers, *between) if low <= number <= high}
         choices = sorted(numbers, key=lambda number: (len(f"{number:g}"), abs(number), number))

@@ -13,6 +13,7 @@ from vkrun.core.errors import ShaderError
 from vkrun.core.findings import Finding, weak
 from vkrun.core.plan import Array
 from vkrun.core.registry import family_of, signature_of
+from vkrun.numerics.fills import read_ranged_fill
 from vkrun.numerics.intervals import Expected, as_parts
 from vkrun.verdict import wrong_answers
 from vkrun.verdict.judge import output_specs
@@ -52,9 +53,8 @@ class SelfTest:
         """Data on which what has been admitted so far would fail. Run each before asking for the next."""
         if not self._sampler.generated:
             return
-        if self._open and self._terms > 2 and self._summand in self._sampler.generated:
-            # The user chose the tolerance for data of the usual size.
-            yield from () if self._case.tolerance else self._sparse_samples()
+        if self._may_thin:
+            yield from self._sparse_samples()
         size = sum(spec.size for spec in self._outputs.values()) * self._terms
         for number in range(min(MOST_RUNS, 2**18 // (size + 1))):
             if not (self._open - self._lost_terms or self._only_zeros):
@@ -96,6 +96,8 @@ class SelfTest:
     def _cause(self) -> str:
         if self._case.tolerance:
             return "the case's tolerance is too wide"
+        if any(read_ranged_fill(source.fill) for source in self._case.inputs.values()):
+            return "the bound is too wide on values of these magnitudes"
         if len(self._sampler.generated) < len(self._case.inputs):
             return f"the bound is too wide on the case's own data; leave the values to vkrun{self._advice}"
         return f"the bound is too wide on all data that vkrun tried{self._advice}"
@@ -115,7 +117,17 @@ class SelfTest:
     def _note(self, trials: Mapping[Question, Trial]) -> None:
         for question, trial in trials.items():
             if trial.wrong:
-                (self._refused if trial.refused else self._admitted).add(question)
+                (self._refused if self._refuses(question, trial) else self._admitted).add(question)
+
+    def _refuses(self, question: Question, trial: Trial) -> bool:
+        """A fault may lose a term in the long sums alone, so on data of vkrun's choice most must show it."""
+        is_strict = question in self._lost_terms and self._may_thin
+        return trial.refused > (trial.wrong // 2 if is_strict else 0)
+
+    @property
+    def _may_thin(self) -> bool:
+        """A user chooses a tolerance for data of the usual size."""
+        return self._summand in self._sampler.generated and not self._case.tolerance
 
     def _trials(self, sample: Sample, intervals: Intervals, terms: int) -> dict[Question, Trial]:
         """Of the wrong answers that no run has refused. A sum has `terms` that are not zero."""
@@ -140,8 +152,8 @@ class SelfTest:
     def _sparse_samples(self) -> Iterator[Sample]:
         """Adding a zero is exact, so a sum of few other terms has a tight bound."""
         for kept, scale in _THINNINGS:
-            parts = math.ceil(self._terms / kept)
-            if not self._open or parts < 2:
+            parts = max(math.ceil(self._terms / kept), 1)
+            if not self._open or (parts < 2 if scale == 1 else self._case.problem is None):
                 continue
             first = self._sampler.sparse(self._summand, 0, parts, scale)
             try:
@@ -150,16 +162,16 @@ class SelfTest:
                 return
             if not all(np.isfinite(expected.want).all() for expected in intervals.values()):
                 return  # zeros are outside the reference's domain
-            # Each term is in only one of the runs, so there it must be likely to show.
-            trials = {
-                question: trial
-                for question, trial in self._trials(first, intervals, max(kept, 3)).items()
-                if 2 * trial.refused >= (trial.wrong if question in self._lost_terms else 1) > 0
+            trials = self._trials(first, intervals, min(max(kept, 3), self._terms))
+            settled = {
+                question
+                for question in self._open & trials.keys()
+                if self._refuses(question, trials[question])
             }
-            if not self._open & trials.keys():
+            if not settled:
                 continue
-            runs = self._runs_to_cover(parts) if self._open & self._lost_terms & trials.keys() else 1
-            self._note(trials)
+            self._refused |= settled
+            runs = self._runs_to_cover(parts) if settled & self._lost_terms else 1
             if runs > MOST_RUNS:
                 runs = 4
                 self._findings.append(self._too_long("a lost term"))
@@ -214,9 +226,9 @@ def _with_lost_terms(sample: Sample, name: str, terms: int) -> Sample:
 def _excused_infinities(intervals: Intervals, outputs: Mapping[str, Array]) -> Iterator[Finding]:
     for name, expected in intervals.items():
         row = type_of(outputs[name])
-        infinite = row.is_inexact and np.isinf(as_parts(outputs[name]))
+        infinite = row.is_inexact and ~np.isfinite(as_parts(outputs[name]))
         if np.any(infinite) and (infinite & (np.abs(expected.want) <= row.largest)).any():
             yield weak(
-                f"{name} is infinite where the right value is finite; that passes only because on this data "
+                f"{name} is not finite where the right value is; that passes only because on this data "
                 "even a float32 sum may overflow, or a denormal may be flushed"
             )
