@@ -78,7 +78,7 @@ def test_a_preamble_moves_no_line(project, preamble, first_line):
 
 
 def test_an_error_names_its_line_in_the_preamble_or_in_the_file(project):
-    file = project.write("bare.comp", "\nvoid main() { float a = missing; }")
+    file = project.write("bare.comp", "float one;\nvoid main() { float a = missing; }")
     with pytest.raises(ShaderError, match=r"bare\.comp:2: 'missing'"):
         load_shader(Source(file, preamble="#version 450\n\n\n#define A"))
     with pytest.raises(ShaderError, match="preamble:2: 'absent'"):

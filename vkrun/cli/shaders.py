@@ -11,7 +11,7 @@ from vkrun.core.errors import UsageError, unknown
 from vkrun.text import printable
 
 if TYPE_CHECKING:
-    from vkrun.spirv.glslang import Source
+    from vkrun.spirv.source import Source
 
 Defines = Annotated[
     list[str] | None, Option("-D", "--define", metavar="NAME[=TEXT]", help="Define a macro. Repeatable.")
@@ -86,7 +86,7 @@ def inspect(
 def _source(
     file: Path, defines: list[str] | None, include_dirs: list[Path] | None, target_env: str
 ) -> "Source":
-    from vkrun.spirv.glslang import TARGET_ENVS, Source
+    from vkrun.spirv.source import TARGET_ENVS, Source
 
     if target_env not in TARGET_ENVS:
         raise UsageError(unknown("--target-env", target_env, TARGET_ENVS))

@@ -7,7 +7,7 @@ from typing import Any
 
 from vkrun.core.findings import Finding
 from vkrun.core.plan import Sampler
-from vkrun.spirv.glslang import Source
+from vkrun.spirv.source import Source
 
 DEFAULT_SUBGROUP_SIZES = (8, 16, 32, 64)
 

@@ -12,7 +12,7 @@ from vkrun.core.plan import Sampler
 from vkrun.core.shown import shown
 from vkrun.shaders.model import ShaderModel
 from vkrun.shaders.step import DEFAULT_SUBGROUP_SIZES, Step, Waiver, expressions_in
-from vkrun.spirv.glslang import DEFAULT_TARGET_ENV, TARGET_ENVS, Source
+from vkrun.spirv.source import DEFAULT_TARGET_ENV, TARGET_ENVS, Source
 
 _MACRO = re.compile(r"[A-Za-z_]\w*(\([\w\s,]*\))?", re.ASCII)
 _WAIVER = re.compile(r"(?P<kind>[^:]*)(:(?P<file>.+?)(:(?P<line>\d{1,9}))?)?", re.DOTALL)

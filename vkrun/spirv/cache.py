@@ -9,9 +9,10 @@ from vkrun import paths
 from vkrun.core.errors import ShaderError, UsageError
 from vkrun.files import write_atomically
 from vkrun.spirv.binary import MAGIC
-from vkrun.spirv.glslang import Source, compile_glsl, find_glslang, read, validate
+from vkrun.spirv.glslang import compile_glsl, find_glslang, validate
 from vkrun.spirv.other_compilers import COMPILERS, compile_other, find_compiler
 from vkrun.spirv.reflect import Reflection
+from vkrun.spirv.source import Source, read
 
 _HASH_BYTES = 32
 
