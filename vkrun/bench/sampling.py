@@ -40,11 +40,11 @@ class Series:
 def sample_in_turns(
     stopwatch: "Stopwatch", works: Sequence[Work], least_rounds: int, most_rounds: int, seconds: float
 ) -> list[Series]:
-    """Rounds past the least are taken while the seconds last."""
+    """Rounds past the least are taken while the seconds of processor time last, however busy the machine."""
     all_series = [Series(work, _repeats(stopwatch, work)) for work in works]
-    shuffler, until = random.Random(0), time.monotonic() + seconds
+    shuffler, until = random.Random(0), time.process_time() + seconds
     for number in range(most_rounds):
-        if number >= least_rounds and time.monotonic() > until:
+        if number >= least_rounds and time.process_time() > until:
             break
         for series in shuffler.sample(all_series, len(all_series)):  # so that no place in the order counts
             series.add_sample(stopwatch, after_other_work=len(works) > 1)

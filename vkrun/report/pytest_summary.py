@@ -67,7 +67,8 @@ class Summary:
         return None
 
     def pytest_sessionfinish(self) -> None:
-        if self._coverage_file and self._all_collected:  # or the error may be that the file is an input
+        # An error in collection may be that the file is an input.
+        if self._coverage_file and self._all_collected and not self._config.getoption("collectonly"):
             write_atomically(self._coverage_file, lcov_text(self._coverage))
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
