@@ -13,9 +13,9 @@ from statistics import geometric_mean
 import numpy as np
 
 from vkrun.cases.load import load_cases
+from vkrun.ops.conv.kernels.patch import flattened
 from vkrun.ops.conv.kernels.patch_layout import PatchLayout
 from vkrun.ops.conv.kernels.patch_model import COSTS, Costs, estimate
-from vkrun.ops.conv.kernels.step import ConvStep
 
 CORES, CLOCKS_PER_MICROSECOND, DISPATCH_MICROSECONDS = 132, 1755, 2.3
 PULL = 0.15  # toward today's costs, which keeps those that the timings say little about
@@ -29,7 +29,7 @@ def read_timings(file: Path, paths: list[Path]) -> Timings:
     for row in map(json.loads, file.read_text().splitlines()):
         if row["kernel"] == "patch":
             schedule = {name.lower(): value for name, value in row["schedule"].items()}
-            by_case[row["id"]].append((PatchLayout(ConvStep.of(problems[row["id"]]), **schedule), row["us"]))
+            by_case[row["id"]].append((PatchLayout(flattened(problems[row["id"]]), **schedule), row["us"]))
     return list(by_case.values())
 
 

@@ -6,7 +6,7 @@ cases:
     sweep:
       T: [float32, float16]
       A: &activations
-        [linear, relu, relu6, elu, sigmoid, tanh, gelu, silu, hardswish, {name: leaky_relu, slope: 0.25},
+        [linear, relu, relu6, elu, sigmoid, tanh, gelu, silu, hardswish, hardsigmoid, {name: hardsigmoid, slope: 0.2, offset: 0.25}, {name: leaky_relu, slope: 0.25},
          {name: clip, min: -1.5, max: 2}, {name: scale, factor: -0.5}]
     dtype: $T
     inputs: {x: {shape: [1, 6, 7, 8]}, w: {shape: [16, 3, 3, 8]}, bias: {shape: [16]}}

@@ -20,7 +20,8 @@ void main() {
                 parts[i] = ReadQuads(partial).at[index];
             }
             UNROLLED(i, AT_ONCE) {
-                UNROLLED(lane, 4) sums.at[quad * 4 + lane] += first + i < SPLITS ? parts[i][lane] : Value(0);
+                Quad part = mix(Quad(0), parts[i], bvec4(first + i < SPLITS));
+                UNROLLED(lane, 4) sums.at[quad * 4 + lane] += part[lane];
             }
         }
     }

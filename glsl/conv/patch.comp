@@ -15,13 +15,15 @@ layout(constant_id = 85) const uint TILE_COLUMNS = 16;
 layout(constant_id = 86) const uint TILE_FILTERS = 64;
 layout(constant_id = 87) const uint AHEAD = 1;      // stages of weights on their way
 layout(constant_id = 88) const uint PIXEL_RUN = 1;  // neighbours in y that go out as one piece
+layout(constant_id = 91) const uint SIDES = 2;      // steps of inputs that shared memory holds
 
 const uint SPANS = OWN_COLUMNS / 16, OWN_FRAGMENTS = OWN_ROWS * SPANS;
 const uint ACROSS = TILE_FILTERS / OWN_FILTERS, ALONG = TILE_COLUMNS / OWN_COLUMNS;  // subgroups
 // A stage has the weights that meet the same rows of inputs: every ROW_STRIDE-th tap of a column.
 const uint ROW_PHASES = ROW_STRIDE < TAPS_H ? ROW_STRIDE : TAPS_H;
 const uint STAGE_TAPS = (TAPS_H + ROW_PHASES - 1) / ROW_PHASES;
-const uint STAGES = OWN_SLICES * ROW_FRAGMENTS * WEIGHT_TERMS * ROW_PHASES;  // of a step
+const uint TAP_COLUMNS = OWN_SLICES * ROW_FRAGMENTS,
+           STAGES = WEIGHT_TERMS * ROW_PHASES;  // of a step; of a column
 
 uint g = gl_SubgroupInvocationID / 4, t = gl_SubgroupInvocationID % 4;
 uint across = gl_SubgroupID % ACROSS, along = gl_SubgroupID / ACROSS % ALONG;
@@ -41,14 +43,17 @@ void advance_weights() {
     }
 }
 
-// The stage may lie in a later step. What is fetched past the last one is never multiplied.
-void fetch_weights(uint slot, uint step, uint stage) {
-    uint first = first_weight + min(step + stage / STAGES, STEPS - 1) * STEP_FRAGMENTS * 32;
+// The stage may lie in a later column or step. What is fetched past the last one is never multiplied.
+void fetch_weights(uint slot, uint step, uint tap_column, uint stage) {
+    const uint TERM_FRAGMENTS = TAPS_H * FILTER_FRAGMENTS;
+    tap_column += stage / STAGES;
     stage %= STAGES;
+    uint first = first_weight + min(step + tap_column / TAP_COLUMNS, STEPS - 1) * STEP_FRAGMENTS * 32;
+    uint first_fragment = (tap_column % TAP_COLUMNS * WEIGHT_TERMS + stage / ROW_PHASES) * TERM_FRAGMENTS;
     UNROLLED(tap, STAGE_TAPS) {
         uint row = stage % ROW_PHASES + tap * ROW_PHASES;
         UNROLLED(j, FILTER_FRAGMENTS) {
-            uint fragment = (stage / ROW_PHASES * TAPS_H + row) * FILTER_FRAGMENTS + j;
+            uint fragment = first_fragment + row * FILTER_FRAGMENTS + j;
             weights[slot][tap][j] = row < TAPS_H ? Read16(w).at[first + fragment * 32] : uvec4(0);
         }
     }
@@ -57,7 +62,7 @@ void fetch_weights(uint slot, uint step, uint stage) {
 // A tap past the window's end has a weight of zero, which must not meet an infinity.
 InputFragment load_inputs(uint first, uint span, uint first_tap) {
     uvec2 one = uvec2(0), other = uvec2(0);
-    if (first_tap + FRAGMENT_TAPS <= TAPS_W || first_tap + tap_of(t) < TAPS_W) {
+    if (FRAGMENT_TAPS == 1 || first_tap + FRAGMENT_TAPS <= TAPS_W || first_tap + tap_of(t) < TAPS_W) {
         one = quads[first_quads[span][0] + first];
         other = quads[first_quads[span][1] + first];
     }
@@ -66,9 +71,9 @@ InputFragment load_inputs(uint first, uint span, uint first_tap) {
 
 // NVIDIA's compiler unrolls these loops only while the one condition is inside them all. Left rolled, they
 // would move the sums from registers to memory, at ten times the cost.
-void multiply(uint side, uint stage) {
-    uint slice = stage, phase = peel(slice, ROW_PHASES), weight_term = peel(slice, WEIGHT_TERMS);
-    uint first_tap = peel(slice, ROW_FRAGMENTS) * FRAGMENT_TAPS;
+void multiply(uint side, uint tap_column, uint stage) {
+    uint phase = stage % ROW_PHASES, weight_term = stage / ROW_PHASES;
+    uint slice = tap_column / ROW_FRAGMENTS, first_tap = tap_column % ROW_FRAGMENTS * FRAGMENT_TAPS;
     UNROLLED(input_term, INPUT_TERMS) {
         UNROLLED(n, OWN_ROWS + STAGE_TAPS - 1) {
             uint row = min(phase + n * ROW_STRIDE, INPUT_ROWS - 1);
@@ -214,7 +219,7 @@ void main() {
     uint group = PART_IS_GROUP ? first_group + part : first_group;
     uint block = (group * PADDED_FILTERS + own_filter) / OWN_FILTERS * SUM_PARTS + (PART_IS_GROUP ? 0 : part);
     first_weight = block * STEPS * STEP_FRAGMENTS * 32 + gl_SubgroupInvocationID;
-    UNROLLED(stage, AHEAD) fetch_weights(stage + 1, 0, stage);
+    UNROLLED(stage, AHEAD) fetch_weights(stage + 1, 0, 0, stage);
     locate_inputs(first_column, first_group * GROUP_CHANNELS);
     fetch_inputs(0);
     UNROLLED(column, 2 * SPANS) {
@@ -234,13 +239,16 @@ void main() {
     uint side = 0;
     ROLLED for (uint step = 0; step < STEPS; ++step) {
         if (step + 1 < STEPS) fetch_inputs(step + 1);
-        UNROLLED(stage, STAGES) {
-            advance_weights();
-            fetch_weights(AHEAD, step, stage + AHEAD);
-            multiply(side, stage);
+        UNROLLED(tap_column, TAP_COLUMNS) {
+            UNROLLED(stage, STAGES) {
+                advance_weights();
+                fetch_weights(AHEAD, step, tap_column, stage + AHEAD);
+                multiply(side, tap_column, stage);
+            }
         }
         if (INPUT_TERMS > 1) move_to_totals(false);
-        side ^= 1;
+        side = (side + 1) % SIDES;
+        if (SIDES == 1 && step + 1 < STEPS) barrier();
         if (step + 1 < STEPS) share_inputs(side);
         if (step + 1 < STEPS || SUM_PARTS > 1) barrier();
     }

@@ -1,8 +1,10 @@
 """Convolution on the matrix units, with its inputs kept in shared memory: glsl/conv/patch.comp."""
 
 import math
+from dataclasses import replace
 
 from vkrun.core.plan import Limits, MatrixShape, Spread
+from vkrun.core.window import Axis
 from vkrun.ops.conv.kernels.direct import is_thin
 from vkrun.ops.conv.kernels.operands import (
     ALWAYS_FIXED,
@@ -15,7 +17,7 @@ from vkrun.ops.conv.kernels.operands import (
 )
 from vkrun.ops.conv.kernels.patch_layout import FRAGMENT, SUBGROUP, PatchLayout
 from vkrun.ops.conv.kernels.patch_model import estimate, layouts
-from vkrun.ops.conv.kernels.step import ConvStep
+from vkrun.ops.conv.kernels.step import ConvStep, WeightView
 from vkrun.ops.conv.problem import Conv
 from vkrun.planning.builder import Builder, Numbers
 from vkrun.planning.kernel import Kernel, require
@@ -24,6 +26,17 @@ from vkrun.planning.patches import is_tame
 _MOST_PLANE_TAPS = 81  # the shader unrolls them
 _ALTERNATIVES = 40
 _WEIGHTS_IN_PIECE = 8
+
+
+def flattened(conv: Conv) -> ConvStep:
+    """A plain 1x1 conv as one over a single row, whose pixels take less arithmetic to find."""
+    step, window = ConvStep.of(conv), conv.window
+    if step.scatter or not all(axis == Axis(size=axis.size, outputs=axis.size) for axis in window.axes):
+        return step
+    batch = window.batch if window.channels_first else 1
+    pixels = window.batch * window.input_pixels // batch
+    row = replace(window, batch=batch, axes=(Axis(size=pixels, outputs=pixels),))
+    return replace(step, window=row, view=step.view or WeightView.of(conv))
 
 
 def _ranked(conv: Conv, limits: Limits) -> list[PatchLayout]:
@@ -40,7 +53,7 @@ def _ranked(conv: Conv, limits: Limits) -> list[PatchLayout]:
         height.taps * width.taps <= _MOST_PLANE_TAPS and is_tame(height) and is_tame(width),
         "takes no window this large",
     )
-    ranked = sorted(layouts(ConvStep.of(conv), limits), key=lambda layout: estimate(layout, limits.cores))
+    ranked = sorted(layouts(flattened(conv), limits), key=lambda layout: estimate(layout, limits.cores))
     require(ranked, "has no room in shared memory for a window this wide")
     return ranked
 
@@ -54,7 +67,7 @@ def _alternatives(conv: Conv, limits: Limits) -> list[Numbers]:
 
 
 def _build(builder: Builder, conv: Conv, schedule: Numbers) -> None:
-    operands = Operands.of(conv)
+    operands = Operands.of(flattened(conv))
     layout = PatchLayout(operands.conv, **{name.lower(): value for name, value in schedule.items()})  # type: ignore[arg-type]
     require(layout.is_possible, "the patch kernel has no such schedule for this conv")
     suffix = f"_{conv.math}" if conv.inputs["x"].dtype == "float32" else ""

@@ -32,6 +32,7 @@ class PatchLayout:
     parts: int = 1
     part_is_group: bool = False
     ahead: int = 1
+    sides: int = 2
 
     @property
     def schedule(self) -> dict[str, int]:
@@ -141,7 +142,7 @@ class PatchLayout:
 
     @cached_property
     def shared_bytes(self) -> int:
-        inputs = min(self.steps, 2) * self.terms[0] * self.slices * self.slice_quads * _QUAD_BYTES
+        inputs = min(self.steps, self.sides) * self.terms[0] * self.slices * self.slice_quads * _QUAD_BYTES
         return max(inputs, (self.sum_parts - 1) * self.own_rows * self.tile_columns * self.tile_filters * 4)
 
     @property

@@ -4,7 +4,7 @@ scripts/fit_models.py fits the model's costs to an H100's times. The device ente
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 from vkrun.core.plan import Limits, ceil_div, round_up
@@ -13,7 +13,8 @@ from vkrun.ops.conv.kernels.step import ConvStep
 from vkrun.planning.patches import patches_along
 
 _MOST_WASTE = 1.15  # of rows, filters or channels
-_CORE_REGISTERS, _CORE_SHARED_BYTES, _CORE_THREADS = 65536, 220_000, 2048
+# Through Vulkan, a core's workgroups together get no more shared memory than one of them may ask for.
+_CORE_REGISTERS, _CORE_SHARED_BYTES, _CORE_THREADS = 65536, 49152, 2048
 _CACHE_BYTES = 30e6  # of x and y that stay in the L2 cache
 # Subgroups along the filters, along the columns, and along the sum.
 _TEAMS = [
@@ -29,23 +30,23 @@ class Costs:
     """In clocks. A fragment is 256 values."""
 
     # Of a core's pipes, which all its workgroups share:
-    product: float = 3.4  # of two fragments
-    load: float = 4.0  # a fragment into registers
-    fill: float = 20.0  # a fragment from x into shared memory
-    line: float = 1.0  # a cache line that a load or a store touches
-    hand_over: float = 16.0  # a fragment of sums between parts
-    instruction: float = 0.25
-    cache_byte: float = 0.027
+    product: float = 4.13  # of two fragments
+    load: float = 3.73  # a fragment into registers
+    fill: float = 18.6  # a fragment from x into shared memory
+    line: float = 0.835  # a cache line that a load or a store touches
+    hand_over: float = 49.5  # a fragment of sums between parts
+    instruction: float = 0.14
+    cache_byte: float = 0.0131
     # Of one subgroup, which nothing but other workgroups can hide:
-    start: float = 1500.0
-    own_product: float = 13.0
-    own_load: float = 4.0
-    own_access: float = 20.0
-    step: float = 100.0
-    cache_wait: float = 500.0
-    memory_wait: float = 500.0
-    weight_wait: float = 350.0
-    crowding: float = 0.003  # the slowing for each register past 200
+    start: float = 886.0
+    own_product: float = 18.8
+    own_load: float = 3.28
+    own_access: float = 30.3
+    step: float = 217.0
+    cache_wait: float = 389.0
+    memory_wait: float = 364.0
+    weight_wait: float = 213.0
+    crowding: float = 0.00199  # the slowing for each register past 200
 
 
 COSTS = Costs()
@@ -55,6 +56,10 @@ def registers(layout: PatchLayout) -> int:
     sums = layout.own_rows * layout.own_columns * layout.own_filters // 32 * layout.terms[0]
     weights = (layout.ahead + 1) * layout.stage_taps * layout.own_filters // 4
     return sums + weights + 5 * layout.loads + layout.own_columns // 8 + 36
+
+
+def _resident_by_registers(layout: PatchLayout) -> int:
+    return min(_CORE_REGISTERS // round_up(registers(layout), 8), _CORE_THREADS) // layout.threads
 
 
 def _blocks(conv: ConvStep) -> list[tuple[int, int, int]]:
@@ -101,9 +106,11 @@ def layouts(conv: ConvStep, limits: Limits) -> Iterator[PatchLayout]:
             )
             if not layout.is_possible:
                 continue
+            if _CORE_SHARED_BYTES // layout.shared_bytes < _resident_by_registers(layout):
+                layout = replace(layout, sides=1)
             if layout.shared_bytes > limits.shared_bytes or registers(layout) > limits.registers:
                 break
-            if registers(layout) * layout.threads <= _CORE_REGISTERS:
+            if _resident_by_registers(layout):
                 yield layout
 
 
@@ -142,7 +149,11 @@ def estimate(layout: PatchLayout, cores: int, costs: Costs = COSTS) -> float:
     )
     stages = tap_columns * layout.terms[1] * ceil_div(taps, layout.stage_taps)
     wait = costs.cache_wait + costs.memory_wait * (x.nbytes + y.nbytes > _CACHE_BYTES)
-    work = costs.own_product * products + costs.own_load * (inputs + weights) + costs.step * layout.steps
+    work = (
+        costs.own_product * products
+        + costs.own_load * (inputs + weights)
+        + costs.step * layout.steps * (3 - layout.sides)
+    )
     alone = (
         costs.start
         + costs.own_access * (fetches + stores)
@@ -150,14 +161,7 @@ def estimate(layout: PatchLayout, cores: int, costs: Costs = COSTS) -> float:
     )
 
     need = registers(layout)
-    resident = (
-        min(
-            _CORE_REGISTERS // (round_up(need, 8) * layout.threads),
-            _CORE_SHARED_BYTES // (layout.shared_bytes + 1024),
-            _CORE_THREADS // layout.threads,
-        )
-        or 1
-    )
+    resident = min(_resident_by_registers(layout), _CORE_SHARED_BYTES // layout.shared_bytes) or 1
     per_core = ceil_div(layout.workgroups, cores)
     return _overlapped(per_core * _overlapped(*pipes), ceil_div(per_core, resident) * alone) * (
         1 + costs.crowding * max(need - 200, 0)
