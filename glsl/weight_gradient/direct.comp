@@ -59,7 +59,8 @@ void add_patch(uint number, uint run, uint first_tap) {
         Lanes cells[CELLS];
         UNROLLED(cell, CELLS) {
             uvec3 offset = uvec3(cell, row, 0) * DILATION;
-            cells[cell] = lanes_or_zeros(inside(origin + offset), x, first_cell + input_pixel(offset) * RUNS);
+            cells[cell] =
+                lanes_or_zeros(is_in_input(origin + offset), x, first_cell + input_pixel(offset) * RUNS);
         }
         UNROLLED(i, ROWS) {
             uint kh = row - i * COLUMN_STRIDE;

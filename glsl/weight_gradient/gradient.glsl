@@ -35,6 +35,13 @@ uint partial_index(uint split, uint bundle, uint bundle_filter, uint column) {
     return ((split * BUNDLES + bundle) * PADDED_FILTERS + bundle_filter) * PADDED_COLUMNS + column;
 }
 
+// As `inside`, for the hot loops: NVIDIA's compiler makes three times the instructions of a vector's
+// comparison.
+bool is_in_input(uvec3 position) {
+    bool in_row = position.x < W, in_plane = position.y < H, in_volume = position.z < D;
+    return in_row && in_plane && in_volume;
+}
+
 uvec4 piece_or_zeros(bool exists, Buffer source, uint index, uint lanes) {
     uvec4 bits = uvec4(0);
     if (exists) bits = load_piece(source, index, lanes * BYTES(IN));

@@ -7,6 +7,7 @@
 
 const int BY_ROWS = gl_CooperativeMatrixLayoutRowMajor, BY_COLUMNS = gl_CooperativeMatrixLayoutColumnMajor;
 
+const uint SIDE_PIECES = FRAGMENT / 8;
 const uint ACROSS = TILE_COLUMNS / OWN_COLUMNS;  // subgroups
 const uint FILTER_FRAGMENTS = OWN_FILTERS / FRAGMENT, COLUMN_FRAGMENTS = OWN_COLUMNS / FRAGMENT;
 const uint DY_ROW = FILTER_PIECES + 1,
@@ -27,15 +28,15 @@ void share_x(uint row, uint first_piece, uvec4 bits) {
 }
 
 void multiply(uint first_row) {
+    uint first_dy = first_row * DY_ROW + own_filter / 8, first_x = first_row * X_ROW + own_column / 8;
     UNROLLED(k, STEP / FRAGMENT) {
-        uint row = first_row + k * FRAGMENT;
         Fragment(Operand, A) filters[FILTER_FRAGMENTS];
         UNROLLED(i, FILTER_FRAGMENTS)
-            coopMatLoad(filters[i], shared_dy, row * DY_ROW + (own_filter + i * FRAGMENT) / 8, DY_ROW,
+            coopMatLoad(filters[i], shared_dy, first_dy + (k * DY_ROW * 8 + i) * SIDE_PIECES, DY_ROW,
                         BY_COLUMNS);
         UNROLLED(j, COLUMN_FRAGMENTS) {
             Fragment(Operand, B) columns;
-            coopMatLoad(columns, shared_x, row * X_ROW + (own_column + j * FRAGMENT) / 8, X_ROW, BY_ROWS);
+            coopMatLoad(columns, shared_x, first_x + (k * X_ROW * 8 + j) * SIDE_PIECES, X_ROW, BY_ROWS);
             UNROLLED(i, FILTER_FRAGMENTS) sums[i][j] = coopMatMulAdd(filters[i], columns, sums[i][j]);
         }
     }

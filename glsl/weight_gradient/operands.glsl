@@ -70,30 +70,32 @@ bool fetches(uint load, uint pieces) {
 
 uvec4 fetched_dy[PASSES][FILTER_LOADS], fetched_x[PASSES][COLUMN_LOADS];
 
-uvec4 gather(bool exists, uint x_pixel, uvec3 origin, uint column) {
-    return piece_or_zeros(exists && (PADDED == 0 || inside(origin + column_reaches[column])), x,
-                          x_pixel * (BUNDLES * BUNDLE_CHANNELS / RUN) + column_offsets[column], RUN);
+uvec4 gather(bool wanted, uint first_run, uvec3 origin, uint column) {
+    bool within = PADDED == 0 || is_in_input(origin + column_reaches[column]);
+    return piece_or_zeros(wanted && within, x, first_run + column_offsets[column], RUN);
 }
 
-void fetch_row(uint pass, uint pixel, bool exists) {
-    uint image = pixel;
-    uvec3 origin = window_origin(peel(image, OUTPUT_SIZE));
-    uint x_pixel = POINTWISE == 1 ? pixel : image * INPUT_PIXELS + input_pixel(origin);
-    UNROLLED(i, FILTER_LOADS) {
-        uint index = pixel * (BUNDLES * BUNDLE_FILTERS / LANES) + filter_offsets[i];
-        fetched_dy[pass][i] = piece_or_zeros(exists && fetches(i, FILTER_PIECES), dy, index, LANES);
+// What is fetched past the tile's end is never multiplied. Past the last pixel, it is zeros.
+void fetch(uint first_pixel) {
+    UNROLLED(pass, PASSES) {
+        uint pixel = min(first_pixel, (PIXELS - 1) / STEP * STEP) + pass * ROWS_AT_ONCE + fetched_row,
+             image = pixel;
+        bool whole_steps = PIXELS % STEP == 0, before_end = pixel < PIXELS,
+             exists = whole_steps || before_end;
+        uvec3 origin = window_origin(peel(image, OUTPUT_SIZE));
+        uint x_pixel = POINTWISE == 1 ? pixel : image * INPUT_PIXELS + input_pixel(origin);
+        uint first_piece = pixel * (BUNDLES * BUNDLE_FILTERS / LANES),
+             first_run = x_pixel * (BUNDLES * BUNDLE_CHANNELS / RUN);
+        UNROLLED(i, FILTER_LOADS) {
+            bool wanted = fetches(i, FILTER_PIECES) && exists;
+            fetched_dy[pass][i] = piece_or_zeros(wanted, dy, first_piece + filter_offsets[i], LANES);
+        }
+        UNROLLED(i, COLUMN_LOADS) {
+            bool wanted = fetches(i, COLUMN_PIECES) && exists;
+            fetched_x[pass][i] = gather(wanted, first_run, origin, i * RUNS);
+            if (RUNS == 2) fetched_x[pass][i].zw = gather(wanted, first_run, origin, (i + 1) * RUNS - 1).xy;
+        }
     }
-    UNROLLED(i, COLUMN_LOADS) {
-        bool wanted = exists && fetches(i, COLUMN_PIECES);
-        fetched_x[pass][i] = gather(wanted, x_pixel, origin, i * RUNS);
-        if (RUNS == 2) fetched_x[pass][i].zw = gather(wanted, x_pixel, origin, (i + 1) * RUNS - 1).xy;
-    }
-}
-
-void fetch(Tile tile, uint first_pixel) {
-    uint pixel = first_pixel + fetched_row;
-    UNROLLED(pass, PASSES)
-        fetch_row(pass, pixel + pass * ROWS_AT_ONCE, pixel + pass * ROWS_AT_ONCE < tile.end);
 }
 
 // Each kernel has two sides of shared memory, the second's rows after the first's. One is multiplied while
@@ -116,12 +118,12 @@ void share(uint first_row) {
 
 void sum_pixels(Tile tile) {
     choose_pieces(tile);
-    fetch(tile, tile.begin);
+    fetch(tile.begin);
     uint first_row = 0;
     ROLLED for (uint pixel = tile.begin; pixel < tile.end; pixel += STEP) {
         share(first_row);
         barrier();
-        fetch(tile, pixel + STEP);
+        fetch(pixel + STEP);
         multiply(first_row);
         first_row ^= STEP;
     }
