@@ -41,12 +41,12 @@ class Interpreter:
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
         self.routines: dict[int, Routine] = {}
-        self._kept: dict[int, Cell] = defaultdict(Cell)  # of phis, and of results that outlive their loop
-        self._outliving: dict[int, Cell] = defaultdict(Cell)
-        self._loops = Loops(machine, self._kept)
+        self._phis: dict[int, Cell] = defaultdict(Cell)
+        self._outliving: dict[int, Cell] = defaultdict(Cell)  # the results that outlive their loop
+        self._loops = Loops(machine, self._phis)
 
     def run_batch(self) -> None:
-        for cell in (*self._kept.values(), *self._outliving.values()):
+        for cell in (*self._phis.values(), *self._outliving.values()):
             cell.mask = None
         self._call(self._machine.code.entry)
 
@@ -102,7 +102,7 @@ class Interpreter:
                 )
         phis = {
             label: [
-                (self._kept[each.result], each.operands[2 * each.operands[1::2].index(block.label)])
+                (self._phis[each.result], each.operands[2 * each.operands[1::2].index(block.label)])
                 for each in routine.blocks[routine.positions[label]].instructions
                 if each.name == "OpPhi"
             ]
@@ -113,7 +113,7 @@ class Interpreter:
 
     def _step(self, instruction: Instruction) -> Step:
         if instruction.name == "OpPhi":
-            return self._recall(self._kept[instruction.result], instruction.result)
+            return self._recall(self._phis[instruction.result], instruction.result)
         if instruction.name == "OpFunctionCall":
             function, *arguments = instruction.operands
             return self._machine.assign(instruction, partial(self._call, function), arguments)
@@ -162,7 +162,7 @@ class Interpreter:
 
         def unreachable(active: Mask) -> Departures:
             sentence = f"{machine.batch.name(active.first)} reaches code that is declared unreachable"
-            machine.checks.report.add("undefined", Severity.ERROR, (terminator.site,), sentence.__str__)
+            machine.checks.report.add("undefined", Severity.ERROR, (terminator.site,), sentence)
             raise Stopped(sentence)
 
         cases = switch_cases(machine.code, terminator) if terminator.name == "OpSwitch" else []

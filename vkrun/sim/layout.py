@@ -23,7 +23,6 @@ ADDRESS = np.dtype(np.int64)
 class Storage(IntEnum):
     UNIFORM_CONSTANT = 0
     INPUT = 1
-    UNIFORM = 2
     WORKGROUP = 4
     PRIVATE = 6
     FUNCTION = 7

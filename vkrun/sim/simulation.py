@@ -66,7 +66,7 @@ class Simulation:
         except Unmodelled as error:
             self.stopped = f"the simulator cannot model {error}"
             sentence = f"{self.stopped}, so nothing from there on was checked"
-            self._run.checks.report.add("weak", Severity.WARNING, (error.site,), sentence.__str__)
+            self._run.checks.report.add("weak", Severity.WARNING, (error.site,), sentence)
         except Stopped as error:
             self.stopped, self.endless = str(error), isinstance(error, Endless)
 
@@ -84,7 +84,7 @@ class Simulation:
             pass
         except OutOfBudget as error:
             if self.finished == before:
-                run.checks.report.add("weak", Severity.WARNING, (error.site,), error.__str__)
+                run.checks.report.add("weak", Severity.WARNING, (error.site,), str(error))
         finally:
             if self._options.coverage:
                 self.lines.update(count_lines(launch.machine, launch.interpreter))

@@ -64,6 +64,11 @@ void continue_skips_the_increment() {
     y[i] = skipped;
 }
 
+void waits_for_an_input_to_change() {
+    y[i] = 0;
+    while (FAULT && x[i] > 0) y[i] += 1;  // error: undefined
+}
+
 void undefined_result_is_selected_away() {
     float root = sqrt(x[i]);
     uint share = 100 / t;

@@ -24,4 +24,4 @@ def check_convergence(report: Report, site: Site, mask: Mask, what: str, whole_w
             f"only {arrived[first]} of a {unit}'s {expected[first]} invocations reach this {what} together; "
             f"{batch.name(absent)} does not"
         )
-        report.add("barrier", Severity.ERROR, (site,), sentence.__str__, count=parted.size)
+        report.add("barrier", Severity.ERROR, (site,), sentence, count=parted.size)

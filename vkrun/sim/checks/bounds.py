@@ -46,7 +46,7 @@ class Bounds:
     def outside_variable(self, site: Site, use: Use, mask: Mask, name: Name) -> None:
         lane = mask.first
         sentence = f"{mask.batch.name(lane)} {use.value[0]} {name.at(lane)}, {_in_array(name.exceeded(lane))}"
-        self._report.add(_KIND, Severity.ERROR, (site,), sentence.__str__, subject=use.name, count=mask.count)
+        self._report.add(_KIND, Severity.ERROR, (site,), sentence, subject=use.name, count=mask.count)
 
     def outside_image(self, site: Site, mask: Mask, name: Name, sizes: tuple[int, ...]) -> Suspect:
         """Reading there is safe, so only the value is in doubt."""
@@ -66,13 +66,13 @@ class Bounds:
                 f"{mask.batch.name(misaligned.first)} moves a cooperative matrix whose start or stride is "
                 f"no multiple of {alignment} bytes"
             )
-            self._report.add(_KIND, Severity.ERROR, (site,), sentence.__str__, subject="alignment")
+            self._report.add(_KIND, Severity.ERROR, (site,), sentence, subject="alignment")
 
     def finish(self) -> None:
         for site, (sentence, count) in self._stray_reads.items():
             if (_KIND, site) not in self._doubts.used:
                 dropped = f"{sentence}; the value is dropped, but the read alone may fault"
-                self._report.add(_KIND, Severity.WARNING, (site,), dropped.__str__, count=count)
+                self._report.add(_KIND, Severity.WARNING, (site,), dropped, count=count)
 
     def _report_outside(self, access: Access, outside: Array, void: Array) -> None:
         lanes, site, space = access.mask.lanes[outside.any(axis=0)], access.site, access.memory.space
@@ -80,7 +80,7 @@ class Bounds:
         if access.use.writes or space is Space.SHARED:
             subject = f"{access.use.name} {access.memory.name}"
             self._report.add(
-                _KIND, Severity.ERROR, (site,), lambda: explain(lanes[0]), subject=subject, count=len(lanes)
+                _KIND, Severity.ERROR, (site,), explain(lanes[0]), subject=subject, count=len(lanes)
             )
             return
         sentence, count = self._stray_reads.get(site) or (explain(lanes[0]), 0)
@@ -100,7 +100,7 @@ class Bounds:
                 _KIND,
                 Severity.ERROR,
                 (access.site,),
-                sentence.__str__,
+                sentence,
                 subject="alignment",
                 count=misaligned.count,
             )
@@ -117,7 +117,7 @@ def _explainer(access: Access, outside: Array) -> Callable[[int], str]:
         elif memory.size:
             where = f"at byte {offsets[np.searchsorted(lanes, lane)]:,} of {memory.name}, which has {memory.size:,} bytes"
         else:
-            where = f"which lies in {memory.name}" + " of 0 bytes" * (memory.name != "no tensor")
+            where = "at an address that no tensor holds"
         return f"{batch.name(lane)} {verb} {name.at(lane)}, {where}"
 
     return explain

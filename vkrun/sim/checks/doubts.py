@@ -82,6 +82,4 @@ class Doubts:
             where = "".join(f" {refer(site, cause.site)}" for site in sites if site != cause.site)
             sentence = f"{cause.explain(lane)}, and the value {effect(first)}{where}"
             self.used.add((cause.kind, cause.site))
-            self._report.add(
-                cause.kind, Severity.ERROR, (cause.site, *sites), sentence.__str__, count=int(count)
-            )
+            self._report.add(cause.kind, Severity.ERROR, (cause.site, *sites), sentence, count=int(count))

@@ -112,20 +112,17 @@ class Races:
         first = np.unravel_index(clash.argmax(), clash.shape)
         stamp, lane = int(earlier[first]), int(np.broadcast_to(lanes, clash.shape)[first])
         site, batch = self._sites[(stamp >> TIME_SHIFT) - 1], access.mask.batch
-
-        def sentence() -> str:
-            if ((stamp & INVOCATION) - self.ordering.first) // batch.stride != lane // batch.stride:
-                lack = "and workgroups run in no order"
-            elif remedy := _REMEDIES.get(access.memory.space):
-                lack = f"with no {remedy} and barrier() between them"
-            else:
-                lack = "with no barrier between them"
-            return (
-                f"{batch.name(lane)} {access.use.value[0]} {access.name().at(lane)}, which "
-                f"{self.ordering.name(stamp)} {rival.value[1]} {refer(site, access.site)}, {lack}"
-                + ("; both write the same value" if severity is Severity.WARNING else "")
-            )
-
+        if ((stamp & INVOCATION) - self.ordering.first) // batch.stride != lane // batch.stride:
+            lack = "and workgroups run in no order"
+        elif remedy := _REMEDIES.get(access.memory.space):
+            lack = f"with no {remedy} and barrier() between them"
+        else:
+            lack = "with no barrier between them"
+        sentence = (
+            f"{batch.name(lane)} {access.use.value[0]} {access.name().at(lane)}, which "
+            f"{self.ordering.name(stamp)} {rival.value[1]} {refer(site, access.site)}, {lack}"
+            + ("; both write the same value" if severity is Severity.WARNING else "")
+        )
         count = int(clash.reshape(-1, clash.shape[-1]).any(axis=0).sum())
         self._report.add(
             "race", severity, (access.site, site), sentence, subject=access.memory.name, count=count

@@ -1,6 +1,5 @@
 """Findings in the words of a compiler, with their repeats folded."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,17 +24,17 @@ class Report:
         kind: str,
         severity: Severity,
         sites: tuple[Site, ...],
-        sentence: Callable[[], str],
+        sentence: str,
         *,
         subject: str = "",
         count: int = 1,
     ) -> None:
-        """The first site is the finding's own. The sentence is made only for the first of its repeats."""
+        """The first site is the finding's own. Of repeats, the first sentence is kept."""
         key = kind, severity, sites, subject
         if key in self._entries:
             self._entries[key].count += count
         else:
-            self._entries[key] = _Entry(sentence(), count)
+            self._entries[key] = _Entry(sentence, count)
 
     def findings(self) -> tuple[Finding, ...]:
         """The errors first."""

@@ -1,0 +1,189 @@
+"""The sanitizer as a case meets it: its options, its sampling, and what it cannot do."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from vkrun.cases.load import case_from_document
+from vkrun.core.errors import NoDeviceError
+from vkrun.core.executor import Outcome
+from vkrun.executors import open_executor, simulated_devices
+from vkrun.gpu.fragments import has_mma_order
+from vkrun.sim.budget import Budget
+from vkrun.sim.sampling import batches
+from vkrun.verdict import sanitize
+from vkrun.verdict.result import CheckOptions
+from vkrun.verdict.run import run_case
+
+SHADER = """#version 460
+#extension GL_KHR_shader_subgroup_basic : require
+#extension GL_EXT_control_flow_attributes : require
+#extension GL_ARB_shader_clock : require
+layout(local_size_x = 64) in;
+layout(constant_id = 0) const int MODE = 0;
+layout(binding = 0) readonly buffer A { float a[]; };
+layout(binding = 1) readonly buffer B { float b[]; };
+layout(binding = 2) buffer Y { float y[]; };
+shared float cell[64];
+shared uint flag;
+void main() {
+    uint i = gl_GlobalInvocationID.x, t = gl_LocalInvocationID.x;
+    y[i] = a[i] + b[i];
+    if (MODE == 1 && gl_WorkGroupID.x == gl_NumWorkGroups.x - 1)
+        cell[t / 2] = t;
+    if (MODE == 2)
+        for (uint n = 1; n >= 0; n--) y[i] += 0;
+    if (MODE == 3 && gl_SubgroupSize == 16) y[i] = -1;
+    if (MODE == 4 && clock2x32ARB().x == 1) cell[t] = 0;
+    if (MODE == 5) {
+        if (t == 0) flag = 0;
+        barrier();
+        if (t > 0) while (atomicAdd(flag, 0) == 0) {}
+        atomicAdd(flag, 1);
+    }
+    if (MODE == 6)
+        for (uint n = 1; n != 0; n += 2) y[i] += 0;
+}
+"""
+SOUND, RACE, ENDLESS, NOT_FOR_16, CLOCK, SPIN, OVERSHOOT = range(7)
+
+
+@pytest.fixture(scope="module")
+def make_case(tmp_path_factory):
+    file = tmp_path_factory.mktemp("sanitizer") / "add.comp"
+    file.write_text(SHADER)
+
+    def make(mode, size=128, **keys):
+        shader = {"file": str(file), "threads": [size], "constants": {"MODE": mode}, **keys}
+        inputs = {"a": {"shape": [size]}, "b": {"shape": [size]}}
+        return case_from_document({"name": "add", "op": "add", "inputs": inputs, "shader": shader})
+
+    return make
+
+
+@pytest.fixture(scope="module")
+def device():
+    """It answers rightly without running the shader, as a device that hides a fault would."""
+
+    class Obliging:
+        info, limits = (simulator := open_executor("sim:amd")).info, simulator.limits
+        runs = 0
+
+        def execute(self, plan, inputs):
+            self.runs += 1
+            return Outcome({"y": inputs["a"] + inputs["b"]}, [])
+
+    return Obliging()
+
+
+def summary(result):
+    return result.status, [(each.severity, each.kind, each.line) for each in result.findings]
+
+
+def test_a_sound_shader_is_wholly_sanitized(make_case, device):
+    result = run_case(make_case(SOUND), device)
+    assert (*summary(result), result.sanitized, result.sanitized_reason) == ("pass", [], "all", "")
+
+
+def test_an_error_fails_right_outputs_once_for_all_data(make_case, device):
+    assert summary(run_case(make_case(RACE), device)) == ("fail", [("error", "race", 16)])
+
+
+def test_never_says_that_it_checked_nothing(make_case, device):
+    result = run_case(make_case(RACE), device, options=CheckOptions(sanitize="never"))
+    assert (*summary(result), result.sanitized, result.sanitized_reason) == (
+        "pass",
+        [],
+        "none",
+        "--sanitize never",
+    )
+
+
+@pytest.mark.parametrize(
+    ("waiver", "status"),
+    [("race", "pass"), ("race:add.comp:16", "pass"), ("race:add.comp:15", "fail"), ("bounds", "fail")],
+)
+def test_allow_waives_a_kind_or_a_line(make_case, device, waiver, status):
+    assert run_case(make_case(RACE, allow=[waiver]), device).status == status
+
+
+def test_a_sample_has_the_last_workgroup_and_says_that_it_is_one(make_case, device, monkeypatch):
+    monkeypatch.setattr(sanitize, "_AUTO_SECONDS", 0.02)
+    result = run_case(make_case(RACE, size=1 << 19), device)
+    assert (*summary(result), result.sanitized) == ("fail", [("error", "race", 16)], "sample")
+    assert "of 8,192 workgroups ran" in result.sanitized_reason
+
+
+def test_an_endless_loop_never_reaches_the_device(make_case, device):
+    before, result = device.runs, run_case(make_case(ENDLESS), device)
+    assert summary(result) == ("fail", [("error", "undefined", 18)])
+    assert device.runs == before
+
+
+def test_a_loop_that_outlasts_the_budget_is_named(make_case, device, monkeypatch):
+    monkeypatch.setattr(sanitize, "_AUTO_SECONDS", 0.05)
+    result = run_case(make_case(OVERSHOOT), device)
+    assert (*summary(result), result.sanitized) == ("pass", [("warning", "weak", 28)], "none")
+
+
+def test_another_subgroup_size_is_a_warning_unless_the_case_rules_it_out(make_case, device):
+    result = run_case(make_case(NOT_FOR_16), device)
+    assert summary(result) == ("pass", [("warning", "subgroup", 19)])
+    assert result.findings[0].message.startswith("with subgroups of 16, the outputs are wrong")
+    assert run_case(make_case(NOT_FOR_16), device, options=CheckOptions(strict=True)).status == "fail"
+    assert summary(run_case(make_case(NOT_FOR_16, subgroup_sizes=[32, 64]), device)) == ("pass", [])
+
+
+@pytest.mark.parametrize(
+    ("mode", "line", "words"), [(CLOCK, 20, "OpReadClockKHR"), (SPIN, 24, "waits for another")]
+)
+def test_what_cannot_be_modelled_is_never_a_plain_pass(make_case, device, mode, line, words):
+    result = run_case(make_case(mode), device)
+    assert (*summary(result), result.sanitized) == ("pass", [("warning", "weak", line)], "none")
+    assert words in result.findings[0].message
+    alone = run_case(make_case(mode), open_executor("sim:amd"))
+    assert alone.status == "skip"
+    assert words in alone.message
+
+
+def test_coverage_counts_invocations_and_shows_lines_that_never_ran(make_case, device):
+    options = CheckOptions(coverage=True)
+    (lines,) = run_case(make_case(RACE, allow=["race"]), device, options=options).coverage.values()
+    assert (lines[14], lines[16], lines[18], lines[23]) == (2 * 128, 2 * 64, 0, 0)  # on two sets of data
+    assert not {1, 5, 10, 26} & lines.keys()
+
+
+def test_a_simulated_device_finds_a_fault_once(make_case):
+    assert summary(run_case(make_case(RACE), open_executor("sim:amd"))) == ("fail", [("error", "race", 16)])
+
+
+@pytest.mark.parametrize(("mode", "extent"), [("auto", "none"), ("always", "all")])
+def test_built_in_kernels_are_sanitized_only_on_request(device, mode, extent):
+    case = case_from_document(
+        {"name": "add", "op": "add", "inputs": {"a": {"shape": [9]}, "b": {"shape": [9]}}}
+    )
+    assert run_case(case, device, options=CheckOptions(sanitize=mode)).sanitized == extent
+
+
+@pytest.mark.parametrize(
+    ("grid", "stride"), list(itertools.product([(1, 1, 1), (7, 5, 3), (1000, 1, 1)], [1, 64, 1024]))
+)
+def test_an_ample_budget_runs_each_workgroup_once(grid, stride):
+    budget, ran = Budget(1e6), []
+    for batch in batches(grid, stride, 16, budget, budget.left):
+        budget.charge_access(1)
+        ran += batch.tolist()
+    assert sorted(ran) == list(range(np.prod(grid)))
+
+
+def test_the_profiles():
+    names = "adreno amd apple intel mali minimum nvidia"
+    assert [each.name for each in simulated_devices()] == [f"sim:{name}" for name in names.split()]
+    with pytest.raises(NoDeviceError, match="did you mean 'sim:nvidia'"):
+        open_executor("sim:nvidea")
+
+
+def test_only_nvidia_deals_fragments_in_the_order_of_mma():
+    assert has_mma_order(open_executor("sim:nvidia"))
+    assert not has_mma_order(open_executor("sim:amd"))
