@@ -28,4 +28,4 @@ def test_the_tutorial(tmp_path):
             pattern = re.sub("[1-3]", "[1-3]", pattern)
         assert re.fullmatch(pattern, done.stdout, re.DOTALL), f"{line}\n{done.stdout}{done.stderr}"
         statuses.append(done.returncode)
-    assert statuses == [0, 0, 1, 0, 1, 0, 0, 0]
+    assert statuses == [0, 0, 1, 0, 1, 0, 0, 0, 1, 0, 0]

@@ -1,4 +1,4 @@
-"""Faults, each beside its mended form, and right code that looks wrong. patterns/common.glsl has the rules."""
+"""Faults, with their mended forms, and right code that looks wrong. patterns/common.glsl has the rules."""
 
 import re
 from pathlib import Path
@@ -81,7 +81,8 @@ def test_right_code_has_no_finding(findings, name):
         ),
         (
             "stray_read_is_stored",
-            "invocation 63 of workgroup 3 reads x[256], at byte 1,024 of x, which has 1,024 bytes, and the value reaches the output y[255]",
+            "invocation 63 of workgroup 3 reads x[256], at byte 1,024 of x, which has 1,024 bytes, "
+            "and the value reaches the output y[255]",
         ),
         (
             "shift_by_the_width",

@@ -40,7 +40,7 @@ class Port:
             return tuple(
                 self.machine.for_each(self.resolve(pointer), lambda to: self.read(to, dtype, within))
             )
-        if pointer.offset.ndim == 0 and (same := _same_for_all(pointer, dtype, within)):
+        if pointer.offset.ndim == 0 and (same := self._same_for_all(pointer, dtype, within)):
             return same
         access = self.locate(pointer, dtype, within)
         data = access.memory.bytes.view(dtype)[access.cells]
@@ -120,6 +120,19 @@ class Port:
             return tuple(widen(data))
         return tuple(map(doubted, widen(data), *map(widen, doubts)))
 
+    def _same_for_all(self, pointer: Pointer, dtype: np.dtype, within: Array) -> tuple[Scalar, ...]:
+        """The short way to a push constant or a uniform; nothing if any check may have something to say."""
+        memory = pointer.memory
+        if memory is None or not memory.constant or memory.known is not None or within.shape[1] > 1:
+            return ()
+        if pointer.stray is not np.False_ or pointer.void is not np.False_:
+            return ()
+        offsets = [int(pointer.offset) + offset for offset in within[:, 0].tolist()]
+        if offsets[0] % self.alignment or min(offsets) < 0 or max(offsets) > memory.limit(dtype.itemsize):
+            return ()
+        cells = memory.bytes.view(dtype)
+        return tuple(cells[offset // dtype.itemsize] for offset in offsets)
+
 
 def distinct(numbers: Scalar, mask: Mask) -> list[tuple[Mask, int]]:
     """Each number that the lanes hold, with those that hold it."""
@@ -129,18 +142,3 @@ def distinct(numbers: Scalar, mask: Mask) -> list[tuple[Mask, int]]:
     if held.min() == held.max():
         return [(mask, int(held[0]))]
     return [(mask.where(numbers == number), int(number)) for number in np.unique(held)]
-
-
-def _same_for_all(pointer: Pointer, dtype: np.dtype, within: Array) -> tuple[Scalar, ...]:
-    """The short way to a push constant or a uniform; nothing if any check may have something to say."""
-    memory = pointer.memory
-    if memory is None or not memory.constant or memory.known is not None or within.shape[1] > 1:
-        return ()
-    if pointer.stray is not np.False_ or pointer.void is not np.False_:
-        return ()
-    offsets = [int(pointer.offset) + offset for offset in within[:, 0].tolist()]
-    span = dtype.itemsize * len(offsets)
-    if offsets[0] % span or min(offsets) < 0 or max(offsets) > memory.limit(dtype.itemsize):
-        return ()
-    cells = memory.bytes.view(dtype)
-    return tuple(cells[offset // dtype.itemsize] for offset in offsets)

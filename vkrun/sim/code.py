@@ -3,6 +3,7 @@
 import struct
 import tomllib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import chain
@@ -49,6 +50,15 @@ class Unmodelled(Exception):
     def __init__(self, instruction: Instruction, detail: str = "") -> None:
         super().__init__(f"{instruction.name} {detail}".strip())
         self.site = instruction.site
+
+
+@contextmanager
+def modelling(instruction: Instruction) -> Iterator[None]:
+    """An instruction that is used in a way its handler did not foresee is a finding, not a crash."""
+    try:
+        yield
+    except (ArithmeticError, AttributeError, LookupError, MemoryError, TypeError, ValueError) as error:
+        raise Unmodelled(instruction, f"as it is used here ({error!r})") from error
 
 
 @dataclass(eq=False)

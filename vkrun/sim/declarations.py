@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from vkrun.sim.code import OPCODE_NAMES, Instruction
+from vkrun.sim.code import OPCODE_NAMES, Instruction, modelling
 from vkrun.sim.interpreter import compile_instruction
 from vkrun.sim.machine import Machine
 from vkrun.sim.values import Value
@@ -15,25 +15,25 @@ _LITERALS = ("OpConstant", "OpConstantTrue", "OpConstantFalse", "OpConstantNull"
 
 def declare(machine: Machine, constants: dict[int, bytes]) -> list[Instruction]:
     """Returns the global variables, which are not yet given any memory."""
-    variables = []
     for instruction in machine.code.declarations:
-        name = instruction.name.replace("OpSpec", "Op")
-        if name.startswith("OpType"):
-            machine.types.declare(instruction)
-        elif name == "OpVariable":
-            variables.append(instruction)
-        elif name in _LITERALS:
-            given = constants.get(
-                machine.code.binary.decorations[instruction.result].get(Decoration.SPEC_ID, -1)
-            )
-            machine.values[instruction.result] = _literal(machine, instruction, given)
-        elif name == "OpConstantOp":
-            opcode, operands = instruction.operands[0], instruction.operands[1:]
-            compile_instruction(machine, replace(instruction, name=OPCODE_NAMES[opcode], operands=operands))()
-        elif name != "OpDecorationGroup":
-            name = name.replace("OpConstantComposite", "OpCompositeConstruct")
-            compile_instruction(machine, replace(instruction, name=name))()
-    return variables
+        with modelling(instruction):
+            _declare(machine, instruction, constants)
+    return [each for each in machine.code.declarations if each.name == "OpVariable"]
+
+
+def _declare(machine: Machine, instruction: Instruction, constants: dict[int, bytes]) -> None:
+    name = instruction.name.replace("OpSpec", "Op")
+    if name.startswith("OpType"):
+        machine.types.declare(instruction)
+    elif name in _LITERALS:
+        number = machine.code.binary.decorations[instruction.result].get(Decoration.SPEC_ID, -1)
+        machine.values[instruction.result] = _literal(machine, instruction, constants.get(number))
+    elif name == "OpConstantOp":
+        opcode, operands = instruction.operands[0], instruction.operands[1:]
+        compile_instruction(machine, replace(instruction, name=OPCODE_NAMES[opcode], operands=operands))()
+    elif name != "OpVariable":
+        name = name.replace("OpConstantComposite", "OpCompositeConstruct")
+        compile_instruction(machine, replace(instruction, name=name))()
 
 
 def _literal(machine: Machine, instruction: Instruction, given: bytes | None) -> Value:

@@ -34,7 +34,7 @@ def switch_cases(code: Code, switch: Instruction) -> list[tuple[int, int]]:
 
 @lru_cache(4096)
 def ordered_blocks(code: Code, function: Function) -> list[Block]:
-    """Each construct is a run of blocks: a loop's body, then its continue target, and then its merge block."""
+    """Each construct is a run of blocks: a loop's body, its continue target, and then its merge block."""
     by_label = {label: _block(code, label, body) for label, body in function.blocks.items()}
     blocks = _postorder(by_label)[::-1]
     positions = {block.label: position for position, block in enumerate(blocks)}

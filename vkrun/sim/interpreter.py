@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from vkrun.core.findings import Severity
-from vkrun.sim.checks.doubts import Blinded
 from vkrun.sim.checks.loops import Loops, Stopped
-from vkrun.sim.code import Instruction, Unmodelled
+from vkrun.sim.code import Instruction, Unmodelled, modelling
 from vkrun.sim.flow import Block, ordered_blocks, switch_cases
 from vkrun.sim.instructions import HANDLERS
 from vkrun.sim.lanes import Mask
@@ -74,10 +73,9 @@ class Interpreter:
             try:
                 for step in block.steps:
                     step()
-            except (Stopped, Blinded, Unmodelled):
-                raise
-            except Exception as error:  # an instruction used in a way that its handler did not foresee
-                raise Unmodelled(block.steps[step], f"as it is used here ({error!r})") from error
+            except Exception:  # entering a context for each step would be slow
+                with modelling(block.steps[step]):
+                    raise
             block.runs += active.count
             previous, executed = position, executed + len(block.steps) + 2
             for label, lanes in block.leave(active):
@@ -182,4 +180,5 @@ class Interpreter:
 def compile_instruction(machine: Machine, instruction: Instruction) -> Step:
     if instruction.name not in HANDLERS:
         raise Unmodelled(instruction)
-    return HANDLERS[instruction.name](machine, instruction)
+    with modelling(instruction):
+        return HANDLERS[instruction.name](machine, instruction)

@@ -91,10 +91,11 @@ def coordinates(numbers: Array, sizes: Grid) -> tuple[Array, ...]:
 
 
 def name_invocation(workgroup: int, local_index: int, batch: Batch) -> str:
-    return f"invocation {name_point(local_index, batch.local_size)} of workgroup {name_point(workgroup, batch.grid)}"
+    invocation = _name_point(local_index, batch.local_size)
+    return f"invocation {invocation} of workgroup {_name_point(workgroup, batch.grid)}"
 
 
-def name_point(number: int, sizes: Grid) -> str:
+def _name_point(number: int, sizes: Grid) -> str:
     """As "5" on a line, and as "(1, 2, 0)" otherwise."""
     point = tuple(map(int, coordinates(np.asarray(number), sizes)))
     return str(point[0] if sizes[1:] == (1, 1) else point)

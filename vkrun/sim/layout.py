@@ -91,7 +91,7 @@ class Type:
 
     @cached_property
     def runs(self) -> list[tuple[np.dtype, list[int], Array]]:
-        """The leaves of each NumPy type, which move in one access: their positions, and a column of offsets."""
+        """The leaves of one NumPy type move in one access: their positions, and a column of offsets."""
         positions = defaultdict(list)
         for position, (_, leaf) in enumerate(self.leaves):
             positions[leaf.dtype].append(position)

@@ -20,6 +20,7 @@ from vkrun.verdict.samples import Sample
 
 _AUTO_SECONDS = 1.5  # of estimated work, for a whole case
 _CHEAP_SECONDS = 0.1  # after so little, `auto` checks the next set of data too
+_BUILT_IN = "a built-in kernel is sanitized only under --sanitize always"
 
 
 class Sanitizer:
@@ -31,15 +32,12 @@ class Sanitizer:
         self._findings: list[Finding] = []
         self._lines: Counter[tuple[str, int]] = Counter()
         self._spent: float | None = None  # None until it has run
-        self._extent, self._reason = "none", ""
-        if isinstance(executor, Simulator):
-            self._extent = "all"
-        elif options.sanitize == "never":
-            self._reason = "--sanitize never"
-        elif options.sanitize == "auto" and not case.shader:
-            self._reason = "a built-in kernel is sanitized only under --sanitize always"
-        self._wanted = not self._reason and options.sanitize != "never"
-        self._wanted &= bool(case.shader) or self._extent == "none"
+        self._simulated = isinstance(executor, Simulator)  # then the device itself checks every workgroup
+        self._extent, self._reason = "all" if self._simulated else "none", ""
+        self._wanted = options.sanitize != "never" and case.shader is not None
+        self._wanted |= options.sanitize == "always" and not self._simulated
+        if not self._wanted and not self._simulated:
+            self._reason = "--sanitize never" if options.sanitize == "never" else _BUILT_IN
 
     def check(self, sample: Sample) -> str | None:
         """Why the device must not run the Plan, if it must not."""
@@ -73,7 +71,8 @@ class Sanitizer:
 
     def _simulate(self, inputs: Mapping[str, Array], size: int, share: float, coverage: bool) -> Simulation:
         spent = self._spent or 0
-        budget = Budget() if self._options.sanitize == "always" else Budget((_AUTO_SECONDS - spent) * share)
+        unlimited = self._simulated or self._options.sanitize == "always"
+        budget = Budget() if unlimited else Budget((_AUTO_SECONDS - spent) * share)
         simulation = Simulation(self._plan, inputs, self._executor.limits, Options(size, budget, coverage))
         self._spent = spent + budget.spent
         return simulation

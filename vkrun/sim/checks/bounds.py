@@ -115,7 +115,8 @@ def _explainer(access: Access, outside: Array) -> Callable[[int], str]:
         if length := name.exceeded(lane):
             where = _in_array(length)
         elif memory.size:
-            where = f"at byte {offsets[np.searchsorted(lanes, lane)]:,} of {memory.name}, which has {memory.size:,} bytes"
+            offset = offsets[np.searchsorted(lanes, lane)]
+            where = f"at byte {offset:,} of {memory.name}, which has {memory.size:,} bytes"
         else:
             where = "at an address that no tensor holds"
         return f"{batch.name(lane)} {verb} {name.at(lane)}, {where}"

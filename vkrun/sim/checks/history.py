@@ -8,6 +8,7 @@ from vkrun.sim.checks.ordering import INVOCATION, Ordering
 from vkrun.sim.memory import Memory
 
 _MOST_WAITING_CELLS = 1 << 21
+_ACCESS_CELLS = 1024  # what entering an access costs, however small it is
 
 
 class History:
@@ -47,7 +48,7 @@ class History:
     def remember(self, use: Use, cells: Array, itemsize: int, stamps: Array) -> None:
         self.uses.add(use)
         self._waiting[use].append((cells, itemsize, stamps))
-        self._waiting_cells += cells.size + 64
+        self._waiting_cells += cells.size + _ACCESS_CELLS
         if self._waiting_cells > _MOST_WAITING_CELLS:
             for each in self.uses:
                 self.tables(each)

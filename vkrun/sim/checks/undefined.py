@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from vkrun.sim.checks.doubts import Doubts
 from vkrun.sim.code import Site
 from vkrun.sim.lanes import Mask
@@ -20,5 +22,13 @@ def mark_undefined(
         shown = (str(operand[lane] if operand.ndim else operand) for operand in operands)
         return f"{batch.name(lane)} {action.format(*shown)}, which has no defined result"
 
-    mark = spoiled(mask.flags, mask.flags, doubts.cause("undefined", site, mask, explain))
+    flags: Scalar
+    if mask.count == batch.everyone.count and not any(operand.ndim for operand in operands):
+        flags, origin = (
+            np.True_,
+            doubts.common_cause("undefined", site, explain),
+        )  # a constant outlives its batch
+    else:
+        flags, origin = mask.flags, doubts.cause("undefined", site, mask, explain)
+    mark = spoiled(flags, flags, origin)
     return each_scalar(lambda scalar: inherit(scalar, [mark]), result)
