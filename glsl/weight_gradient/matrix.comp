@@ -13,7 +13,7 @@ const uint FILTER_FRAGMENTS = OWN_FILTERS / FRAGMENT, COLUMN_FRAGMENTS = OWN_COL
 const uint DY_ROW = FILTER_PIECES + 1,
            X_ROW = COLUMN_PIECES + 1;  // the spare piece spreads rows over the banks
 
-shared uvec4 shared_dy[2 * STEP * DY_ROW], shared_x[2 * STEP * X_ROW];
+shared uvec4 shared_dy[SIDES * STEP * DY_ROW], shared_x[SIDES * STEP * X_ROW];
 
 uint own_filter = gl_SubgroupID / ACROSS * OWN_FILTERS, own_column = gl_SubgroupID % ACROSS * OWN_COLUMNS;
 

@@ -2,8 +2,8 @@
 // The product on matrix units whose order of elements is known, 64 filters by 64 columns to a subgroup.
 //
 // A fragment wants neighbouring pixels, and memory has neighbouring channels. So invocation 4 * g + t reads
-// piece g of four pixels, and deals its eight channels to four fragments, two to each. conv/mma.glsl
-// describes the order.
+// piece g of four pixels, and deals its eight channels to four fragments, two to each.
+// conv/patch_fragments.glsl describes the order.
 
 #include "common/prelude.glsl"
 #include "weight_gradient/fragments.glsl"
@@ -11,7 +11,7 @@
 
 const uint ACROSS = TILE_COLUMNS / 64;  // subgroups
 
-shared uvec4 shared_dy[2 * STEP * FILTER_PIECES], shared_x[2 * STEP * COLUMN_PIECES];
+shared uvec4 shared_dy[SIDES * STEP * FILTER_PIECES], shared_x[SIDES * STEP * COLUMN_PIECES];
 
 uint g = gl_SubgroupInvocationID / 4, t = gl_SubgroupInvocationID % 4;
 uint own_filter = gl_SubgroupID / ACROSS * 64, own_column = gl_SubgroupID % ACROSS * 64;

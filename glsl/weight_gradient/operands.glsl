@@ -19,6 +19,8 @@ layout(constant_id = 75) const uint ROW_THREADS = 8;  // how many invocations fe
 layout(constant_id = 76) const uint RUN =
     4;  // channels of x that are fetched together: a piece, or half of one
 
+layout(constant_id = 77) const uint SIDES = 2;
+
 const uint RUNS = LANES / RUN;
 const uint FILTER_PIECES = TILE_FILTERS / LANES, COLUMN_PIECES = TILE_COLUMNS / LANES;
 const uint FILTER_LOADS = (FILTER_PIECES + ROW_THREADS - 1) / ROW_THREADS;
@@ -98,8 +100,9 @@ void fetch(uint first_pixel) {
     }
 }
 
-// Each kernel has two sides of shared memory, the second's rows after the first's. One is multiplied while
-// the next step goes into the other. The invocation's piece is `fetched_piece` after `first_piece`.
+// Shared memory has STEP rows for each side. With two sides, one is multiplied while the next step goes into
+// the other; with one, more workgroups fit a core. The invocation's piece is `fetched_piece` after
+// `first_piece`.
 void share_dy(uint row, uint first_piece, uvec4 bits);
 void share_x(uint row, uint first_piece, uvec4 bits);
 void multiply(uint first_row);
@@ -125,6 +128,7 @@ void sum_pixels(Tile tile) {
         barrier();
         fetch(pixel + STEP);
         multiply(first_row);
-        first_row ^= STEP;
+        if (SIDES == 1) barrier();
+        first_row = (first_row + STEP) % (SIDES * STEP);
     }
 }

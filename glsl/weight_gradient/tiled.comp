@@ -6,7 +6,7 @@
 
 const uint ACROSS = TILE_COLUMNS / OWN_COLUMNS, DOWN = TILE_FILTERS / OWN_FILTERS;  // invocations
 
-shared vec4 shared_dy[2 * STEP * FILTER_PIECES], shared_x[2 * STEP * COLUMN_PIECES];
+shared vec4 shared_dy[SIDES * STEP * FILTER_PIECES], shared_x[SIDES * STEP * COLUMN_PIECES];
 
 // Neighbours share a row or a column of the tile, so that one read of shared memory serves both.
 uint across = gl_LocalInvocationID.x / 2 % ACROSS;

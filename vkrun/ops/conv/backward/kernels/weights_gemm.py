@@ -29,6 +29,7 @@ class Tile:
     step: int
     resident: int  # workgroups that keep one core busy
     rate: float  # multiply-adds a nanosecond, of such a core
+    sides: int = 1  # of shared memory
 
     @property
     def owners(self) -> int:
@@ -56,14 +57,17 @@ class Multiplier:
             "OWN_COLUMNS": tile.own_columns,
             "STEP": tile.step,
         }
-        return {name: size * side // _FULL_FRAGMENT for name, size in sizes.items()} | {"SPLITS": splits}
+        return {name: size * side // _FULL_FRAGMENT for name, size in sizes.items()} | {
+            "SIDES": tile.sides,
+            "SPLITS": splits,
+        }
 
 
 _TILED = Multiplier(
     "tiled",
     (
-        Tile(128, 64, 8, 8, step=8, resident=3, rate=180),
-        Tile(64, 128, 8, 8, step=8, resident=3, rate=180),
+        Tile(128, 64, 8, 8, step=8, resident=3, rate=180, sides=2),
+        Tile(64, 128, 8, 8, step=8, resident=3, rate=180, sides=2),
         Tile(64, 64, 4, 8, step=16, resident=4, rate=140),
         Tile(32, 64, 4, 4, step=16, resident=5, rate=110),
     ),
@@ -111,10 +115,10 @@ def _shape(multiplier: Multiplier, gradient: WeightGradient) -> GemmShape:
 
 def _fits(multiplier: Multiplier, tile: Tile, limits: Limits) -> bool:
     threads, sums = tile.owners, tile.own_filters * tile.own_columns
-    shared = 2 * tile.step * (tile.filters + tile.columns) * 4
+    shared = tile.sides * tile.step * (tile.filters + tile.columns) * 4
     if multiplier.on_matrix_units:
         threads, sums = threads * limits.subgroup_size, sums // limits.subgroup_size
-        shared = 2 * tile.step * (tile.filters + tile.columns + 16) * 2
+        shared = tile.sides * tile.step * (tile.filters + tile.columns + 16) * 2
     return limits.cpu or (
         shared <= limits.shared_bytes and threads <= limits.invocations and 1.5 * sums <= limits.registers
     )
