@@ -2,9 +2,22 @@
 // The product on the matrix units: 16-bit operands, float32 sums.
 
 #include "common/prelude.glsl"
-#include "weight_gradient/fragments.glsl"
 #include "weight_gradient/operands.glsl"
 
+#extension GL_KHR_cooperative_matrix : require
+#extension GL_KHR_memory_scope_semantics : require
+#extension GL_KHR_shader_subgroup_basic : require
+
+#if IN == BFLOAT16
+#extension GL_EXT_bfloat16 : require
+#define Operand bfloat16_t
+#else
+#define Operand float16_t
+#endif
+
+layout(constant_id = 68) const uint FRAGMENT = 16;
+
+#define Fragment(Element, use) coopmat<Element, gl_ScopeSubgroup, FRAGMENT, FRAGMENT, gl_MatrixUse##use>
 const int BY_ROWS = gl_CooperativeMatrixLayoutRowMajor, BY_COLUMNS = gl_CooperativeMatrixLayoutColumnMajor;
 
 const uint SIDE_PIECES = FRAGMENT / 8;
@@ -19,13 +32,9 @@ uint own_filter = gl_SubgroupID / ACROSS * OWN_FILTERS, own_column = gl_Subgroup
 
 Fragment(float, Accumulator) sums[FILTER_FRAGMENTS][COLUMN_FRAGMENTS];
 
-void share_dy(uint row, uint first_piece, uvec4 bits) {
-    shared_dy[row * DY_ROW + first_piece + fetched_piece] = bits;
-}
+void share_dy(uint row, uint piece, uvec4 bits) { shared_dy[row * DY_ROW + piece] = bits; }
 
-void share_x(uint row, uint first_piece, uvec4 bits) {
-    shared_x[row * X_ROW + first_piece + fetched_piece] = bits;
-}
+void share_x(uint row, uint piece, uvec4 bits) { shared_x[row * X_ROW + piece] = bits; }
 
 void multiply(uint first_row) {
     uint first_dy = first_row * DY_ROW + own_filter / 8, first_x = first_row * X_ROW + own_column / 8;

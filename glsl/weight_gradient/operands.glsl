@@ -101,20 +101,20 @@ void fetch(uint first_pixel) {
 }
 
 // Shared memory has STEP rows for each side. With two sides, one is multiplied while the next step goes into
-// the other; with one, more workgroups fit a core. The invocation's piece is `fetched_piece` after
-// `first_piece`.
-void share_dy(uint row, uint first_piece, uvec4 bits);
-void share_x(uint row, uint first_piece, uvec4 bits);
+// the other; with one, more workgroups fit a core.
+void share_dy(uint row, uint piece, uvec4 bits);
+void share_x(uint row, uint piece, uvec4 bits);
 void multiply(uint first_row);
 
 void share(uint first_row) {
     UNROLLED(pass, PASSES) {
         uint row = first_row + pass * ROWS_AT_ONCE + fetched_row;
         UNROLLED(i, FILTER_LOADS) {
-            if (fetches(i, FILTER_PIECES)) share_dy(row, i * ROW_THREADS, fetched_dy[pass][i]);
+            if (fetches(i, FILTER_PIECES))
+                share_dy(row, i * ROW_THREADS + fetched_piece, fetched_dy[pass][i]);
         }
         UNROLLED(i, COLUMN_LOADS) {
-            if (fetches(i, COLUMN_PIECES)) share_x(row, i * ROW_THREADS, fetched_x[pass][i]);
+            if (fetches(i, COLUMN_PIECES)) share_x(row, i * ROW_THREADS + fetched_piece, fetched_x[pass][i]);
         }
     }
 }

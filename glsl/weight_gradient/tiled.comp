@@ -16,13 +16,9 @@ vec4 sums[OWN_FILTERS][OWN_COLUMNS / 4];
 
 vec4 as_quad(uvec4 bits) { return vec4(unpack(bits, 0), unpack(bits, 1), unpack(bits, 2), unpack(bits, 3)); }
 
-void share_dy(uint row, uint first_piece, uvec4 bits) {
-    shared_dy[row * FILTER_PIECES + first_piece + fetched_piece] = as_quad(bits);
-}
+void share_dy(uint row, uint piece, uvec4 bits) { shared_dy[row * FILTER_PIECES + piece] = as_quad(bits); }
 
-void share_x(uint row, uint first_piece, uvec4 bits) {
-    shared_x[row * COLUMN_PIECES + first_piece + fetched_piece] = as_quad(bits);
-}
+void share_x(uint row, uint piece, uvec4 bits) { shared_x[row * COLUMN_PIECES + piece] = as_quad(bits); }
 
 // To and fro over the columns, so that each product shares a register with the one before.
 void multiply(uint first_row) {

@@ -54,8 +54,8 @@ def test_each_tile_of_the_weight_gradient(multiplier, tile):
 @pytest.mark.parametrize(
     ("device", "dtype", "attrs", "kernel"),
     [
-        ("nvidia", "bfloat16", {"groups": 4}, "mma"),
-        ("nvidia", "float32", {"math": "half", "channels": 3}, "mma"),
+        ("nvidia", "bfloat16", {"groups": 4}, "matrix"),
+        ("nvidia", "float32", {"math": "half", "channels": 3}, "matrix"),
         ("amd", "float16", {}, "matrix"),
         ("minimum", "float32", {}, "tiled"),
         ("nvidia", "float16", {"groups": 24, "filters": 24, "window": 3, "dilation": [1, 2]}, "direct"),

@@ -75,7 +75,7 @@ def _choose(problem: BackwardPool, limits: Limits) -> Numbers:
     _, height, width = _axes(problem)
     lanes = lanes_in(problem.forward, interleaved(problem), most=8)
     cells = problem.outputs[problem.target].size
-    schedule = {"LANES": lanes, "ROWS": _side(height, 2 if lanes > 1 else 4), "COLUMNS": _side(width, 2)}
+    schedule = {"LANES": lanes, "ROWS": _side(height, 2 if lanes > 4 else 4), "COLUMNS": _side(width, 2)}
     if limits.cpu:  # each patch would be a pipeline to compile
         return schedule | {"ROWS": 2, "COLUMNS": 2}
     if cells // math.prod(schedule.values()) < limits.cores * _INVOCATIONS_PER_CORE:

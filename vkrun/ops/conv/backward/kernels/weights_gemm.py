@@ -66,38 +66,30 @@ class Multiplier:
 _TILED = Multiplier(
     "tiled",
     (
-        Tile(128, 64, 8, 8, step=8, resident=3, rate=180, sides=2),
-        Tile(64, 128, 8, 8, step=8, resident=3, rate=180, sides=2),
-        Tile(64, 64, 4, 8, step=16, resident=4, rate=140),
-        Tile(32, 64, 4, 4, step=16, resident=5, rate=110),
+        Tile(128, 128, 8, 16, step=8, resident=2, rate=185, sides=2),
+        Tile(64, 192, 8, 12, step=8, resident=2, rate=184, sides=2),
+        Tile(128, 64, 8, 8, step=8, resident=3, rate=158, sides=2),
+        Tile(64, 128, 8, 8, step=8, resident=3, rate=158, sides=2),
+        Tile(32, 96, 4, 12, step=8, resident=6, rate=148, sides=2),
+        Tile(32, 64, 4, 4, step=16, resident=4, rate=130, sides=2),
     ),
     lanes=4,
 )
 _MATRIX = Multiplier(
     "matrix",
     (
+        Tile(128, 192, 64, 48, step=32, resident=1, rate=1200, sides=2),
         Tile(128, 128, 64, 64, step=32, resident=2, rate=1200),
         Tile(64, 192, 64, 48, step=32, resident=2, rate=1000),
-        Tile(128, 64, 64, 32, step=32, resident=3, rate=800),
-        Tile(64, 128, 32, 64, step=32, resident=3, rate=800),
-        Tile(64, 64, 32, 32, step=32, resident=4, rate=600),
-        Tile(32, 128, 32, 32, step=32, resident=4, rate=500),
+        Tile(64, 256, 64, 64, step=32, resident=2, rate=1000),
+        Tile(256, 64, 64, 64, step=32, resident=2, rate=1000),
+        Tile(32, 320, 32, 80, step=32, resident=2, rate=500),
+        Tile(64, 64, 32, 32, step=32, resident=4, rate=500),
     ),
     lanes=8,
     on_matrix_units=True,
 )
-_MMA = Multiplier(
-    "mma",
-    (
-        Tile(128, 128, 64, 64, step=32, resident=2, rate=1200),
-        Tile(64, 256, 64, 64, step=32, resident=2, rate=1100),
-        Tile(256, 64, 64, 64, step=32, resident=2, rate=1100),
-        Tile(64, 128, 64, 64, step=16, resident=4, rate=900),
-    ),
-    lanes=8,
-    on_matrix_units=True,
-)
-MULTIPLIERS = (_MMA, _MATRIX, _TILED)
+MULTIPLIERS = (_MATRIX, _TILED)
 
 
 def _bundle_groups(gradient: WeightGradient) -> int:
@@ -152,10 +144,6 @@ def _choose(multiplier: Multiplier, gradient: WeightGradient, limits: Limits) ->
             MatrixShape(side, side, side, dtype, "float32") in limits.matrix_shapes,
             f"needs VK_KHR_cooperative_matrix for {dtype}, which the device lacks",
         )
-    require(
-        multiplier is not _MMA or limits.mma_order,
-        "needs matrices in the order of NVIDIA's, which the device lacks",
-    )
     shape = _shape(multiplier, gradient)
     options = list(_options(multiplier, shape, limits))
     require(options, "has no tile that fits this device")
