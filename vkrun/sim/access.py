@@ -16,6 +16,8 @@ from vkrun.sim.naming import Path
 from vkrun.sim.values import Choice, Pointer, Scalar, Suspect, as_suspect, bits_type, data_of, doubted
 
 _NOWHERE = Memory("no tensor", 0)
+# Of a cell that may race, as a multiple of the cost of an input's.
+_SHADOW_COST = {Space.SHARED: 3, Space.BUFFER: 14, Space.IMAGE: 14}
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Port:
             return tuple(
                 self.machine.for_each(self.resolve(pointer), lambda to: self.read(to, dtype, within))
             )
-        if pointer.offset.ndim == 0 and (same := self._same_for_all(pointer, dtype, within)):
+        if pointer.offset.ndim == 0 and (same := self.same_for_all(pointer, dtype, within)):
             return same
         access = self.locate(pointer, dtype, within)
         data = access.memory.bytes.view(dtype)[access.cells]
@@ -85,7 +87,7 @@ class Port:
         )
         if offsets.shape[1] != machine.active.count:
             offsets = np.repeat(offsets, machine.active.count, axis=1)
-        machine.budget.charge_access(offsets.size)
+        machine.budget.charge_access(offsets.size * (1 if memory.constant else _SHADOW_COST[memory.space]))
         access = Access(self.instruction.site, self.use, memory, dtype, machine.active, self.name, offsets)
         machine.checks.bounds.confine(access, pointer, self.alignment)
         if access.inside is not None:
@@ -120,7 +122,7 @@ class Port:
             return tuple(widen(data))
         return tuple(map(doubted, widen(data), *map(widen, doubts)))
 
-    def _same_for_all(self, pointer: Pointer, dtype: np.dtype, within: Array) -> tuple[Scalar, ...]:
+    def same_for_all(self, pointer: Pointer, dtype: np.dtype, within: Array) -> tuple[Scalar, ...]:
         """The short way to a push constant or a uniform; nothing if any check may have something to say."""
         memory = pointer.memory
         if memory is None or not memory.constant or memory.known is not None or within.shape[1] > 1:

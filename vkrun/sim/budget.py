@@ -7,11 +7,11 @@ is the same on every machine. The CPU's clock stops only a run that the estimate
 import math
 import time
 
-_INSTRUCTION = 0.6e-6
-_INSTRUCTION_PER_LANE = 0.25e-9
-_ACCESS = 25e-6
-_ACCESS_PER_CELL = 12e-9
-_CLOCK_MARGIN = 1.6
+_INSTRUCTION = 1e-6
+_INSTRUCTION_PER_LANE = 0.45e-9
+_ACCESS = 45e-6
+_ACCESS_PER_CELL = 16e-9
+_CLOCK_MARGIN = 1.35
 
 
 class Exhausted(Exception):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from vkrun.sim.code import Code, Function, Instruction
 
@@ -19,7 +19,7 @@ class Block:
     keeps: set[int] = field(default_factory=set)
     recalls: set[int] = field(default_factory=set)
 
-    @property
+    @cached_property
     def heads_loop(self) -> bool:
         return self.merge is not None and self.merge.name == "OpLoopMerge"
 

@@ -9,7 +9,7 @@ import numpy as np
 from vkrun.core.plan import Array, Grid, ceil_div
 from vkrun.sim.budget import Budget
 
-_FIRST_LANES = 2048
+_FIRST_LANES = 1024
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 

@@ -18,7 +18,7 @@ from vkrun.verdict.judge import examine
 from vkrun.verdict.result import CheckOptions, Result
 from vkrun.verdict.samples import Sample
 
-_AUTO_SECONDS = 1.5  # of estimated work, for a whole case
+_AUTO_SECONDS = 2.0  # of estimated work, for a whole case
 _CHEAP_SECONDS = 0.1  # after so little, `auto` checks the next set of data too
 _BUILT_IN = "a built-in kernel is sanitized only under --sanitize always"
 

@@ -58,9 +58,9 @@ def _high_half(a: Scalar, b: Scalar) -> Scalar:
     return np.asarray(product >> 8 * a.itemsize, a.dtype)
 
 
-_ADD = Operation(operator.add, "uint", doubt=_carried)
-_SUBTRACT = Operation(operator.sub, "uint", doubt=_carried)
-_MULTIPLY = Operation(operator.mul, "uint", doubt=_carried)
+_ADD = Operation(operator.add, "either", doubt=_carried)
+_SUBTRACT = Operation(operator.sub, "either", doubt=_carried)
+_MULTIPLY = Operation(operator.mul, "either", doubt=_carried)
 
 TABLE: dict[str, Handler] = {
     "OpIAdd": _ADD,
@@ -83,8 +83,8 @@ TABLE: dict[str, Handler] = {
     "OpFNegate": Operation(operator.neg),
     "OpFRem": Operation(np.fmod, undefined=_BY_ZERO),
     "OpFMod": Operation(np.mod, undefined=_BY_ZERO),
-    "OpIEqual": Operation(operator.eq, "uint"),
-    "OpINotEqual": Operation(operator.ne, "uint"),
+    "OpIEqual": Operation(operator.eq, "either"),
+    "OpINotEqual": Operation(operator.ne, "either"),
     **{f"OpU{name}": Operation(order, "uint") for name, order in _ORDERS.items()},
     **{f"OpS{name}": Operation(order, "int") for name, order in _ORDERS.items()},
     **{f"OpFOrd{name}": Operation(order) for name, order in _ORDERS.items()},

@@ -22,15 +22,11 @@ from vkrun.sim.values import (
     move_bits,
 )
 
-_AND = Operation(operator.and_, doubt=lambda a, da, b, db: (da & db) | (da & b) | (db & a))
-_OR = Operation(operator.or_, doubt=lambda a, da, b, db: (da & db) | (da & ~b) | (db & ~a))
-_XOR = Operation(operator.xor, "uint", doubt=lambda a, da, b, db: da | db)
+_AND = Operation(operator.and_, "either", doubt=lambda a, da, b, db: (da & db) | (da & b) | (db & a))
+_OR = Operation(operator.or_, "either", doubt=lambda a, da, b, db: (da & db) | (da & ~b) | (db & ~a))
+_XOR = Operation(operator.xor, "either", doubt=lambda a, da, b, db: da | db)
 _NOT = Operation(operator.invert, doubt=lambda a, da: da)
 _TOO_FAR = (lambda a, count: (count < 0) | (count >= 8 * a.itemsize), "shifts {0} by {1} bits")
-
-
-def _on_integers(operation: Operation) -> Operation:
-    return Operation(operation.function, "uint", doubt=operation.doubt)
 
 
 def _leaves_word(base: Scalar, *rest: Scalar) -> Scalar:
@@ -147,8 +143,8 @@ TABLE: dict[str, Handler] = {
     "OpLogicalNotEqual": Operation(operator.ne),
     "OpAll": _of_all_components(_AND),
     "OpAny": _of_all_components(_OR),
-    "OpBitwiseAnd": _on_integers(_AND),
-    "OpBitwiseOr": _on_integers(_OR),
+    "OpBitwiseAnd": _AND,
+    "OpBitwiseOr": _OR,
     "OpBitwiseXor": _XOR,
     "OpNot": _NOT,
     "OpShiftLeftLogical": Operation(operator.lshift, "uint", _TOO_FAR, moves=1),

@@ -30,8 +30,8 @@ Function = Callable[..., Scalar]
 @dataclass(frozen=True)
 class Operation:
     function: Function
-    # Integer operands all take the first one's width, and this sign.
-    reads: Literal["int", "uint"] | None = None
+    # Integer operands all take the first one's width, and this sign; for "either", the first one's.
+    reads: Literal["int", "uint", "either"] | None = None
     # Where the result is undefined, and what the invocation then does, as "divides {0} by zero".
     undefined: tuple[Function, str] | None = None
     # Doubt spoils the whole result, but for so many first operands whose bits are only moved,
@@ -48,8 +48,10 @@ class Operation:
     def on_scalars(
         self, machine: Machine, instruction: Instruction, dtypes: Sequence[np.dtype], result_dtype: np.dtype
     ) -> Function:
-        common = np.dtype(f"{self.reads}{8 * dtypes[0].itemsize}") if self.reads else None
-        casts = common is not None and any(dtype != common for dtype in dtypes)
+        common = (
+            dtypes[0] if self.reads in (None, "either") else np.dtype(f"{self.reads}{8 * dtypes[0].itemsize}")
+        )
+        casts = self.reads is not None and any(dtype != common for dtype in dtypes)
         function, undefined = self.function, self.undefined
 
         def cast(operands: Sequence[Scalar]) -> Sequence[Scalar]:
@@ -73,6 +75,12 @@ class Operation:
                     )
             return result
 
+        def apply_to_two(a: Scalar, b: Scalar) -> Scalar:  # most instructions go this short way
+            return apply(a, b) if type(a) is Suspect or type(b) is Suspect else function(a, b)
+
+        if len(dtypes) == 2 and not casts and undefined is None:
+            sample = function(*(dtype.type(1) for dtype in dtypes))
+            return apply_to_two if sample.dtype == result_dtype else apply
         return apply
 
     def _with_doubt(self, compute: Function, operands: Sequence[Scalar]) -> Scalar:

@@ -19,6 +19,7 @@ from vkrun.sim.variables import Cell, Place, allocate, cells_in, store_into
 from vkrun.spirv.binary import Words
 
 _OWN = (Storage.FUNCTION, Storage.PRIVATE, Storage.INPUT)
+_SIGNED = {size: np.dtype(f"i{size}") for size in (1, 2, 4, 8)}  # as SPIR-V reads an index
 _ALIGNED = 2  # among the memory operands
 # Where an index into an invocation's own array leads if it is outside, and if it is in doubt.
 _OUTSIDE, _VOID = object(), object()
@@ -62,7 +63,22 @@ def _access_chain(machine: Machine, instruction: Instruction) -> Step:
             place = _move_each(move, place) if type(place) is Choice else move(place)
         values[result] = place
 
+    if _is_fixed(machine, result):
+        step()
+        return lambda: None
     return step
+
+
+def _is_fixed(machine: Machine, pointer: int) -> bool:
+    """Whether it is the same all through a dispatch."""
+    definition = machine.code.definitions[pointer]
+    if definition.name == "OpVariable":
+        return definition.operands[0] != Storage.WORKGROUP
+    return (
+        definition.name.endswith("AccessChain")
+        and all(machine.code.definitions[index].name == "OpConstant" for index in definition.operands[1:])
+        and _is_fixed(machine, definition.operands[0])
+    )
 
 
 def _move_each(move: Callable[[Any], Any], choice: Choice) -> Choice:
@@ -99,7 +115,7 @@ def _into_element(
         return options[0][1] if len(options) == 1 else Choice(options)
     if type(place) is not Pointer:
         return place
-    signed, stray = index.view(f"i{index.itemsize}").astype(ADDRESS), place.stray
+    signed, stray = index.view(_SIGNED[index.itemsize]).astype(ADDRESS), place.stray
     if guarded and machine.active.where(outside := signed.view(np.uint64) >= (array.count or 2**63)):
         stray = stray | outside
     offset = place.offset + signed * array.stride
@@ -121,6 +137,19 @@ def _feeds_exchange(machine: Machine, load: Instruction, pointer: int) -> bool:
         and code.root(exchange.operands[0]) == code.root(pointer)
         for exchange in code.exchanges
     )
+
+
+def _constant_at(source: Value, held: Type, port: Port) -> Value:
+    """A push constant or a uniform is read only once. None for anything else."""
+    if (
+        type(source) is not Pointer
+        or len(held.runs) != 1
+        or any(leaf.form is Form.POINTER for _, leaf in held.leaves)
+    ):
+        return None
+    dtype, _, within = held.runs[0]
+    scalars = port.same_for_all(source, dtype, within)
+    return held.assemble(iter(scalars)) if scalars else None
 
 
 def loader(
@@ -164,6 +193,8 @@ def loader(
                 scalars[position] = address_from(machine, instruction, scalar) if is_pointer else scalar
         return held.assemble(iter(scalars))
 
+    if _is_fixed(machine, pointer) and (known := _constant_at(values[pointer], held, port)) is not None:
+        return lambda: known
     return lambda: machine.for_each(values[pointer], from_memory)
 
 
