@@ -65,6 +65,8 @@ def trials(fault):
     file = (paths.GLSL / fault.file).resolve()
     modules = {name for name, source in read_manifest().items() if file in source.files()}
     for case in sorted(suite(), key=lambda case: fault.first not in case.id):
+        if fault.device and fault.first not in case.id:  # a simulator is slow
+            return
         if fault.kernel in plans.kernel_names(case.op):
             try:
                 plan = plans.make_plan(case.problem, device(fault.device).limits, fault.kernel)

@@ -84,6 +84,9 @@ class BackwardFamily(WindowFamily[B]):
     def takes_extremes(self, attrs: Mapping[str, Any]) -> bool:
         return _FORWARD.takes_extremes(attrs)
 
+    def declares_overflow(self, problem: B) -> bool:
+        return _FORWARD.declares_overflow(problem)
+
     def math(self, problem: B) -> str:
         return problem.math
 
