@@ -1,10 +1,10 @@
 """Fit the patch kernel's model of time to what scripts/time_schedules.py measured, and print its costs.
 
-python scripts/fit_models.py scripts/timings/h100.jsonl configs/bench scripts/timings/layers.yaml
+python scripts/fit_models.py scripts/timings/h100.csv configs/bench
 """
 
 import argparse
-import json
+import csv
 from collections import defaultdict
 from dataclasses import asdict, astuple
 from pathlib import Path
@@ -18,7 +18,7 @@ from vkrun.ops.conv.kernels.patch_layout import PatchLayout
 from vkrun.ops.conv.kernels.patch_model import COSTS, Costs, estimate
 
 CORES, CLOCKS_PER_MICROSECOND, DISPATCH_MICROSECONDS = 132, 1755, 2.3
-PULL = 0.15  # toward today's costs, which keeps those that the timings say little about
+PULL = 0.08  # toward today's costs, which keeps those that the timings say little about
 Timings = list[list[tuple[PatchLayout, float]]]
 
 
@@ -26,10 +26,10 @@ def read_timings(file: Path, paths: list[Path]) -> Timings:
     """For each case."""
     problems = {case.id: case.problem for case in load_cases(paths)}
     by_case = defaultdict(list)
-    for row in map(json.loads, file.read_text().splitlines()):
-        if row["kernel"] == "patch":
-            schedule = {name.lower(): value for name, value in row["schedule"].items()}
-            by_case[row["id"]].append((PatchLayout(flattened(problems[row["id"]]), **schedule), row["us"]))
+    for case, kernel, microseconds, *schedule in csv.reader(file.read_text().splitlines()):
+        if kernel == "patch":
+            layout = PatchLayout(flattened(problems[case]), *map(int, schedule))
+            by_case[case].append((layout, float(microseconds)))
     return list(by_case.values())
 
 
@@ -40,7 +40,7 @@ def errors(timings: Timings, costs: Costs) -> np.ndarray:
         measured = np.array([microseconds for _, microseconds in rows])
         clocks = np.array([estimate(layout, CORES, costs) for layout, _ in rows])
         error = np.log((clocks / CLOCKS_PER_MICROSECOND + DISPATCH_MICROSECONDS) / measured)
-        weight = measured.min() / measured
+        weight = (measured.min() / measured) ** 2
         found.append(weight * (error - 0.8 * np.average(error, weights=weight)))
     return np.concatenate(found)
 
@@ -53,7 +53,7 @@ def fit(timings: Timings) -> Costs:
         return np.concatenate([errors(timings, Costs(*np.exp(point))), PULL * (point - start)])
 
     point = start
-    for _ in range(8):
+    for _ in range(12):
         here = residuals(point)
         slopes = np.stack([(residuals(point + 0.01 * step) - here) / 0.01 for step in np.eye(len(point))], 1)
         point = point - 0.7 * np.linalg.lstsq(slopes, here)[0]

@@ -1,11 +1,12 @@
 """Time many schedules of many cases in one process: the timings from which the kernels' models are fitted.
 
-    python scripts/time_schedules.py configs/bench/conv2d.yaml -k float16 --kernel patch --out timings.jsonl
+    python scripts/time_schedules.py configs/bench/conv2d.yaml -k float16 --kernel patch --out timings.csv
 
 Each schedule's output is spot-checked against the naive kernel's. For a verdict, use `vkrun tune`.
 """
 
 import argparse
+import csv
 import json
 import multiprocessing
 import random
@@ -30,6 +31,7 @@ from vkrun.planning import plans
 from vkrun.verdict.samples import samples
 
 NOISE = 2**16 + 7  # values, which repeat
+MOST_ERROR = 0.01
 SPOT_BYTES = 2**16
 SAMPLE_MICROSECONDS = 500
 Candidate = tuple[Mapping[str, int], Plan]
@@ -93,14 +95,25 @@ class Bench:
         values = np.concatenate([data.view(dtype).astype(np.float32) for data, dtype in spots])
         return partial(program.run, buffers), values
 
+    def load_checked(self, plan: Plan) -> tuple[partial[None], float]:
+        """The way to run it, and its relative error."""
+        run, values = self.load(plan)
+        return run, float(np.linalg.norm(values - self.wanted) / np.linalg.norm(self.wanted))
+
     def time(self, plan: Plan) -> tuple[float, float]:
         """Microseconds, and the relative error."""
-        run, values = self.load(plan)
+        run, error = self.load_checked(plan)
         stopwatch = self.timer.stopwatch
         self.timer.warm(0.004)
         repeats = max(3, min(40, int(SAMPLE_MICROSECONDS / stopwatch.once(run, 3))))
-        microseconds = min(stopwatch.once(run, repeats) for _ in range(3))
-        return microseconds, float(np.linalg.norm(values - self.wanted) / np.linalg.norm(self.wanted))
+        return min(stopwatch.once(run, repeats) for _ in range(3)), error
+
+
+def compile_all(timer: Timer, every_plan: list[Plan]) -> None:
+    """On all cores."""
+    steps = [step for plan in every_plan for step in plan.preparation + plan.steps]
+    for pipeline in timer.gpu.pipelines.start(steps):
+        pipeline.result()
 
 
 def main() -> None:
@@ -112,17 +125,13 @@ def main() -> None:
     parser.add_argument("--random", type=int, default=0, help="how many of the others")
     parser.add_argument("--schedule", type=json.loads, action="append", default=[], help="changes, as JSON")
     parser.add_argument("--show", type=int, default=3, help="how many of the fastest to print")
-    parser.add_argument("--out", type=Path, help="add a line of JSON for each schedule")
+    parser.add_argument("--out", type=Path, help="add a line of CSV for each schedule")
     options = parser.parse_args()
     cases = [case for case in load_cases(options.paths) if case.problem and re.search(options.k, case.id)]
     timer = Timer(None)
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
         found = list(pool.map(partial(candidates, options, timer.gpu.limits), cases))
-    compiling = timer.gpu.pipelines.start(
-        step for each in found for _, plan in each for step in plan.preparation + plan.steps
-    )
-    for pipeline in compiling:
-        pipeline.exception()
+    compile_all(timer, [plan for each in found for _, plan in each])
     timer.warm()
     for case, each in zip(cases, found, strict=True):
         if each:
@@ -132,7 +141,7 @@ def main() -> None:
 def report(case: Case, found: list[Candidate], bench: Bench, options: argparse.Namespace) -> None:
     bench.timer.warm(0.1)
     rows = [(*bench.time(plan), plan.kernel, schedule) for schedule, plan in found]
-    wrong = [row for row in rows if not row[1] < 0.01]
+    wrong = [row for row in rows if not row[1] < MOST_ERROR]
     print(
         f"{case.id}: {rows[0][2]} {rows[0][0]:.1f} us, error {rows[0][1]:.1e}; {len(rows)} tried, {len(wrong)} wrong"
     )
@@ -142,13 +151,15 @@ def report(case: Case, found: list[Candidate], bench: Bench, options: argparse.N
         print(
             f"  {microseconds:7.1f} {kernel}",
             *schedule.values(),
-            *[f"WRONG {error:.1e}"] * (not error < 0.01),
+            *[f"WRONG {error:.1e}"] * (not error < MOST_ERROR),
         )
     if options.out:
-        with options.out.open("a") as file:
-            for microseconds, error, kernel, schedule in rows:
-                row = {"id": case.id, "kernel": kernel, "us": round(microseconds, 2), "error": error}
-                file.write(json.dumps(row | {"schedule": schedule}) + "\n")
+        with options.out.open("a", newline="") as file:
+            csv.writer(file).writerows(
+                (case.id, kernel, f"{time:.2f}", *schedule.values())
+                for time, error, kernel, schedule in rows
+                if error < MOST_ERROR
+            )
 
 
 if __name__ == "__main__":

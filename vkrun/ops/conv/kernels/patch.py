@@ -2,9 +2,12 @@
 
 import math
 from dataclasses import replace
+from functools import lru_cache
+from heapq import nsmallest
 
 from vkrun.core.plan import Limits, MatrixShape, Spread
 from vkrun.core.window import Axis
+from vkrun.ops.conv.kernels import winograd
 from vkrun.ops.conv.kernels.direct import is_thin
 from vkrun.ops.conv.kernels.operands import (
     ALWAYS_FIXED,
@@ -39,6 +42,11 @@ def flattened(conv: Conv) -> ConvStep:
     return replace(step, window=row, view=step.view or WeightView.of(conv))
 
 
+@lru_cache(256)  # the search takes a tenth of a second, and a conv is planned more than once
+def _best_layouts(conv: ConvStep, limits: Limits, count: int) -> list[PatchLayout]:
+    return nsmallest(count, layouts(conv, limits), key=lambda layout: estimate(layout, limits.cores))
+
+
 def _ranked(conv: Conv, limits: Limits) -> list[PatchLayout]:
     dtype = operand_type(conv)
     require(dtype, "takes only float16, bfloat16, and float32 with `math: half` or `math: fast`")
@@ -53,7 +61,7 @@ def _ranked(conv: Conv, limits: Limits) -> list[PatchLayout]:
         height.taps * width.taps <= _MOST_PLANE_TAPS and is_tame(height) and is_tame(width),
         "takes no window this large",
     )
-    ranked = sorted(layouts(flattened(conv), limits), key=lambda layout: estimate(layout, limits.cores))
+    ranked = _best_layouts(flattened(conv), limits, _ALTERNATIVES)
     require(ranked, "has no room in shared memory for a window this wide")
     return ranked
 
@@ -63,7 +71,7 @@ def _choose(conv: Conv, limits: Limits) -> Numbers:
 
 
 def _alternatives(conv: Conv, limits: Limits) -> list[Numbers]:
-    return [layout.schedule for layout in _ranked(conv, limits)[:_ALTERNATIVES]]
+    return [layout.schedule for layout in _ranked(conv, limits)]
 
 
 def _build(builder: Builder, conv: Conv, schedule: Numbers) -> None:
@@ -90,7 +98,7 @@ def _build(builder: Builder, conv: Conv, schedule: Numbers) -> None:
         operands.sizes,
         operands.using(w=str(packing.arguments["y"])).arguments,
         layout.constants,
-        fixed=ALWAYS_FIXED,
+        fixed=(*ALWAYS_FIXED, "CHANNELS_FIRST"),
         subgroup_size=SUBGROUP,
     )
     if suffix == "_fast":
@@ -101,7 +109,7 @@ def _build(builder: Builder, conv: Conv, schedule: Numbers) -> None:
 def _suits(conv: Conv, _: Limits) -> bool:
     """Thin groups fill too little of a fragment. Five products for one are worth it only in dense layers."""
     if conv.math == "fast" and conv.inputs["x"].dtype == "float32":
-        return not is_thin(conv)
+        return not is_thin(conv) and not winograd.beats_matrix_units(conv)
     return conv.groups == 1 or min(conv.group_channels, conv.group_filters) >= 8
 
 

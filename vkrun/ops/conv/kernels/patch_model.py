@@ -30,23 +30,26 @@ class Costs:
     """In clocks. A fragment is 256 values."""
 
     # Of a core's pipes, which all its workgroups share:
-    product: float = 4.13  # of two fragments
-    load: float = 3.73  # a fragment into registers
-    fill: float = 18.6  # a fragment from x into shared memory
-    line: float = 0.835  # a cache line that a load or a store touches
-    hand_over: float = 49.5  # a fragment of sums between parts
-    instruction: float = 0.14
-    cache_byte: float = 0.0131
+    product: float = 2.84  # of two fragments
+    load: float = 2.65  # a fragment into registers
+    fill: float = 14.3  # a fragment from x into shared memory
+    line: float = 0.876  # a cache line that a load or a store touches
+    hand_over: float = 49.7  # a fragment of sums between parts
+    instruction: float = 0.0961
+    cache_byte: float = 0.0132
+    memory_byte: float = 0.0774
     # Of one subgroup, which nothing but other workgroups can hide:
-    start: float = 886.0
-    own_product: float = 18.8
-    own_load: float = 3.28
-    own_access: float = 30.3
-    step: float = 217.0
-    cache_wait: float = 389.0
-    memory_wait: float = 364.0
-    weight_wait: float = 213.0
-    crowding: float = 0.00199  # the slowing for each register past 200
+    start: float = 282.0
+    own_product: float = 6.83
+    own_load: float = 1.7
+    own_access: float = 19.7
+    step: float = 168.0
+    cache_wait: float = 319.0
+    memory_wait: float = 255.0
+    weight_wait: float = 225.0
+    exposed: float = 0.257  # the share of a workgroup's own use of the pipes that adds to its waiting
+    sharpness: float = 1.5  # how fully the pipes and the waiting overlap
+    crowding: float = 0.00211  # the slowing for each register past 200
 
 
 COSTS = Costs()
@@ -118,6 +121,7 @@ def estimate(layout: PatchLayout, cores: int, costs: Costs = COSTS) -> float:
     """Clocks."""
     conv, taps, subgroups = layout.conv, layout.axes[1].taps, layout.subgroups
     x, y = conv.inputs["x"], conv.outputs["y"]
+    is_large = x.nbytes + y.nbytes > _CACHE_BYTES
     spans, fragments = layout.own_columns // FRAGMENT, layout.own_filters // FRAGMENT
     # Of one subgroup:
     tap_columns, passes = layout.steps * layout.step_columns, layout.terms[0] * layout.terms[1] // 6 * 4 + 1
@@ -146,9 +150,10 @@ def estimate(layout: PatchLayout, cores: int, costs: Costs = COSTS) -> float:
         * subgroups
         * (2 * (products + inputs + weights) + 8 * (fetches + stores) + 30 * layout.loads + 60 * spans + 100),
         costs.cache_byte * cached,
+        costs.memory_byte * (x.nbytes + y.nbytes) * is_large / layout.workgroups,
     )
     stages = tap_columns * layout.terms[1] * ceil_div(taps, layout.stage_taps)
-    wait = costs.cache_wait + costs.memory_wait * (x.nbytes + y.nbytes > _CACHE_BYTES)
+    wait = costs.cache_wait + costs.memory_wait * is_large
     work = (
         costs.own_product * products
         + costs.own_load * (inputs + weights)
@@ -162,12 +167,15 @@ def estimate(layout: PatchLayout, cores: int, costs: Costs = COSTS) -> float:
 
     need = registers(layout)
     resident = min(_resident_by_registers(layout), _CORE_SHARED_BYTES // layout.shared_bytes) or 1
-    per_core = ceil_div(layout.workgroups, cores)
-    return _overlapped(per_core * _overlapped(*pipes), ceil_div(per_core, resident) * alone) * (
-        1 + costs.crowding * max(need - 200, 0)
-    )
+    per_core, busy = ceil_div(layout.workgroups, cores), _overlapped(*pipes)
+    waves, rest = divmod(per_core, resident)
+
+    def wave(workgroups: int) -> float:
+        return _overlapped(workgroups * busy, alone + costs.exposed * busy, sharpness=costs.sharpness)
+
+    return (waves * wave(resident) + (wave(rest) if rest else 0)) * (1 + costs.crowding * max(need - 200, 0))
 
 
-def _overlapped(*times: float) -> float:
+def _overlapped(*times: float, sharpness: float = 2.5) -> float:
     """A little more than the longest."""
-    return float(sum(time**2.5 for time in times) ** 0.4)
+    return float(sum(time**sharpness for time in times) ** (1 / sharpness))

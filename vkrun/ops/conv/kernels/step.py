@@ -49,6 +49,9 @@ class ConvStep(Conv):
     scatter: Scatter | None = None
     weights_change: bool = False  # so they are packed in every run
 
+    def __hash__(self) -> int:
+        return hash(repr(self))  # its maps have none
+
     @classmethod
     def of(cls, conv: Conv) -> Self:
         return conv if isinstance(conv, cls) else cls(**vars(conv))

@@ -38,15 +38,27 @@ def _multiplier(limits: Limits) -> ModuleType:
     return cpu if limits.cpu else tiled
 
 
+def _fits(conv: Conv) -> bool:
+    plane = conv.window.axes_3d[1:]
+    return conv.groups == 1 and all(axis.taps == 3 and axis.stride == 1 and is_tame(axis) for axis in plane)
+
+
+def beats_matrix_units(conv: Conv) -> bool:
+    """Whether long sums repay the transforms, in many patches that the outputs fill well."""
+    patched = _PATCH**2 * pixels(_pointwise(conv))
+    return (
+        _fits(conv)
+        and conv.products >= 1500
+        and conv.filters >= 128
+        and 1000 <= patched <= 1.4 * pixels(conv)
+    )
+
+
 def _choose(conv: Conv, limits: Limits) -> Numbers:
     require(
         conv.math == "fast" and conv.inputs["x"].dtype == "float32", "takes only float32 with `math: fast`"
     )
-    plane = conv.window.axes_3d[1:]
-    require(
-        conv.groups == 1 and all(axis.taps == 3 and axis.stride == 1 and is_tame(axis) for axis in plane),
-        "takes only 3x3 windows, at stride 1 and in one group",
-    )
+    require(_fits(conv), "takes only 3x3 windows, at stride 1 and in one group")
     require_plain_sums(conv)
     schedule: Numbers = _multiplier(limits).choose(_pointwise(conv), limits)
     return schedule
