@@ -55,6 +55,7 @@ def main() -> None:
         plans = list(pool.map(plan, [case.problem for case in cases]))
     compile_all(timer, plans)
     print(f"PyTorch {pytorch.start(timer.gpu.info)} on {timer.gpu.info.name}")
+    pytorch._WARM_SECONDS = 0.03  # the device is never idle for long here
     ratios: dict[str, list[float]] = {dtype: [] for dtype in TYPES}
     for case, each in zip(cases, plans, strict=True):
         x, w = case.inputs["x"].spec, case.inputs["w"].spec
