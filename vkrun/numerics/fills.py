@@ -35,7 +35,8 @@ class RangedFill:
         """Each power of two is as likely as the next, and the greatest magnitude itself comes up too."""
         least, most = (min(number, max(row.largest, -float(row.range[0]))) for number in self.numbers)
         sizes = np.exp2(rng.uniform(math.log2(least), math.log2(most), count))
-        return np.where(rng.random(count) < 1 / 32, most, sizes) * rng.choice(SIGNS[self.kind], count)
+        signs = rng.choice(SIGNS[self.kind], count)
+        return np.asarray(signs * np.where(rng.random(count) < 1 / 32, most, sizes))
 
     def _near(self, count: int, row: DType, rng: Generator) -> Array:
         """Neighbours in the type, of which no two are equal unless there are many."""

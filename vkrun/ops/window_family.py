@@ -1,7 +1,7 @@
 """What the families with a sliding window answer alike."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -23,7 +23,7 @@ W = TypeVar("W", bound=WindowProblem)
 
 
 class WindowFamily(Family[W]):
-    size_attributes = ("window", "stride", "dilation", "padding", "groups")
+    size_attributes: Collection[str] = ("window", "stride", "dilation", "padding", "groups")
 
     def axis_letters(self, problem: W, output: str) -> str:
         return problem.window.layout

@@ -181,7 +181,7 @@ class SelfTest:
     def _runs_to_cover(self, parts: int) -> int:
         """Until each place in a sum has held a number in some output."""
         sums = max(self._case.inputs[self._summand].spec.size // self._terms, 1)
-        return math.ceil(parts * (1 - (_MISS / self._terms) ** (1 / sums)))
+        return math.ceil(parts * (1 - math.pow(_MISS / self._terms, 1 / sums)))
 
     def _more_selections(self) -> Iterator[Sample]:
         """An output that is one of its terms shows only that one, so a long window needs many outputs."""

@@ -49,7 +49,7 @@ def resolves_terms(expected: Expected, dtype: str, terms: int) -> bool:
     """Whether most intervals are so narrow that a term of average size must show."""
     want, low, high, _ = (array.astype(np.float64) for array in _head(expected).arrays)
     width = high - low + (ulp(want, type_of(dtype).part.name) if type_of(dtype).is_inexact else 0)
-    return 2 * np.count_nonzero(4 * terms * width < np.abs(want)) > np.count_nonzero(want)
+    return bool(2 * np.count_nonzero(4 * terms * width < np.abs(want)) > np.count_nonzero(want))
 
 
 def _try(expected: Expected, answer: Array, wrong: Array) -> Trial:
