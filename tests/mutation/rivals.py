@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from mutants import device, mutator, trials
 
+from vkrun.core.findings import Severity
 from vkrun.gpu.pipelines import pipeline_key
-from vkrun.numerics.intervals import as_parts
+from vkrun.numerics.intervals import as_parts, is_narrow
 from vkrun.verdict.judge import examine
 from vkrun.verdict.result import CheckOptions
 from vkrun.verdict.samples import samples
@@ -50,9 +51,14 @@ def passes(formula, findings):
             or not np.isfinite(got[finite]).all()
         ):
             return False
-        if finite.any() and not formula(got[finite], want[finite], output.dtype == np.float16):
+        if finite.any() and not formula(got[finite], want[finite], is_narrow(output.dtype.name)):
             return False
     return True
+
+
+def is_passed(examination):
+    """By vkrun, which on a simulated device also sees races."""
+    return examination.right and not any(each.severity is Severity.ERROR for each in examination.findings)
 
 
 def compare(fault, begun, crashing):
@@ -71,10 +77,10 @@ def compare(fault, begun, crashing):
             faulty = [
                 examine(case, device(fault.device), mutated(plan), sample, CheckOptions()) for sample in data
             ]
-            if all(findings.right for findings in faulty):
+            if all(map(is_passed, faulty)):
                 continue
             right = [examine(case, device(fault.device), plan, sample, CheckOptions()) for sample in data]
-            assert all(findings.right for findings in right), f"{case.id} fails unmutated"
+            assert all(map(is_passed, right)), f"{case.id} fails unmutated"
             catches = {
                 name: any(
                     passes(formula, good) and not passes(formula, bad)
