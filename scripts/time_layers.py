@@ -17,6 +17,7 @@ from pathlib import Path
 from time_schedules import MOST_ERROR, Bench, compile_all
 
 from vkrun.bench.peers import pytorch
+from vkrun.bench.sampling import sample_in_turns
 from vkrun.bench.timer import SAMPLES, Timer
 from vkrun.cases.case import Case
 from vkrun.cases.load import case_from_document, load_cases
@@ -63,7 +64,7 @@ def main() -> None:
         if not error < MOST_ERROR:
             raise SystemExit(f"{case.id} is wrong in {x.dtype}: the relative error is {error:.1e}")
         timer.warm(0.05)
-        ours = statistics.median(timer.stopwatch.samples(run, SAMPLES))
+        ours = statistics.median(sample_in_turns(timer.stopwatch, [run], SAMPLES, SAMPLES, 0)[0].elapsed)
         theirs = pytorch.time(replace(ask(case.problem), heeds_tf32=False))["torch"]
         ratios[x.dtype].append(theirs / ours)
         print(f"{theirs / ours:.2f}x {ours:.1f} us {each.kernel} {x.dtype} {x.shape} {w.shape} {case.id}")
