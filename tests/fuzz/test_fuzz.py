@@ -31,8 +31,8 @@ def drawn(documents, cases, seed=0, fails=lambda case: False):
 
 
 def traits(case):
-    types = {spec.dtype for name, spec in case.problem.inputs.items() if name in ("x", "a")}
-    return {*types, *case.inputs, *case.attrs}
+    first = case.problem.inputs[signatures()[case.op].inputs[0]]
+    return {first.dtype, *case.inputs, *case.attrs}
 
 
 def pipelines(plan):
@@ -50,12 +50,13 @@ def test_every_kernel_agrees_with_the_reference(gpu, op):
         if everything - set().union(*map(traits, cases)):
             cases += drawn(problems(op), count, seed)[0]
     assert set().union(*map(traits, cases)) == everything
-    for kernel in plans.kernel_names(op):
+    # The reversed convs run on the forward conv's kernels.
+    for kernel in ["auto"] if op.startswith("conv_") else plans.kernel_names(op):
         trials = []
         for case in cases:
             with suppress(UnsupportedError):
                 trials.append((case, plans.make_plan(case.problem, gpu.limits, kernel)))
-        assert trials or (kernel == "matrix" and gpu.limits.fragment is None)
+        assert trials or (kernel in ("matrix", "patch") and gpu.limits.fragment is None)
         working = [(traits(case), pipelines(plan)) for case, plan in trials if plan.steps]
         missing, built = set().union(*(each for each, _ in working)), set()
         while missing:

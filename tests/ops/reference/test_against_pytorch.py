@@ -19,7 +19,7 @@ from vkrun.core.plan import Spec
 from vkrun.core.registry import make_problem, signatures
 from vkrun.fuzz.problems import problems
 from vkrun.numerics.activations import ACTIVATIONS
-from vkrun.numerics.intervals import Rules, as_parts
+from vkrun.numerics.intervals import Rules, as_parts, is_narrow
 from vkrun.numerics.reference import compute, expect
 from vkrun.ops.binary import problem as binary
 from vkrun.verdict.samples import samples
@@ -55,8 +55,15 @@ def draw_case(data, op):
     return case
 
 
+def as_tensor(array):
+    """PyTorch does not know NumPy's bfloat16."""
+    if array.dtype == "bfloat16":
+        return torch.from_numpy(array.astype("float32")).bfloat16()
+    return torch.from_numpy(array)
+
+
 def channels_first(array, window):
-    return torch.from_numpy(array if window.channels_first else np.moveaxis(array, -1, 1).copy())
+    return as_tensor(array if window.channels_first else np.moveaxis(array, -1, 1).copy())
 
 
 def as_laid_out(tensor, window):
@@ -77,17 +84,17 @@ def torch_conv(conv, inputs, dtype):
 
     window, layout = conv.window, conv.weight_layout
     x = activated(channels_first(inputs["x"], window), conv.input_activation)
-    w = torch.from_numpy(inputs["w"]).movedim((layout.index("o"), layout.index("i")), (0, 1))
+    w = as_tensor(inputs["w"]).movedim((layout.index("o"), layout.index("i")), (0, 1))
     y = getattr(functional, f"conv{len(window.axes)}d")(
         functional.pad(x, [pad for axis in window.axes[::-1] for pad in (axis.before, axis.after)]),
         activated(w, conv.weight_activation).contiguous(),
-        torch.from_numpy(inputs["bias"]).to(dtype) if "bias" in inputs else None,
+        as_tensor(inputs["bias"]).to(dtype) if "bias" in inputs else None,
         stride=per_axis(window, "stride"),
         dilation=per_axis(window, "dilation"),
         groups=conv.groups,
     )
     if conv.activation.name == "prelu":
-        slopes = torch.from_numpy(inputs["alpha"]).to(dtype).reshape(-1, *[1] * len(window.axes))
+        slopes = as_tensor(inputs["alpha"]).to(dtype).reshape(-1, *[1] * len(window.axes))
         return as_laid_out(torch.where(y < 0, y * slopes, y), window)
     return as_laid_out(activated(y, conv.activation), window)
 
@@ -106,7 +113,7 @@ def test_conv(data):
                 np.testing.assert_array_equal(expected.want, wide)
                 continue
             if all(source.generated for source in case.inputs.values()):
-                rounds_twice = conv.inputs["x"].dtype == "float16"  # PyTorch goes by way of float32
+                rounds_twice = is_narrow(conv.inputs["x"].dtype)  # PyTorch goes by way of float32
                 np.testing.assert_allclose(
                     expected.want, wide, rtol=1e-9, atol=1e-2 if rounds_twice else 1e-9
                 )
@@ -135,7 +142,7 @@ def test_max_pool(data):
     for sample in samples(case, 0):
         got = compute(pool, sample.inputs)
         x = sample.inputs["x"]
-        np.testing.assert_array_equal(got["y"], as_laid_out(torch_pool(pool, x)[0], window))
+        np.testing.assert_array_equal(got["y"].astype(float), as_laid_out(torch_pool(pool, x)[0], window))
         if pool.ties == "last":  # PyTorch takes the first: rank equal values by their place
             x = np.argsort(np.argsort(x, axis=None, kind="stable")).reshape(x.shape)
         cells = torch_pool(pool, x)[1]
@@ -224,8 +231,8 @@ def test_binary(op, dtype, fill):
                 shared = (np.abs(a / b) != np.inf) & (np.fmod(a, b) != 0)
         elif dtype == "complex64" and op != "mul":  # it multiplies b by 1+0j
             shared = np.isfinite(b)
-        wide = torch.float32 if dtype == "float16" else None
-        theirs = TORCH_BINARY[op](*(torch.from_numpy(x[shared]).to(wide) for x in (a, b))).numpy()
+        wide = torch.float32 if is_narrow(dtype) else None
+        theirs = TORCH_BINARY[op](*(as_tensor(x[shared]).to(wide) for x in (a, b))).numpy()
         expected = expect(case.problem, sample.inputs, Rules())["y"].map(lambda array: array[shared])  # noqa: B023
         with np.errstate(over="ignore"):
             theirs = as_parts(theirs.astype(case.problem.outputs["y"].dtype))

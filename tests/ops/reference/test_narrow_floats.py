@@ -1,13 +1,11 @@
 """The references for float16 and bfloat16, and for `math: half`, against kernels that NumPy stands in for."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 from vkrun.core.dtypes import type_of
 from vkrun.core.plan import Spec
-from vkrun.core.registry import make_problem, signature_of
+from vkrun.core.registry import make_problem
 from vkrun.numerics.intervals import Rules, flushed, round_down, round_up
 from vkrun.numerics.reference import compute, expect
 from vkrun.ops.binary.reference import FLOATS, PREDICATES
@@ -45,8 +43,6 @@ def test_a_device_may_flush_on_input_and_on_output(op, shapes, attrs, dtype):
         for name, shape in shapes.items()
     }
     specs = {name: Spec.of(array) for name, array in inputs.items()}
-    if op == "conv" and dtype not in signature_of(op).types:
-        pytest.skip(f"conv does not take {dtype}")
     expected = expect(make_problem(op, specs, attrs, any_types=True), inputs, Rules())
     with np.errstate(all="ignore"):
         for flushing in ((False, False), (True, False), (False, True), (True, True)):
@@ -63,7 +59,7 @@ def toward_zero(values, dtype):
 
 def half_conv(x, w, rules=None, **attrs):
     inputs = {"x": np.asarray(x, "float32"), "w": np.asarray(w, "float32")}
-    return expect(replace(problem_of("conv", inputs, attrs), math="half"), inputs, rules or Rules())["y"]
+    return expect(problem_of("conv", inputs, {"math": "half", **attrs}), inputs, rules or Rules())["y"]
 
 
 @pytest.mark.parametrize("terms", [1, 27, 4608])
