@@ -44,6 +44,10 @@ cases:
     dtype: $T
     inputs: {x: {shape: [2, 5, 7, 8]}, w: {shape: [8, 3, 3, 4]}}
     attrs: {stride: 2, out_dtype: $OUT, acc_dtype: $ACC, math: $M}
+  - name: transposed-winograd   # each phase is a 3x3 conv
+    sweep: [{R: 6, S: 2, P: 1}, {R: 3, S: 1, P: 3}]
+    inputs: {x: {shape: [2, 9, 10, 16]}, w: {shape: [16, $R, $R, 16]}, bias: {shape: [16]}}
+    attrs: {stride: $S, padding: $P, math: fast}
   - name: transposed-special   # no zeros lie between the inputs, so an infinite weight spoils only its own phase
     sweep: [{X: special, W: integers}, {X: 1, W: special}]
     inputs: {x: {shape: [1, 9, 1], fill: $X}, w: {shape: [1, 3, 8], fill: $W}}

@@ -38,8 +38,7 @@ def resize_transposed(
 def _turned(op: str, shapes: Shapes, attrs: Document) -> tuple[Shapes, Document]:
     """The problem that reverses the forward conv of these shapes."""
     x, w = shapes["x"], shapes["w"]
-    y, taps, left_over = x, [1], [0]  # stand in where there is no such conv, and are refused in their turn
-    channels = 0
+    y, taps, left_over, channels = x, [1], [0], 0  # where there is no such conv, any problem will do
     with suppress(ProblemError):
         specs = {"x": Spec(tuple(x), "float32"), "w": Spec(tuple(w), "float32")}
         conv = make_conv("conv", specs, Attributes({name: attrs.get(name) for name in _SHAPING}), False)

@@ -100,7 +100,7 @@ def _pooled_indices(problem: BackwardPool, rng: Generator) -> Array:
 
 def _turned(op: str, x: Sequence[int], attrs: Document) -> tuple[dict[str, list[int]], Document]:
     """The problem that reverses the forward pool of this x."""
-    reversal, y = REVERSALS[op], tuple(x)  # stands in where there is no such pool, and is refused in its turn
+    reversal, y = REVERSALS[op], tuple(x)  # where there is no such pool, the problem is refused
     with suppress(ProblemError):
         y = (
             make_pool(reversal.forward, {"x": Spec(y, "float32")}, Attributes(attrs), False)

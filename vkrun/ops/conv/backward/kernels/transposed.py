@@ -1,11 +1,12 @@
 """A transposed conv on the forward kernels: one conv of stride 1 for each set of phases with as many taps."""
 
 import math
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby, product
-from typing import cast
+from operator import mul
 
 from vkrun.core.errors import UnsupportedError
 from vkrun.core.plan import Limits, Spec
@@ -73,28 +74,28 @@ def as_step(transposed: TransposedConv) -> ConvStep:
     )
 
 
+def _triple(values: Iterable[int]) -> Triple:
+    depth, height, width = values
+    return depth, height, width
+
+
 def _step(whole: ConvStep, runs: tuple[_Run, ...]) -> ConvStep:
     assert whole.view
     axes, strides = whole.window.axes_3d, whole.view.taps
     window = replace(whole.window, axes=tuple(run.forward for run in runs)[-len(whole.window.axes) :])
     filters = whole.filters * math.prod(run.phases for run in runs)
     scatter = Scatter(
-        size=cast(Triple, tuple(axis.outputs for axis in axes)),
-        stride=cast(Triple, tuple(axis.stride for axis in axes)),
-        start=cast(Triple, tuple(run.start for run in runs)),
-        phases=cast(Triple, tuple(run.phases for run in runs)),
+        size=_triple(axis.outputs for axis in axes),
+        stride=_triple(axis.stride for axis in axes),
+        start=_triple(run.start for run in runs),
+        phases=_triple(run.phases for run in runs),
     )
+    tap_steps = (run.taps.step if len(run.taps) > 1 else 0 for run in runs)
     view = replace(
         whole.view,
-        taps=cast(
-            Triple,
-            tuple(
-                run.taps.step * stride * (len(run.taps) > 1)
-                for run, stride in zip(runs, strides, strict=True)
-            ),
-        ),
+        taps=_triple(map(mul, tap_steps, strides)),
         phases=strides,
-        first=sum(run.taps[0] * stride for run, stride in zip(runs, strides, strict=True)),
+        first=sum(map(mul, (run.taps[0] for run in runs), strides)),
     )
     return replace(
         whole,
