@@ -8,7 +8,6 @@
 #include "common/patches.glsl"
 
 SIZE(32, ACROSS);
-SIZE(33, SPLIT_PATCHES);
 
 layout(constant_id = 66) const uint ROWS = 1;  // of the patch
 layout(constant_id = 67) const uint COLUMNS = 1;
@@ -103,10 +102,11 @@ void main() {
     UNROLLED(kh, TAP_ROWS) {
         UNROLLED(kw, ROW_TAPS) sums[kh][kw] = splat(0.0);
     }
+    // All workgroups advance together, so that memory is read in one stream and shared rows are in the cache.
     uvec3 patches = patch_counts(PATCH);
-    uint end = min((split + 1) * SPLIT_PATCHES, N * patches.x * patches.y * patches.z);
+    uint end = N * patches.x * patches.y * patches.z;
     if (walker < DOWN && run < RUNS) {
-        ROLLED for (uint number = split * SPLIT_PATCHES + walker; number < end; number += DOWN)
+        ROLLED for (uint number = split * DOWN + walker; number < end; number += SPLITS * DOWN)
             add_patch(number, run, first_tap);
     }
     for (uint kh = 0; kh < TAP_ROWS; ++kh)

@@ -4,7 +4,7 @@ import re
 import shutil
 import tempfile
 import tomllib
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -60,20 +60,26 @@ def suite():
     return [case for case in load_cases([]) if case.problem and case.expect_error is None]
 
 
+@cache
+def plan_of(number, kernel, device_name):
+    """Of a case of the suite. None where the kernel declines it."""
+    case = suite()[number]
+    with suppress(UnsupportedError):
+        if kernel in plans.kernel_names(case.op):
+            return plans.make_plan(case.problem, device(device_name).limits, kernel)
+    return None
+
+
 def trials(fault):
     """Each case of the suite whose Plan includes the fault's file, with that Plan."""
     file = (paths.GLSL / fault.file).resolve()
     modules = {name for name, source in read_manifest().items() if file in source.files()}
-    for case in sorted(suite(), key=lambda case: fault.first not in case.id):
+    for number, case in sorted(enumerate(suite()), key=lambda pair: fault.first not in pair[1].id):
         if fault.device and fault.first not in case.id:  # a simulator is slow
             return
-        if fault.kernel in plans.kernel_names(case.op):
-            try:
-                plan = plans.make_plan(case.problem, device(fault.device).limits, fault.kernel)
-            except UnsupportedError:
-                continue
-            if any(step.module.name in modules for step in plan.preparation + plan.steps):
-                yield case, plan
+        plan = plan_of(number, fault.kernel, fault.device)
+        if plan and any(step.module.name in modules for step in plan.preparation + plan.steps):
+            yield case, plan
 
 
 @contextmanager

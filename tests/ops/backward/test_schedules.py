@@ -8,7 +8,7 @@ import pytest
 
 from vkrun.cases.load import case_from_document
 from vkrun.executors import open_executor
-from vkrun.ops.conv.backward.kernels import weights_gemm
+from vkrun.ops.conv.backward.kernels.weights_tiles import MATRIX, TILED
 from vkrun.planning import plans
 from vkrun.verdict.run import judge_plan
 from vkrun.verdict.samples import samples
@@ -37,14 +37,14 @@ def weight_gradient(dtype, channels=24, filters=40, **attrs):
 
 @pytest.mark.parametrize(
     ("multiplier", "tile"),
-    [(each, tile) for each in weights_gemm.MULTIPLIERS for tile in each.tiles],
+    [(each, tile) for each in (MATRIX, TILED) for tile in each.tiles],
     ids=lambda value: getattr(value, "name", None) or f"{value.filters}x{value.columns}",
 )
 def test_each_tile_of_the_weight_gradient(multiplier, tile):
     device = simulator("sim:nvidia")
     case = case_of(
         "conv_weight_grad",
-        {"x": [1, 4 * tile.step + 1, 24], "dy": [1, 4 * tile.step + 1, 40]},
+        {"x": [1, 2 * tile.step + 1, 24], "dy": [1, 2 * tile.step + 1, 40]},
         {"window": 3, "padding": 1},
         "float16",
     )

@@ -26,8 +26,9 @@ def _choose(gradient: WeightGradient, limits: Limits) -> Numbers:
         return _trimmed(gradient, lanes=4, rows=1, columns=2, tap_rows=1) | {"CORE_WORKGROUPS": 2}
     room, taps = limits.registers * 2 // 5, height.taps * width.taps
     tap_rows = height.taps if 2 * taps <= room else 1
-    rows, columns = (2, 4) if limits.registers >= 128 else (1, 2)
     lanes = 4 if 4 * tap_rows * width.taps <= room // 2 else 2
+    columns = 2 if lanes * gradient.inputs["x"].itemsize == 16 else 4  # as many bytes in flight
+    rows, columns = (2, columns) if limits.registers >= 128 else (1, 2)
     return _trimmed(gradient, lanes, rows, columns, tap_rows) | {"CORE_WORKGROUPS": 4}
 
 
@@ -77,7 +78,6 @@ def _build(builder: Builder, gradient: WeightGradient, schedule: Numbers) -> Non
         "BUNDLE_CHANNELS": channels,
         "PADDED_COLUMNS": round_up(window.taps * channels, 4),
         "SPLITS": ceil_div(patches, split_patches),
-        "SPLIT_PATCHES": split_patches,
         "ACROSS": across,
     }
     buffers = {

@@ -1,0 +1,110 @@
+"""The tiles of the weight gradient, and a model of their time that chooses one and splits the sum.
+
+The rates are an H100's. Only their ratios matter, and a device enters through its limits.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from vkrun.core.plan import Limits, ceil_div, round_up
+from vkrun.planning.gemm import GemmShape
+
+_FULL_FRAGMENT = 16  # a device with smaller fragments gets tiles that are smaller in step
+_START_NS = 2000  # of a round of workgroups
+_PART_NS = 0.25  # to write one partial sum and read it again, on one core
+_BYTES_PER_NS = 21  # from memory, to one core
+
+
+@dataclass(frozen=True)
+class Tile:
+    filters: int
+    columns: int
+    own_filters: int  # of an invocation, or on matrix units of a subgroup
+    own_columns: int
+    step: int
+    resident: int  # workgroups that keep one core busy
+    rate: float  # multiply-adds a nanosecond, of such a core
+    sides: int = 1  # of shared memory
+
+
+@dataclass(frozen=True)
+class Multiplier:
+    name: str
+    tiles: Sequence[Tile]  # the smallest last
+    lanes: int
+    on_matrix_units: bool = False
+
+    def team(self, limits: Limits) -> int:
+        """How many invocations own some sums together."""
+        return limits.subgroup_size if self.on_matrix_units else 1
+
+    def schedule(self, tile: Tile, splits: int, limits: Limits) -> dict[str, int]:
+        side = limits.fragment if self.on_matrix_units and limits.fragment else _FULL_FRAGMENT
+        sizes = {
+            "TILE_FILTERS": tile.filters,
+            "TILE_COLUMNS": tile.columns,
+            "OWN_FILTERS": tile.own_filters,
+            "OWN_COLUMNS": tile.own_columns,
+            "STEP": tile.step,
+        }
+        scaled = {name: size * side // _FULL_FRAGMENT for name, size in sizes.items()}
+        return scaled | {"SIDES": tile.sides, "SPLITS": splits}
+
+    def options(self, shape: GemmShape, limits: Limits) -> Iterator[tuple[Tile, int]]:
+        """Each tile that fits, with the splits that fill the device a whole number of times."""
+        # A processor has few registers, and compiles slowly.
+        for tile in (
+            self.tiles[-1:] if limits.cpu else (each for each in self.tiles if self._fits(each, limits))
+        ):
+            tiles, most = shape.count_tiles(tile.filters, tile.columns), ceil_div(shape.depth, 2 * tile.step)
+            for each_core in (1, 2, 3, 4, 6, 8):
+                yield tile, min(max(limits.cores * each_core // tiles, 1), most)
+
+    def _fits(self, tile: Tile, limits: Limits) -> bool:
+        own_sums = tile.own_filters * tile.own_columns // self.team(limits)
+        values = tile.filters + tile.columns
+        row_bytes = 2 * values + 32 if self.on_matrix_units else 4 * values
+        return (
+            tile.sides * tile.step * row_bytes <= limits.shared_bytes
+            and tile.filters * tile.columns // own_sums <= min(limits.invocations, limits.local_size[0])
+            and 1.5 * own_sums <= limits.registers
+        )
+
+
+TILED = Multiplier(
+    "tiled",
+    (
+        Tile(128, 128, 8, 16, step=8, resident=2, rate=190, sides=2),
+        Tile(64, 224, 4, 28, step=8, resident=2, rate=168, sides=2),
+        Tile(64, 192, 8, 12, step=8, resident=2, rate=184, sides=2),
+        Tile(128, 64, 8, 8, step=8, resident=3, rate=160, sides=2),
+        Tile(64, 128, 8, 8, step=8, resident=3, rate=160, sides=2),
+        Tile(32, 96, 4, 12, step=8, resident=6, rate=148, sides=2),
+        Tile(32, 64, 4, 4, step=16, resident=4, rate=130, sides=2),
+    ),
+    lanes=4,
+)
+MATRIX = Multiplier(
+    "matrix",
+    (
+        Tile(128, 288, 64, 48, step=48, resident=1, rate=1330),
+        Tile(128, 192, 64, 48, step=64, resident=1, rate=1260),
+        Tile(128, 128, 64, 64, step=32, resident=2, rate=1335),
+        Tile(64, 256, 64, 64, step=32, resident=2, rate=1050),
+        Tile(64, 192, 64, 48, step=32, resident=2, rate=1020),
+        Tile(32, 288, 32, 48, step=32, resident=2, rate=600),
+        Tile(64, 64, 32, 32, step=64, resident=2, rate=645),
+        Tile(64, 64, 32, 32, step=32, resident=4, rate=650),
+    ),
+    lanes=8,
+    on_matrix_units=True,
+)
+
+
+def nanoseconds(shape: GemmShape, operand_bytes: int, limits: Limits, tile: Tile, splits: int) -> float:
+    each_core = ceil_div(shape.count_tiles(tile.filters, tile.columns) * splits, limits.cores)
+    rounds, pixels = ceil_div(each_core, tile.resident), round_up(ceil_div(shape.depth, splits), tile.step)
+    # A core that is not full runs its workgroups faster, but not in proportion.
+    busy, sums = (each_core + rounds * tile.resident) / 2, tile.filters * tile.columns
+    multiplying, reading = busy * sums * pixels / tile.rate, operand_bytes / limits.cores / _BYTES_PER_NS
+    return rounds * _START_NS + max(multiplying, reading) + each_core * sums * _PART_NS
