@@ -12,6 +12,7 @@ from vkrun.cases.load import case_from_document
 from vkrun.core.chooser import Document, Freedom, Pick, favouring_ends, whole_numbers_within
 from vkrun.core.errors import ProblemError, ShaderError, UnsupportedError, UsageError
 from vkrun.core.expressions import evaluate, names_in
+from vkrun.core.plan import Array
 from vkrun.core.problem import Problem
 from vkrun.core.registry import family_of, problem_sizes
 from vkrun.shaders.free_axes import NEVER_DRAWN, FreeAxes, axis_name
@@ -21,7 +22,7 @@ from vkrun.shaders.step import expressions_in
 from vkrun.shaders.told import Told
 from vkrun.spirv.cache import load_shader
 
-_MOST_ELEMENTS, _MOST_FLOPS = 2**24, 2**29  # unless the case itself is about as large
+_MOST_WORK = (2**24, 2**29)  # elements and arithmetic, unless the case itself is about as large
 
 
 class ShaderSizes:
@@ -34,9 +35,8 @@ class ShaderSizes:
                 f"{case.id} cannot be fuzzed: its expect holds for one problem; give it a reference"
             )
         self.told = Told(case)
-        self._named = (
-            case.problem if problem_sizes(case.problem) else None
-        )  # a problem whose sizes have names
+        # The problem, if its sizes have names.
+        self._named = case.problem if problem_sizes(case.problem) else None
 
     def draw(self, pick: Pick) -> Document:
         ranges = self._setup.fuzz
@@ -58,10 +58,7 @@ class ShaderSizes:
             low <= (numbers[name] if name in numbers else evaluate(name, specs)) <= high
             for name, (low, high) in spans.items()
         )
-        (elements, flops), (own_elements, own_flops) = _work(case), _work(self._case)
-        is_small = elements <= max(_MOST_ELEMENTS, 4 * own_elements) and flops <= max(
-            _MOST_FLOPS, 4 * own_flops
-        )
+        is_small = bool((_work(case) <= np.maximum(_MOST_WORK, 4 * _work(self._case))).all())
         is_full = all(spec.size for spec in specs.values()) or self._may_be_empty
         return in_range and is_small and is_full and self.told.keeps_formats(specs)
 
@@ -131,9 +128,8 @@ def _draw_number(pick: Pick, low: Any, high: Any) -> float:
     if isinstance(low, int):
         choices: list[Any] = whole_numbers_within(low, high)
     else:
-        least = (
-            min((abs(end) for end in (low, high) if end), default=1) / 1000
-        )  # no nearer to zero than is meant
+        # A range that spans zero is not meant to reach the denormals.
+        least = min((abs(end) for end in (low, high) if end), default=1) / 1000
         powers = (sign * 10.0**power for power in range(-38, 39) for sign in (1, -1) if 10.0**power >= least)
         between = (float(f"{number:.4g}") for number in np.linspace(low, high, 30))
         numbers = {number for number in (low, high, 0.0, *powers, *between) if low <= number <= high}
@@ -142,7 +138,7 @@ def _draw_number(pick: Pick, low: Any, high: Any) -> float:
     return choices[pick(len(choices))]  # type: ignore[no-any-return]
 
 
-def _work(case: Case) -> tuple[int, int]:
+def _work(case: Case) -> Array:
     """The elements of the largest tensor, and the arithmetic."""
     flops = family_of(case.problem.op).flops(case.problem) if case.problem else 0
-    return max(spec.size for spec in tensor_specs(case).values()), flops
+    return np.array([max(spec.size for spec in tensor_specs(case).values()), flops], float)
