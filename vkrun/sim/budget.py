@@ -1,7 +1,7 @@
 """How much the simulator may do.
 
 Work is estimated, in seconds, from what is executed. So the sample of workgroups, and with it the verdict,
-is the same on every machine. The CPU's clock stops only a run that the estimate gets far wrong.
+is the same from run to run. The CPU's clock stops only a run that takes much longer than its estimate.
 """
 
 import math
