@@ -49,8 +49,11 @@ def main() -> None:
     parser.add_argument("paths", type=Path, nargs="+")
     parser.add_argument("--layers", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument(
+        "--skip", type=int, default=0, help="so many of the drawn layers, to go on with a run"
+    )
     options = parser.parse_args()
-    cases, timer = draw(options.paths, options.layers, options.seed), Timer(None)
+    cases, timer = draw(options.paths, options.layers, options.seed)[options.skip * len(TYPES) :], Timer(None)
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
         plan = partial(make_plan, limits=timer.gpu.limits, specialize=True)
         plans = list(pool.map(plan, [case.problem for case in cases]))

@@ -5,7 +5,7 @@ import pytest
 from vkrun import paths
 from vkrun.cases.load import load_cases
 from vkrun.core.errors import UnsupportedError
-from vkrun.core.plan import Limits, Spec
+from vkrun.core.plan import Limits, MatrixShape, Spec
 from vkrun.core.registry import make_problem
 from vkrun.planning import plans
 from vkrun.planning.fit import fold
@@ -48,7 +48,7 @@ def test_the_matrix_kernel_declines_a_tile_too_small_for_its_subgroups(fragment,
         invocations=1024,
         subgroup_size=subgroup,
         subgroup_sizes=(subgroup,),
-        fragment=fragment,
+        matrix_shapes=(MatrixShape(fragment, fragment, fragment, "float16", "float32"),),
     )
     shapes = {"x": (1, 4, 4, 8), "w": (64, 3, 3, 8)}
     problem = make_problem("conv", {name: Spec(shape, "float16") for name, shape in shapes.items()}, {})

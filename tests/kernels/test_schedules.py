@@ -7,8 +7,10 @@ import pytest
 from vkrun.core.errors import UnsupportedError
 from vkrun.core.plan import Spec
 from vkrun.core.registry import make_problem
+from vkrun.executors import open_executor
 from vkrun.ops.conv.kernels import matrix, tiled
 from vkrun.planning import plans
+from vkrun.spirv import library
 
 SHAPES = {"x": [3, 8, 7, 24], "w": [136, 3, 2, 24], "bias": [136]}
 ATTRS = {"padding": "same", "stride": [1, 1], "dilation": [1, 2]}
@@ -25,17 +27,15 @@ def test_tiled(verify, tile):
         assert len(plan.steps) == 1 + (splits > 1)
 
 
-@pytest.mark.parametrize(
-    ("tile", "dealt"), [*((tile, True) for tile in matrix.TILES.all), (matrix.TILES.all[0], False)]
-)
-def test_matrix(gpu, verify, tile, dealt):
+@pytest.mark.parametrize("tile", matrix.TILES.all, ids=name)
+def test_matrix(gpu, verify, tile):
     if gpu.limits.fragment is None:
         assert "Mesa 26" not in gpu.info.driver_version
         with pytest.raises(UnsupportedError, match="VK_KHR_cooperative_matrix"):
             verify("conv", SHAPES, ATTRS, "float16", kernel="matrix")
         return
     for splits in (1, 2):
-        schedule = matrix.schedule_of(tile, splits, gpu.limits) | ({} if dealt else {"DEALT": 0})
+        schedule = matrix.schedule_of(tile, splits, gpu.limits)
         plan = verify("conv", SHAPES, ATTRS, "float16", kernel="matrix", schedule=schedule)
         assert len(plan.steps) == 1 + (splits > 1)
 
@@ -56,3 +56,47 @@ def test_direct_as_a_gpu_gets_it(gpu, verify, dtype, window, group, patch):
     problem = make_problem("conv", {n: Spec(tuple(s), dtype) for n, s in shapes.items()}, attrs)
     assert tuple(plans.find_kernel("conv", "direct").choose(problem, limits).values()) == patch
     verify("conv", shapes, attrs, dtype, limits=limits, kernel="direct", specialize=group == 1)
+
+
+@pytest.mark.parametrize(("profile", "dealt"), [("nvidia", True), ("amd", False), ("intel", False)])
+@pytest.mark.parametrize(("dtype", "math"), [("float16", "strict"), ("float32", "half")])
+def test_matrix_takes_each_vendors_fragments_and_deals_only_where_the_order_is_known(
+    verify, profile, dealt, dtype, math
+):
+    shapes = {"x": [1, 5, 4, 20], "w": [24, 2, 2, 20], "bias": [24]}
+    plan = verify("conv", shapes, {"math": math}, dtype, on=open_executor(f"sim:{profile}"), kernel="matrix")
+    (step,) = [step for step in plan.steps if step.module.name.startswith("conv_matrix")]
+    assert any(dict(step.constants)[library.load(step.module.name).constant("DEALT").id]) == dealt
+
+
+def test_tiled_reads_and_writes_channels_first_where_they_lie(verify):
+    shapes = {"x": [3, 10, 6, 6], "w": [22, 10, 3, 3], "bias": [22]}
+    attrs = {"layout": "nchw", "weight_layout": "oihw", "padding": 1, "activation": "relu"}
+    assert len(verify("conv", shapes, attrs, kernel="tiled", schedule={"SPLITS": 1}).steps) == 1
+
+
+@pytest.mark.parametrize(
+    ("dtype", "group", "stride", "schedule"),
+    [
+        ("float16", 1, 1, {"FILTERS": 1, "LANES": 8, "ROWS": 4}),
+        ("float32", 1, 2, {"FILTERS": 1, "LANES": 4, "ROWS": 2}),
+        ("float32", 4, 1, {"FILTERS": 4, "LANES": 2, "ROWS": 2}),
+    ],
+)
+def test_planes_as_a_gpu_gets_it(verify, dtype, group, stride, schedule):
+    shapes = {"x": [2, 8, 9, 16], "w": [8, group, 3, 5], "bias": [8]}
+    attrs = {
+        "layout": "nchw",
+        "weight_layout": "oihw",
+        "padding": "same",
+        "stride": stride,
+        "groups": 8 // group,
+    }
+    verify("conv", shapes, attrs, dtype, kernel="planes", schedule=schedule)
+
+
+@pytest.mark.parametrize(("filters", "sharers"), [(3, 8), (6, 4)])
+def test_direct_shares_the_channels_of_few_filters(verify, filters, sharers):
+    shapes = {"x": [2, 7, 9, 72], "w": [filters, 3, 3, 72], "bias": [filters]}
+    schedule = {"LANES": 4, "ROWS": 2, "COLUMNS": 4, "SHARERS": sharers}
+    verify("conv", shapes, {"padding": 1}, kernel="direct", schedule=schedule)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from vkrun.core.plan import ceil_div, round_up
+from vkrun.core.problem import ELEMENT_LIMIT
 from vkrun.core.window import Axis
 from vkrun.ops.conv.kernels.operands import is_activated, is_transposed
 from vkrun.ops.conv.kernels.step import ConvStep
@@ -196,12 +197,14 @@ class PatchLayout:
     @property
     def is_possible(self) -> bool:
         """As far as the shader is concerned. The device has its own limits."""
+        strips = self.conv.window.batch * self.axes[0].outputs * self.axes[1].outputs
         whole_groups = (
             self.conv.groups % self.parts == 0 and self.conv.group_channels == self.own_slices * self.slice
         )
         return (
             self.threads % self.cell_fetchers == 0
             and self.loads * self.axes[0].taps <= 32  # a word has a bit for each
+            and strips * self.strip_spacing * self.column_stride < ELEMENT_LIMIT  # the canvas's length
             and (whole_groups or not self.part_is_group)
         )
 
