@@ -2,7 +2,8 @@
 
     python scripts/time_layers.py NETWORK.yaml... --layers 100
 
-Each conv runs as it was imported, in float32 and in float16. Its output is spot-checked against the naive kernel's.
+Each conv runs as it was imported, in float32 and in float16. Its output is spot-checked
+against the naive kernel's.
 """
 
 import argparse
@@ -73,9 +74,8 @@ def main() -> None:
         print(f"{theirs / ours:.2f}x {ours:.1f} us {each.kernel} {x.dtype} {x.shape} {w.shape} {case.id}")
     for dtype, found in ratios.items():
         deciles = " ".join(f"{ratio:.2f}" for ratio in statistics.quantiles(found, n=10))
-        print(
-            f"{dtype}: geometric mean {statistics.geometric_mean(found):.2f}x; least {min(found):.2f}x; deciles {deciles}; {sum(ratio < 0.5 for ratio in found)} of {len(found)} under 0.5x"
-        )
+        print(f"{dtype}: geometric mean {statistics.geometric_mean(found):.2f}x, least {min(found):.2f}x")
+        print(f"  deciles {deciles}; {sum(ratio < 0.5 for ratio in found)} of {len(found)} under 0.5x")
 
 
 if __name__ == "__main__":

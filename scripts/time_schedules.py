@@ -142,8 +142,13 @@ def report(case: Case, found: list[Candidate], bench: Bench, options: argparse.N
     bench.timer.warm(0.1)
     rows = [(*bench.time(plan), plan.kernel, schedule) for schedule, plan in found]
     wrong = [row for row in rows if not row[1] < MOST_ERROR]
+    microseconds, error, kernel, _ = rows[0]
     print(
-        f"{case.id}: {rows[0][2]} {rows[0][0]:.1f} us, error {rows[0][1]:.1e}; {len(rows)} tried, {len(wrong)} wrong"
+        f"{case.id}: {kernel} {microseconds:.1f} us, error {error:.1e};",
+        len(rows),
+        "tried,",
+        len(wrong),
+        "wrong",
     )
     for microseconds, error, kernel, schedule in (
         wrong[:2] + sorted(rows, key=lambda row: row[0])[: options.show]

@@ -79,9 +79,9 @@ class Builder:
     ) -> None:
         """Add a step.
 
-        `sizes` may hold more than the shader asks for, constants too. A generic pipeline reads all but the `fixed` ones at
-        run time. `arguments` are push constants, with a slot's name for an address. A step that `prepares`
-        depends on the weights alone, and runs too seldom to be worth a pipeline of its own.
+        `sizes` may hold more than the shader asks for, constants too. A generic pipeline reads all but the
+        `fixed` ones at run time. `arguments` are push constants, with a slot's name for an address. A step
+        that `prepares` depends on the weights alone, and runs too seldom to be worth a pipeline of its own.
         """
         reflection = library.load(module)
         values: dict[str, int] = {

@@ -120,7 +120,9 @@ def _invocations(conv: Conv, schedule: Numbers) -> int:
 
 def _alternatives(conv: Conv, _: Limits) -> list[Numbers]:
     patches = product((2, 4, 8), (1, 2, 4, 7), (1, 2, 4, 7))
-    schedules = [{**_trimmed(conv, *patch), "SHARERS": 1} for patch in patches if prod(patch) <= 64]
+    schedules: list[Numbers] = [
+        {**_trimmed(conv, *patch), "SHARERS": 1} for patch in patches if prod(patch) <= 64
+    ]
     return [shared for each in schedules for shared in _shared(conv, each)] if _is_dense(conv) else schedules
 
 

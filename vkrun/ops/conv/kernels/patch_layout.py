@@ -83,7 +83,7 @@ class PatchLayout:
 
     @property
     def step_columns(self) -> int:
-        """The columns of taps in a subgroup's step, each of which is a fragment for every row of the window."""
+        """The columns of taps in a subgroup's step. Each has a fragment for every row of the window."""
         return self.own_slices * ceil_div(self.axes[2].taps * self.slice, FRAGMENT)
 
     @property
