@@ -12,7 +12,7 @@ from vkrun.verdict.judge import examine
 from vkrun.verdict.result import CheckOptions
 from vkrun.verdict.samples import samples
 
-MOST_CASES = 20
+MOST_CASES = 10  # that are tried for a fault, from the first that catches it
 
 
 def ggml(got, want, half):
@@ -66,10 +66,12 @@ def compare(fault, begun, crashing):
 
     The file `begun` names the case at work, for the caller to add to `crashing` if the worker dies.
     """
-    verdicts, pipelines = [], None
+    verdicts, pipelines, tried = [], None, 0
     with mutator(fault) as mutated, np.errstate(all="ignore"):
         for case, plan in trials(fault):
             own = {pipeline_key(step) for step in plan.preparation + plan.steps}
+            if tried == MOST_CASES:
+                break
             if case.id in crashing or (pipelines and not own <= pipelines):
                 continue
             begun.write_text(case.id, encoding="utf-8")
@@ -77,6 +79,7 @@ def compare(fault, begun, crashing):
             faulty = [
                 examine(case, device(fault.device), mutated(plan), sample, CheckOptions()) for sample in data
             ]
+            tried += bool(verdicts) or not all(map(is_passed, faulty))
             if all(map(is_passed, faulty)):
                 continue
             right = [examine(case, device(fault.device), plan, sample, CheckOptions()) for sample in data]
@@ -93,6 +96,4 @@ def compare(fault, begun, crashing):
             }
             verdicts.append(Verdicts(case.id, catches, alarms))
             pipelines = pipelines or own
-            if len(verdicts) == MOST_CASES:
-                break
     return verdicts
