@@ -1,0 +1,196 @@
+"""The built-in kernels on simulated devices. Kernels, shaders and barriers are discovered, not listed."""
+
+import itertools
+import math
+import random
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+import pytest
+
+from vkrun import paths
+from vkrun.cases.load import load_cases
+from vkrun.core.errors import UnsupportedError
+from vkrun.core.registry import family_of
+from vkrun.executors import open_executor
+from vkrun.planning import plans
+from vkrun.sim.budget import Budget
+from vkrun.sim.code import read_code
+from vkrun.sim.instructions import HANDLERS
+from vkrun.sim.simulation import Options, Simulation
+from vkrun.spirv import library
+from vkrun.verdict.judge import examine
+from vkrun.verdict.result import CheckOptions
+from vkrun.verdict.samples import Sampler
+
+PROFILES = ("sim:nvidia", "sim:amd", "sim:minimum")
+FEW_ELEMENTS, MOST_ELEMENTS = 30_000, 600_000
+CONTROL_BARRIER = 4 << 16 | 224  # its first word
+ON_A_CPU = "sim:minimum, as a CPU"  # for kernels that no GPU takes
+
+
+@cache
+def device(profile):
+    simulator = open_executor(profile.partition(",")[0])
+    simulator.limits = replace(simulator.limits, cpu=profile == ON_A_CPU)
+    return simulator
+
+
+def terms(case):
+    """Of one output. The simulator's time follows the length of its loops more than the number of lanes."""
+    return family_of(case.op).flops(case.problem) / sum(spec.size for spec in case.problem.outputs.values())
+
+
+def elements(case):
+    return sum(spec.size for spec in (*case.problem.inputs.values(), *case.problem.outputs.values()))
+
+
+@cache
+def kernels():
+    """Each with its name and the suite's small cases for it. Ops that share a kernel count as one."""
+    found = {}
+    for case in load_cases([paths.CONFIGS / "suite"]):
+        if (
+            case.problem
+            and not (case.expect_error or case.problem.is_empty)
+            and elements(case) <= MOST_ELEMENTS
+        ):
+            for name in plans.kernel_names(case.op):
+                found.setdefault(id(plans.find_kernel(case.op, name)), (name, []))[1].append(case)
+    return {f"{min(case.op for case in cases)}-{name}": (name, cases) for name, cases in found.values()}
+
+
+def planned(kernel, profile, wanted_terms, op=None):
+    """In a seeded order, those with about so many terms first."""
+    name, cases = kernels()[kernel]
+    cases = [case for case in cases if op in (None, case.op)]
+    cases = random.Random(f"{kernel} {profile}").sample(cases, len(cases))
+    turns = defaultdict(itertools.count)  # cases of each rank take turns
+
+    def order(case):
+        distance = round(abs(math.log((terms(case) + 1) / wanted_terms)) / 2) + (
+            elements(case) > FEW_ELEMENTS
+        )
+        return distance, next(turns[distance, max(len(spec.shape) for spec in case.problem.inputs.values())])
+
+    for case in sorted(cases, key=order):
+        with suppress(UnsupportedError):
+            yield case, plans.make_plan(case.problem, device(profile).limits, name)
+
+
+@cache
+def first_plans(kernel, profile):
+    """A few with short sums, one of each op, and one with a sum long enough to be split."""
+    ops = sorted({case.op for case in kernels()[kernel][1]})
+    sources = [(30, None, 2), *((30, op, 1) for op in ops), (3000, None, profile == PROFILES[0])]
+    return [
+        pair
+        for terms, op, count in sources
+        for pair in itertools.islice(planned(kernel, profile, terms, op), count)
+    ]
+
+
+@cache
+def more_plans(kernel, profile, wanted_terms):
+    return list(itertools.islice(planned(kernel, profile, wanted_terms), 10))
+
+
+def shader_of(dispatch):
+    return dispatch.module.name.partition(".")[0]
+
+
+def shaders_of(plan):
+    return {shader_of(dispatch) for dispatch in plan.preparation + plan.steps}
+
+
+def sample_of(case):
+    return next(iter(Sampler(case, 0).usual(exact_pass=False)))
+
+
+@pytest.mark.parametrize(
+    ("kernel", "profile"), [(kernel, profile) for kernel in kernels() for profile in PROFILES]
+)
+def test_a_kernel_is_right_and_has_no_finding(kernel, profile):
+    """On one case, and on any of the next few that take another shader."""
+    if profile == "sim:minimum" and not first_plans(kernel, profile):
+        profile = ON_A_CPU
+    if not first_plans(kernel, profile):
+        assert any(first_plans(kernel, each) for each in (*PROFILES, ON_A_CPU)), (
+            "no small case of the suite runs this kernel"
+        )
+        pytest.skip("the kernel needs what this device lacks")
+    seen = set()
+    for case, plan in first_plans(kernel, profile):
+        if not shaders_of(plan) <= seen:
+            seen |= shaders_of(plan)
+            with np.errstate(all="ignore"):
+                examination = examine(case, device(profile), plan, sample_of(case), CheckOptions())
+            assert examination.findings == (), case.id
+            assert examination.right, case.id
+
+
+def barriers_of(module):
+    return [each for each in read_code(module).instructions() if each.name == "OpControlBarrier"]
+
+
+def all_barriers():
+    """Of each shader's variant that has the most."""
+    counts = defaultdict(int)
+    for path in sorted(library.BUILT.glob("*.spv")):
+        shader = path.name.partition(".")[0]
+        counts[shader] = max(counts[shader], np.sum(np.fromfile(path, "<u4") == CONTROL_BARRIER))
+    return [(shader, number, int(count)) for shader, count in counts.items() for number in range(count)]
+
+
+def plans_with(shader):
+    """Some barriers matter only from a loop's second pass on, so schedules with the most loops go first."""
+
+    def repetitions(found):
+        chosen = (each for each in found[1].preparation + found[1].steps if shader_of(each) == shader)
+        return sum(int.from_bytes(value, "little") > 1 for each in chosen for _, value in each.constants)
+
+    for wanted_terms in (300, 3000, 30, 100_000):
+        for profile in reversed(PROFILES):  # few cores leave the longest loops
+            for kernel in kernels():
+                if any(shader in shaders_of(plan) for _, plan in first_plans(kernel, profile)):
+                    for case, plan in sorted(more_plans(kernel, profile, wanted_terms), key=repetitions)[
+                        ::-1
+                    ]:
+                        yield case, plan, device(profile).limits
+
+
+@pytest.mark.parametrize(("shader", "number", "count"), all_barriers())
+def test_removing_a_barrier_gives_a_race(shader, number, count, monkeypatch):
+    """If this fails, the barrier is needless, or no small case of the suite needs it."""
+    handler, reached, tried = HANDLERS["OpControlBarrier"], [], set()
+
+    def without_barrier(machine, instruction):
+        return (
+            partial(reached.append, instruction) if instruction is removed else handler(machine, instruction)
+        )
+
+    monkeypatch.setitem(HANDLERS, "OpControlBarrier", without_barrier)
+    for case, plan, limits in plans_with(shader):
+        for dispatch in plan.preparation + plan.steps:
+            schedule = dispatch.constants, round(math.log(terms(case) + 1))
+            if (
+                shader_of(dispatch) != shader
+                or schedule in tried
+                or len(barriers_of(dispatch.module)) < count
+            ):
+                continue
+            tried.add(schedule)
+            removed = barriers_of(dispatch.module)[number]
+            # A race in shared memory needs neither the other steps nor a second workgroup.
+            alone = replace(plan, preparation=(), steps=(replace(dispatch, groups=(1, 1, 1)),))
+            simulation = Simulation(alone, sample_of(case).inputs, limits, Options(budget=Budget(1)))
+            if any((each.kind, each.severity) == ("race", "error") for each in simulation.findings):
+                return
+        if len(tried) >= 12 and not reached:
+            break
+    if not reached:
+        pytest.skip("no schedule of the sample reaches this barrier")
+    pytest.fail(f"barrier {number + 1} of {count} in {shader} can go without a race")
