@@ -114,7 +114,7 @@ class Launch:
                 if storage == Storage.PUSH_CONSTANT:
                     machine.values[variable.result] = Pointer(push, _START)
                 elif found := bound[
-                    decorations.get(Decoration.DESCRIPTOR_SET, 0), decorations.get(Decoration.BINDING)
+                    decorations.get(Decoration.DESCRIPTOR_SET, 0), decorations.get(Decoration.BINDING, -1)
                 ]:
                     is_array = machine.pointee(variable.result).form is Form.SEQUENCE
                     machine.values[variable.result] = found if is_array else found[0]

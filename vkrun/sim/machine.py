@@ -78,4 +78,4 @@ class Machine:
                 results.append((self.active, action(option)))
         self.active = active
         self.budget.charge_instructions(8 * len(results), self.batch.width)
-        return reduce(lambda rest, each: blend(*each, rest), results[1:], results[0][1])
+        return reduce(lambda rest, each: blend(each[0], each[1], rest), results[1:], results[0][1])

@@ -3,6 +3,7 @@
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from vkrun.core.device_info import DeviceInfo
 from vkrun.core.errors import NoDeviceError, unknown
@@ -28,7 +29,7 @@ def load_profile(name: str) -> Profile:
     if name not in names:
         raise NoDeviceError(unknown("simulated device", name, names))
     table = tomllib.loads((_FOLDER / f"{name.removeprefix(PREFIX)}.toml").read_text(encoding="utf-8"))
-    limits = {
+    limits: dict[str, Any] = {
         key: tuple(value) if isinstance(value, list) else value for key, value in table["limits"].items()
     }
     info = DeviceInfo(names.index(name), name, "virtual", "simulator", table["models"], table["api_version"])

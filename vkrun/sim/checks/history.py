@@ -42,7 +42,7 @@ class History:
             count = self._memory.bytes.size // self._cell_size
             self._tables[use] = [np.zeros(count, np.int64) for _ in range(1 if use is Use.WRITE else 2)]
         while self._waiting[use]:
-            self._enter(*self._tables[use], *self._waiting[use].pop(0))
+            self._enter(self._tables[use], *self._waiting[use].pop(0))
         return self._tables[use]
 
     def remember(self, use: Use, cells: Array, itemsize: int, stamps: Array) -> None:
@@ -61,7 +61,8 @@ class History:
         for waiting in self._waiting.values():
             waiting.clear()
 
-    def _enter(self, lowest: Array, highest: Array, cells: Array, itemsize: int, stamps: Array) -> None:
+    def _enter(self, tables: list[Array], cells: Array, itemsize: int, stamps: Array) -> None:
+        lowest, highest = tables
         cells, stamps = (
             self.split(cells, itemsize).reshape(-1, len(stamps)).T,
             stamps[:, None],

@@ -86,7 +86,7 @@ class Races:
         return self._histories[memory], lanes, self.ordering.stamp(lanes)
 
     def _check_rivals(
-        self, access: Access, history: History, cells: Array, lanes: Array, harmful: Array
+        self, access: Access, history: History, cells: Array, lanes: Array, harmful: Array | np.bool_
     ) -> None:
         for rival in _RIVALS[access.use]:
             for table in history.tables(rival) if rival in history.uses else ():

@@ -29,7 +29,7 @@ def _in_turn(function: Function, cells: Array, held: Array, operands: list[Array
     """What each lane finds, and what it leaves."""
     if len(np.unique(cells)) == len(cells):
         return held, np.asarray(function(held, *operands), held.dtype)
-    found, left, current = held.copy(), held.copy(), {}
+    found, left, current = held.copy(), held.copy(), dict[int, Scalar]()
     for lane, (cell, first, *own) in enumerate(zip(cells.tolist(), held, *operands, strict=True)):
         found[lane] = before = current.get(cell, first)
         left[lane] = current[cell] = function(before, *own)

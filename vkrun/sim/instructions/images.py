@@ -164,8 +164,8 @@ def _sample(machine: Machine, instruction: Instruction) -> Step:
         )
 
     def apply(image: Value, point: Value, shift: Value = ()) -> Value:
-        coordinates = (_coordinates(machine, instruction, each) for each in (point, shift))
-        return machine.for_each(image, partial(sample, *coordinates))
+        coordinates, shifts = (_coordinates(machine, instruction, each) for each in (point, shift))
+        return machine.for_each(image, partial(sample, coordinates, shifts))
 
     return machine.assign(instruction, apply, [*instruction.operands[:2], *_offsets(instruction, 2)])
 

@@ -70,7 +70,7 @@ def _transfer(machine: Machine, instruction: Instruction) -> Step:
 def _whole(machine: Machine, matrix: Type, scalars: list[Scalar], dtype: type) -> Array:
     """As [subgroup, row, column]."""
     assert matrix.fragment is not None
-    held = np.empty((len(scalars), machine.batch.width), dtype)
+    held: Array = np.empty((len(scalars), machine.batch.width), dtype)
     for row, scalar in zip(held, scalars, strict=True):
         row[:] = scalar
     rows, columns = _places(machine, matrix)

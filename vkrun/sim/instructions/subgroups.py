@@ -36,7 +36,7 @@ def _fold(
 ) -> Array:
     size = min(size or machine.batch.subgroup_size, machine.batch.subgroup_size)
     machine.budget.charge_access(machine.batch.width // 2)
-    rows = np.where(machine.active.flags, data, identity).reshape(-1, size)
+    rows = np.reshape(np.where(machine.active.flags, data, identity), (-1, size))
     scanned = ufunc.accumulate(rows, axis=1, dtype=rows.dtype)
     if kind == _EXCLUSIVE_SCAN:
         return np.insert(scanned[:, :-1], 0, identity, axis=1).ravel()
@@ -148,7 +148,7 @@ def _of_ballot(function: Function, undefined: str = "") -> _Handler:
         result = function(bits, _own_number(machine), *map(data_of, rest))
         result = result.astype(machine.types[instruction.type_id].dtype)
         if undefined:
-            empty = machine.active.where(~bits.any(axis=1))
+            empty = machine.active.where(bits.sum(axis=1) == 0)
             result = mark_undefined(machine.checks.doubts, instruction.site, empty, result, undefined)
         return inherit(result, (*ballot, *rest))
 
