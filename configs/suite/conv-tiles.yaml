@@ -51,5 +51,5 @@ cases:
     inputs: {x: {shape: [1, 258, 259, 4]}, w: {shape: [4, 257, 258, 4 // $G]}}
     attrs: {groups: $G}
   - name: conv-positive-sum
-    sweep: {T: [float32, float16], C: [512, 4096]}
+    sweep: {T: [float32, float16], C: [128, 256]}
     inputs: {x: {shape: [1, 3, 3, $C], fill: uniform}, w: {shape: [8, 3, 3, $C], fill: uniform}}

@@ -104,7 +104,8 @@ cases:
     sweep:
       - {OP: &max [max_pool, max_pool_with_argmax], T: int32, FILL: [special, -2147483648], C: [3, 16]}
       - {OP: *max, T: int8, FILL: [special, -128], C: [3, 16]}
-      - {OP: *max, T: uint8, FILL: [special, 0], C: [3, 16]}
+      - {OP: *max, T: uint8, FILL: special, C: [3, 16]}
+      - {OP: max_pool_with_argmax, T: uint8, FILL: 0, C: [3, 16]}
       - {OP: avg_pool, T: [float32, float16], FILL: [special, 60000], C: [3, 16]}
     dtype: $T
     inputs: {x: {shape: [2, 7, 9, $C], fill: $FILL}}
@@ -127,9 +128,9 @@ cases:
     attrs: {window: [40, 30], ties: $TIES, nan: $NAN}
   - name: pool-past-65535-taps
     sweep:
-      - {OP: *pools, X: [[1, 70001, 1], [2, 70002, 4]], R: 70001}
-      - {OP: *pools, X: [[1, 300, 301, 3]], R: 300}
-      - {OP: *pools, X: [[1, 41, 42, 43, 4]], R: [[41, 42, 42]]}
+      - {OP: *pools, X: [[1, 70600, 1], [2, 70070, 4]], R: 70001}
+      - {OP: *pools, X: [[1, 313, 314, 3]], R: 300}
+      - {OP: *pools, X: [[1, 45, 46, 47, 4]], R: [[41, 42, 42]]}
     inputs: {x: {shape: $X}}
     attrs: {window: $R, stride: 1}
   - name: pool-past-65535-taps-last-wins

@@ -64,7 +64,8 @@ def test_an_endless_shader_costs_one_case(project):
     )  # older ones may end the loop silently
     endless = project.hooked("endless", "right", timeout=2)
     endless["shader"]["defines"] = {"ENDLESS": "1"}
-    report = run(project.write(endless, project.addition("after")), device="lavapipe", jobs=1)
+    path = project.write(endless, project.addition("after"))
+    report = run(path, device="lavapipe", jobs=1, sanitize="never")  # which would keep it from the device
     assert report.cases[0].status in (["timeout"] if hangs else ["timeout", "fail"])
     assert report.cases[1].status == "pass"
 

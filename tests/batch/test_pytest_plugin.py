@@ -5,7 +5,10 @@ PYTEST = ("-m", "pytest", "-q", "-p", "no:cacheprovider")
 
 def outcomes(project):
     cases = ElementTree.parse(project.folder / "out.xml").iter("testcase")
-    return {case.get("name"): case[0].tag if len(case) else "passed" for case in cases}
+    return {
+        case.get("name"): next((child.tag for child in case if child.tag != "properties"), "passed")
+        for case in cases
+    }
 
 
 def test_nothing_is_collected_or_loaded_until_asked(project):

@@ -33,7 +33,7 @@ cases:
         ("seed: 1", "tolerance: {atoll: 1}", 15, "did you mean 'atol'?"),
         ("dtype: float32", "dtyp: float32", 2, "did you mean 'dtype'?"),
         ("float32", "flaot32", 2, "unknown dtype 'flaot32'; did you mean 'float32'?"),
-        ("float32", "float64", 8, "x of conv must be float32 or float16 or int8, not float64"),
+        ("float32", "float64", 8, "x of conv must be float32, float16, bfloat16 or int8, not float64"),
         ("op: conv", "op: convv", 5, "unknown op 'convv'; did you mean 'conv'?"),
         ("op: conv", "op:", 4, "the key 'op' is missing"),
         ("stride: 1", "strides: 1", 12, "did you mean 'stride'?"),

@@ -1,6 +1,7 @@
 import gc
 import re
 import signal
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -55,7 +56,7 @@ def test_a_failure_is_shrunk_to_a_file_that_fails_until_the_shader_is_mended():
     assert vkrun("run", "found/least.yaml").exit_code == 0
 
 
-def test_ctrl_c_in_the_collector_s_callback_stops_it_and_it_says_how_far_it_got(monkeypatch):
+def test_ctrl_c_in_the_collector_s_callback_stops_it_and_it_says_how_far_it_got(monkeypatch, request):
     def interrupt(*_):
         signal.raise_signal(signal.SIGINT)
 
@@ -70,6 +71,9 @@ def test_ctrl_c_in_the_collector_s_callback_stops_it_and_it_says_how_far_it_got(
     original, noted = Reach.note, []
     monkeypatch.setattr(Reach, "note", note)
     Path("add.comp").write_text(SHADER.replace("FAULT", "\nif (count == 0)\ny[i] = 0;\n"))
+    # Tests that run in a shell's background ignore SIGINT.
+    request.addfinalizer(partial(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT)))
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     result = vkrun("fuzz", "mine.yaml", "--cases", "50")
     assert result.exit_code == 130 and "4 problems passed" in result.output, result.output
     assert "varied: dim(a, 0) 1 to" in result.output

@@ -52,3 +52,9 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> str:
     nearest = get_close_matches(str(name), known, n=1)
     hint = f"did you mean {nearest[0]!r}? " if nearest else ""
     return f"unknown {kind} {name!r}; {hint}(known: {', '.join(known) or 'none'})"
+
+
+def either(names: Iterable[str]) -> str:
+    """For a message, as "a, b or c"."""
+    *first, last = names
+    return f"{', '.join(first)} or {last}" if first else last

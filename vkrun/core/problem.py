@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, TypeVar
 
-from vkrun.core.errors import Location, ProblemError
+from vkrun.core.errors import Location, ProblemError, either
 from vkrun.core.plan import Spec
 
 ELEMENT_LIMIT = 2**31
@@ -54,4 +54,4 @@ def check_type(subject: str, dtype: str, allowed: Sequence[str], where: Location
     if dtype not in allowed:
         narrower = _NARROWER.get(dtype) if where[0] == "inputs" else None
         advice = f"; convert it, as with .astype('{narrower}')" if narrower in allowed else ""
-        raise ProblemError(f"{subject} must be {' or '.join(allowed)}, not {dtype}{advice}", where)
+        raise ProblemError(f"{subject} must be {either(allowed)}, not {dtype}{advice}", where)

@@ -9,7 +9,7 @@ import numpy as np
 
 from vkrun.cases.case import Case
 from vkrun.core.dtypes import type_of
-from vkrun.core.errors import ShaderError
+from vkrun.core.errors import ShaderError, either
 from vkrun.core.findings import Finding, weak
 from vkrun.core.plan import Array
 from vkrun.core.registry import family_of, signature_of
@@ -71,8 +71,7 @@ class SelfTest:
         findings = list(self._findings)
         for output in self._outputs:
             if answers := [answer for answer in (*SCALES, LOST_TERM) if (output, answer) in self._open]:
-                listed = ", ".join(answers[:-1]) + " or " * (len(answers) > 1) + answers[-1]
-                findings.append(weak(f"{output} would also pass as {listed}: {self._cause}"))
+                findings.append(weak(f"{output} would also pass as {either(answers)}: {self._cause}"))
         if self._only_zeros:
             findings.append(weak("a kernel that writes only zeros would pass: on this data, zeros are right"))
         return tuple(findings)
