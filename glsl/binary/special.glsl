@@ -92,7 +92,7 @@ float special_power(float base, float exponent, float size, bool in_range) {
     if (base < 0 && is_finite(base) && !whole) return NAN;
     if (base == 0 || !is_finite(base) || !in_range) size = (abs(base) > 1) == (exponent > 0) ? INFINITY : 0.0;
     if (base == -1) size = 1.0;
-    return odd ? with_sign_of(size, base) : size;
+    return odd && is_negative(base) ? -size : size;  // Mesa 22.3 miscompiles with_sign_of() here
 }
 
 float power(float base, float exponent) {
