@@ -17,6 +17,9 @@ void main() {
     while (value != 0.5) value = x[uint(value) & 7u];
     value = -1.0;
 #endif
+#ifdef MISSED_END
+    for (uint k = 0; k != uint(x[1]); k += 2) value += x[k & 7u];
+#endif
 #ifdef STRAY
     float beyond = x[i + 1];
     if (i > 8) {

@@ -70,6 +70,16 @@ def test_an_endless_shader_costs_one_case(project):
     assert report.cases[1].status == "pass"
 
 
+def test_a_shader_that_takes_its_worker_down_keeps_its_findings(project):
+    endless, crashing = project.hooked("endless", "right", timeout=1), project.straying("crashing")
+    endless["shader"]["defines"] = {"MISSED_END": "1"}
+    crashing["reference"] = "hooks.py:segfault"
+    report = run(project.write(endless, crashing), device="lavapipe")
+    assert report.cases[1].status == "crash" and report.cases[0].status in ("timeout", "fail")
+    found = [[(each.kind, each.line) for each in case.findings] for case in report.cases]
+    assert found == [[("weak", 13)], [("bounds", 16)]]
+
+
 def test_a_failure_is_tried_again_in_a_fresh_worker(project):
     report = run(project.write(*map(project.hooked, ("spoil", "victim", "wrong"))), jobs=1)
     assert [result.status for result in report.cases] == ["pass", "flaky", "fail"]

@@ -177,7 +177,7 @@ def test_strict_fails_a_warning_and_a_report_that_fails_late_is_no_usage_error(p
         )
     assert exit_status(caught.value) == 1
     output = capsys.readouterr().out
-    assert "copy.comp:13: warning: bounds: " in output
+    assert "copy.comp:16: warning: bounds: " in output
     assert "-k stray --strict" in output
     assert "lines ran; never: 15\n" in output
     assert "PASSED: 1 xfail, 1 warning in" in output

@@ -18,6 +18,7 @@ from vkrun.verdict.result import Result, Status
 
 OPEN_SECONDS = 120
 CLOSE_SECONDS = 10
+SANITIZE_SECONDS = 20
 REOPEN_PAUSES = (1, 4)  # a GPU takes a while to come back from a reset
 
 
@@ -62,9 +63,11 @@ class Lane:
             return Result(job.id, Status.SKIP, case.op, message=f"{case.op} has no kernel {job.kernel!r}")
         reply = self._attempt(job)
         self.pipelines |= reply.pipelines
+        result = replace(reply.result, id=job.id)
         if reply.spoiled:
             self.discard_worker()
-        result = replace(reply.result, id=job.id)
+            if case.shader is not None and self._options.sanitize != "never":
+                result = self._sanitized(case, result)
         if result.status in (Status.PASS, Status.SKIP) and not result.findings:
             return result
         options = self._options
@@ -123,6 +126,14 @@ class Lane:
             raise
         result = Result(job.id, status, job.case.op, None, message, time.perf_counter() - start)
         return tasks.Reply(result, spoiled=True)
+
+    def _sanitized(self, case: Case, result: Result) -> Result:
+        """The findings were lost with the worker, and they may tell why the shader hung or crashed."""
+        try:
+            return self._ready_worker().call(tasks.sanitize, case, result, timeout=SANITIZE_SECONDS)
+        except Exception:  # a hook may fail again, or the device may be gone: the result stands as it is
+            self.discard_worker()
+            return result
 
     def _ready_worker(self) -> Worker:
         device = self.device

@@ -74,6 +74,12 @@ def run(case: Case, kernel: str) -> Reply:
     return replace(reply, pipelines=created)
 
 
+def sanitize(case: Case, result: Result) -> Result:
+    from vkrun.verdict.run import sanitize_alone
+
+    return sanitize_alone(case, _state.executor, _state.options, result)
+
+
 def _describe(error: BaseException) -> str:
     if isinstance(error, Error):
         return str(error)

@@ -38,6 +38,15 @@ def judge_plan(case: Case, executor: Executor, plan: Plan, options: CheckOptions
     return _verdict(case, executor, lambda: plan, options or CheckOptions())
 
 
+def sanitize_alone(case: Case, executor: Executor, options: CheckOptions, result: Result) -> Result:
+    """Add the sanitizer's findings to a result that the device never gave. Nothing runs on the device."""
+    plan = plan_shader(case, executor.limits)
+    sanitizer = Sanitizer(case, executor, plan, replace(options, sanitize="auto"))
+    with np.errstate(all="ignore"):
+        sanitizer.check(next(Sampler(case, options.seed).usual(exact_pass=case.problem is not None)))
+    return sanitizer.annotate(replace(result, kernel=plan.kernel))
+
+
 def _plan(case: Case, executor: Executor, kernel: str, options: CheckOptions) -> Plan:
     if case.shader is not None:
         return plan_shader(case, executor.limits)

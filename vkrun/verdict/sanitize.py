@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from vkrun.cases.case import Case
 from vkrun.core.device_info import DeviceInfo
+from vkrun.core.errors import either
 from vkrun.core.executor import Executor, Outcome
 from vkrun.core.findings import Coverage, Finding, Severity
 from vkrun.core.plan import Array, Limits, Plan
@@ -167,7 +168,7 @@ def _same_outputs(first: Simulation, second: Simulation) -> bool:
 
 
 def _listed(sizes: Iterable[int]) -> str:
-    return " or ".join(map(str, sizes))
+    return either(map(str, sizes))
 
 
 def _by_file(lines: Mapping[tuple[str, int], int]) -> Coverage:
