@@ -54,7 +54,7 @@ def test_the_device_warnings_and_coverage_are_reported(project):
     device, warning = ((each.get("name"), each.get("value")) for each in properties)
     assert (device[0], warning[0]) == ("device", "warning")
     assert device[1].startswith("sim:amd")
-    assert "DA:15,0\n" in (project.folder / "lines.info").read_text()
+    assert "DA:18,0\n" in (project.folder / "lines.info").read_text()
 
 
 def test_a_pattern_opts_in_and_a_bad_file_is_a_collection_error(project):
