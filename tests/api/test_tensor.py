@@ -33,6 +33,19 @@ def test_operators_follow_numpy_on_either_side(device, name):
         assert_same(function(left, right), function(*plain))
 
 
+def test_the_sum_of_an_array_and_a_tensor_can_be_read_as_an_array(device):
+    mixed, plain = A + device.tensor(B), A + B
+    for read in (
+        lambda value: value[1, ::2],
+        lambda value: value[value > 2],
+        lambda value: value.max(axis=0),
+        lambda value: np.mean(value, 1),
+        lambda value: value.T.tolist(),
+        list,
+    ):
+        np.testing.assert_array_equal(read(mixed), read(plain), strict=True)
+
+
 def test_unary_and_logical_operators(device):
     t = device.tensor(A)
     assert_same(-abs(+t), -abs(A))

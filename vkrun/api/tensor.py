@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -57,6 +57,14 @@ def _operators(function: np.ufunc) -> tuple[Operator, Operator]:
     return _operator(function), _operator(function, reflected=True)
 
 
+def _on_host(name: str) -> Callable[..., Any]:
+    def method(self: Tensor, *arguments: Any, **keywords: Any) -> Any:
+        return getattr(self.numpy(), name)(*arguments, **keywords)
+
+    method.__doc__ = f"As numpy.ndarray.{name}, on a copy on the host."
+    return method
+
+
 class Tensor:
     """An immutable array on a Device. `Device.tensor` makes one, and so does every operation on one.
 
@@ -66,7 +74,8 @@ class Tensor:
 
     The operators are + - * / // % **, the six comparisons, abs(), and on bool & | ^ ~. They broadcast as
     in NumPy, and a Python number takes the Tensor's type. A Tensor hashes by identity, so it can be the
-    key of a dict. `numpy.asarray` and `torch.from_dlpack` copy it to the host.
+    key of a dict. `numpy.asarray` and `torch.from_dlpack` copy it to the host. So do indexing and
+    methods such as `sum` and `max`, which give what NumPy gives.
     """
 
     __slots__ = ("_buffer", "_device", "_kind", "_preparations", "_spec")
@@ -127,13 +136,18 @@ class Tensor:
             raise ProblemError(f"astype takes a NumPy type or its name, not {shown(dtype)}") from None
         return self if target == self.dtype else self._device.tensor(self.numpy().astype(target))
 
-    def all(self, *arguments: Any, **keywords: Any) -> Any:
-        """As numpy.ndarray.all, on the host: `(a == b).all()`."""
-        return self.numpy().all(*arguments, **keywords)
+    # `array + tensor` may be used as an array is, so these of NumPy's members work on a copy.
+    all, any, sum, prod, mean, std, var = map(_on_host, ("all", "any", "sum", "prod", "mean", "std", "var"))
+    min, max, argmin, argmax = map(_on_host, ("min", "max", "argmin", "argmax"))
+    item, tolist, copy, ravel, flatten = map(_on_host, ("item", "tolist", "copy", "ravel", "flatten"))
+    squeeze, transpose, round, clip = map(_on_host, ("squeeze", "transpose", "round", "clip"))
+    T = property(transpose)
 
-    def any(self, *arguments: Any, **keywords: Any) -> Any:
-        """As numpy.ndarray.any, on the host."""
-        return self.numpy().any(*arguments, **keywords)
+    def __getitem__(self, index: Any) -> Any:
+        return self.numpy()[index]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.numpy())
 
     __add__, __radd__ = _operators(np.add)
     __sub__, __rsub__ = _operators(np.subtract)
