@@ -14,8 +14,7 @@ layout(constant_id = 68) const uint ROW_TAPS = 1;  // KW and STRIDE_W, which sha
 layout(constant_id = 69) const uint ROW_STRIDE = 1;
 layout(constant_id = 70) const bool DEPTHWISE = true;  // a lane is a group; otherwise all lanes share one
 layout(constant_id = 71) const bool UNROLL_ROWS = false;
-layout(constant_id = 72) const uint SHARERS =
-    1;  // invocations that share a patch, and take its channels in turns
+layout(constant_id = 72) const uint SHARERS = 1;      // invocations that take a patch's channels in turns
 layout(constant_id = 73) const uint OWN_FILTERS = 4;  // LANES, unless there are fewer in all
 layout(constant_id = 74) const bool IS_WHOLE = true;  // whether LANES divides the filters
 
@@ -100,7 +99,7 @@ Lanes add_parts(uint i, uint sharer) {
 }
 
 void deliver(Filters filters, uint image, uvec3 position, Lanes totals) {
-    if (image < N && all(lessThan(position, OUTPUT_SIZE))) {
+    if (all(lessThan(position, OUTPUT_SIZE))) {
         emit(filters, IS_WHOLE, image * OUTPUT_PIXELS + output_pixel(position), totals);
     }
 }
@@ -111,7 +110,8 @@ void main() {
     uvec3 corner = peel_patch(image, uvec3(COLUMNS, ROWS, 1));
     if (SHARERS == 1 && image >= N) return;
     uint first_channel = DEPTHWISE ? first_filter : first_filter / GROUP_FILTERS * GROUP_CHANNELS;
-    Patch own = Patch(min(image, N - 1), first_filter, first_channel, window_origin(corner));
+    Patch own =
+        Patch(SHARERS == 1 ? image : min(image, N - 1), first_filter, first_channel, window_origin(corner));
 
     UNROLLED(i, ROWS) {
         UNROLLED(j, COLUMNS) sums[i][j] = splat(Value(0));
@@ -128,11 +128,12 @@ void main() {
         }
     }
 
-    Filters filters = filters_at(first_filter, int(K - first_filter), IS_WHOLE);
+    Filters filters = filters_at(first_filter, int(IS_WHOLE ? LANES : K - first_filter), IS_WHOLE);
     if (SHARERS > 1) {
         for (uint i = 0; i < ROWS; ++i) {
             Lanes totals = add_parts(i, sharer);
-            if (sharer < COLUMNS) deliver(filters, image, corner + uvec3(sharer, i, 0) * DILATION, totals);
+            if (sharer < COLUMNS && image < N)
+                deliver(filters, image, corner + uvec3(sharer, i, 0) * DILATION, totals);
         }
         return;
     }

@@ -7,8 +7,8 @@
 #include "common/patches.glsl"
 
 layout(constant_id = 73) const uint OWN_ROWS = 7;
-layout(constant_id = 74) const uint ROW_STRIDE =
-    1;  // STRIDE_H, STRIDE_W and DILATION_W, as the canvas has them
+// STRIDE_H, STRIDE_W and DILATION_W, as the canvas has them.
+layout(constant_id = 74) const uint ROW_STRIDE = 1;
 layout(constant_id = 75) const uint COLUMN_STRIDE = 1;
 layout(constant_id = 76) const uint COLUMN_DILATION = 1;
 layout(constant_id = 77) const bool X_CHANNELS_FIRST = false;

@@ -10,8 +10,8 @@
 
 layout(constant_id = 66) const uint ROWS = 1;
 layout(constant_id = 67) const uint FILTERS = 1;
-layout(constant_id = 68) const uint ROW_TAPS =
-    1;  // KW, STRIDE_W, DILATION_W and PAD_W, which shape the registers
+// KW, STRIDE_W, DILATION_W and PAD_W, which shape the registers.
+layout(constant_id = 68) const uint ROW_TAPS = 1;
 layout(constant_id = 69) const uint ROW_STRIDE = 1;
 layout(constant_id = 70) const uint ROW_DILATION = 1;
 layout(constant_id = 71) const uint ROW_PAD = 0;

@@ -11,8 +11,8 @@ SIZE(32, ACROSS);
 
 layout(constant_id = 66) const uint ROWS = 1;  // of the patch
 layout(constant_id = 67) const uint COLUMNS = 1;
-layout(constant_id = 68) const uint ROW_TAPS =
-    1;  // KW, and the strides within a patch: they shape the registers
+// KW, and the strides within a patch, which shape the registers.
+layout(constant_id = 68) const uint ROW_TAPS = 1;
 layout(constant_id = 69) const uint ROW_STRIDE = 1;
 layout(constant_id = 70) const uint COLUMN_STRIDE = 1;
 layout(constant_id = 71) const uint TAP_ROWS = 1;
