@@ -142,6 +142,11 @@ cases:
     inputs: {x: {shape: [2, 270, 270, 2], fill: $FILL}}
     attrs: {window: 270, ties: $TIES, index: $INDEX}
 
+  - name: pool-one-long-channel
+    op: max_pool_with_argmax
+    inputs: {x: {shape: [2, 4200, 1]}}
+    attrs: {window: 2, stride: 1, index: window}
+
   - name: pool-empty
     sweep: {OP: *pools, X: [[0, 4, 4, 4], [2, 0, 4, 4], [2, 4, 4, 0]]}
     inputs: {x: {shape: $X}}

@@ -95,7 +95,9 @@ def indices_of(pool: Pool, rows: slice, pixels: Array) -> Array:
         return np.asarray(offset)
     if pool.index == "onnx":
         return np.asarray((image * window.channels + channel) * window.input_pixels + offset)
-    cells = np.unravel_index(offset, [axis.size for axis in window.axes])
+    # Flat, because NumPy 2.4 unravels a column of more than 8,192 indices wrongly.
+    flat_cells = np.unravel_index(offset.ravel(), [axis.size for axis in window.axes])
+    cells = [cell.reshape(offset.shape) for cell in flat_cells]
     tap = np.zeros_like(offset)
     for axis, place, cell in zip(window.axes, places, cells, strict=True):
         tap = tap * axis.taps + (cell + axis.before - place[:, None] * axis.stride) // axis.dilation
