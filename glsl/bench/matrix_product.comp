@@ -4,7 +4,10 @@
 #include "common/prelude.glsl"
 #include "conv/fragments.glsl"
 
-layout(push_constant) uniform Arguments { Buffer y; };
+layout(push_constant) uniform Arguments {
+    Buffer y;
+    uint first_workgroup;
+};
 
 SIZE(0, ROUNDS);
 

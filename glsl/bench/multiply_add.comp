@@ -3,7 +3,10 @@
 
 #include "common/prelude.glsl"
 
-layout(push_constant) uniform Arguments { Buffer y; };
+layout(push_constant) uniform Arguments {
+    Buffer y;
+    uint first_workgroup;
+};
 
 SIZE(0, ROUNDS);
 

@@ -2,6 +2,7 @@
 
 layout(push_constant) uniform Arguments {
     Buffer a, b, y;  // row-major
+    uint first_workgroup;
 };
 
 // The output's axes, the innermost first. Their ids are their numbers.

@@ -69,10 +69,11 @@ layout(binding = 0) uniform Sizes { uvec4 sizes[16]; };
 layout(constant_id = 64) const uint THREADS = 128;
 layout(local_size_x_id = 64) in;
 
-// Work is numbered along one line, which the host folds into a rectangle. That may add workgroups at the
-// end, so every kernel checks its number.
-uint workgroup_number() { return gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x; }
-uint invocation_number() { return workgroup_number() * THREADS + gl_LocalInvocationID.x; }
+// Work is numbered along one line, which the host folds into a rectangle, or cuts into several dispatches if
+// it is heavy. Either may add workgroups at the end, so every kernel checks its number. These are macros
+// because first_workgroup is among each kernel's push constants, which come later.
+#define workgroup_number() (first_workgroup + gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x)
+#define invocation_number() (workgroup_number() * THREADS + gl_LocalInvocationID.x)
 
 // Takes the innermost coordinate, of so many, off a row-major offset.
 uint peel(inout uint offset, uint count) {

@@ -9,6 +9,7 @@ layout(push_constant) uniform Arguments {
     Buffer partial;       // sums that a later dispatch goes on with
     Buffer column_table;  // see list_columns.comp
     vec2 activation_parameters, input_parameters, weight_parameters;
+    uint first_workgroup;
 };
 
 SIZE(21, K);  // filters: the channels of y

@@ -6,6 +6,7 @@ layout(push_constant) uniform Arguments {
     Buffer x, y;
     Buffer indices;  // shaped like y
     Buffer carry;    // a word for each output, between the dispatches that share a long window
+    uint first_workgroup;
 };
 
 // The tuned pools take a channels-first tensor as images of one channel each.

@@ -9,6 +9,7 @@
 layout(push_constant) uniform Arguments {
     Buffer x, dy, dw;
     Buffer partial;
+    uint first_workgroup;
 };
 
 SIZE(21, K);  // filters: the channels of dy

@@ -174,11 +174,6 @@ class Dispatch:
     subgroup_size: int | None = None  # required of the pipeline
     load: float = 0.0  # its estimated work, as a share of what one submission may hold
 
-    @property
-    def runs_by_rows(self) -> bool:
-        """Each row of workgroups is then dispatched alone, and so sees a gl_NumWorkGroups.y of 1."""
-        return self.load > 1
-
 
 @dataclass(frozen=True)
 class Spread:

@@ -33,7 +33,6 @@ def pipeline_key(dispatch: Dispatch) -> str:
         interface,
         len(dispatch.push),
         dispatch.subgroup_size,
-        dispatch.runs_by_rows,
     )
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
 
@@ -106,8 +105,7 @@ class Pipeline:
             pName=dispatch.module.entry,
             pSpecializationInfo=constants,
         )
-        flags = self._settings.flags | dispatch.runs_by_rows * lib.VK_PIPELINE_CREATE_DISPATCH_BASE_BIT
-        request = vk.VkComputePipelineCreateInfo(flags=flags, stage=stage, layout=self.layout)
+        request = vk.VkComputePipelineCreateInfo(flags=self._settings.flags, stage=stage, layout=self.layout)
         return vk.vkCreateComputePipelines(self._objects.device, cache, 1, [request], None)[0]
 
     def _contents(self, cache: Handle) -> bytes:

@@ -1,7 +1,7 @@
 """A Plan made ready for one device, to be queued any number of times."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from weakref import WeakValueDictionary
 
 from vkrun.core.plan import Descriptor, Dispatch, Plan
@@ -13,7 +13,7 @@ from vkrun.gpu.memory import Buffer
 from vkrun.gpu.pipelines import COMPUTE, Pipeline
 
 _bind_pipeline, _bind_sets = lib.vkCmdBindPipeline, lib.vkCmdBindDescriptorSets
-_push_constants = lib.vkCmdPushConstants
+_push_constants, _dispatch = lib.vkCmdPushConstants, lib.vkCmdDispatch
 _fixed_sets: WeakValueDictionary[Hashable, DescriptorSets] = WeakValueDictionary()
 
 
@@ -60,23 +60,12 @@ def _create_images(gpu: Gpu, plan: Plan) -> dict[str, DeviceImage]:
     }
 
 
-def _parts_of(dispatch: Dispatch) -> list[tuple[Callable[..., None], tuple[int, ...], float]]:
-    """The command for each part, its workgroups, and its load."""
-    if not dispatch.runs_by_rows:
-        return [(lib.vkCmdDispatch, dispatch.groups, dispatch.load)]
-    width, rows, depth = dispatch.groups
-    return [
-        (lib.vkCmdDispatchBase, (0, row, 0, width, 1, depth), dispatch.load / rows) for row in range(rows)
-    ]
-
-
 class _Step:
     """One dispatch. All that can be worked out ahead is, since `queue` is most of an API call's cost."""
 
     def __init__(self, gpu: Gpu, dispatch: Dispatch, pipeline: Pipeline, contents: Contents) -> None:
         self._gpu = gpu
         self._dispatch = dispatch
-        self._parts = _parts_of(dispatch)
         self._pipeline = pipeline
         self._contents = contents
         self._push = bytearray(dispatch.push)
@@ -96,15 +85,14 @@ class _Step:
             self._sets = DescriptorSets(self._gpu, self._pipeline, self._dispatch.bindings, contents)
             self._bound = bound
         queue, sets = self._gpu.queue, self._sets
-        for record, groups, load in self._parts:
-            commands = queue.commands(True, load)
-            _bind_pipeline(commands, BIND_POINT, self._pipeline.handle)
-            if sets and queue.bound_sets is not sets:
-                queue.bound_sets = None  # in case Ctrl-C comes next
-                _bind_sets(commands, *sets.arguments)
-            queue.bound_sets = sets
-            if push := self._push:
-                for offset, name in self._dispatch.addresses:
-                    pack_address(push, offset, buffers[name].address)
-                _push_constants(commands, *self._push_arguments)
-            record(commands, *groups)
+        commands = queue.commands(True, self._dispatch.load)
+        _bind_pipeline(commands, BIND_POINT, self._pipeline.handle)
+        if sets and queue.bound_sets is not sets:
+            queue.bound_sets = None  # in case Ctrl-C comes next
+            _bind_sets(commands, *sets.arguments)
+        queue.bound_sets = sets
+        if push := self._push:
+            for offset, name in self._dispatch.addresses:
+                pack_address(push, offset, buffers[name].address)
+            _push_constants(commands, *self._push_arguments)
+        _dispatch(commands, *self._dispatch.groups)
