@@ -2,7 +2,7 @@
 // Nothing but products of fragments, to measure the ceiling of the matrix units.
 
 #include "common/prelude.glsl"
-#include "conv/fragments.glsl"
+#include "common/fragments.glsl"
 
 layout(push_constant) uniform Arguments {
     Buffer y;
@@ -14,8 +14,8 @@ SIZE(0, ROUNDS);
 layout(constant_id = 65) const uint CHAINS = 8;  // independent, to hide each other's latency
 
 void main() {
-    InputFragment inputs = InputFragment(float16_t(0.01 * float(gl_SubgroupID + 1)));
-    WeightFragment weights = WeightFragment(float16_t(0.3));
+    LeftFragment inputs = LeftFragment(float16_t(0.01 * float(gl_SubgroupID + 1)));
+    RightFragment weights = RightFragment(float16_t(0.3));
     SumFragment chains[CHAINS];
     UNROLLED(i, CHAINS) chains[i] = SumFragment(float(i));
     for (uint pass = 0; pass < ROUNDS; ++pass) {

@@ -1,11 +1,11 @@
 #version 460
-// Implicit GEMM on the matrix units: float16 products, float32 sums.
+// Implicit GEMM on the matrix units: the inputs are the left factor, and the weights the right one.
 //
 // Only the inputs go through shared memory. Each subgroup loads its own weights straight into its fragments,
 // which are packed as [group][filter tile][product fragment][filter fragment].
 
 #include "common/prelude.glsl"
-#include "conv/fragments.glsl"
+#include "common/fragments.glsl"
 #include "conv/implicit_gemm.glsl"
 
 layout(constant_id = 70) const uint TILE_PIXELS = 64;
@@ -33,7 +33,7 @@ uint own_pixel = gl_SubgroupID / ACROSS * OWN_PIXELS, own_filter = gl_SubgroupID
 
 Row rows[INPUT_LOADS];
 uvec4 fetched_inputs[INPUT_LOADS];
-WeightFragment fetched_weights[DEPTH][OWN_COLUMNS];
+RightFragment fetched_weights[DEPTH][OWN_COLUMNS];
 SumFragment sums[OWN_ROWS][OWN_COLUMNS];
 
 void fetch_inputs(uint product) {
@@ -42,22 +42,23 @@ void fetch_inputs(uint product) {
 }
 
 // Fragment (k, j) of this subgroup, in the step that starts at that product.
-WeightFragment load_weights(Tile tile, uint product, uint k, uint j) {
+RightFragment load_weights(Tile tile, uint product, uint k, uint j) {
     uint first = first_weight(tile, 8) + product * (TILE_FILTERS / 8) + own_filter * DEPTH_PIECES;
-    uint offset = (k * TILE_FILTERS / FRAGMENT_COLUMNS + j) * WEIGHT_PIECES;
-    WeightFragment weights;
+    uint offset = (k * TILE_FILTERS / FRAGMENT_COLUMNS + j) * RIGHT_PIECES;
+    RightFragment weights;
+#if IN == FLOAT16
     if (DEALT) {
         uvec4 bits = Read16(w).at[first + gl_SubgroupInvocationID + offset];
         UNROLLED(lane, 8) weights[lane] = unpackFloat2x16(bits[lane / 2])[lane % 2];
-    } else {
-        coopMatLoad(weights, Read16(w).at, first + offset, DEPTH_PIECES, BY_COLUMNS);
     }
+#endif
+    if (!DEALT) coopMatLoad(weights, Read16(w).at, first + offset, DEPTH_PIECES, BY_COLUMNS);
     return weights;
 }
 
 void multiply(Tile tile, uint product) {
     UNROLLED(k, DEPTH) {
-        InputFragment inputs[OWN_ROWS];
+        LeftFragment inputs[OWN_ROWS];
         UNROLLED(i, OWN_ROWS) {
             uint first = (own_pixel + i * FRAGMENT_ROWS) * ROW_PIECES + k * DEPTH_PIECES;
             coopMatLoad(inputs[i], pieces, first, ROW_PIECES, BY_ROWS);

@@ -15,7 +15,7 @@ layout(constant_id = 72) const uint OWN_FILTERS = 32;  // of one invocation, or 
 layout(constant_id = 73) const uint OWN_COLUMNS = 32;
 layout(constant_id = 74) const uint STEP = 16;
 layout(constant_id = 75) const uint ROW_THREADS = 8;  // how many invocations fetch one pixel's pieces
-layout(constant_id = 76) const uint RUN = 4;          // channels in one load of x: a piece, or half
+layout(constant_id = 66) const uint RUN = 4;          // channels in one load of x: a piece, or half
 layout(constant_id = 77) const uint SIDES = 2;
 
 const uint RUNS = LANES / RUN;

@@ -50,3 +50,16 @@ def test_a_gpu_with_few_registers_gets_no_schedule_that_spills_on_the_m1(case, k
         return constant(step, factors[0]) * constant(step, factors[1])
 
     assert values_held(apple) < values_held(replace(apple, registers=255)) == spilling
+
+
+@pytest.mark.parametrize("out_dtype", ["bfloat16", "float32"])
+def test_bfloat16_takes_the_matrix_units_in_any_vendor_s_order(out_dtype):
+    device = open_executor("sim:nvidia")
+    device.limits = replace(device.limits, mma_order=False)
+    inputs = {"x": {"shape": [1, 4, 5, 18]}, "w": {"shape": [20, 2, 2, 18]}, "bias": {"shape": [20]}}
+    inputs["bias"]["dtype"] = out_dtype
+    case = case_from_document(
+        {"name": "c", "op": "conv", "dtype": "bfloat16", "inputs": inputs, "attrs": {"out_dtype": out_dtype}}
+    )
+    result = judge_plan(case, device, plans.make_plan(case.problem, device.limits))
+    assert (result.kernel, result.status, result.findings) == ("matrix", "pass", ())

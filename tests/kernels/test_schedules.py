@@ -10,6 +10,7 @@ from vkrun.core.registry import make_problem
 from vkrun.executors import open_executor
 from vkrun.ops.conv.kernels import matrix, tiled
 from vkrun.planning import plans
+from vkrun.planning.fragments import fragment_for
 from vkrun.spirv import library
 
 SHAPES = {"x": [3, 8, 7, 24], "w": [136, 3, 2, 24], "bias": [136]}
@@ -35,7 +36,7 @@ def test_matrix(gpu, verify, tile):
             verify("conv", SHAPES, ATTRS, "float16", kernel="matrix")
         return
     for splits in (1, 2):
-        schedule = matrix.schedule_of(tile, splits, gpu.limits)
+        schedule = matrix.schedule_of(tile, splits, fragment_for("float16", gpu.limits))
         plan = verify("conv", SHAPES, ATTRS, "float16", kernel="matrix", schedule=schedule)
         assert len(plan.steps) == 1 + (splits > 1)
 

@@ -10,6 +10,7 @@ from vkrun.cases.load import case_from_document
 from vkrun.executors import open_executor
 from vkrun.ops.conv.backward.kernels.weights_tiles import MATRIX, TILED
 from vkrun.planning import plans
+from vkrun.planning.fragments import fragment_for
 from vkrun.verdict.run import judge_plan
 from vkrun.verdict.samples import samples
 
@@ -48,7 +49,8 @@ def test_each_tile_of_the_weight_gradient(multiplier, tile):
         {"window": 3, "padding": 1},
         "float16",
     )
-    verify(case, device, kernel=multiplier.name, schedule=multiplier.schedule(tile, 2, device.limits))
+    fragment = fragment_for("float16", device.limits) if multiplier is MATRIX else None
+    verify(case, device, kernel=multiplier.name, schedule=multiplier.schedule(tile, 2, fragment))
 
 
 @pytest.mark.parametrize(
@@ -57,6 +59,7 @@ def test_each_tile_of_the_weight_gradient(multiplier, tile):
         ("nvidia", "bfloat16", {"groups": 4}, "matrix"),
         ("nvidia", "float32", {"math": "half", "channels": 3}, "matrix"),
         ("amd", "float16", {}, "matrix"),
+        ("intel", "float16", {}, "matrix"),
         ("minimum", "float32", {}, "tiled"),
         ("nvidia", "float16", {"groups": 24, "filters": 24, "window": 3, "dilation": [1, 2]}, "direct"),
         ("adreno", "float32", {"groups": 24, "filters": 24, "window": 5}, "direct"),

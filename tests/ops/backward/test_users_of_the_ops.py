@@ -67,3 +67,11 @@ def test_pytorch_is_asked_for_an_output_of_the_same_shape(case):
             [each for each in results if each is not None] if isinstance(results, tuple) else [results]
         )
         assert result.movedim(1, -1).shape == spec.shape
+
+
+@pytest.mark.parametrize("op", ["max_unpool", "max_pool_grad", "avg_pool_grad"])
+def test_pytorch_runs_a_pool_of_one_axis_backwards(op):
+    inputs = {name: Spec((2, 4, 3), "int32" if name == "indices" else "float32") for name in PROBLEMS[op][0]}
+    problem = make_problem(op, inputs, POOL | {"input_shape": [2, 8, 3]})
+    for work in import_module(family_of(op).peers["torch"]).ask(problem).ways:
+        assert work().shape == (2, 3, 1, 8)

@@ -13,10 +13,10 @@ from vkrun.ops.conv.kernels.operands import (
 )
 from vkrun.ops.conv.problem import Conv
 from vkrun.planning.builder import Builder, Numbers, module_name
+from vkrun.planning.fragments import FULL_SIDE, fragment_constants, fragment_for
 from vkrun.planning.kernel import Kernel, require
 from vkrun.planning.tiles import Tile, Tiles
 
-_FULL_FRAGMENT = 16  # a device with smaller fragments gets tiles that are smaller in step
 _32X32 = Tile(32, 32, 16, 16, step=64, resident=8, rate=593, latency=5.0, prefetch=True)
 _64X32 = Tile(64, 32, 16, 32, step=64, resident=4, rate=789, latency=6.8, prefetch=True)
 _128X32 = Tile(128, 32, 32, 32, step=32, resident=4, rate=750, latency=7.0)
@@ -31,43 +31,38 @@ TILES = Tiles(
 )
 
 
-def _fragment(limits: Limits) -> MatrixShape:
-    """The largest that the tiles scale to."""
-    shapes = [
-        shape
-        for shape in limits.matrix_shapes
-        if (shape.operand_type, shape.sum_type) == ("float16", "float32")
-        and {shape.rows, shape.columns, shape.depth} <= {8, _FULL_FRAGMENT}
-    ]
-    require(shapes, "needs VK_KHR_cooperative_matrix with float16 matrices, which the device lacks")
-    return max(shapes, key=lambda shape: shape.rows * shape.columns * shape.depth)
+def _fragment(conv: Conv, limits: Limits) -> MatrixShape:
+    dtype = operand_type(conv)
+    is_split = conv.inputs["x"].dtype == "float32" and conv.math == "fast"  # into several bfloat16 terms
+    require(dtype and not is_split, "takes only float16, bfloat16, and float32 with `math: half`")
+    return fragment_for(dtype or "", limits)
 
 
-def schedule_of(tile: Tile, splits: int, limits: Limits) -> Numbers:
-    shape = _fragment(limits)
-    sides = {"PIXELS": shape.rows, "FILTERS": shape.columns, "STEP": shape.depth, "SPLITS": _FULL_FRAGMENT}
+def schedule_of(tile: Tile, splits: int, shape: MatrixShape) -> Numbers:
+    sides = {"PIXELS": shape.rows, "FILTERS": shape.columns, "STEP": shape.depth, "SPLITS": FULL_SIDE}
     sizes = {
-        name: size * sides[name.rpartition("_")[2]] // _FULL_FRAGMENT
+        name: size * sides[name.rpartition("_")[2]] // FULL_SIDE
         for name, size in tile.schedule(splits).items()
     }
     return sizes | {"PREFETCH": tile.prefetch}
 
 
 def _choose(conv: Conv, limits: Limits) -> Numbers:
-    require(operand_type(conv) == "float16", "takes only float16, and float32 with `math: half`")
+    fragment = _fragment(conv, limits)
     require_plain_sums(conv)
-    return schedule_of(*TILES.choose(shape_of(conv), limits), limits)
+    return schedule_of(*TILES.choose(shape_of(conv), limits), fragment)
 
 
 def _alternatives(conv: Conv, limits: Limits) -> list[Numbers]:
-    return [schedule_of(tile, splits, limits) for tile, splits in TILES.options(shape_of(conv), limits)]
+    fragment = _fragment(conv, limits)
+    return [schedule_of(tile, splits, fragment) for tile, splits in TILES.options(shape_of(conv), limits)]
 
 
-def _pack(shape: Numbers, builder: Builder, operands: Operands, tile_filters: int) -> str:
+def _pack(shape: Numbers, dtype: str, builder: Builder, operands: Operands, tile_filters: int) -> str:
     subgroup, depth, elements = shape["SUBGROUP"], shape["FRAGMENT_DEPTH"], count_packed(operands)
-    packing = reserve_packed(builder, operands, elements, "float16")
+    packing = reserve_packed(builder, operands, elements, dtype)
     builder.dispatch(
-        module_name("conv_pack_fragments", operands.conv.inputs["w"].dtype, "float16"),
+        module_name("conv_pack_fragments", operands.conv.inputs["w"].dtype, dtype),
         elements // (shape["FRAGMENT_COLUMNS"] * depth) * subgroup,
         packing.sized(TILE_FILTERS=tile_filters, BLOCK_PRODUCTS=depth).sizes,
         packing.arguments,
@@ -79,7 +74,7 @@ def _pack(shape: Numbers, builder: Builder, operands: Operands, tile_filters: in
 
 
 def _build(builder: Builder, conv: Conv, schedule: Numbers) -> None:
-    fragment, subgroup = _fragment(builder.limits), builder.limits.subgroup_size
+    fragment, subgroup = _fragment(conv, builder.limits), builder.limits.subgroup_size
     constants = dict(schedule)
     splits, tile_pixels = constants.pop("SPLITS"), schedule["TILE_PIXELS"]
     subgroups = tile_pixels // schedule["OWN_PIXELS"] * schedule["TILE_FILTERS"] // schedule["OWN_FILTERS"]
@@ -87,13 +82,9 @@ def _build(builder: Builder, conv: Conv, schedule: Numbers) -> None:
         tile_pixels * schedule["STEP"] // 8 >= subgroups * subgroup,  # each invocation fetches whole pieces
         f"the matrix kernel has no tile for fragments of {fragment.rows} rows in subgroups of {subgroup}",
     )
-    shape = {
-        "FRAGMENT_ROWS": fragment.rows,
-        "FRAGMENT_COLUMNS": fragment.columns,
-        "FRAGMENT_DEPTH": fragment.depth,
-        "SUBGROUP": subgroup,
-        "DEALT": builder.limits.mma_order,
-    }
+    dtype = fragment.operand_type
+    dealt = builder.limits.mma_order and dtype == "float16"
+    shape = fragment_constants(fragment, builder.limits) | {"DEALT": dealt}
     gemm = Gemm(
         "conv_matrix",
         constants | shape | {"THREADS": subgroups * subgroup},
@@ -101,9 +92,9 @@ def _build(builder: Builder, conv: Conv, schedule: Numbers) -> None:
         step=schedule["STEP"],
         splits=splits,
         lanes=8,
-        pack=partial(_pack, shape),
+        pack=partial(_pack, shape, dtype),
         group_channels=round_up(conv.group_channels, 4),  # gathering single values would starve the units
-        input_type="float16",
+        input_type=dtype,
         subgroup_size=subgroup,
     )
     add_gemm(builder, Operands.of(conv), gemm)

@@ -1,5 +1,6 @@
 """Unpooling and the pool gradients for PyTorch."""
 
+from dataclasses import replace
 from functools import partial
 
 import torch
@@ -8,12 +9,12 @@ from vkrun.ops.peers import TorchWork, Work, require_known
 from vkrun.ops.pool.backward.problem import BackwardPool
 from vkrun.ops.pool.pytorch import ALIKE, pool_keywords
 from vkrun.ops.torch_tensors import memory_formats, random_image
-from vkrun.planning.kernel import require
 
 
 def ask(problem: BackwardPool) -> TorchWork:
     require_known(problem, inputs=problem.inputs, fields=("window", "count_padding", *ALIKE))
-    require(len(problem.window.axes) > 1, "runs a 1D pool backwards as a 2D one")
+    if len(problem.window.axes) == 1:  # PyTorch too runs these backwards as images of one row
+        problem = replace(problem, window=replace(problem.window, axes=problem.window.axes_3d[1:]))
     x = random_image(problem.window, problem.inputs[problem.source].dtype)
     return TorchWork(
         [_work(problem, x.contiguous(memory_format=each)) for each in memory_formats(problem.window)]

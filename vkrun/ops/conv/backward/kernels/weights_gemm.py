@@ -9,6 +9,7 @@ from vkrun.ops.conv.backward.problem import WeightGradient
 from vkrun.ops.conv.kernels.operands import require_plain_sums
 from vkrun.planning.builder import Builder, Numbers, module_name
 from vkrun.planning.fit import longest_loop
+from vkrun.planning.fragments import fragment_constants, fragment_for
 from vkrun.planning.gemm import GemmShape
 from vkrun.planning.kernel import Kernel, require, widest_run
 
@@ -22,6 +23,14 @@ def _operand_type(multiplier: Multiplier, gradient: WeightGradient) -> str:
     return (
         "float16" if multiplier.on_matrix_units and (dtype, gradient.math) == ("float32", "half") else dtype
     )
+
+
+def _fragment(multiplier: Multiplier, gradient: WeightGradient, limits: Limits) -> MatrixShape | None:
+    if not multiplier.on_matrix_units:
+        return None
+    dtype = _operand_type(multiplier, gradient)
+    require(dtype != "float32", "takes float32 only with `math: half`")
+    return fragment_for(dtype, limits)
 
 
 def _bundle_groups(gradient: WeightGradient) -> int:
@@ -39,23 +48,18 @@ def _shape(multiplier: Multiplier, gradient: WeightGradient) -> GemmShape:
 
 def _choose(multiplier: Multiplier, gradient: WeightGradient, limits: Limits) -> Numbers:
     require_plain_sums(gradient)
-    if multiplier.on_matrix_units:
-        dtype, side = _operand_type(multiplier, gradient), limits.fragment or 0
-        require(dtype != "float32", "takes float32 only with `math: half`")
-        require(
-            MatrixShape(side, side, side, dtype, "float32") in limits.matrix_shapes,
-            f"needs VK_KHR_cooperative_matrix for {dtype}, which the device lacks",
-        )
+    fragment = _fragment(multiplier, gradient, limits)
     shape, operand_bytes = _shape(multiplier, gradient), sum(spec.nbytes for spec in gradient.inputs.values())
     options = list(multiplier.options(shape, limits))
     require(options, "has no tile that fits this device")
     tile, splits = min(options, key=lambda option: nanoseconds(shape, operand_bytes, limits, *option))
-    return multiplier.schedule(tile, splits, limits)
+    return multiplier.schedule(tile, splits, fragment)
 
 
 def _alternatives(multiplier: Multiplier, gradient: WeightGradient, limits: Limits) -> list[Numbers]:
+    fragment = _fragment(multiplier, gradient, limits)
     options = dict.fromkeys(multiplier.options(_shape(multiplier, gradient), limits))
-    return [multiplier.schedule(tile, splits, limits) for tile, splits in options]
+    return [multiplier.schedule(tile, splits, fragment) for tile, splits in options]
 
 
 def _constants(multiplier: Multiplier, schedule: Numbers, limits: Limits) -> dict[str, int]:
@@ -68,8 +72,7 @@ def _constants(multiplier: Multiplier, schedule: Numbers, limits: Limits) -> dic
         f"the {multiplier.name} kernel cannot deal {step} pixels to {threads} invocations",
     )
     constants = {name: value for name, value in schedule.items() if name != "SPLITS"}
-    constants |= {"THREADS": threads, "ROW_THREADS": row_threads, "LANES": multiplier.lanes}
-    return constants | ({"FRAGMENT": limits.fragment or 0} if multiplier.on_matrix_units else {})
+    return constants | {"THREADS": threads, "ROW_THREADS": row_threads, "LANES": multiplier.lanes}
 
 
 def _build(multiplier: Multiplier, builder: Builder, gradient: WeightGradient, schedule: Numbers) -> None:
@@ -97,6 +100,8 @@ def _build(multiplier: Multiplier, builder: Builder, gradient: WeightGradient, s
         "partial": reserve_parts(builder, sizes),
     }
     constants = _constants(multiplier, schedule, limits) | {"RUN": widest_run(channels, multiplier.lanes)}
+    if fragment := _fragment(multiplier, gradient, limits):
+        constants |= fragment_constants(fragment, limits)
     workgroups = shape.count_tiles(schedule["TILE_FILTERS"], schedule["TILE_COLUMNS"]) * sizes["SPLITS"]
     builder.dispatch(
         module_name(f"weight_gradient_{multiplier.name}", dtype),

@@ -4,12 +4,12 @@ The rates are an H100's. Only their ratios matter, and a device enters through i
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
-from vkrun.core.plan import Limits, ceil_div, round_up
+from vkrun.core.plan import Limits, MatrixShape, ceil_div, round_up
+from vkrun.planning.fragments import FULL_SIDE
 from vkrun.planning.gemm import GemmShape
 
-_FULL_FRAGMENT = 16  # a device with smaller fragments gets tiles that are smaller in step
 _START_NS = 2000  # of a round of workgroups
 _PART_NS = 0.25  # to write one partial sum and read it again, on one core
 _BYTES_PER_NS = 21  # from memory, to one core
@@ -38,17 +38,17 @@ class Multiplier:
         """How many invocations own some sums together."""
         return limits.subgroup_size if self.on_matrix_units else 1
 
-    def schedule(self, tile: Tile, splits: int, limits: Limits) -> dict[str, int]:
-        side = limits.fragment if self.on_matrix_units and limits.fragment else _FULL_FRAGMENT
-        sizes = {
-            "TILE_FILTERS": tile.filters,
-            "TILE_COLUMNS": tile.columns,
-            "OWN_FILTERS": tile.own_filters,
-            "OWN_COLUMNS": tile.own_columns,
-            "STEP": tile.step,
+    def schedule(self, tile: Tile, splits: int, fragment: MatrixShape | None) -> dict[str, int]:
+        rows, columns, depth = astuple(fragment)[:3] if fragment else (FULL_SIDE,) * 3
+        return {
+            "TILE_FILTERS": tile.filters * rows // FULL_SIDE,
+            "TILE_COLUMNS": tile.columns * columns // FULL_SIDE,
+            "OWN_FILTERS": tile.own_filters * rows // FULL_SIDE,
+            "OWN_COLUMNS": tile.own_columns * columns // FULL_SIDE,
+            "STEP": tile.step * depth // FULL_SIDE,
+            "SIDES": tile.sides,
+            "SPLITS": splits,
         }
-        scaled = {name: size * side // _FULL_FRAGMENT for name, size in sizes.items()}
-        return scaled | {"SIDES": tile.sides, "SPLITS": splits}
 
     def options(self, shape: GemmShape, limits: Limits) -> Iterator[tuple[Tile, int]]:
         """Each tile that fits, with the splits that fill the device a whole number of times."""
