@@ -17,7 +17,7 @@ def import_file(request: Request) -> Layers:
             raise UsageError(f"--dim and --weights are for .onnx models, and {source} is none")
         return read_miopen(request)
     if not find_spec("onnxscript"):
-        raise UsageError("reading an ONNX model needs onnx and onnxscript: pip install 'vkrun[onnx]'")
+        raise UsageError("reading an ONNX model needs onnx and onnxscript: install vkrun's extra [onnx]")
     from vkrun.cases.importers.onnx_model import read_model
 
     return read_model(request)
