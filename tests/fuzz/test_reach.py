@@ -64,6 +64,12 @@ def test_a_right_shader_raises_no_alarm(gpu, name):
     assert (campaign.failure, campaign.passed) == (None, 8)
 
 
+def test_no_right_shader_fails_on_the_data_of_a_plain_run(gpu):
+    for case in load_cases([DATA / "right.yaml"]):
+        result = run_case(case, gpu)
+        assert (result.status, result.sanitized) == ("pass", "all"), (case.id, result.findings)
+
+
 def test_sizes_broadcasts_and_values_reach_far():
     case = first_case("right.yaml", "binary")
     cases, reach = drawn(case, 200), Reach(case)

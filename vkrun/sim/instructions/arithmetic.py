@@ -81,8 +81,9 @@ TABLE: dict[str, Handler] = {
     **dict.fromkeys(("OpFMul", "OpVectorTimesScalar", "OpMatrixTimesScalar"), Operation(operator.mul)),
     "OpFDiv": Operation(operator.truediv),
     "OpFNegate": Operation(operator.neg),
-    "OpFRem": Operation(np.fmod, undefined=_BY_ZERO),
-    "OpFMod": Operation(np.mod, undefined=_BY_ZERO),
+    # GLSL and Vulkan define these by a formula, which gives NaN for a divisor of zero.
+    "OpFRem": Operation(np.fmod),
+    "OpFMod": Operation(np.mod),
     "OpIEqual": Operation(operator.eq, "either"),
     "OpINotEqual": Operation(operator.ne, "either"),
     **{f"OpU{name}": Operation(order, "uint") for name, order in _ORDERS.items()},
