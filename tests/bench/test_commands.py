@@ -66,7 +66,7 @@ def test_bench_times_what_is_right_beside_a_peer_and_nothing_else(folder):
     assert conv["teraflops"] == pytest.approx(conv["flops"] / conv["microseconds"] / 1e6)
     assert min(conv["microseconds"], conv["compile_ms"], conv["peers"]["torch"], conv["roofline"]) > 0
     assert (wrong["status"], wrong["microseconds"], wrong["peers"]) == ("fail", None, {})
-    assert set(conv["costs"]) == ({"throughput", "latency"} if report["device"]["kind"] == "cpu" else set())
+    assert set(conv["paces"]) == ({"throughput", "latency"} if report["device"]["kind"] == "cpu" else set())
     assert report["date"] and report["vkrun_version"]
     assert "geometric mean" in output
     assert "never written" in output

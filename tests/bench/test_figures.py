@@ -35,9 +35,16 @@ def test_copies_read_alike_though_the_machine_slows_in_the_middle_of_a_round():
 
 def test_the_yardstick_that_follows_the_case_has_the_least_noise():
     speed = np.repeat([1.0, 1.3], 50)
-    costs = figures.costs(6 * speed, {"alike": 2 * speed, "unmoved": np.ones(100)})
-    assert costs["alike"].ratio == pytest.approx(3)
-    assert 3 * costs["alike"].noise < costs["unmoved"].noise
+    paces = figures.paces(9, 6 * speed, {"alike": 2 * speed, "unmoved": np.ones(100)})
+    assert paces["alike"].microseconds == pytest.approx(3)
+    assert 2 * paces["alike"].noise < paces["unmoved"].noise
+
+
+def test_a_disturbance_that_only_the_case_feels_is_taken_out():
+    disturbed = np.tile([6, 7, 8, 7, 9], 20)
+    assert 7 / figures.paces(7, disturbed, {"steady": np.full(100, 2)})[
+        "steady"
+    ].microseconds == pytest.approx(3)
 
 
 def test_one_problem_is_timed_together_and_by_a_peer_once_and_a_crash_costs_one_case(monkeypatch):

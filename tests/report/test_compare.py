@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from vkrun.bench.results import BenchReport, Ceilings, Cost, Measurement, Timing
+from vkrun.bench.results import BenchReport, Ceilings, Measurement, Pace, Timing
 from vkrun.cli.app import app
 from vkrun.core.device_info import DeviceInfo
 from vkrun.core.findings import weak
@@ -107,14 +107,14 @@ def test_on_a_processor_the_steadier_yardstick_decides():
     def ratio(old, new):
         return compare(old, new)[1]["cases"][0]["ratio"]
 
-    def costs(steady, unsteady):
-        return {"throughput": Cost(unsteady, 0.2), "latency": Cost(steady, 0.05)}
+    def paces(steady, unsteady):
+        return {"throughput": Pace(unsteady, 0.2), "latency": Pace(steady, 0.05)}
 
-    old = timed(100, costs=costs(2, 2), cores_used=4)
-    assert ratio(old, timed(300, costs=costs(2, 3))) == 1
-    assert ratio(old, timed(70, costs=costs(2.4, 1), cores_used=3.8)) == 1.2
-    assert ratio(old, timed(400, costs=costs(2, 2), cores_used=1)) == 4
-    assert ratio(old, timed(300, costs=costs(2, 2), device=replace(DEVICE, driver_version="2.0"))) == 3
+    old = timed(100, paces=paces(50, 50), cores_used=4)
+    assert ratio(old, timed(300, paces=paces(150, 100))) == 1
+    assert ratio(old, timed(60, paces=paces(25, 60), cores_used=3.8)) == 1.2
+    assert ratio(old, timed(400, paces=paces(200, 200), cores_used=1)) == 4
+    assert ratio(old, timed(300, paces=paces(150, 150), device=replace(DEVICE, driver_version="2.0"))) == 3
 
 
 def test_users_text_stays_text(report, shown):

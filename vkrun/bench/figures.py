@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from vkrun.bench.results import Cost
+from vkrun.bench.results import Pace
 
-# What one report cannot see of itself: a cost moves this much between runs, however steady it is within one.
-_LEAST_NOISE = 0.05
+# What one report cannot see of itself: a pace moves this much between runs, however steady it is within one.
+_LEAST_NOISE = 0.07
+_FASTEST_PERCENT = 3
 
 
 def medians(samples: Sequence[Sequence[float]]) -> list[float]:
@@ -23,12 +24,20 @@ def spread(samples: Sequence[float]) -> float:
     return float((high - low) / median)
 
 
-def costs(samples: Sequence[float], yardsticks: Mapping[str, Sequence[float]]) -> dict[str, Cost]:
-    """A yardstick that suffers from a busy machine as the case does keeps their ratio steady."""
-    found = {}
+def paces(
+    microseconds: float, samples: Sequence[float], yardsticks: Mapping[str, Sequence[float]]
+) -> dict[str, Pace]:
+    """From samples of processor time. Other programs only ever slow a sample, so the fastest count."""
+    found, middle = {}, len(samples) // 2
     for name, yardstick in yardsticks.items():
-        logs = np.log(samples) - np.log(yardstick)
-        stretches = np.array([np.median(each) for each in np.array_split(logs, math.isqrt(len(logs)))])
-        wander = np.mean(np.abs(stretches - np.median(stretches)))
-        found[name] = Cost(math.exp(np.median(logs)), math.hypot(_LEAST_NOISE, 2 * wander))
+        whole, *halves = (
+            _log_of_fastest(samples[part]) - _log_of_fastest(yardstick[part])
+            for part in (slice(None), slice(middle), slice(middle, None))
+        )
+        wander = sum(abs(half - whole) for half in halves) / 2
+        found[name] = Pace(microseconds / math.exp(whole), math.hypot(_LEAST_NOISE, wander))
     return found
+
+
+def _log_of_fastest(samples: Sequence[float]) -> float:
+    return float(np.percentile(np.log(samples), _FASTEST_PERCENT))

@@ -24,11 +24,11 @@ class Ceilings:
 
 
 @dataclass(frozen=True)
-class Cost:
-    """A case's processor time, in runs of a yardstick."""
+class Pace:
+    """The machine's speed, as the part of a case's time that one run of a yardstick is worth."""
 
-    ratio: float
-    noise: float  # as a share of the ratio
+    microseconds: float
+    noise: float  # as a share of them
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Timing:
     dispatches: int
     tuned: bool = False
     # The rest is for a device that is the host's processor, whose speed changes with all else that runs.
-    costs: Mapping[str, Cost] = field(default_factory=dict)  # by yardstick
+    paces: Mapping[str, Pace] = field(default_factory=dict)  # by yardstick
     cores_used: float | None = None  # None if other programs kept cores busy
 
 

@@ -87,7 +87,7 @@ class Timer:
         return [
             replace(
                 timing,
-                costs=figures.costs(each.processor, times),
+                paces=figures.paces(timing.microseconds, each.processor, times),
                 cores_used=each.cores_used if undisturbed else None,
             )
             for timing, each in zip(self._timings(loaded, own), own, strict=True)

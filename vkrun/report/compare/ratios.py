@@ -17,11 +17,13 @@ class Ratio:
 
 def time_ratio(old: Timing, new: Timing, same_driver: bool) -> Ratio:
     """Another driver compiles the yardsticks differently, so only the plain times compare."""
-    shared = [name for name in old.costs if name in new.costs] if same_driver else []
+    plain = new.microseconds / old.microseconds
+    shared = [name for name in old.paces if name in new.paces] if same_driver else []
     if not shared:
-        return Ratio(new.microseconds / old.microseconds, math.hypot(old.spread, new.spread))
-    noise, name = min((math.hypot(old.costs[name].noise, new.costs[name].noise), name) for name in shared)
-    return Ratio(new.costs[name].ratio / old.costs[name].ratio * _lost_cores(old, new), noise, name)
+        return Ratio(plain, math.hypot(old.spread, new.spread))
+    noise, name = min((math.hypot(old.paces[name].noise, new.paces[name].noise), name) for name in shared)
+    slowing = new.paces[name].microseconds / old.paces[name].microseconds  # of the machine
+    return Ratio(plain / slowing * _lost_cores(old, new), noise, name)
 
 
 def _lost_cores(old: Timing, new: Timing) -> float:

@@ -70,9 +70,11 @@ def _timing(record: Mapping[str, Any], place: str) -> Timing | None:
     if record.get("microseconds") is None:
         return None
     timing = json_file.validated(Timing, record, place)
-    costs = timing.costs.values()
-    if not all(0 < value < math.inf for value in (timing.microseconds, *(cost.ratio for cost in costs))):
+    paces = timing.paces.values()
+    if not all(
+        0 < value < math.inf for value in (timing.microseconds, *(pace.microseconds for pace in paces))
+    ):
         raise UsageError(f"{place}: a time must be a number above 0")
-    if not all(0 <= value < math.inf for value in (timing.spread, *(cost.noise for cost in costs))):
+    if not all(0 <= value < math.inf for value in (timing.spread, *(pace.noise for pace in paces))):
         raise UsageError(f"{place}: a spread must be a number of 0 or more")
     return timing
