@@ -28,7 +28,7 @@ _YARDSTICKS = {
     "throughput": {"CHAINS": 8, "LINKS": 32, "ROUNDS": 8},
     "latency": {"CHAINS": 1, "LINKS": 3, "ROUNDS": 100},
 }
-_CPU_SAMPLES, _CPU_SECONDS = 100, 2.0  # the most for each case
+_CPU_SAMPLES, _CPU_SECONDS = 300, 4.0  # the most for each case
 _IDLE_SHARE = 0.8  # of the cores, which a yardstick gets on a machine that has nothing else to do
 
 
