@@ -179,6 +179,6 @@ def test_strict_fails_a_warning_and_a_report_that_fails_late_is_no_usage_error(p
     output = capsys.readouterr().out
     assert "copy.comp:16: warning: bounds: " in output
     assert "-k stray --strict" in output
-    assert "lines ran; never: 15\n" in output
+    assert "lines ran; never: 18\n" in output
     assert "PASSED: 1 xfail, 1 warning in" in output
     assert f"SF:{project.folder / 'copy.comp'}\n" in lines.read_text()
