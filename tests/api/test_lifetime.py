@@ -49,17 +49,25 @@ import sys
 import vkrun.api.call
 vkrun.api.call.SPECIALIZE_AFTER = -1
 sys.unraisablehook = lambda _: None  # an interrupt may land in a finalizer
-signal.signal(signal.SIGALRM, signal.default_int_handler)
+armed = False
+def interrupt(*_):
+    global armed
+    if armed:  # an alarm that went to a driver's thread can arrive long after its timer was cancelled
+        armed = False
+        raise KeyboardInterrupt
+signal.signal(signal.SIGALRM, interrupt)
 random.seed(0)
 with vkrun.Device() as device:
     tensors = [device.tensor(np.arange(size, dtype=np.int32)) for size in (5, 900)]
     for number in range(1500):
         try:
+            armed = True
             signal.setitimer(signal.ITIMER_REAL, random.uniform(1e-5, 5e-4) if number else 0)
             for tensor in tensors * 3:
                 vkrun.add(tensor, tensor)
                 device._gpu.queue.submit()
             signal.setitimer(signal.ITIMER_REAL, 0)
+            armed = False
         except KeyboardInterrupt:
             pass
         tensor = tensors[number % 2]
