@@ -6,6 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from vkrun.sim import dispatch
+from vkrun.sim.simulation import Options
+
 FOLDER = Path(__file__).parent / "patterns"
 FILES = sorted(set(FOLDER.glob("*.glsl")) - {FOLDER / "common.glsl"})
 INPUTS = {
@@ -31,6 +34,7 @@ def read_patterns():
 
 PATTERNS = read_patterns()
 FAULTS = [name for name, marks in PATTERNS.items() if marks]
+HANDOVERS = re.findall(r"void (\w+)", (FOLDER / "handovers.glsl").read_text())
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +45,7 @@ def findings(simulate, tmp_path_factory):
     calls = "".join(f"case {number}: {name}(); break;\n" for number, name in enumerate(PATTERNS))
     file.write_text(f"#version 460\n{includes}void main() {{ switch (PATTERN) {{\n{calls}}} }}\n")
 
-    def run(name, fault):
+    def run(name, fault, backwards=False):
         shader = {
             "file": str(file),
             "include_dirs": [str(FOLDER)],
@@ -51,7 +55,7 @@ def findings(simulate, tmp_path_factory):
             "push": {"y_address": "address(y)", "zero": 0},
             "bind": dict(enumerate(["x", "y", "counts", "work", "five", "canvas", "picture"])),
         }
-        return simulate(shader, INPUTS, OUTPUTS, scratch=SCRATCH)[0].findings
+        return simulate(shader, INPUTS, OUTPUTS, Options(backwards=backwards), scratch=SCRATCH)[0].findings
 
     return run
 
@@ -72,6 +76,18 @@ def test_right_code_has_no_finding(findings, name):
     assert findings(name, False) == ()
 
 
+@pytest.mark.parametrize("name", HANDOVERS)
+def test_a_right_handover_is_right_backwards_too(findings, name):
+    assert findings(name, False, backwards=True) == ()
+
+
+@pytest.mark.parametrize("name", HANDOVERS)
+def test_a_handover_is_followed_from_batch_to_batch(findings, name, monkeypatch):
+    monkeypatch.setattr(dispatch, "_MOST_LANES", 64)
+    assert findings(name, False) == ()
+    assert bool(findings(name, True)) == (name in FAULTS)
+
+
 @pytest.mark.parametrize(
     ("name", "sentence"),
     [
@@ -89,6 +105,7 @@ def test_right_code_has_no_finding(findings, name):
             "invocation 32 of workgroup 0 shifts 1 by 32 bits, which has no defined result",
         ),
         ("barrier_does_not_order_buffers", "with no memoryBarrierBuffer() and barrier() between them"),
+        ("handed_over_through_a_cache", "not both accesses are `coherent`"),
         ("unset_index", "index is read before anything is written to it, and the value is an index"),
     ],
 )

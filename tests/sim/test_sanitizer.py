@@ -47,6 +47,28 @@ void main() {
 }
 """
 SOUND, RACE, ENDLESS, NOT_FOR_16, CLOCK, SPIN, OVERSHOOT = range(7)
+# Each workgroup draws a ticket, which says where it works.
+TICKETS = """#version 460
+#pragma use_vulkan_memory_model
+#extension GL_KHR_memory_scope_semantics : require
+layout(local_size_x = 1) in;
+layout(constant_id = 0) const int MODE = 0;
+layout(binding = 0) readonly buffer A { float a[]; };
+layout(binding = 1) readonly buffer B { float b[]; };
+layout(binding = 2) buffer Y { float y[]; };
+layout(binding = 3) buffer Counter { uint drawn; };
+layout(binding = 4) QUALIFIER buffer Sums { float sums[]; };
+const int BUFFERS = gl_StorageSemanticsBuffer;
+void main() {
+    uint own = gl_WorkGroupID.x, count = gl_NumWorkGroups.x;
+    sums[own] = a[own] + b[own];
+    uint ticket = atomicAdd(drawn, 1u, gl_ScopeQueueFamily, BUFFERS, gl_SemanticsAcquireRelease);
+    if (MODE == 0) y[ticket] = a[ticket] + b[ticket];
+    if (MODE == 1) y[ticket] = a[own] + b[own];
+    if (MODE == 2 && ticket == count - 1) for (uint n = 0; n < count; n++) y[n] = sums[n];
+    if (MODE == 3 && own == count - 1) for (uint n = 0; n < count; n++) y[n] = sums[n];
+}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -133,6 +155,37 @@ def test_another_subgroup_size_is_a_warning_unless_the_case_rules_it_out(make_ca
     assert result.findings[0].message.startswith("with subgroups of 16, the outputs are wrong")
     assert run_case(make_case(NOT_FOR_16), device, options=CheckOptions(strict=True)).status == "fail"
     assert summary(run_case(make_case(NOT_FOR_16, subgroup_sizes=[32, 64]), device)) == ("pass", [])
+
+
+@pytest.mark.parametrize(
+    ("mode", "qualifier", "expected", "words"),
+    [
+        (0, "", ("pass", []), ""),
+        (1, "", ("fail", [("error", "race", 15)]), "in the opposite order, the outputs are wrong"),
+        (2, "coherent", ("pass", []), ""),
+        (2, "", ("pass", [("warning", "race", 18)]), "not both accesses are `coherent`"),
+        (
+            3,
+            "coherent",
+            ("fail", [("error", "race", 19)]),
+            "in the opposite order, invocation 0 of workgroup 4",
+        ),
+    ],
+)
+def test_no_order_of_atomics_may_be_relied_on(device, tmp_path, mode, qualifier, expected, words):
+    (file := tmp_path / "tickets.comp").write_text(TICKETS)
+    shader = {
+        "file": str(file),
+        "groups": [5],
+        "constants": {"MODE": mode},
+        "defines": {"QUALIFIER": qualifier},
+    }
+    scratch = {"drawn": {"shape": [1], "dtype": "uint32", "fill": 0}, "sums": {"shape": [5]}}
+    inputs = {"a": {"shape": [5]}, "b": {"shape": [5]}}
+    document = {"name": "add", "op": "add", "inputs": inputs, "scratch": scratch, "shader": shader}
+    result = run_case(case_from_document(document), device)
+    assert (summary(result), result.sanitized) == (expected, "all")
+    assert all(words in each.message for each in result.findings)
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,7 @@ class Port:
         if offsets.shape[1] != machine.active.count:
             offsets = np.repeat(offsets, machine.active.count, axis=1)
         machine.budget.charge_access(offsets.size * (1 if memory.constant else _SHADOW_COST[memory.space]))
-        access = Access(self.instruction.site, self.use, memory, dtype, machine.active, self.name, offsets)
+        access = Access(self.instruction, self.use, memory, dtype, machine.active, self.name, offsets)
         machine.checks.bounds.confine(access, pointer, self.alignment)
         if access.inside is not None:
             offsets = offsets * access.inside

@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import chain
 from pathlib import Path
 
@@ -24,6 +24,7 @@ _DEBUG_INFO, _DEBUG_SOURCE, _DEBUG_LINE = "NonSemantic.Shader.DebugInfo.100", 35
 _SUBGROUP_CAPABILITIES = {*range(61, 69), 4423, 4431, 6022}
 _SUBGROUP_SIZE = 36  # the built-in
 SUBGROUP_SCOPE = 3
+_OVERWRITING_ATOMICS = ("OpAtomicStore", "OpAtomicExchange", "OpAtomicCompareExchange")
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +94,19 @@ class Code:
     def instructions(self) -> Iterator[Instruction]:
         for function in self.functions.values():
             yield from function.instructions()
+
+    @cached_property
+    def asking_atomics(self) -> list[Instruction]:
+        """Those whose result is used. The others tell an invocation nothing about the rest."""
+        atomics = [each for each in self.instructions() if each.name.startswith("OpAtomic") and each.result]
+        used = {operand for each in self.instructions() for operand in each.operands} if atomics else set()
+        return [each for each in atomics if each.result in used]
+
+    @cached_property
+    def order_site(self) -> Site | None:
+        """Of the first atomic at which the order of the invocations can matter, other than for rounding."""
+        overwriting = (each for each in self.instructions() if each.name in _OVERWRITING_ATOMICS)
+        return next((each.site for each in chain(self.asking_atomics, overwriting)), None)
 
     @property
     def subgroup_site(self) -> Site:

@@ -38,7 +38,7 @@ class Launch:
         own = (*self._variables[Storage.PRIVATE], *self._variables[Storage.INPUT])
         self._resets = [compile_instruction(machine, variable) for variable in own]
         self._bind()
-        run.checks.races.begin_dispatch()
+        run.checks.races.begin_dispatch(code)
         run.budget.charge_instructions(12 * len(code.definitions), 0)  # for compiling
 
     @property
@@ -54,7 +54,7 @@ class Launch:
         machine.batch.forget_masks()
         batch = machine.batch = self._batch(workgroups)
         machine.active = batch.everyone
-        machine.checks.races.begin_batch(batch)
+        machine.checks.races.begin_batch(batch, machine.turn_order)
         for reset in self._resets:
             reset()
         for variable in self._variables[Storage.INPUT]:

@@ -26,6 +26,7 @@ class Run:
     slots: Slots
     checks: Checks
     budget: Budget
+    backwards: bool  # workgroups run, and lanes take their turns at an atomic, from the last to the first
 
 
 class Machine:
@@ -34,6 +35,7 @@ class Machine:
     def __init__(self, code: Code, batch: Batch, run: Run) -> None:
         self.code = code
         self.limits, self.slots, self.checks, self.budget = run.limits, run.slots, run.checks, run.budget
+        self.turn_order = slice(None, None, -1 if run.backwards else 1)
         self.batch, self.active = batch, batch.everyone
         self.values: list[Value] = [None] * code.id_bound
         self.types = Types(code, self.integer, batch.subgroup_size)

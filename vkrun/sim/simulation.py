@@ -26,6 +26,7 @@ class Options:
     subgroup_size: int | None = None  # for dispatches that require none; by default the device's
     budget: Budget = field(default_factory=Budget)
     coverage: bool = False
+    backwards: bool = False  # see Run
 
 
 class Simulation:
@@ -33,7 +34,7 @@ class Simulation:
 
     def __init__(self, plan: Plan, inputs: Mapping[str, Array], limits: Limits, options: Options) -> None:
         self._plan, self._options = plan, options
-        self._run = Run(limits, Slots(plan, inputs), Checks(), options.budget)
+        self._run = Run(limits, Slots(plan, inputs), Checks(), options.budget, options.backwards)
         dispatches = plan.preparation + plan.steps
         self.workgroups = sum(map(workgroup_count, dispatches))
         self.finished = 0  # of those
@@ -78,7 +79,7 @@ class Simulation:
         stride = launch.machine.batch.stride
         try:
             for workgroups in batches(dispatch.groups, stride, launch.most_workgroups, run.budget, allowance):
-                launch.run(workgroups)
+                launch.run(workgroup_count(dispatch) - 1 - workgroups[::-1] if run.backwards else workgroups)
                 self.finished += len(workgroups)
         except Blinded:
             pass

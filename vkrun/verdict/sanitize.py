@@ -12,7 +12,8 @@ from vkrun.core.findings import Coverage, Finding, Severity
 from vkrun.core.plan import Array, Limits, Plan
 from vkrun.shaders.running import pack_inputs
 from vkrun.sim.budget import Budget
-from vkrun.sim.code import read_code
+from vkrun.sim.checks.report import Report
+from vkrun.sim.code import Site, read_code
 from vkrun.sim.device import Simulator
 from vkrun.sim.simulation import Options, Simulation
 from vkrun.verdict.judge import examine
@@ -21,6 +22,7 @@ from vkrun.verdict.samples import Sample
 
 _AUTO_SECONDS = 2.0  # of estimated work, for a whole case
 _CHEAP_SECONDS = 0.1  # after so little, `auto` checks the next set of data too
+_BACKWARDS = "if invocations take their turns at atomics in the opposite order"
 _BUILT_IN = "a built-in kernel is sanitized only under --sanitize always"
 
 
@@ -46,7 +48,11 @@ class Sanitizer:
         if not self._wanted or not (always or (self._spent or 0) < _CHEAP_SECONDS):
             return None
         inputs, (size, *other_sizes) = pack_inputs(self._case, sample.inputs), self._subgroup_sizes()
-        main = self._simulate(inputs, size, share=0.5 if other_sizes else 1, coverage=self._options.coverage)
+        order_site = next(
+            filter(None, (read_code(each.module).order_site for each in self._plan.steps)), None
+        )
+        share = 0.5 if other_sizes or order_site else 1
+        main = self._simulate(inputs, share, Options(size, coverage=self._options.coverage))
         self._findings += _new(main.findings, self._findings)
         self._lines.update(main.lines)
         if is_first and self._extent == "none":
@@ -55,6 +61,9 @@ class Sanitizer:
             self._reason = "" if main.complete else main.stopped or f"{ran}; --sanitize always runs all"
         if self._errors(main.findings):
             return _danger(main)
+        if order_site and not main.stopped:
+            other = self._simulate(inputs, 0.5 if other_sizes else 1, Options(size, backwards=True))
+            self._compare_orders(main, other, order_site, sample)
         if is_first and not main.stopped:
             self._try_sizes(other_sizes, main, inputs, sample)
         return None
@@ -70,11 +79,11 @@ class Sanitizer:
             coverage=_by_file(self._lines) if self._options.coverage else None,
         )
 
-    def _simulate(self, inputs: Mapping[str, Array], size: int, share: float, coverage: bool) -> Simulation:
+    def _simulate(self, inputs: Mapping[str, Array], share: float, options: Options) -> Simulation:
         spent = self._spent or 0
         unlimited = self._simulated or self._options.sanitize == "always"
         budget = Budget() if unlimited else Budget((_AUTO_SECONDS - spent) * share)
-        simulation = Simulation(self._plan, inputs, self._executor.limits, Options(size, budget, coverage))
+        simulation = Simulation(self._plan, inputs, self._executor.limits, replace(options, budget=budget))
         self._spent = spent + budget.spent
         return simulation
 
@@ -92,17 +101,30 @@ class Sanitizer:
         allowed = set.intersection(*(set(step.subgroup_sizes) for step, _ in free))
         return sorted(allowed or {own}, key=lambda size: (size != own, size))
 
+    def _compare_orders(self, main: Simulation, other: Simulation, site: Site, sample: Sample) -> None:
+        """Any order is one that a device may choose, so a fault in the other is as much an error."""
+        found = [
+            replace(each, message=f"{_BACKWARDS}, {each.message}") for each in self._errors(other.findings)
+        ]
+        if not found and not (main.complete and other.complete):
+            self._note_sample(_BACKWARDS)
+        elif not found and self._spoils(main, other, sample) and self._is_right(main, sample):
+            report = Report()
+            report.add("race", Severity.ERROR, (site,), f"{_BACKWARDS}, the outputs are wrong")
+            found += report.findings()
+        self._findings += _new(found, self._findings)
+
     def _try_sizes(
         self, sizes: list[int], main: Simulation, inputs: Mapping[str, Array], sample: Sample
     ) -> None:
         wrong, unjudged = defaultdict(list), []
         for number, size in enumerate(sizes):
-            other = self._simulate(inputs, size, share=1 / (len(sizes) - number), coverage=False)
+            other = self._simulate(inputs, 1 / (len(sizes) - number), Options(size))
             if errors := self._errors(other.findings):
                 wrong[errors[0].kind, errors[0].file, errors[0].line].append((size, errors[0].message))
             elif not (main.complete and other.complete):
                 unjudged.append(size)
-            elif not _same_outputs(main, other) and not self._is_right(other, sample):
+            elif self._spoils(main, other, sample):
                 site = read_code(self._plan.steps[0].module).subgroup_site
                 wrong["", site.file, site.line].append((size, "the outputs are wrong"))
         for (_, file, line), found in wrong.items():
@@ -111,9 +133,15 @@ class Sanitizer:
                 "If the shader is not meant for these, list its sizes in shader.subgroup_sizes"
             )
             self._findings.append(Finding("subgroup", Severity.WARNING, message, file, line))
-        if unjudged and self._extent == "all":
-            self._extent = "sample"
-            self._reason = f"with subgroups of {_listed(unjudged)}, only some workgroups ran"
+        if unjudged:
+            self._note_sample(f"with subgroups of {_listed(unjudged)}")
+
+    def _note_sample(self, condition: str) -> None:
+        if self._extent == "all":
+            self._extent, self._reason = "sample", f"{condition}, only some workgroups ran"
+
+    def _spoils(self, main: Simulation, other: Simulation, sample: Sample) -> bool:
+        return not _same_outputs(main, other) and not self._is_right(other, sample)
 
     def _is_right(self, simulation: Simulation, sample: Sample) -> bool:
         replay = _Replay(self._executor.info, self._executor.limits, simulation.outcome())

@@ -26,8 +26,10 @@ layout(binding = 2) coherent buffer Header {
     uint entries[];
 };
 layout(binding = 3) coherent buffer Work { float work[]; };  // 256, unwritten
+layout(binding = 3) buffer Cached { float cached[]; };
 layout(binding = 4) readonly buffer Five { uint five[]; };   // 5 bytes
 layout(binding = 5, r32f) uniform image2D canvas;            // 16 x 16, unwritten
+layout(binding = 5, r32f) coherent uniform image2D coherent_canvas;
 layout(binding = 6) uniform sampler2D picture;               // 16 x 16
 
 layout(buffer_reference, buffer_reference_align = 4) buffer Floats { float at[]; };

@@ -90,3 +90,7 @@ void long_loop_ends_by_a_break() {
     for (uint n = 0;; n++)
         if (n > 300) break;
 }
+
+void exponent_past_the_type() {
+    y[i] = ldexp(0.0, int(t) + (FAULT ? 66 : 65));  // error: undefined
+}

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from vkrun.core.plan import Array
-from vkrun.sim.code import Site
+from vkrun.sim.code import Instruction, Site
 from vkrun.sim.lanes import Mask
 from vkrun.sim.memory import Memory
 from vkrun.sim.values import NO_ORIGIN, Scalar
@@ -39,7 +39,7 @@ class Name(Protocol):
 class Access:
     """Its arrays have a row for each scalar, and a column for each active lane."""
 
-    site: Site
+    instruction: Instruction
     use: Use
     memory: Memory
     dtype: np.dtype
@@ -49,6 +49,10 @@ class Access:
     cells: Array = field(init=False)  # in scalars; 0 where it is not inside
     inside: Array | None = None  # None: all of it is
     stray_origin: Scalar = NO_ORIGIN  # of what is read outside
+
+    @property
+    def site(self) -> Site:
+        return self.instruction.site
 
     def kept(self, rows: Array) -> Array:
         return rows if self.inside is None else np.broadcast_to(rows, self.inside.shape)[self.inside]

@@ -1,4 +1,4 @@
-"""Atomics. Lanes that meet at one cell take their turns in order."""
+"""Atomics. Lanes that meet at one cell take their turns, in the machine's order."""
 
 import operator
 from collections.abc import Callable
@@ -36,14 +36,27 @@ def _in_turn(function: Function, cells: Array, held: Array, operands: list[Array
     return found, left
 
 
+def _handover(machine: Machine, instruction: Instruction) -> Step:
+    """Tells the race check what an atomic orders. That is nothing unless some atomic's result is used."""
+    asking = machine.code.asking_atomics
+
+    def step() -> None:
+        ordering = machine.checks.races.ordering
+        if instruction in asking:
+            ordering.acquire(machine.active)
+        if instruction.name != "OpAtomicLoad":
+            ordering.release(machine.active)
+        machine.budget.charge_access(2 * machine.batch.width)
+
+    return step if asking else lambda: None
+
+
 def _changing(function: Function, sign: str = "", lingering: Lingering = _spoils) -> Handler:
     def handler(machine: Machine, instruction: Instruction) -> Step:
         pointer, scope, semantics, *operands = instruction.operands
         operands = operands[-2:]  # a compare-and-swap has second semantics first
-        port, release = (
-            Port.through(machine, instruction, pointer, Use.ATOMIC_WRITE),
-            fence(machine, scope, semantics),
-        )
+        port = Port.through(machine, instruction, pointer, Use.ATOMIC_WRITE)
+        order_memory, hand_over = fence(machine, scope, semantics), _handover(machine, instruction)
         declared = machine.pointee(pointer).dtype
         dtype = np.dtype(f"{sign}{8 * declared.itemsize}") if sign else declared
 
@@ -56,9 +69,9 @@ def _changing(function: Function, sign: str = "", lingering: Lingering = _spoils
             return move_bits(lambda value: value.view(declared), found)
 
         def apply(target: Pointer, *given: Scalar) -> Scalar:
-            release()
+            order_memory()
             found = machine.for_each(target, partial(change, [as_suspect(each) for each in given]))
-            machine.checks.races.ordering.synchronize(machine.active, publishes=True)
+            hand_over()
             return found
 
         return machine.assign(instruction, apply, [pointer, *operands])
@@ -69,15 +82,15 @@ def _changing(function: Function, sign: str = "", lingering: Lingering = _spoils
 def _apply(
     port: Port, access: Access, function: Function, lingering: Lingering, given: list[Suspect]
 ) -> Scalar:
+    order = port.machine.turn_order
+
     def row(scalar: Scalar) -> Array:
-        return access.kept(port.collect([scalar])).ravel()
+        return access.kept(port.collect([scalar])).ravel()[order]
 
     memory, dtype, unsigned = access.memory, access.dtype, bits_type(access.dtype)
     data, doubts = memory.bytes.view(dtype)[access.cells], port.machine.checks.doubts_on_reading(access)
-    cells, inside = (
-        access.kept(access.cells).ravel(),
-        slice(None) if access.inside is None else access.inside[0],
-    )
+    cells = access.kept(access.cells).ravel()[order]
+    inside = order if access.inside is None else np.flatnonzero(access.inside[0])[order]
     port.machine.budget.charge_access(_TURN_CELLS * cells.size)
     operands = [row(each.data).view(dtype) for each in given]
     data[0, inside], left = _in_turn(function, cells, data[0, inside], operands)
@@ -100,10 +113,11 @@ def _apply(
 def _load(machine: Machine, instruction: Instruction) -> Step:
     pointer = instruction.operands[0]
     port, dtype = Port.through(machine, instruction, pointer, Use.ATOMIC_READ), machine.pointee(pointer).dtype
+    hand_over = _handover(machine, instruction)
 
     def load(source: Pointer) -> Scalar:
         found = machine.for_each(source, lambda each: port.read(each, dtype, _HERE)[0])
-        machine.checks.races.ordering.synchronize(machine.active, publishes=False)
+        hand_over()
         return found
 
     return machine.assign(instruction, load, [pointer])

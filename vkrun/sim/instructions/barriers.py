@@ -13,20 +13,24 @@ def _reach(machine: Machine, scope: int) -> Reach:
     return _REACH_OF_SCOPE.get(machine.integer(scope), Reach.DEVICE)
 
 
+def _spaces(machine: Machine, semantics: int) -> list[Space]:
+    return [space for space in Space if machine.integer(semantics) & space]
+
+
 def fence(machine: Machine, scope: int, semantics: int) -> Step:
-    spaces, reach = [space for space in Space if machine.integer(semantics) & space], _reach(machine, scope)
-    return lambda: machine.checks.races.ordering.fence(machine.active, spaces, reach)
+    spaces, reach = _spaces(machine, semantics), _reach(machine, scope)
+    return lambda: machine.checks.races.ordering.fence(machine.active.flags, spaces, reach)
 
 
 def _control_barrier(machine: Machine, instruction: Instruction) -> Step:
     execution, scope, semantics = instruction.operands
-    order_memory, reach = fence(machine, scope, semantics), _reach(machine, execution)
+    spaces, memory_reach = _spaces(machine, semantics), _reach(machine, scope)
+    reach = _reach(machine, execution)
 
     def step() -> None:
         if reach >= Reach.WORKGROUP:
             check_convergence(machine.checks.report, instruction.site, machine.active, "barrier", True)
-        order_memory()
-        machine.checks.races.barrier(machine.active, reach)
+        machine.checks.races.barrier(machine.active, spaces, memory_reach, reach)
         machine.budget.charge_access(machine.batch.width)
 
     return step

@@ -101,7 +101,10 @@ TABLE: dict[str, Handler] = {
         _smooth_step, undefined=(lambda a, b, x: a >= b, "takes smoothstep({0}, {1}, {2})")
     ),
     **dict.fromkeys(("Fma", "OpFmaKHR"), Operation(_fused)),
-    "Ldexp": Operation(lambda x, exponent: np.ldexp(x, exponent.astype(np.int32))),
+    "Ldexp": Operation(
+        lambda x, exponent: np.ldexp(x, exponent.astype(np.int32)),
+        undefined=(lambda x, exponent: exponent > np.finfo(x.dtype).maxexp, "takes ldexp({0}, {1})"),
+    ),
     "ModfStruct": in_two_parts(*_MODF),
     "FrexpStruct": in_two_parts(*_FREXP),
     "Modf": _with_output(*_MODF),
