@@ -44,9 +44,10 @@ void main() {
     }
     if (MODE == 6)
         for (uint n = 1; n != 0; n += 2) y[i] += 0;
+    if (MODE == 7) y[i] = a[i] + unpackHalf2x16(packHalf2x16(vec2(b[i]))).x;
 }
 """
-SOUND, RACE, ENDLESS, NOT_FOR_16, CLOCK, SPIN, OVERSHOOT = range(7)
+SOUND, RACE, ENDLESS, NOT_FOR_16, CLOCK, SPIN, OVERSHOOT, CAST = range(8)
 # Each workgroup draws a ticket, which says where it works.
 TICKETS = """#version 460
 #pragma use_vulkan_memory_model
@@ -110,6 +111,15 @@ def test_a_sound_shader_is_wholly_sanitized(make_case, device):
 
 def test_an_error_fails_right_outputs_once_for_all_data(make_case, device):
     assert summary(run_case(make_case(RACE), device)) == ("fail", [("error", "race", 16)])
+
+
+def test_a_fault_that_the_driver_optimizes_away_is_a_warning(make_case, device):
+    result = run_case(make_case(CAST), device)
+    assert summary(result) == ("pass", [("warning", "portability", None)])
+    assert "only as precise as float16" in result.findings[0].message
+    assert run_case(make_case(CAST), device, options=CheckOptions(strict=True)).status == "fail"
+    assert summary(run_case(make_case(CAST, allow=["portability"]), device)) == ("pass", [])
+    assert summary(run_case(make_case(CAST), open_executor("sim:amd"))) == ("fail", [])
 
 
 def test_never_says_that_it_checked_nothing(make_case, device):

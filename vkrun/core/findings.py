@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
-KINDS = ("race", "barrier", "bounds", "uninitialized", "undefined", "subgroup", "weak")
+KINDS = ("race", "barrier", "bounds", "uninitialized", "undefined", "subgroup", "portability", "weak")
 
 # For each source file, how often each line that has code ran.
 Coverage = Mapping[str, Mapping[int, int]]

@@ -69,6 +69,12 @@ def examine(case: Case, executor: Executor, plan: Plan, sample: Sample, options:
     )
 
 
+def mismatches_against(
+    case: Case, executor: Executor, plan: Plan, inputs: Mapping[str, Array], expected: Mapping[str, Expected]
+) -> list[Mismatch]:
+    return _compare(_run(case, executor, plan, inputs).outputs, expected, _poison)[0]
+
+
 def intervals(
     case: Case, executor: Executor, plan: Plan, sample: Sample, options: CheckOptions
 ) -> dict[str, Expected]:

@@ -108,6 +108,7 @@ def _judge(case: Case, executor: Executor, plan: Plan, options: CheckOptions, re
             result = replace(result, status=Status.FAIL, message=danger)
             return False
         examination = examine(case, executor, plan, sample, options)
+        sanitizer.compare_with(sample, examination)
         result = replace(_with_findings(result, examination.findings), printed=examination.printed)
         if not examination.right:
             notes = examination.notes + failure_hints(case, plan, executor.limits)

@@ -2,27 +2,28 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from vkrun.cases.case import Case
-from vkrun.core.device_info import DeviceInfo
 from vkrun.core.errors import either
-from vkrun.core.executor import Executor, Outcome
+from vkrun.core.executor import Executor
 from vkrun.core.findings import Coverage, Finding, Severity
-from vkrun.core.plan import Array, Limits, Plan
+from vkrun.core.plan import Array, Plan
 from vkrun.shaders.running import pack_inputs
 from vkrun.sim.budget import Budget
 from vkrun.sim.checks.report import Report
 from vkrun.sim.code import Site, read_code
 from vkrun.sim.device import Simulator
 from vkrun.sim.simulation import Options, Simulation
-from vkrun.verdict.judge import examine
+from vkrun.verdict.judge import Examination
+from vkrun.verdict.replay import Replay
 from vkrun.verdict.result import CheckOptions, Result
 from vkrun.verdict.samples import Sample
 
 _AUTO_SECONDS = 2.0  # of estimated work, for a whole case
-_CHEAP_SECONDS = 0.1  # after so little, `auto` checks the next set of data too
+_CHEAP_SECONDS = 0.25  # after so little, `auto` checks the next set of data too
 _BACKWARDS = "if invocations take their turns at atomics in the opposite order"
+_DISSENT = "the outputs are right on this device, but not when each instruction runs as it is written"
 _BUILT_IN = "a built-in kernel is sanitized only under --sanitize always"
 
 
@@ -35,6 +36,7 @@ class Sanitizer:
         self._findings: list[Finding] = []
         self._lines: Counter[tuple[str, int]] = Counter()
         self._spent: float | None = None  # None until it has run
+        self._unjudged: Simulation | None = None  # of the data that the device is about to get
         self._simulated = isinstance(executor, Simulator)  # then the device itself checks every workgroup
         self._extent, self._reason = "all" if self._simulated else "none", ""
         self._wanted = options.sanitize != "never" and case.shader is not None
@@ -48,9 +50,8 @@ class Sanitizer:
         if not self._wanted or not (always or (self._spent or 0) < _CHEAP_SECONDS):
             return None
         inputs, (size, *other_sizes) = pack_inputs(self._case, sample.inputs), self._subgroup_sizes()
-        order_site = next(
-            filter(None, (read_code(each.module).order_site for each in self._plan.steps)), None
-        )
+        order_sites = (read_code(step.module).order_site for step in self._plan.steps)
+        order_site, replay = next(filter(None, order_sites), None), self._replay(sample)
         share = 0.5 if other_sizes or order_site else 1
         main = self._simulate(inputs, share, Options(size, coverage=self._options.coverage))
         self._findings += _new(main.findings, self._findings)
@@ -61,12 +62,21 @@ class Sanitizer:
             self._reason = "" if main.complete else main.stopped or f"{ran}; --sanitize always runs all"
         if self._errors(main.findings):
             return _danger(main)
+        is_clean = all(finding.severity is Severity.WARNING for finding in main.findings)
+        self._unjudged = main if main.complete and is_clean and not self._simulated else None
         if order_site and not main.stopped:
             other = self._simulate(inputs, 0.5 if other_sizes else 1, Options(size, backwards=True))
-            self._compare_orders(main, other, order_site, sample)
+            self._compare_orders(main, other, order_site, replay)
         if is_first and not main.stopped:
-            self._try_sizes(other_sizes, main, inputs, sample)
+            self._try_sizes(other_sizes, main, inputs, replay)
         return None
+
+    def compare_with(self, sample: Sample, device: Examination) -> None:
+        """Judge the simulator's outputs too. A driver may optimize away a fault, such as a lossy cast."""
+        simulation, self._unjudged = self._unjudged, None
+        if simulation and device.right and (wrong := self._replay(sample).dissent(simulation, device)):
+            finding = Finding("portability", Severity.WARNING, f"{_DISSENT}\n{wrong}")
+            self._findings += _new([finding], self._findings)
 
     def annotate(self, result: Result) -> Result:
         """On a simulated device, the result has findings of its own."""
@@ -87,6 +97,9 @@ class Sanitizer:
         self._spent = spent + budget.spent
         return simulation
 
+    def _replay(self, sample: Sample) -> Replay:
+        return Replay(self._case, self._executor, self._plan, sample, self._options)
+
     def _subgroup_sizes(self) -> list[int]:
         """First the device's, if the case allows it."""
         own = self._executor.limits.subgroup_size
@@ -101,21 +114,21 @@ class Sanitizer:
         allowed = set.intersection(*(set(step.subgroup_sizes) for step, _ in free))
         return sorted(allowed or {own}, key=lambda size: (size != own, size))
 
-    def _compare_orders(self, main: Simulation, other: Simulation, site: Site, sample: Sample) -> None:
+    def _compare_orders(self, main: Simulation, other: Simulation, site: Site, replay: Replay) -> None:
         """Any order is one that a device may choose, so a fault in the other is as much an error."""
         found = [
             replace(each, message=f"{_BACKWARDS}, {each.message}") for each in self._errors(other.findings)
         ]
         if not found and not (main.complete and other.complete):
             self._note_sample(_BACKWARDS)
-        elif not found and self._spoils(main, other, sample) and self._is_right(main, sample):
+        elif not found and replay.spoils(main, other) and replay.is_right(main):
             report = Report()
             report.add("race", Severity.ERROR, (site,), f"{_BACKWARDS}, the outputs are wrong")
             found += report.findings()
         self._findings += _new(found, self._findings)
 
     def _try_sizes(
-        self, sizes: list[int], main: Simulation, inputs: Mapping[str, Array], sample: Sample
+        self, sizes: list[int], main: Simulation, inputs: Mapping[str, Array], replay: Replay
     ) -> None:
         wrong, unjudged = defaultdict(list), []
         for number, size in enumerate(sizes):
@@ -124,7 +137,7 @@ class Sanitizer:
                 wrong[errors[0].kind, errors[0].file, errors[0].line].append((size, errors[0].message))
             elif not (main.complete and other.complete):
                 unjudged.append(size)
-            elif self._spoils(main, other, sample):
+            elif replay.spoils(main, other):
                 site = read_code(self._plan.steps[0].module).subgroup_site
                 wrong["", site.file, site.line].append((size, "the outputs are wrong"))
         for (_, file, line), found in wrong.items():
@@ -140,36 +153,11 @@ class Sanitizer:
         if self._extent == "all":
             self._extent, self._reason = "sample", f"{condition}, only some workgroups ran"
 
-    def _spoils(self, main: Simulation, other: Simulation, sample: Sample) -> bool:
-        return not _same_outputs(main, other) and not self._is_right(other, sample)
-
-    def _is_right(self, simulation: Simulation, sample: Sample) -> bool:
-        replay = _Replay(self._executor.info, self._executor.limits, simulation.outcome())
-        return examine(
-            self._case, replay, self._plan, sample, replace(self._options, reference="numpy")
-        ).right
-
     def _waived(self, finding: Finding) -> bool:
         return any(waiver.covers(finding) for step in self._steps for waiver in step.allow)
 
     def _errors(self, findings: Iterable[Finding]) -> list[Finding]:
         return [each for each in findings if each.severity is Severity.ERROR and not self._waived(each)]
-
-
-@dataclass(frozen=True)
-class _Replay:
-    """An executor whose work is done already."""
-
-    info: DeviceInfo
-    limits: Limits
-    outcome: Outcome
-    pipeline_keys: frozenset[str] = field(default_factory=frozenset)
-
-    def execute(self, plan: Plan, inputs: Mapping[str, Array]) -> Outcome:
-        return self.outcome
-
-    def close(self) -> None:
-        pass
 
 
 def _danger(simulation: Simulation) -> str | None:
@@ -188,11 +176,6 @@ def _new(findings: Iterable[Finding], known: Iterable[Finding]) -> list[Finding]
 
     places = set(map(place, known))
     return [finding for finding in findings if place(finding) not in places]
-
-
-def _same_outputs(first: Simulation, second: Simulation) -> bool:
-    pairs = zip(first.outcome().outputs.values(), second.outcome().outputs.values(), strict=True)
-    return all(a.tobytes() == b.tobytes() for a, b in pairs)
 
 
 def _listed(sizes: Iterable[int]) -> str:

@@ -1,0 +1,59 @@
+"""Judging the outputs of a simulation as if a device had given them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from vkrun.cases.case import Case
+from vkrun.core.device_info import DeviceInfo
+from vkrun.core.executor import Executor, Outcome
+from vkrun.core.plan import Array, Limits, Plan
+from vkrun.sim.simulation import Simulation
+from vkrun.verdict import diagnosis
+from vkrun.verdict.judge import Examination, examine, mismatches_against
+from vkrun.verdict.result import CheckOptions
+from vkrun.verdict.samples import Sample
+
+
+@dataclass(frozen=True)
+class Replay:
+    """For simulations of one Plan on one set of data."""
+
+    case: Case
+    executor: Executor
+    plan: Plan
+    sample: Sample
+    options: CheckOptions
+
+    def is_right(self, simulation: Simulation) -> bool:
+        options = replace(self.options, reference="numpy")
+        return examine(self.case, self._finished(simulation), self.plan, self.sample, options).right
+
+    def spoils(self, main: Simulation, other: Simulation) -> bool:
+        """Whether the other's outputs are wrong, and not just as the main one's are."""
+        pairs = zip(main.outcome().outputs.values(), other.outcome().outputs.values(), strict=True)
+        return any(a.tobytes() != b.tobytes() for a, b in pairs) and not self.is_right(other)
+
+    def dissent(self, simulation: Simulation, device: Examination) -> str | None:
+        """What is wrong with its outputs, by the intervals that the device's were held to."""
+        finished, inputs = self._finished(simulation), self.sample.inputs
+        wrong = mismatches_against(self.case, finished, self.plan, inputs, device.expected)
+        return diagnosis.explain(wrong[0], self.case.problem, inputs) if wrong else None
+
+    def _finished(self, simulation: Simulation) -> Executor:
+        return _Finished(self.executor.info, self.executor.limits, simulation.outcome())
+
+
+@dataclass(frozen=True)
+class _Finished:
+    """An executor whose work is done already."""
+
+    info: DeviceInfo
+    limits: Limits
+    outcome: Outcome
+    pipeline_keys: frozenset[str] = field(default_factory=frozenset)
+
+    def execute(self, plan: Plan, inputs: Mapping[str, Array]) -> Outcome:
+        return self.outcome
+
+    def close(self) -> None:
+        pass
