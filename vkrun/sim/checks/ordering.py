@@ -17,7 +17,7 @@ from vkrun.sim.memory import Space
 
 TIME_SHIFT = 32
 INVOCATION = (1 << TIME_SHIFT) - 1
-_NEVER = np.iinfo(np.int64).max
+_NEVER = (1 << 63) - 1  # as a turn
 
 
 class Reach(IntEnum):

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from vkrun.core.dtypes import type_of
 from vkrun.sim.code import Instruction
 from vkrun.sim.instructions.elementwise import Operation, in_two_parts
 from vkrun.sim.instructions.pointers import storer
@@ -103,7 +104,7 @@ TABLE: dict[str, Handler] = {
     **dict.fromkeys(("Fma", "OpFmaKHR"), Operation(_fused)),
     "Ldexp": Operation(
         lambda x, exponent: np.ldexp(x, exponent.astype(np.int32)),
-        undefined=(lambda x, exponent: exponent > np.finfo(x.dtype).maxexp, "takes ldexp({0}, {1})"),
+        undefined=(lambda x, exponent: exponent > type_of(x.dtype).exponents[1], "takes ldexp({0}, {1})"),
     ),
     "ModfStruct": in_two_parts(*_MODF),
     "FrexpStruct": in_two_parts(*_FREXP),
