@@ -88,6 +88,7 @@ def test_it_is_hashable_and_unequal_to_other_things(device):
 def test_sizes_and_conversions(device):
     t, scalar = device.tensor(A), device.tensor(2.5)
     assert (t.ndim, len(t), t.size, scalar.ndim, float(scalar), int(scalar)) == (2, 2, 6, 0, 2.5, 2)
+    assert (f"{scalar:.2f}", f"{t}") == ("2.50", repr(t))
     with pytest.raises(TypeError, match="no length"):
         len(scalar)
     assert t.astype("float32") is t

@@ -191,6 +191,9 @@ class Tensor:
     def __int__(self) -> int:
         return int(self.numpy())
 
+    def __format__(self, spec: str) -> str:
+        return format(self.numpy(), spec) if spec else repr(self)
+
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         if copy is False:
             raise ValueError(_ONLY_A_COPY)
