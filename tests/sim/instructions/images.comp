@@ -14,6 +14,9 @@ void main() {
     CLOSE(textureLodOffset(linear_edge, at, 0, ivec2(1, -2)).y);
     CLOSE(dot(textureLod(linear_repeat, at.xyx, 0), vec4(1, 2, 3, 4)));
     CLOSE(textureLod(layers, vec3(at, t % 5), 0).x + texelFetch(layers, ivec3(a % 8, b % 4, t % 2), 0).y);
+    CLOSE(dot(textureGather(nearest_border, at, 1), vec4(1, 2, 3, 4)));
+    CLOSE(dot(textureGatherOffset(linear_edge, at, ivec2(1, -2), 3), vec4(1, 2, 3, 4)));
+    CLOSE(dot(textureGather(layers, vec3(at, t % 5)), vec4(1, 2, 3, 4)));
     CLOSE(texelFetch(texels, int(a % 16)).z);
     EXACT(textureSize(layers, 0)[t % 3] + 16 * textureSize(texels));
 }

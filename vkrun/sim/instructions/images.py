@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 
@@ -20,6 +20,8 @@ from vkrun.sim.values import Pointer, Scalar, Suspect, Value, components, data_o
 
 _LEVEL, _CONSTANT_OFFSET, _OFFSET = 0x2, 0x8, 0x10
 _WITHOUT_EFFECT = 0x7F00  # of the memory model, and sign extension, which the texels' type settles
+_GATHERED = ((0, 1), (1, 1), (1, 0), (0, 0))  # the column and the row of each
+Taps = Sequence[tuple[Scalar, Scalar]]  # coordinates of texels, with their weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +128,7 @@ def _write(machine: Machine, instruction: Instruction) -> Step:
     return machine.assign(instruction, apply, [*instruction.operands[:3], *_offsets(instruction, 3)])
 
 
-def _taps(coordinate: Scalar, size: int, shift: Scalar, sampler: Sampler) -> list[tuple[Scalar, Scalar]]:
+def _taps(coordinate: Scalar, size: int, shift: Scalar, sampler: Sampler) -> Taps:
     """Along one axis: each texel that counts, with its weight."""
     position = np.clip(np.nan_to_num(coordinate.astype(np.float32) * size), -(2**30), 2**30) + shift
     if sampler.filter == "nearest":
@@ -142,32 +144,60 @@ def _taps(coordinate: Scalar, size: int, shift: Scalar, sampler: Sampler) -> lis
     return [(wrap[sampler.address](at.astype(np.int64)), weight) for at, weight in taps]
 
 
+def _footprint(texture: Texture, sampler: Sampler, point: list[Scalar], shifts: list[Scalar]) -> list[Taps]:
+    """For each axis."""
+    sizes = texture.sizes[: len(texture.sizes) - texture.arrayed]
+    axes = [_taps(*each, sampler) for each in zip(point, sizes, [*shifts, 0, 0, 0], strict=False)]
+    if texture.arrayed:
+        layer = np.clip(np.rint(point[len(sizes)]).astype(np.int64), 0, texture.sizes[-1] - 1)
+        axes.append([(layer, np.float32(1))])
+    return axes
+
+
+def _bordered(
+    machine: Machine, instruction: Instruction, texture: Texture, taps: Taps, counts: Scalar
+) -> Value:
+    """The texel at one tap of each axis, or the border where there is none or it does not count."""
+    number = machine.types[instruction.type_id].dtype.type
+    border = tuple(number(n == 3 and texture.channels < 4) for n in range(4))
+    texel, inside = _texel(machine, instruction, texture, [at for at, _ in taps])
+    return select(machine, inside & counts, texel, border)
+
+
 def _sample(machine: Machine, instruction: Instruction) -> Step:
-    result = machine.types[instruction.type_id]
-
     def sample(point: list[Scalar], shifts: list[Scalar], texture: Texture) -> Value:
-        sampler, sizes = texture.sampler or Sampler(), texture.sizes[: len(texture.sizes) - texture.arrayed]
-        axes = [_taps(*each, sampler) for each in zip(point, sizes, [*shifts, 0, 0, 0], strict=False)]
-        if texture.arrayed:
-            layer = np.clip(np.rint(point[len(sizes)]).astype(np.int64), 0, texture.sizes[-1] - 1)
-            axes.append([(layer, np.float32(1))])
-        border = tuple(result.dtype.type(n == 3 and texture.channels < 4) for n in range(4))
         texels, weights = [], []
-        for taps in itertools.product(*axes):
-            texel, inside = _texel(machine, instruction, texture, [at for at, _ in taps])
+        for taps in itertools.product(*_footprint(texture, texture.sampler or Sampler(), point, shifts)):
             weights.append(math.prod(weight for _, weight in taps))
-            texels.append(select(machine, inside & (weights[-1] != 0), texel, border))
-        return (
-            texels[0]
-            if len(texels) == 1
-            else tuple(_weighted(each, weights) for each in zip(*texels, strict=True))
-        )
+            texels.append(_bordered(machine, instruction, texture, taps, weights[-1] != 0))
+        if len(texels) == 1:
+            return texels[0]
+        return tuple(_weighted(each, weights) for each in zip(*texels, strict=True))
 
+    return _sampling(machine, instruction, sample, _offsets(instruction, 2))
+
+
+def _gather(machine: Machine, instruction: Instruction) -> Step:
+    """One channel of the four texels that a linear filter would blend."""
+    channel = machine.integer(instruction.operands[2])
+
+    def gather(point: list[Scalar], shifts: list[Scalar], texture: Texture) -> Value:
+        sampler = replace(texture.sampler or Sampler(), filter="linear")
+        columns, rows, *layers = _footprint(texture, sampler, point, shifts)
+        corners = ([columns[i], rows[j], *(layer[0] for layer in layers)] for i, j in _GATHERED)
+        return tuple(_bordered(machine, instruction, texture, taps, np.True_)[channel] for taps in corners)
+
+    return _sampling(machine, instruction, gather, _offsets(instruction, 3))
+
+
+def _sampling(
+    machine: Machine, instruction: Instruction, function: Callable[..., Value], offsets: list[int]
+) -> Step:
     def apply(image: Value, point: Value, shift: Value = ()) -> Value:
         coordinates, shifts = (_coordinates(machine, instruction, each) for each in (point, shift))
-        return machine.for_each(image, partial(sample, coordinates, shifts))
+        return machine.for_each(image, partial(function, coordinates, shifts))
 
-    return machine.assign(instruction, apply, [*instruction.operands[:2], *_offsets(instruction, 2)])
+    return machine.assign(instruction, apply, [*instruction.operands[:2], *offsets])
 
 
 def _weighted(channels: Sequence[Scalar], weights: Sequence[Scalar]) -> Scalar:
@@ -206,6 +236,7 @@ TABLE: dict[str, Handler] = {
     **dict.fromkeys(("OpImageRead", "OpImageFetch"), _fetch),
     "OpImageWrite": _write,
     "OpImageSampleExplicitLod": _sample,
+    "OpImageGather": _gather,
     "OpSampledImage": _combine,
     "OpImage": lambda machine, instruction: machine.assign(instruction, lambda image: image),
     **dict.fromkeys(("OpImageQuerySize", "OpImageQuerySizeLod"), _size),
