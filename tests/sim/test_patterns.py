@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from vkrun.sim import dispatch
+from vkrun.sim.machine import Liberties
 from vkrun.sim.simulation import Options
 
 FOLDER = Path(__file__).parent / "patterns"
@@ -55,7 +56,9 @@ def findings(simulate, tmp_path_factory):
             "push": {"y_address": "address(y)", "zero": 0},
             "bind": dict(enumerate(["x", "y", "counts", "work", "five", "canvas", "picture"])),
         }
-        return simulate(shader, INPUTS, OUTPUTS, Options(backwards=backwards), scratch=SCRATCH)[0].findings
+        return simulate(shader, INPUTS, OUTPUTS, Options(liberties=Liberties(backwards)), scratch=SCRATCH)[
+            0
+        ].findings
 
     return run
 

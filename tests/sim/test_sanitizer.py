@@ -198,6 +198,48 @@ def test_no_order_of_atomics_may_be_relied_on(device, tmp_path, mode, qualifier,
     assert all(words in each.message for each in result.findings)
 
 
+MEDIUMP = """#version 450
+layout(local_size_x = 64) in;
+layout(binding = 0) readonly buffer A { float a[]; };
+layout(binding = 1) readonly buffer B { float b[]; };
+layout(binding = 2) writeonly buffer Y { float y[]; };
+void main() {
+    INDEX uint i = gl_GlobalInvocationID.x;
+    VALUE float sum = a[i] + b[i];
+    y[i] = sum;
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("index", "value", "size", "keys", "words"),
+    [
+        ("highp", "highp", 128, {}, None),
+        ("highp", "mediump", 128, {}, "the outputs are wrong"),
+        ("highp", "mediump", 128, {"tolerance": {"rtol": 1e-3, "atol": 1e-4}}, None),
+        ("mediump", "highp", 1 << 16, {}, None),
+        ("mediump", "highp", (1 << 16) + 64, {}, "the outputs are wrong"),
+    ],
+)
+def test_mediump_is_tried_in_16_bits(device, tmp_path, index, value, size, keys, words):
+    (file := tmp_path / "mediump.comp").write_text(MEDIUMP)
+    shader = {"file": str(file), "threads": [size], "defines": {"INDEX": index, "VALUE": value}}
+    inputs = {"a": {"shape": [size]}, "b": {"shape": [size]}}
+    case = case_from_document({"name": "add", "op": "add", "inputs": inputs, "shader": shader, **keys})
+    result = run_case(case, device)
+    assert (result.status, result.sanitized) == ("pass", "all")
+    assert [(each.kind, words in each.message) for each in result.findings] == [("portability", True)] * bool(
+        words
+    )
+
+
+def test_a_set_of_data_that_was_left_out_makes_it_a_sample(make_case, device, monkeypatch):
+    monkeypatch.setattr(sanitize, "_CHEAP_SECONDS", 0)
+    result = run_case(make_case(CAST), device)
+    assert (*summary(result), result.sanitized) == ("pass", [], "sample")
+    assert "only the first set of data" in result.sanitized_reason
+
+
 @pytest.mark.parametrize(
     ("mode", "line", "words"), [(CLOCK, 20, "OpReadClockKHR"), (SPIN, 24, "waits for another")]
 )

@@ -108,6 +108,11 @@ class Code:
         overwriting = (each for each in self.instructions() if each.name in _OVERWRITING_ATOMICS)
         return next((each.site for each in chain(self.asking_atomics, overwriting)), None)
 
+    @cached_property
+    def relaxed_site(self) -> Site | None:
+        """Of its first result that a device may compute in 16 bits."""
+        return next((each.site for each in self.instructions() if self.is_relaxed(each)), None)
+
     @property
     def subgroup_site(self) -> Site:
         """Where it first reads the size of a subgroup, or else first works on one."""
@@ -119,6 +124,16 @@ class Code:
         reads = (each for each in self.instructions() if each.name == "OpLoad" and each.operands[0] in sizes)
         operations = (each for each in self.instructions() if each.name.startswith(("OpGroup", "OpSubgroup")))
         return next((each.site for each in chain(reads, operations)), Site(self.name))
+
+    def is_relaxed(self, instruction: Instruction) -> bool:
+        """GLSL declares some built-ins `mediump`, such as gl_SubgroupSize. Those fit 16 bits as they are."""
+        decorations = self.binary.decorations
+        if Decoration.RELAXED_PRECISION not in decorations.get(instruction.result, ()):
+            return False
+        is_built_in = (
+            instruction.name == "OpLoad" and Decoration.BUILT_IN in decorations[instruction.operands[0]]
+        )
+        return instruction.name != "OpVariable" and not is_built_in
 
     def literal(self, constant: int) -> int | None:
         """The value of a small constant that no specialization can change."""

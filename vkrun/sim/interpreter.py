@@ -12,6 +12,7 @@ from vkrun.sim.flow import Block, ordered_blocks, switch_cases
 from vkrun.sim.instructions import HANDLERS
 from vkrun.sim.lanes import Mask
 from vkrun.sim.machine import Machine, Step
+from vkrun.sim.relaxed import narrowing
 from vkrun.sim.values import Scalar, Suspect, Value
 from vkrun.sim.variables import Cell
 
@@ -94,6 +95,8 @@ class Interpreter:
             steps[self._recall(self._outliving[result], result)] = block.terminator
         for instruction in block.instructions:
             steps[self._step(instruction)] = instruction
+            if self._machine.liberties.relaxed and self._machine.code.is_relaxed(instruction):
+                steps[narrowing(self._machine, instruction)] = instruction
             if instruction.result in block.keeps:
                 steps[partial(self._keep, self._outliving[instruction.result], instruction.result)] = (
                     instruction

@@ -19,6 +19,14 @@ Handler = Callable[["Machine", Instruction], Step]  # makes the step that execut
 
 
 @dataclass(frozen=True)
+class Liberties:
+    """What a device is free to do, and the simulator does only when it is asked to."""
+
+    backwards: bool = False  # run workgroups, and give lanes their turns at an atomic, from last to first
+    relaxed: bool = False  # compute `mediump` values in 16 bits
+
+
+@dataclass(frozen=True)
 class Run:
     """What the dispatches of one execution of a Plan share."""
 
@@ -26,7 +34,7 @@ class Run:
     slots: Slots
     checks: Checks
     budget: Budget
-    backwards: bool  # workgroups run, and lanes take their turns at an atomic, from the last to the first
+    liberties: Liberties
 
 
 class Machine:
@@ -35,7 +43,8 @@ class Machine:
     def __init__(self, code: Code, batch: Batch, run: Run) -> None:
         self.code = code
         self.limits, self.slots, self.checks, self.budget = run.limits, run.slots, run.checks, run.budget
-        self.turn_order = slice(None, None, -1 if run.backwards else 1)
+        self.liberties = run.liberties
+        self.turn_order = slice(None, None, -1 if run.liberties.backwards else 1)
         self.batch, self.active = batch, batch.everyone
         self.values: list[Value] = [None] * code.id_bound
         self.types = Types(code, self.integer, batch.subgroup_size)

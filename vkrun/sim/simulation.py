@@ -16,7 +16,7 @@ from vkrun.sim.checks.loops import Endless, OutOfBudget, Stopped
 from vkrun.sim.code import Unmodelled
 from vkrun.sim.coverage import count_lines
 from vkrun.sim.dispatch import Launch, workgroup_count
-from vkrun.sim.machine import Run
+from vkrun.sim.machine import Liberties, Run
 from vkrun.sim.memory import Slots
 from vkrun.sim.sampling import batches
 
@@ -26,7 +26,7 @@ class Options:
     subgroup_size: int | None = None  # for dispatches that require none; by default the device's
     budget: Budget = field(default_factory=Budget)
     coverage: bool = False
-    backwards: bool = False  # see Run
+    liberties: Liberties = field(default_factory=Liberties)
 
 
 class Simulation:
@@ -34,7 +34,7 @@ class Simulation:
 
     def __init__(self, plan: Plan, inputs: Mapping[str, Array], limits: Limits, options: Options) -> None:
         self._plan, self._options = plan, options
-        self._run = Run(limits, Slots(plan, inputs), Checks(), options.budget, options.backwards)
+        self._run = Run(limits, Slots(plan, inputs), Checks(), options.budget, options.liberties)
         dispatches = plan.preparation + plan.steps
         self.workgroups = sum(map(workgroup_count, dispatches))
         self.finished = 0  # of those
@@ -79,7 +79,8 @@ class Simulation:
         stride = launch.machine.batch.stride
         try:
             for workgroups in batches(dispatch.groups, stride, launch.most_workgroups, run.budget, allowance):
-                launch.run(workgroup_count(dispatch) - 1 - workgroups[::-1] if run.backwards else workgroups)
+                mirrored = workgroup_count(dispatch) - 1 - workgroups[::-1]
+                launch.run(mirrored if run.liberties.backwards else workgroups)
                 self.finished += len(workgroups)
         except Blinded:
             pass

@@ -59,6 +59,7 @@ class Op(IntEnum):
 
 
 class Decoration(IntEnum):
+    RELAXED_PRECISION = 0
     SPEC_ID = 1
     BLOCK = 2
     BUFFER_BLOCK = 3

@@ -24,20 +24,21 @@ class Replay:
     sample: Sample
     options: CheckOptions
 
-    def is_right(self, simulation: Simulation) -> bool:
-        options = replace(self.options, reference="numpy")
-        return examine(self.case, self._finished(simulation), self.plan, self.sample, options).right
-
     def spoils(self, main: Simulation, other: Simulation) -> bool:
-        """Whether the other's outputs are wrong, and not just as the main one's are."""
+        """Whether the main one's outputs are right, and the other's are not."""
         pairs = zip(main.outcome().outputs.values(), other.outcome().outputs.values(), strict=True)
-        return any(a.tobytes() != b.tobytes() for a, b in pairs) and not self.is_right(other)
+        differ = any(a.tobytes() != b.tobytes() for a, b in pairs)
+        return differ and not self._is_right(other) and self._is_right(main)
 
     def dissent(self, simulation: Simulation, device: Examination) -> str | None:
         """What is wrong with its outputs, by the intervals that the device's were held to."""
         finished, inputs = self._finished(simulation), self.sample.inputs
         wrong = mismatches_against(self.case, finished, self.plan, inputs, device.expected)
         return diagnosis.explain(wrong[0], self.case.problem, inputs) if wrong else None
+
+    def _is_right(self, simulation: Simulation) -> bool:
+        options = replace(self.options, reference="numpy")
+        return examine(self.case, self._finished(simulation), self.plan, self.sample, options).right
 
     def _finished(self, simulation: Simulation) -> Executor:
         return _Finished(self.executor.info, self.executor.limits, simulation.outcome())

@@ -1,28 +1,26 @@
 """Running a case's Plan on the simulator too, for the faults that a device may hide."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from vkrun.cases.case import Case
-from vkrun.core.errors import either
 from vkrun.core.executor import Executor
 from vkrun.core.findings import Coverage, Finding, Severity
 from vkrun.core.plan import Array, Plan
 from vkrun.shaders.running import pack_inputs
 from vkrun.sim.budget import Budget
-from vkrun.sim.checks.report import Report
-from vkrun.sim.code import Site, read_code
+from vkrun.sim.code import read_code
 from vkrun.sim.device import Simulator
 from vkrun.sim.simulation import Options, Simulation
 from vkrun.verdict.judge import Examination
 from vkrun.verdict.replay import Replay
 from vkrun.verdict.result import CheckOptions, Result
 from vkrun.verdict.samples import Sample
+from vkrun.verdict.variations import Variation, findings_of, variations
 
 _AUTO_SECONDS = 2.0  # of estimated work, for a whole case
-_CHEAP_SECONDS = 0.25  # after so little, `auto` checks the next set of data too
-_BACKWARDS = "if invocations take their turns at atomics in the opposite order"
+_CHEAP_SECONDS = 1.0  # after so little, `auto` checks the next set of data too
 _DISSENT = "the outputs are right on this device, but not when each instruction runs as it is written"
 _BUILT_IN = "a built-in kernel is sanitized only under --sanitize always"
 
@@ -46,29 +44,30 @@ class Sanitizer:
 
     def check(self, sample: Sample) -> str | None:
         """Why the device must not run the Plan, if it must not."""
-        is_first, always = self._spent is None, self._options.sanitize == "always"
-        if not self._wanted or not (always or (self._spent or 0) < _CHEAP_SECONDS):
+        if not self._wanted:
+            return None
+        is_first = self._spent is None
+        if not is_first and not self._affords_more():
+            self._note_sample("only the first set of data ran; --sanitize always runs all")
             return None
         inputs, (size, *other_sizes) = pack_inputs(self._case, sample.inputs), self._subgroup_sizes()
-        order_sites = (read_code(step.module).order_site for step in self._plan.steps)
-        order_site, replay = next(filter(None, order_sites), None), self._replay(sample)
-        share = 0.5 if other_sizes or order_site else 1
-        main = self._simulate(inputs, share, Options(size, coverage=self._options.coverage))
+        others = list(variations(self._plan, size, other_sizes if is_first else ()))
+        main = self._simulate(inputs, 0.5 if others else 1, Options(size, coverage=self._options.coverage))
         self._findings += _new(main.findings, self._findings)
         self._lines.update(main.lines)
         if is_first and self._extent == "none":
-            self._extent = "all" if main.complete else "sample" if main.finished else "none"
+            self._extent = "all" if main.finished or main.complete else "none"
+        if not (main.complete or self._reason or self._simulated):
             ran = f"{main.finished:,} of {main.workgroups:,} workgroups ran"
-            self._reason = "" if main.complete else main.stopped or f"{ran}; --sanitize always runs all"
+            self._reason = main.stopped or f"{ran}; --sanitize always runs all"
+            self._note_sample(self._reason)
         if self._errors(main.findings):
             return _danger(main)
         is_clean = all(finding.severity is Severity.WARNING for finding in main.findings)
         self._unjudged = main if main.complete and is_clean and not self._simulated else None
-        if order_site and not main.stopped:
-            other = self._simulate(inputs, 0.5 if other_sizes else 1, Options(size, backwards=True))
-            self._compare_orders(main, other, order_site, replay)
-        if is_first and not main.stopped:
-            self._try_sizes(other_sizes, main, inputs, replay)
+        if not main.stopped:
+            faults = self._vary(others, main, inputs, self._replay(sample))
+            self._findings += _new(findings_of(faults), self._findings)
         return None
 
     def compare_with(self, sample: Sample, device: Examination) -> None:
@@ -114,44 +113,26 @@ class Sanitizer:
         allowed = set.intersection(*(set(step.subgroup_sizes) for step, _ in free))
         return sorted(allowed or {own}, key=lambda size: (size != own, size))
 
-    def _compare_orders(self, main: Simulation, other: Simulation, site: Site, replay: Replay) -> None:
-        """Any order is one that a device may choose, so a fault in the other is as much an error."""
-        found = [
-            replace(each, message=f"{_BACKWARDS}, {each.message}") for each in self._errors(other.findings)
-        ]
-        if not found and not (main.complete and other.complete):
-            self._note_sample(_BACKWARDS)
-        elif not found and replay.spoils(main, other) and replay.is_right(main):
-            report = Report()
-            report.add("race", Severity.ERROR, (site,), f"{_BACKWARDS}, the outputs are wrong")
-            found += report.findings()
-        self._findings += _new(found, self._findings)
+    def _affords_more(self) -> bool:
+        is_cheap = self._extent == "all" and (self._spent or 0) < _CHEAP_SECONDS
+        return is_cheap or self._simulated or self._options.sanitize == "always"
 
-    def _try_sizes(
-        self, sizes: list[int], main: Simulation, inputs: Mapping[str, Array], replay: Replay
-    ) -> None:
-        wrong, unjudged = defaultdict(list), []
-        for number, size in enumerate(sizes):
-            other = self._simulate(inputs, 1 / (len(sizes) - number), Options(size))
+    def _vary(
+        self, others: list[Variation], main: Simulation, inputs: Mapping[str, Array], replay: Replay
+    ) -> Iterator[tuple[Variation, Finding]]:
+        """Each variation that goes wrong, with its first fault."""
+        for number, variation in enumerate(others):
+            other = self._simulate(inputs, 1 / (len(others) - number), variation.options)
             if errors := self._errors(other.findings):
-                wrong[errors[0].kind, errors[0].file, errors[0].line].append((size, errors[0].message))
+                yield variation, errors[0]
             elif not (main.complete and other.complete):
-                unjudged.append(size)
+                self._note_sample(f"{variation.condition}, only some workgroups ran")
             elif replay.spoils(main, other):
-                site = read_code(self._plan.steps[0].module).subgroup_site
-                wrong["", site.file, site.line].append((size, "the outputs are wrong"))
-        for (_, file, line), found in wrong.items():
-            message = (
-                f"with subgroups of {_listed(size for size, _ in found)}, {found[0][1]}\n"
-                "If the shader is not meant for these, list its sizes in shader.subgroup_sizes"
-            )
-            self._findings.append(Finding("subgroup", Severity.WARNING, message, file, line))
-        if unjudged:
-            self._note_sample(f"with subgroups of {_listed(unjudged)}")
+                yield variation, variation.wrong_outputs
 
-    def _note_sample(self, condition: str) -> None:
-        if self._extent == "all":
-            self._extent, self._reason = "sample", f"{condition}, only some workgroups ran"
+    def _note_sample(self, reason: str) -> None:
+        if self._extent == "all" and not self._simulated:
+            self._extent, self._reason = "sample", reason
 
     def _waived(self, finding: Finding) -> bool:
         return any(waiver.covers(finding) for step in self._steps for waiver in step.allow)
@@ -176,10 +157,6 @@ def _new(findings: Iterable[Finding], known: Iterable[Finding]) -> list[Finding]
 
     places = set(map(place, known))
     return [finding for finding in findings if place(finding) not in places]
-
-
-def _listed(sizes: Iterable[int]) -> str:
-    return either(map(str, sizes))
 
 
 def _by_file(lines: Mapping[tuple[str, int], int]) -> Coverage:
