@@ -11,6 +11,7 @@ import json
 import multiprocessing
 import random
 import re
+import sys
 from collections.abc import Mapping
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
@@ -68,6 +69,8 @@ class Bench:
         rng = np.random.default_rng(0)
         if set(signature_of(case.problem.op).positions) & case.inputs.keys():
             inputs = next(samples(case, 0)).inputs
+        elif case.op == "pow":  # noise has negative bases, which give NaN by a slower path
+            inputs = next(samples(case, 0, exact_pass=False)).inputs
         else:
             inputs = {
                 name: np.resize(rng.standard_normal(NOISE, np.float32).astype(spec.dtype), spec.shape)
@@ -76,6 +79,8 @@ class Bench:
         self.buffers = {name: timer.gpu.upload(array) for name, array in inputs.items()}
         self.buffers |= {name: timer.gpu.allocate(spec.nbytes) for name, spec in self.outputs.items()}
         self.wanted = self.load(plans.make_plan(case.problem, timer.gpu.limits, "naive"))[1]
+        if np.isnan(self.wanted).any():
+            print(f"{case.id}: the naive kernel's output has NaN, so no spot check can pass", file=sys.stderr)
 
     def load(self, plan: Plan) -> tuple[partial[None], np.ndarray]:
         """Run it once. Gives the way to run it again, and its outputs' start, middle and end."""
@@ -98,7 +103,9 @@ class Bench:
     def load_checked(self, plan: Plan) -> tuple[partial[None], float]:
         """The way to run it, and its relative error."""
         run, values = self.load(plan)
-        return run, float(np.linalg.norm(values - self.wanted) / np.linalg.norm(self.wanted))
+        unsettled = ~(np.isinf(self.wanted) & (values == self.wanted))  # float16 may rightly overflow
+        values, wanted = values[unsettled].astype(np.float64), self.wanted[unsettled].astype(np.float64)
+        return run, float(np.linalg.norm(values - wanted) / np.linalg.norm(wanted))
 
     def time(self, plan: Plan) -> tuple[float, float]:
         """Microseconds, and the relative error."""
