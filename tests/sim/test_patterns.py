@@ -54,7 +54,7 @@ def findings(simulate, tmp_path_factory):
             "groups": [4],
             "constants": {"PATTERN": list(PATTERNS).index(name), "FAULT": fault},
             "push": {"y_address": "address(y)", "zero": 0},
-            "bind": dict(enumerate(["x", "y", "counts", "work", "five", "canvas", "picture"])),
+            "bind": dict(enumerate(["x", "y", "counts", "work", "five", "canvas", "picture", ["x", "x"]])),
         }
         return simulate(shader, INPUTS, OUTPUTS, Options(liberties=Liberties(backwards)), scratch=SCRATCH)[
             0

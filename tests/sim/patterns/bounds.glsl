@@ -106,3 +106,7 @@ void fetch_outside_is_dropped() {
     float next = texelFetch(picture, pixel + ivec2(1, 0), 0).x;
     y[i] = pixel.x < 15 ? next : 0;
 }
+
+void descriptor_past_the_array() {
+    y[i] = copies[FAULT ? group : group / 2].at[i];  // error: bounds
+}

@@ -4,11 +4,14 @@
 
 #extension GL_EXT_buffer_reference : require
 #extension GL_EXT_buffer_reference_uvec2 : require
+#extension GL_EXT_nonuniform_qualifier : require
 #extension GL_EXT_shader_explicit_arithmetic_types : require
 #extension GL_KHR_cooperative_matrix : require
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_KHR_shader_subgroup_arithmetic : require
 #extension GL_KHR_shader_subgroup_ballot : require
+#extension GL_KHR_shader_subgroup_quad : require
+#extension GL_KHR_shader_subgroup_shuffle : require
 #extension GL_KHR_shader_subgroup_shuffle_relative : require
 
 layout(local_size_x = 64) in;
@@ -31,6 +34,7 @@ layout(binding = 4) readonly buffer Five { uint five[]; };   // 5 bytes
 layout(binding = 5, r32f) uniform image2D canvas;            // 16 x 16, unwritten
 layout(binding = 5, r32f) coherent uniform image2D coherent_canvas;
 layout(binding = 6) uniform sampler2D picture;               // 16 x 16
+layout(binding = 7) readonly buffer Copy { float at[]; } copies[2];  // both are x
 
 layout(buffer_reference, buffer_reference_align = 4) buffer Floats { float at[]; };
 layout(buffer_reference, buffer_reference_align = 16) buffer Vectors { vec4 at[]; };

@@ -94,3 +94,23 @@ void long_loop_ends_by_a_break() {
 void exponent_past_the_type() {
     y[i] = ldexp(0.0, int(t) + (FAULT ? 66 : 65));  // error: undefined
 }
+
+void broadcast_from_a_lane_of_its_own_choice() {
+    if (FAULT) y[i] = subgroupBroadcast(x[i], t % 2);  // error: undefined
+    if (!FAULT) y[i] = subgroupShuffle(x[i], t % 2) + subgroupBroadcast(x[i], gl_SubgroupID);
+}
+
+void quad_disagrees_on_its_source() {
+    y[i] = subgroupQuadBroadcast(x[i], (FAULT ? t : t / 4) % 4);  // error: undefined
+}
+
+void matrix_starts_elsewhere_for_each_lane() {
+    Sums sums;
+    coopMatLoad(sums, x, FAULT ? t % 2 * 4 : 0, 8, BY_ROWS);  // error: undefined
+    y[i] = sums[0];
+}
+
+void descriptor_chosen_by_the_lane() {
+    if (FAULT) y[i] = copies[t % 2].at[i];  // error: undefined
+    if (!FAULT) y[i] = copies[nonuniformEXT(t % 2)].at[i] + copies[group % 2].at[i];
+}

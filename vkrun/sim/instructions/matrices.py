@@ -8,6 +8,7 @@ from vkrun.core.plan import Array
 from vkrun.sim.access import Port
 from vkrun.sim.checks.barriers import check_convergence
 from vkrun.sim.checks.event import Use
+from vkrun.sim.checks.uniformity import check_uniform
 from vkrun.sim.code import Instruction, Unmodelled
 from vkrun.sim.layout import Fragment, Type
 from vkrun.sim.machine import Handler, Machine, Step
@@ -56,6 +57,9 @@ def _transfer(machine: Machine, instruction: Instruction) -> Step:
         if type(stride) is Suspect:
             machine.checks.doubts.use(stride, machine.active, instruction.site, "is a stride")
         step = data_of(stride).astype(np.int64) * unit
+        for operand, what in ((to.offset, "where their matrix starts"), (step, "the stride of their matrix")):
+            size = machine.batch.subgroup_size
+            check_uniform(machine.checks.report, instruction.site, machine.active, operand, size, what)
         machine.checks.bounds.check_matrix(instruction.site, machine.active, to.offset, step, alignment)
         offsets = np.tile(along, subgroups) * step + np.tile(within * matrix.dtype.itemsize, subgroups)
         return port.read(to, matrix.dtype, offsets) if loads else port.write(to, matrix.dtype, offsets, value)

@@ -11,12 +11,13 @@ from vkrun.sim.checks.doubts import REPORTED
 from vkrun.sim.checks.event import Use
 from vkrun.sim.code import Instruction
 from vkrun.sim.instructions.bits import address_from
+from vkrun.sim.instructions.descriptors import descriptor_checks
 from vkrun.sim.layout import ADDRESS, Form, Storage, Type
 from vkrun.sim.machine import Handler, Machine, Step
 from vkrun.sim.naming import Path
 from vkrun.sim.values import Choice, Pointer, Scalar, Suspect, Value, blend, options_of, scalars_in, spoiled
 from vkrun.sim.variables import Cell, Place, allocate, cells_in, store_into
-from vkrun.spirv.binary import Words
+from vkrun.spirv.binary import Decoration, Words
 
 _OWN = (Storage.FUNCTION, Storage.PRIVATE, Storage.INPUT)
 _SIGNED = {size: np.dtype(f"i{size}") for size in (1, 2, 4, 8)}  # as SPIR-V reads an index
@@ -54,6 +55,8 @@ def _access_chain(machine: Machine, instruction: Instruction) -> Step:
             guarded = held.count is not None or (depth > 0 and follows_members)
             moves.append(partial(_into_element, machine, instruction, held, index, guarded))
             follows_members, held = False, held.element
+    if indices and Decoration.BINDING in machine.code.binary.decorations[base]:
+        moves = descriptor_checks(machine, instruction) + moves
     machine.pointees[instruction.result] = held
     values, result = machine.values, instruction.result
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from vkrun.core.plan import Array
 from vkrun.sim.checks.undefined import mark_undefined
+from vkrun.sim.checks.uniformity import check_uniform
 from vkrun.sim.code import Instruction
 from vkrun.sim.instructions.elementwise import Function
 from vkrun.sim.machine import Handler, Machine, Step
@@ -169,6 +170,18 @@ def _count_bits(machine: Machine, instruction: Instruction) -> Step:
     return machine.assign(instruction, partial(_of_ballot(count), machine, instruction), [ballot])
 
 
+def _agreeing(function: _Handler, position: int, what: str, size: int = 0) -> _Handler:
+    """One operand must be the same throughout a subgroup, or throughout so many lanes of it."""
+
+    def checked(machine: Machine, instruction: Instruction, *operands: Value) -> Value:
+        lanes = min(size or machine.batch.subgroup_size, machine.batch.subgroup_size)
+        for scalar in scalars_in(operands[position]):
+            check_uniform(machine.checks.report, instruction.site, machine.active, scalar, lanes, what)
+        return function(machine, instruction, *operands)
+
+    return checked
+
+
 def _scoped(function: _Handler, skipped: int = 1) -> Handler:
     """The first operand is the scope, but in the instructions of the older extensions."""
     return lambda machine, each: machine.assign(
@@ -176,23 +189,28 @@ def _scoped(function: _Handler, skipped: int = 1) -> Handler:
     )
 
 
-_BROADCAST = _shuffle(lambda own, number: own * 0 + number)
+_SHUFFLE = _shuffle(lambda own, number: own * 0 + number)
+_BROADCAST = _agreeing(_SHUFFLE, 1, "the lane that they broadcast from; subgroupShuffle() allows that")
+_QUAD_SHUFFLE = _shuffle(lambda own, number: own - own % 4 + number)
 _EMPTY = "looks for a bit in an empty ballot"
 _GROUP: dict[str, Handler] = {
     "Elect": _scoped(lambda machine, _: _own_number(machine) == _first_active(machine)),
     "All": _scoped(_vote(np.logical_and)),
     "Any": _scoped(_vote(np.logical_or)),
     "AllEqual": _scoped(_all_equal),
-    **dict.fromkeys(("Broadcast", "Shuffle"), _scoped(_BROADCAST)),
+    "Broadcast": _scoped(_BROADCAST),
+    "Shuffle": _scoped(_SHUFFLE),
     "BroadcastFirst": _scoped(_broadcast_first),
     "ShuffleXor": _scoped(_shuffle(np.bitwise_xor)),
     "ShuffleUp": _scoped(_shuffle(np.subtract)),
     "ShuffleDown": _scoped(_shuffle(np.add)),
-    "RotateKHR": _scoped(_rotate),
-    "QuadBroadcast": _scoped(_shuffle(lambda own, number: own - own % 4 + number)),
+    "RotateKHR": _scoped(_agreeing(_rotate, 1, "how far they rotate")),
+    "QuadBroadcast": _scoped(
+        _agreeing(_QUAD_SHUFFLE, 1, "the lane of their quad that they broadcast from", 4)
+    ),
     "QuadSwap": _scoped(_shuffle(lambda own, direction: own ^ direction + 1)),
     "Ballot": _scoped(_ballot),
-    "InverseBallot": _scoped(_of_ballot(_bit)),
+    "InverseBallot": _scoped(_agreeing(_of_ballot(_bit), 0, "the ballot that they invert")),
     "BallotBitExtract": _scoped(_of_ballot(lambda bits, own, number: _bit(bits, number))),
     "BallotBitCount": _count_bits,
     "BallotFindLSB": _scoped(_of_ballot(lambda bits, own: bits.argmax(axis=1), _EMPTY)),

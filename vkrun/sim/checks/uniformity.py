@@ -1,0 +1,21 @@
+"""An operand that must be the same in a set of invocations. A device may take it from any one of them."""
+
+import numpy as np
+
+from vkrun.core.findings import Severity
+from vkrun.sim.checks.report import Report
+from vkrun.sim.code import Site
+from vkrun.sim.lanes import Mask
+from vkrun.sim.values import Scalar, data_of
+
+
+def check_uniform(report: Report, site: Site, mask: Mask, operand: Scalar, size: int, what: str) -> None:
+    """Within each run of so many lanes, those of the mask must agree. `what` names the operand."""
+    values, batch = data_of(operand), mask.batch
+    if values.ndim == 0:
+        return
+    firsts = np.arange(0, batch.width, size) + mask.flags.reshape(-1, size).argmax(axis=1)
+    leaders = np.repeat(firsts, size)
+    if apart := mask.where(values != values[leaders]):
+        sentence = f"{batch.name(apart.first)} and {batch.name(leaders[apart.first])} differ in {what}"
+        report.add("undefined", Severity.ERROR, (site,), sentence, count=apart.count)

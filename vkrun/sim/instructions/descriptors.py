@@ -1,0 +1,47 @@
+"""An index into an array of descriptors."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from vkrun.core.findings import Severity
+from vkrun.sim.checks.loops import Stopped
+from vkrun.sim.checks.uniformity import check_uniform
+from vkrun.sim.code import Code, Instruction
+from vkrun.sim.machine import Machine
+from vkrun.sim.values import Value, data_of
+from vkrun.spirv.binary import Decoration
+
+_DIVERGES = "their index into an array of descriptors, which then needs nonuniformEXT()"
+
+
+def descriptor_checks(machine: Machine, chain: Instruction) -> list[Callable[[Value], Value]]:
+    """The moves that go before those of an access chain into a binding. They leave the place as it is."""
+    base, index = chain.operands[:2]
+    if type(machine.values[base]) is not list:
+        return []
+    report, may_diverge = machine.checks.report, _is_marked(machine.code, chain)
+
+    def check(descriptors: list[Value]) -> Value:
+        numbers, batch = data_of(machine.values[index]), machine.batch
+        if outside := machine.active.where((numbers < 0) | (numbers >= len(descriptors))):
+            number = np.broadcast_to(numbers, batch.width)[outside.first]
+            sentence = (
+                f"{batch.name(outside.first)} takes descriptor {number} of an array of {len(descriptors)}"
+            )
+            report.add("bounds", Severity.ERROR, (chain.site,), sentence, count=outside.count)
+            raise Stopped(sentence)
+        if not may_diverge:
+            # A shader that knows nothing of subgroups can rely on no smaller set than the workgroup.
+            size = batch.subgroup_size if machine.code.uses_subgroups else batch.stride
+            check_uniform(report, chain.site, machine.active, numbers, size, _DIVERGES)
+        return descriptors
+
+    return [check]
+
+
+def _is_marked(code: Code, chain: Instruction) -> bool:
+    """Compilers put NonUniform on the index, on the pointer, or on what is made from that."""
+    users = (each.result for each in code.instructions() if each.operands[:1] == (chain.result,))
+    marked = (chain.operands[1], chain.result, *users)
+    return any(Decoration.NON_UNIFORM in code.binary.decorations[each] for each in marked)
