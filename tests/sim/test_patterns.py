@@ -56,9 +56,8 @@ def findings(simulate, tmp_path_factory):
             "push": {"y_address": "address(y)", "zero": 0},
             "bind": dict(enumerate(["x", "y", "counts", "work", "five", "canvas", "picture", ["x", "x"]])),
         }
-        return simulate(shader, INPUTS, OUTPUTS, Options(liberties=Liberties(backwards)), scratch=SCRATCH)[
-            0
-        ].findings
+        options = Options(liberties=Liberties(backwards))
+        return simulate(shader, INPUTS, OUTPUTS, options, scratch=SCRATCH)[0].findings
 
     return run
 

@@ -16,15 +16,16 @@ from vkrun.verdict import sanitize
 from vkrun.verdict.result import CheckOptions
 from vkrun.verdict.run import run_case
 
+OPERANDS = """layout(binding = 0) readonly buffer A { float a[]; };
+layout(binding = 1) readonly buffer B { float b[]; };
+layout(binding = 2) buffer Y { float y[]; };"""
 SHADER = """#version 460
 #extension GL_KHR_shader_subgroup_basic : require
 #extension GL_EXT_control_flow_attributes : require
 #extension GL_ARB_shader_clock : require
 layout(local_size_x = 64) in;
 layout(constant_id = 0) const int MODE = 0;
-layout(binding = 0) readonly buffer A { float a[]; };
-layout(binding = 1) readonly buffer B { float b[]; };
-layout(binding = 2) buffer Y { float y[]; };
+OPERANDS
 shared float cell[64];
 shared uint flag;
 void main() {
@@ -54,9 +55,7 @@ TICKETS = """#version 460
 #extension GL_KHR_memory_scope_semantics : require
 layout(local_size_x = 1) in;
 layout(constant_id = 0) const int MODE = 0;
-layout(binding = 0) readonly buffer A { float a[]; };
-layout(binding = 1) readonly buffer B { float b[]; };
-layout(binding = 2) buffer Y { float y[]; };
+OPERANDS
 layout(binding = 3) buffer Counter { uint drawn; };
 layout(binding = 4) QUALIFIER buffer Sums { float sums[]; };
 const int BUFFERS = gl_StorageSemanticsBuffer;
@@ -72,17 +71,17 @@ void main() {
 """
 
 
+def adding(file, source, size, shader, **keys):
+    file.write_text(source.replace("OPERANDS", OPERANDS))
+    inputs = {"a": {"shape": [size]}, "b": {"shape": [size]}}
+    shader = {"file": str(file), "threads": [size], **shader}
+    return case_from_document({"name": "add", "op": "add", "inputs": inputs, "shader": shader, **keys})
+
+
 @pytest.fixture(scope="module")
 def make_case(tmp_path_factory):
     file = tmp_path_factory.mktemp("sanitizer") / "add.comp"
-    file.write_text(SHADER)
-
-    def make(mode, size=128, **keys):
-        shader = {"file": str(file), "threads": [size], "constants": {"MODE": mode}, **keys}
-        inputs = {"a": {"shape": [size]}, "b": {"shape": [size]}}
-        return case_from_document({"name": "add", "op": "add", "inputs": inputs, "shader": shader})
-
-    return make
+    return lambda mode, size=128, **keys: adding(file, SHADER, size, {"constants": {"MODE": mode}, **keys})
 
 
 @pytest.fixture(scope="module")
@@ -183,26 +182,16 @@ def test_another_subgroup_size_is_a_warning_unless_the_case_rules_it_out(make_ca
     ],
 )
 def test_no_order_of_atomics_may_be_relied_on(device, tmp_path, mode, qualifier, expected, words):
-    (file := tmp_path / "tickets.comp").write_text(TICKETS)
-    shader = {
-        "file": str(file),
-        "groups": [5],
-        "constants": {"MODE": mode},
-        "defines": {"QUALIFIER": qualifier},
-    }
+    shader = {"constants": {"MODE": mode}, "defines": {"QUALIFIER": qualifier}}
     scratch = {"drawn": {"shape": [1], "dtype": "uint32", "fill": 0}, "sums": {"shape": [5]}}
-    inputs = {"a": {"shape": [5]}, "b": {"shape": [5]}}
-    document = {"name": "add", "op": "add", "inputs": inputs, "scratch": scratch, "shader": shader}
-    result = run_case(case_from_document(document), device)
+    result = run_case(adding(tmp_path / "tickets.comp", TICKETS, 5, shader, scratch=scratch), device)
     assert (summary(result), result.sanitized) == (expected, "all")
     assert all(words in each.message for each in result.findings)
 
 
 MEDIUMP = """#version 450
 layout(local_size_x = 64) in;
-layout(binding = 0) readonly buffer A { float a[]; };
-layout(binding = 1) readonly buffer B { float b[]; };
-layout(binding = 2) writeonly buffer Y { float y[]; };
+OPERANDS
 void main() {
     INDEX uint i = gl_GlobalInvocationID.x;
     VALUE float sum = a[i] + b[i];
@@ -222,15 +211,11 @@ void main() {
     ],
 )
 def test_mediump_is_tried_in_16_bits(device, tmp_path, index, value, size, keys, words):
-    (file := tmp_path / "mediump.comp").write_text(MEDIUMP)
-    shader = {"file": str(file), "threads": [size], "defines": {"INDEX": index, "VALUE": value}}
-    inputs = {"a": {"shape": [size]}, "b": {"shape": [size]}}
-    case = case_from_document({"name": "add", "op": "add", "inputs": inputs, "shader": shader, **keys})
-    result = run_case(case, device)
+    shader = {"defines": {"INDEX": index, "VALUE": value}}
+    result = run_case(adding(tmp_path / "mediump.comp", MEDIUMP, size, shader, **keys), device)
     assert (result.status, result.sanitized) == ("pass", "all")
-    assert [(each.kind, words in each.message) for each in result.findings] == [("portability", True)] * bool(
-        words
-    )
+    found = [(each.kind, words in each.message) for each in result.findings]
+    assert found == [("portability", True)] * bool(words)
 
 
 def test_a_set_of_data_that_was_left_out_makes_it_a_sample(make_case, device, monkeypatch):

@@ -113,7 +113,7 @@ class Code:
         """Of its first result that a device may compute in 16 bits."""
         return next((each.site for each in self.instructions() if self.is_relaxed(each)), None)
 
-    @property
+    @cached_property
     def subgroup_site(self) -> Site:
         """Where it first reads the size of a subgroup, or else first works on one."""
         sizes = {

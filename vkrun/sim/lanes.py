@@ -62,6 +62,10 @@ class Mask:
     def first(self) -> int:
         return (self.bits & -self.bits).bit_length() - 1
 
+    def first_within(self, size: int) -> Array:
+        """The batch is cut into runs of so many lanes. For each lane, where its run has the mask's first."""
+        return np.repeat(self.flags.reshape(-1, size).argmax(axis=1), size)
+
     def where(self, flags: Array) -> "Mask":
         """Those of its lanes for which a condition holds."""
         if flags.ndim == 0:

@@ -7,7 +7,6 @@ from vkrun.cases.case import Case
 from vkrun.core.device_info import DeviceInfo
 from vkrun.core.executor import Executor, Outcome
 from vkrun.core.plan import Array, Limits, Plan
-from vkrun.sim.simulation import Simulation
 from vkrun.verdict import diagnosis
 from vkrun.verdict.judge import Examination, examine, mismatches_against
 from vkrun.verdict.result import CheckOptions
@@ -24,24 +23,24 @@ class Replay:
     sample: Sample
     options: CheckOptions
 
-    def spoils(self, main: Simulation, other: Simulation) -> bool:
+    def spoils(self, main: Outcome, other: Outcome) -> bool:
         """Whether the main one's outputs are right, and the other's are not."""
-        pairs = zip(main.outcome().outputs.values(), other.outcome().outputs.values(), strict=True)
+        pairs = zip(main.outputs.values(), other.outputs.values(), strict=True)
         differ = any(a.tobytes() != b.tobytes() for a, b in pairs)
         return differ and not self._is_right(other) and self._is_right(main)
 
-    def dissent(self, simulation: Simulation, device: Examination) -> str | None:
+    def dissent(self, outcome: Outcome, device: Examination) -> str | None:
         """What is wrong with its outputs, by the intervals that the device's were held to."""
-        finished, inputs = self._finished(simulation), self.sample.inputs
+        finished, inputs = self._finished(outcome), self.sample.inputs
         wrong = mismatches_against(self.case, finished, self.plan, inputs, device.expected)
         return diagnosis.explain(wrong[0], self.case.problem, inputs) if wrong else None
 
-    def _is_right(self, simulation: Simulation) -> bool:
+    def _is_right(self, outcome: Outcome) -> bool:
         options = replace(self.options, reference="numpy")
-        return examine(self.case, self._finished(simulation), self.plan, self.sample, options).right
+        return examine(self.case, self._finished(outcome), self.plan, self.sample, options).right
 
-    def _finished(self, simulation: Simulation) -> Executor:
-        return _Finished(self.executor.info, self.executor.limits, simulation.outcome())
+    def _finished(self, outcome: Outcome) -> Executor:
+        return _Finished(self.executor.info, self.executor.limits, outcome)
 
 
 @dataclass(frozen=True)

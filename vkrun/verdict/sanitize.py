@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from vkrun.cases.case import Case
-from vkrun.core.executor import Executor
+from vkrun.core.executor import Executor, Outcome
 from vkrun.core.findings import Coverage, Finding, Severity
 from vkrun.core.plan import Array, Plan
 from vkrun.shaders.running import pack_inputs
@@ -34,13 +34,13 @@ class Sanitizer:
         self._findings: list[Finding] = []
         self._lines: Counter[tuple[str, int]] = Counter()
         self._spent: float | None = None  # None until it has run
-        self._unjudged: Simulation | None = None  # of the data that the device is about to get
+        self._unjudged: Outcome | None = None  # on the data that the device is about to get
         self._simulated = isinstance(executor, Simulator)  # then the device itself checks every workgroup
-        self._extent, self._reason = "all" if self._simulated else "none", ""
+        self._extent, self._reason = "all", ""
         self._wanted = options.sanitize != "never" and case.shader is not None
         self._wanted |= options.sanitize == "always" and not self._simulated
-        if not self._wanted and not self._simulated:
-            self._reason = "--sanitize never" if options.sanitize == "never" else _BUILT_IN
+        if not self._wanted:
+            self._fall_short("none", "--sanitize never" if options.sanitize == "never" else _BUILT_IN)
 
     def check(self, sample: Sample) -> str | None:
         """Why the device must not run the Plan, if it must not."""
@@ -48,23 +48,20 @@ class Sanitizer:
             return None
         is_first = self._spent is None
         if not is_first and not self._affords_more():
-            self._note_sample("only the first set of data ran; --sanitize always runs all")
+            self._fall_short("sample", "only the first set of data ran; --sanitize always runs all")
             return None
         inputs, (size, *other_sizes) = pack_inputs(self._case, sample.inputs), self._subgroup_sizes()
         others = list(variations(self._plan, size, other_sizes if is_first else ()))
         main = self._simulate(inputs, 0.5 if others else 1, Options(size, coverage=self._options.coverage))
         self._findings += _new(main.findings, self._findings)
         self._lines.update(main.lines)
-        if is_first and self._extent == "none":
-            self._extent = "all" if main.finished or main.complete else "none"
-        if not (main.complete or self._reason or self._simulated):
-            ran = f"{main.finished:,} of {main.workgroups:,} workgroups ran"
-            self._reason = main.stopped or f"{ran}; --sanitize always runs all"
-            self._note_sample(self._reason)
+        if not main.complete:
+            ran = f"{main.finished:,} of {main.workgroups:,} workgroups ran; --sanitize always runs all"
+            self._fall_short("none" if is_first and not main.finished else "sample", main.stopped or ran)
         if self._errors(main.findings):
             return _danger(main)
         is_clean = all(finding.severity is Severity.WARNING for finding in main.findings)
-        self._unjudged = main if main.complete and is_clean and not self._simulated else None
+        self._unjudged = main.outcome() if main.complete and is_clean and not self._simulated else None
         if not main.stopped:
             faults = self._vary(others, main, inputs, self._replay(sample))
             self._findings += _new(findings_of(faults), self._findings)
@@ -72,8 +69,8 @@ class Sanitizer:
 
     def compare_with(self, sample: Sample, device: Examination) -> None:
         """Judge the simulator's outputs too. A driver may optimize away a fault, such as a lossy cast."""
-        simulation, self._unjudged = self._unjudged, None
-        if simulation and device.right and (wrong := self._replay(sample).dissent(simulation, device)):
+        outcome, self._unjudged = self._unjudged, None
+        if outcome and device.right and (wrong := self._replay(sample).dissent(outcome, device)):
             finding = Finding("portability", Severity.WARNING, f"{_DISSENT}\n{wrong}")
             self._findings += _new([finding], self._findings)
 
@@ -126,13 +123,14 @@ class Sanitizer:
             if errors := self._errors(other.findings):
                 yield variation, errors[0]
             elif not (main.complete and other.complete):
-                self._note_sample(f"{variation.condition}, only some workgroups ran")
-            elif replay.spoils(main, other):
+                self._fall_short("sample", f"{variation.condition}, only some workgroups ran")
+            elif replay.spoils(main.outcome(), other.outcome()):
                 yield variation, variation.wrong_outputs
 
-    def _note_sample(self, reason: str) -> None:
+    def _fall_short(self, extent: str, reason: str) -> None:
+        """The first reason stands."""
         if self._extent == "all" and not self._simulated:
-            self._extent, self._reason = "sample", reason
+            self._extent, self._reason = extent, reason
 
     def _waived(self, finding: Finding) -> bool:
         return any(waiver.covers(finding) for step in self._steps for waiver in step.allow)

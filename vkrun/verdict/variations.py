@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from vkrun.core.errors import either
 from vkrun.core.findings import Finding, Severity
 from vkrun.core.plan import Plan
-from vkrun.sim.checks.report import Report
+from vkrun.sim.checks.report import finding_at
 from vkrun.sim.code import Site, read_code
 from vkrun.sim.machine import Liberties
 from vkrun.sim.simulation import Options
@@ -48,9 +48,7 @@ class Variation:
 
     @property
     def wrong_outputs(self) -> Finding:
-        report = Report()
-        report.add("", Severity.ERROR, (self.site,), "the outputs are wrong")
-        return report.findings()[0]
+        return finding_at("", Severity.ERROR, (self.site,), "the outputs are wrong")
 
 
 def variations(plan: Plan, subgroup_size: int, other_sizes: Sequence[int]) -> Iterator[Variation]:

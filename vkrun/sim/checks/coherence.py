@@ -1,18 +1,18 @@
 """Whether an access goes past the caches that workgroups do not share, as its instruction says."""
 
+from vkrun.sim.checks.ordering import NARROW_SCOPES
 from vkrun.sim.code import Code, Instruction
 from vkrun.spirv.binary import Decoration
 
 _VULKAN_MEMORY_MODEL = 5345  # the capability
 # Under that model each access says it: which operand has its flags, and the bit for NonPrivate.
 _FLAGS = {"OpLoad": (1, 0x20), "OpStore": (2, 0x20), "OpImageRead": (2, 0x400), "OpImageWrite": (3, 0x400)}
-_NARROW_SCOPES = (2, 3, 4)  # a workgroup, a subgroup and an invocation
 _MARKS = {Decoration.COHERENT, Decoration.VOLATILE}
 
 
 def has_narrow_scope(code: Code, instruction: Instruction) -> bool:
     """Whether it is an atomic that is one only among the invocations of a workgroup, or fewer."""
-    return instruction.name.startswith("OpAtomic") and code.literal(instruction.operands[1]) in _NARROW_SCOPES
+    return instruction.name.startswith("OpAtomic") and code.literal(instruction.operands[1]) in NARROW_SCOPES
 
 
 def is_coherent(code: Code, instruction: Instruction) -> bool:

@@ -28,6 +28,8 @@ class Reach(IntEnum):
 
 
 _WIDER_THAN_ONE = (Reach.SUBGROUP, Reach.WORKGROUP, Reach.DEVICE)
+# SPIR-V's other scopes span the device.
+NARROW_SCOPES = {2: Reach.WORKGROUP, 3: Reach.SUBGROUP, 4: Reach.INVOCATION}
 
 
 class Ordering:

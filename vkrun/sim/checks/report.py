@@ -38,15 +38,22 @@ class Report:
 
     def findings(self) -> tuple[Finding, ...]:
         """The errors first."""
-        findings = []
-        for (kind, severity, sites, _), entry in self._entries.items():
-            own = sites[0]
-            sentence = entry.sentence if own.line else f"in {own.function}, {entry.sentence}"
-            repeats = f" ({entry.count:,} times in all)" if entry.count > 1 else ""
-            quotes = [quote for site in dict.fromkeys(sites) if (quote := _quote(site, own))]
-            message = "\n".join([sentence + repeats, *quotes])
-            findings.append(Finding(kind, severity, message, own.file, own.line))
+        findings = (
+            finding_at(kind, severity, sites, entry.sentence, entry.count)
+            for (kind, severity, sites, _), entry in self._entries.items()
+        )
         return tuple(sorted(findings, key=lambda finding: finding.severity is not Severity.ERROR))
+
+
+def finding_at(
+    kind: str, severity: Severity, sites: tuple[Site, ...], sentence: str, count: int = 1
+) -> Finding:
+    """With the source of its sites quoted."""
+    own = sites[0]
+    sentence = sentence if own.line else f"in {own.function}, {sentence}"
+    repeats = f" ({count:,} times in all)" if count > 1 else ""
+    quotes = [quote for site in dict.fromkeys(sites) if (quote := _quote(site, own))]
+    return Finding(kind, severity, "\n".join([sentence + repeats, *quotes]), own.file, own.line)
 
 
 def refer(site: Site, own: Site) -> str:

@@ -1,7 +1,5 @@
 """An operand that must be the same in a set of invocations. A device may take it from any one of them."""
 
-import numpy as np
-
 from vkrun.core.findings import Severity
 from vkrun.sim.checks.report import Report
 from vkrun.sim.code import Site
@@ -14,8 +12,7 @@ def check_uniform(report: Report, site: Site, mask: Mask, operand: Scalar, size:
     values, batch = data_of(operand), mask.batch
     if values.ndim == 0:
         return
-    firsts = np.arange(0, batch.width, size) + mask.flags.reshape(-1, size).argmax(axis=1)
-    leaders = np.repeat(firsts, size)
+    leaders = batch.lanes // size * size + mask.first_within(size)
     if apart := mask.where(values != values[leaders]):
         sentence = f"{batch.name(apart.first)} and {batch.name(leaders[apart.first])} differ in {what}"
         report.add("undefined", Severity.ERROR, (site,), sentence, count=apart.count)

@@ -1,16 +1,14 @@
 """Control and memory barriers. Lanes run in lockstep, so these only tell the checks."""
 
 from vkrun.sim.checks.barriers import check_convergence
-from vkrun.sim.checks.ordering import Reach
+from vkrun.sim.checks.ordering import NARROW_SCOPES, Reach
 from vkrun.sim.code import Instruction
 from vkrun.sim.machine import Handler, Machine, Step
 from vkrun.sim.memory import Space
 
-_REACH_OF_SCOPE = {2: Reach.WORKGROUP, 3: Reach.SUBGROUP, 4: Reach.INVOCATION}  # the others span the device
-
 
 def _reach(machine: Machine, scope: int) -> Reach:
-    return _REACH_OF_SCOPE.get(machine.integer(scope), Reach.DEVICE)
+    return NARROW_SCOPES.get(machine.integer(scope), Reach.DEVICE)
 
 
 def _spaces(machine: Machine, semantics: int) -> list[Space]:

@@ -15,11 +15,9 @@ from vkrun.spirv.binary import Decoration
 _DIVERGES = "their index into an array of descriptors, which then needs nonuniformEXT()"
 
 
-def descriptor_checks(machine: Machine, chain: Instruction) -> list[Callable[[Value], Value]]:
-    """The moves that go before those of an access chain into a binding. They leave the place as it is."""
-    base, index = chain.operands[:2]
-    if type(machine.values[base]) is not list:
-        return []
+def descriptor_check(machine: Machine, chain: Instruction) -> Callable[[Value], Value]:
+    """The move that goes before those of an access chain into such an array. It leaves the place as it is."""
+    index = chain.operands[1]
     report, may_diverge = machine.checks.report, _is_marked(machine.code, chain)
 
     def check(descriptors: list[Value]) -> Value:
@@ -37,7 +35,7 @@ def descriptor_checks(machine: Machine, chain: Instruction) -> list[Callable[[Va
             check_uniform(report, chain.site, machine.active, numbers, size, _DIVERGES)
         return descriptors
 
-    return [check]
+    return check
 
 
 def _is_marked(code: Code, chain: Instruction) -> bool:

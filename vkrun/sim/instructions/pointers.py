@@ -11,7 +11,7 @@ from vkrun.sim.checks.doubts import REPORTED
 from vkrun.sim.checks.event import Use
 from vkrun.sim.code import Instruction
 from vkrun.sim.instructions.bits import address_from
-from vkrun.sim.instructions.descriptors import descriptor_checks
+from vkrun.sim.instructions.descriptors import descriptor_check
 from vkrun.sim.layout import ADDRESS, Form, Storage, Type
 from vkrun.sim.machine import Handler, Machine, Step
 from vkrun.sim.naming import Path
@@ -55,8 +55,9 @@ def _access_chain(machine: Machine, instruction: Instruction) -> Step:
             guarded = held.count is not None or (depth > 0 and follows_members)
             moves.append(partial(_into_element, machine, instruction, held, index, guarded))
             follows_members, held = False, held.element
-    if indices and Decoration.BINDING in machine.code.binary.decorations[base]:
-        moves = descriptor_checks(machine, instruction) + moves
+    is_binding = Decoration.BINDING in machine.code.binary.decorations[base]
+    if indices and is_binding and type(machine.values[base]) is list:
+        moves.insert(0, descriptor_check(machine, instruction))
     machine.pointees[instruction.result] = held
     values, result = machine.values, instruction.result
 

@@ -74,8 +74,7 @@ def _arithmetic(ufunc: np.ufunc, identity: Callable[[np.dtype], object], sign: s
 
 
 def _first_active(machine: Machine) -> Array:
-    size = machine.batch.subgroup_size
-    return np.repeat(machine.active.flags.reshape(-1, size).argmax(axis=1), size)
+    return machine.active.first_within(machine.batch.subgroup_size)
 
 
 def _take(machine: Machine, instruction: Instruction, value: Value, source: Array) -> Value:
