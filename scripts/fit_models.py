@@ -18,7 +18,7 @@ from vkrun.ops.conv.kernels.patch_layout import PatchLayout
 from vkrun.ops.conv.kernels.patch_model import COSTS, Costs, estimate
 
 CORES, CLOCKS_PER_MICROSECOND, DISPATCH_MICROSECONDS = 132, 1755, 2.3
-PULL = 0.08  # toward today's costs, which keeps those that the timings say little about
+PULL = 0.2  # toward today's costs, which keeps those that the timings say little about
 Timings = list[list[tuple[PatchLayout, float]]]
 
 

@@ -43,18 +43,25 @@ void advance_weights() {
     }
 }
 
+// Offsets from here can be a part of the load instruction. Those from w cannot, since an index may wrap.
+Buffer weights_of(uint step) {
+    uint carry, bytes = (first_weight + step * STEP_FRAGMENTS * 32) * 16;
+    uint low = uaddCarry(uvec2(w).x, bytes, carry);
+    return Buffer(uvec2(low, uvec2(w).y + carry));
+}
+
 // The stage may lie in a later column or step. What is fetched past the last one is never multiplied.
 void fetch_weights(uint slot, uint step, uint tap_column, uint stage) {
     const uint TERM_FRAGMENTS = TAPS_H * FILTER_FRAGMENTS;
     tap_column += stage / STAGES;
     stage %= STAGES;
-    uint first = first_weight + min(step + tap_column / TAP_COLUMNS, STEPS - 1) * STEP_FRAGMENTS * 32;
+    Buffer source = weights_of(min(step + tap_column / TAP_COLUMNS, STEPS - 1));
     uint first_fragment = (tap_column % TAP_COLUMNS * WEIGHT_TERMS + stage / ROW_PHASES) * TERM_FRAGMENTS;
     UNROLLED(tap, STAGE_TAPS) {
         uint row = stage % ROW_PHASES + tap * ROW_PHASES;
         UNROLLED(j, FILTER_FRAGMENTS) {
             uint fragment = first_fragment + row * FILTER_FRAGMENTS + j;
-            weights[slot][tap][j] = row < TAPS_H ? Read16(w).at[first + fragment * 32] : uvec4(0);
+            weights[slot][tap][j] = row < TAPS_H ? Read16(source).at[fragment * 32] : uvec4(0);
         }
     }
 }
@@ -236,9 +243,11 @@ void main() {
     share_inputs(0);
     barrier();
 
+    // The last step fetches and shares its own inputs again. That costs less than a branch, across which the
+    // compiler would not spread the loads and stores among the products.
     uint side = 0;
     ROLLED for (uint step = 0; step < STEPS; ++step) {
-        if (step + 1 < STEPS) fetch_inputs(step + 1);
+        if (STEPS > 1) fetch_inputs(min(step + 1, STEPS - 1));
         UNROLLED(tap_column, TAP_COLUMNS) {
             UNROLLED(stage, STAGES) {
                 advance_weights();
@@ -248,9 +257,9 @@ void main() {
         }
         if (INPUT_TERMS > 1) move_to_totals(false);
         side = (side + 1) % SIDES;
-        if (SIDES == 1 && step + 1 < STEPS) barrier();
-        if (step + 1 < STEPS) share_inputs(side);
-        if (step + 1 < STEPS || SUM_PARTS > 1) barrier();
+        if (SIDES == 1 && STEPS > 1) barrier();
+        if (STEPS > 1) share_inputs(side);
+        if (STEPS > 1 || SUM_PARTS > 1) barrier();
     }
     if (INPUT_TERMS == 1) move_to_totals(true);
     if (SUM_PARTS > 1) add_parts();

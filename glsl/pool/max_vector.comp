@@ -74,10 +74,10 @@ void main() {
             uint row_start = (image * INPUT_PIXELS + input_pixel(position)) * INTERLEAVED + channel;
             Winners winners = search_row(row_start, kd * PLACE_STEPS.z + row * PLACE_STEPS.y, begin.x, end.x);
             UNROLLED(i, ROWS) {
-                if (row - i * STRIDE_H < KH) {
-                    offer(best[i], winners, empty[i]);
-                    empty[i] = false;
-                }
+                // On an H100, an `if` around the rest takes up to 8% longer.
+                if (row - i * STRIDE_H >= KH) continue;
+                offer(best[i], winners, empty[i]);
+                empty[i] = false;
             }
         }
     }

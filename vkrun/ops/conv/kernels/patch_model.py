@@ -30,26 +30,26 @@ class Costs:
     """In clocks. A fragment is 256 values."""
 
     # Of a core's pipes, which all its workgroups share:
-    product: float = 2.84  # of two fragments
-    load: float = 2.65  # a fragment into registers
-    fill: float = 14.3  # a fragment from x into shared memory
-    line: float = 0.876  # a cache line that a load or a store touches
-    hand_over: float = 49.7  # a fragment of sums between parts
-    instruction: float = 0.0961
-    cache_byte: float = 0.0132
-    memory_byte: float = 0.0774
+    product: float = 2.88  # of two fragments
+    load: float = 3.0  # a fragment into registers
+    fill: float = 9.4  # a fragment from x into shared memory
+    line: float = 1.03  # a cache line that a load or a store touches
+    hand_over: float = 57.3  # a fragment of sums between parts
+    instruction: float = 0.0828
+    cache_byte: float = 0.0131
+    memory_byte: float = 0.0748
     # Of one subgroup, which nothing but other workgroups can hide:
-    start: float = 282.0
-    own_product: float = 6.83
-    own_load: float = 1.7
-    own_access: float = 19.7
-    step: float = 168.0
-    cache_wait: float = 319.0
-    memory_wait: float = 255.0
-    weight_wait: float = 225.0
-    exposed: float = 0.257  # the share of a workgroup's own use of the pipes that adds to its waiting
+    start: float = 182.0
+    own_product: float = 4.19
+    own_load: float = 1.58
+    own_access: float = 27.3
+    step: float = 107.0
+    cache_wait: float = 294.0
+    memory_wait: float = 158.0
+    weight_wait: float = 252.0
+    exposed: float = 0.245  # the share of a workgroup's own use of the pipes that adds to its waiting
     sharpness: float = 1.5  # how fully the pipes and the waiting overlap
-    crowding: float = 0.00211  # the slowing for each register past 200
+    crowding: float = 0.00132  # the slowing for each register past 200
 
 
 COSTS = Costs()
