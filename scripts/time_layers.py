@@ -38,22 +38,26 @@ TORCH_WARM_SECONDS = 0.03
 COLUMNS = ("group", "case", "dtype", "math", "kernel", "flops", "bytes", "vkrun", "torch", "torch_tf32")
 
 
+def plain(case: Case, dtype: str) -> Case:
+    """Without the activation that `vkrun import` fuses, on which PyTorch is not timed."""
+    return case_from_document(
+        {
+            "name": case.id,
+            "op": "conv",
+            "dtype": dtype,
+            "inputs": {
+                name: {"shape": case.inputs[name].spec.shape} for name in case.inputs if name != "alpha"
+            },
+            "attrs": {name: value for name, value in case.attrs.items() if name != "activation"},
+        }
+    )
+
+
 def draw(cases: list[Case], count: int, seed: int) -> list[Case]:
-    """Distinct convs, as they were imported, each in float32 and in float16."""
-    distinct = {repr(case.problem): case for case in cases if case.op == "conv"}
-    return [
-        case_from_document(
-            {
-                "name": case.id,
-                "op": "conv",
-                "dtype": dtype,
-                "inputs": {name: {"shape": source.spec.shape} for name, source in case.inputs.items()},
-                "attrs": case.attrs,
-            }
-        )
-        for case in random.Random(seed).sample(list(distinct.values()), count)
-        for dtype in ("float32", "float16")
-    ]
+    """Distinct convs, in the layout that they were imported with, each in float32 and in float16."""
+    distinct = {repr(plain(case, "float32").problem): case for case in cases if case.op == "conv"}
+    drawn = random.Random(seed).sample(list(distinct.values()), count)
+    return [plain(case, dtype) for case in drawn for dtype in ("float32", "float16")]
 
 
 def time_vkrun(timer: Timer, case: Case, plan: Plan) -> float:
