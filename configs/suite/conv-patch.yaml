@@ -27,6 +27,12 @@ cases:
       - {T: float32, M: [strict, half], W: 6, R: [1, 3]}
     inputs: {x: {shape: [3, 20, 5, $W]}, w: {shape: [21, 20, $R, $R]}, bias: {shape: [21]}}
     attrs: {layout: nchw, weight_layout: oihw, padding: same, math: $M}
+  - name: conv-last-channels
+    sweep:
+      - {T: float16, M: strict, C: [37, 38, 39, 44], W: [7, 8]}
+      - {T: float32, M: [strict, half, fast], C: 38, W: 7}
+    inputs: {x: {shape: [3, $C, 7, $W]}, w: {shape: [21, $C, 1, 1]}}
+    attrs: {layout: nchw, weight_layout: oihw, math: $M}
   - name: conv-planes
     sweep: {T: [float32, float16], W: [7, 10, 16], S: [1, 2], C: [1, 4]}
     inputs: {x: {shape: [2, 8, 8, $W]}, w: {shape: [8, $C, 3, 3]}, bias: {shape: [8]}}

@@ -83,7 +83,9 @@ void fetch_inputs(uint step) {
     UNROLLED(load, LOADS) {
         fetched[load] = uvec4(0);
         UNROLLED(run, FETCHED_CHANNELS / RUN) {
-            bool has_channel = is_whole || channel + fetched_channel + run < GROUP_CHANNELS;
+            // A whole quad has one condition. With four, NVIDIA's compiler waits for each load in turn.
+            bool has_channel =
+                is_whole || channel + fetched_channel + (GROUP_CHANNELS % 4 == 0 ? 0 : run) < GROUP_CHANNELS;
             if ((present >> depth & 1u << load * TAPS_D) != 0 && has_channel) {
                 uvec4 bits = load_piece(x, (offsets[load] + shift + run * CHANNEL_RUNS) / CELL_RUN,
                                         RUN * CELL_RUN * BYTES(IN));

@@ -12,6 +12,9 @@ layout(constant_id = 72) const uint OWN_PIXELS = 8;  // of one invocation
 layout(constant_id = 73) const uint OWN_FILTERS = 4;
 layout(constant_id = 74) const uint STEP = 16;
 layout(constant_id = 75) const bool ALONG_PIXELS = false;  // 4 pixels of a filter are one piece of y
+// Where a channels-first y has no such pieces, neighbouring invocations take neighbouring pixels, so that
+// their stores fall into the same cache lines. The 4 pixels of a quad are then DOWN apart.
+layout(constant_id = 76) const bool INTERLEAVED = false;
 
 const uint ACROSS = TILE_FILTERS / OWN_FILTERS, DOWN = TILE_PIXELS / OWN_PIXELS;  // invocations
 const uint OWN_QUADS = OWN_FILTERS / 4, FILTER_QUADS = TILE_FILTERS / 4, STEP_QUADS = STEP / 4;
@@ -26,7 +29,8 @@ shared Quad weights[2 * WEIGHT_QUADS];  // [side][product][filter]
 uint thread = gl_LocalInvocationID.x;
 uint fetched_row = thread / STEP_QUADS, fetched_product = thread % STEP_QUADS * 4;
 // Neighbours share a row or a column of the tile, so that one read of shared memory serves both.
-uint across = thread / 2 % ACROSS, down = thread / (2 * ACROSS) * 2 + thread % 2;
+uint across = INTERLEAVED ? thread / (2 * DOWN) * 2 + thread % 2 : thread / 2 % ACROSS;
+uint down = INTERLEAVED ? thread / 2 % DOWN : thread / (2 * ACROSS) * 2 + thread % 2;
 
 Row rows[INPUT_LOADS];
 uvec4 fetched_inputs[INPUT_LOADS];
@@ -49,12 +53,12 @@ void fetch(Tile tile, uint product) {
 }
 
 void share(uint side) {
-    uint first = side * INPUT_QUADS + fetched_product * PIXEL_QUADS + fetched_row / 4;
+    uint first = side * INPUT_QUADS + fetched_product * PIXEL_QUADS + (INTERLEAVED ? 0 : fetched_row / 4);
     UNROLLED(i, INPUT_LOADS) {
-        UNROLLED(k, 4) {
-            inputs[first + k * PIXEL_QUADS + i * ROWS_AT_ONCE / 4][fetched_row % 4] =
-                unpack(fetched_inputs[i], k);
-        }
+        uint row = i * ROWS_AT_ONCE + fetched_row;
+        uint quad = INTERLEAVED ? row / (4 * DOWN) * DOWN + row % DOWN : i * ROWS_AT_ONCE / 4;
+        uint place = (INTERLEAVED ? row / DOWN : fetched_row) % 4;
+        UNROLLED(k, 4) inputs[first + k * PIXEL_QUADS + quad][place] = unpack(fetched_inputs[i], k);
     }
     UNROLLED(i, WEIGHT_LOADS) {
         if (fetches_weights(i)) weights[side * WEIGHT_QUADS + i * THREADS + thread] = fetched_weights[i];
@@ -79,10 +83,12 @@ void multiply(uint k) {
     }
 }
 
-// The sums of 4 neighbouring pixels, from row i on, and of the filters of quad j.
+// The sums of a quad of pixels, from row i on, and of the filters of quad j.
 void deliver_block(Tile tile, Filters filters, uint pixel, uint group_filter, uint i, uint j) {
     if (!ALONG_PIXELS || SPLITS > 1) {
-        UNROLLED(row, 4) deliver(tile, filters, pixel + row, group_filter, as_lanes(sums[i + row][j]));
+        UNROLLED(row, 4)
+            deliver(tile, filters, pixel + row * (INTERLEAVED ? DOWN : 1), group_filter,
+                    as_lanes(sums[i + row][j]));
         return;
     }
     UNROLLED(lane, 4) {
@@ -126,7 +132,9 @@ void main() {
     UNROLLED(j, OWN_QUADS) {
         uint group_filter = tile.first_filter + (j * ACROSS + across) * 4;
         Filters filters = group_filters_at(tile.group, group_filter);
-        UNROLLED(i, OWN_PIXELS / 4)
-            deliver_block(tile, filters, tile.first_pixel + (i * DOWN + down) * 4, group_filter, i * 4, j);
+        UNROLLED(i, OWN_PIXELS / 4) {
+            uint pixel = INTERLEAVED ? i * DOWN * 4 + down : (i * DOWN + down) * 4;
+            deliver_block(tile, filters, tile.first_pixel + pixel, group_filter, i * 4, j);
+        }
     }
 }

@@ -72,6 +72,17 @@ def test_schedules_that_large_layers_get(verify, nvidia, x, w, attrs, schedule):
     verify("conv", shapes, attrs, "float16", on=nvidia, kernel="patch", schedule=PLAIN | schedule)
 
 
+@pytest.mark.parametrize("channels", [17, 18, 19, 20])
+@pytest.mark.parametrize("width", [3, 4])
+def test_an_infinity_in_the_last_channel_meets_no_weight_of_the_padding(nvidia, channels, width):
+    x, w = np.ones((2, channels, 1, width), np.float16), np.ones((16, channels, 1, 1), np.float16)
+    x[0, -1] = np.inf
+    plan = plans.make_plan(conv_of(x.shape, w.shape, "float16", **FIRST), nvidia.limits, "patch")
+    y = nvidia.execute(plan, {"x": x, "w": w}).outputs["y"]
+    assert (y[0] == np.inf).all()
+    assert (y[1] == channels).all()
+
+
 @pytest.mark.parametrize("scale", [1e-30, 1, 1e30])
 def test_fast_keeps_its_promise_where_every_product_errs_alike(nvidia, scale):
     """On these values, two terms for each operand and three products would not."""

@@ -76,6 +76,15 @@ def test_tiled_reads_and_writes_channels_first_where_they_lie(verify):
     assert len(verify("conv", shapes, attrs, kernel="tiled", schedule={"SPLITS": 1}).steps) == 1
 
 
+@pytest.mark.parametrize("tile", tiled.TILES.all, ids=name)
+def test_tiled_interleaves_the_pixels_of_an_odd_channels_first_image(verify, tile):
+    shapes = {"x": [3, 10, 7, 7], "w": [22, 10, 2, 2], "bias": [22]}
+    attrs = {"layout": "nchw", "weight_layout": "oihw", "padding": "same"}
+    for on in ({}, {"on": open_executor("sim:nvidia")}):
+        (step,) = verify("conv", shapes, attrs, kernel="tiled", schedule=tile.schedule(1), **on).steps
+        assert any(dict(step.constants)[library.load(step.module.name).constant("INTERLEAVED").id])
+
+
 @pytest.mark.parametrize(
     ("dtype", "group", "stride", "schedule"),
     [

@@ -55,8 +55,13 @@ def describe(schedule: Numbers) -> Gemm:
 
 def _build(builder: Builder, conv: Conv, schedule: Numbers) -> None:
     operands, window = Operands.of(conv), conv.window
-    along_pixels = window.channels_first and window.output_pixels % 4 == 0 and not operands.conv.scatter
-    add_gemm(builder, operands, describe({**schedule, "ALONG_PIXELS": along_pixels}))
+    in_planes = window.channels_first and window.output_pixels > 1 and not operands.conv.scatter
+    in_pieces = window.output_pixels % 4 == 0
+    stores = {
+        "ALONG_PIXELS": in_planes and in_pieces,
+        "INTERLEAVED": in_planes and not in_pieces and schedule["SPLITS"] == 1,
+    }
+    add_gemm(builder, operands, describe({**schedule, **stores}))
 
 
 KERNEL = Kernel("tiled", _build, choose, alternatives)
