@@ -8,8 +8,8 @@ import time
 from itertools import islice, product
 
 from vkrun.batch.baseline import Baseline, Entry
-from vkrun.core.device_info import DeviceInfo
-from vkrun.verdict.result import Result, Status
+from vkrun.check.verdict.result import Result, Status
+from vkrun.ir.device_info import DeviceInfo
 
 DEVICE = DeviceInfo(0, "A card", "discrete", "its driver", "1.0", "1.3.0")
 KINDS = {

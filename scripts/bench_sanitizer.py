@@ -10,14 +10,14 @@ import resource
 import time
 from typing import Any
 
-from vkrun import paths
-from vkrun.cases.case import Case
-from vkrun.cases.load import case_from_document, load_cases
-from vkrun.executors import open_executor
-from vkrun.shaders.running import plan_shader
-from vkrun.verdict.result import CheckOptions, Result, Status
-from vkrun.verdict.samples import Sampler
-from vkrun.verdict.sanitize import Sanitizer
+from vkrun.backends.executors import open_executor
+from vkrun.check.verdict.result import CheckOptions, Result, Status
+from vkrun.check.verdict.samples import Sampler
+from vkrun.check.verdict.sanitize import Sanitizer
+from vkrun.frontends.cases.case import Case
+from vkrun.frontends.cases.load import case_from_document, load_cases
+from vkrun.frontends.cases.running import plan_shader
+from vkrun.host import paths
 
 EXAMPLES = paths.CONFIGS / "examples"
 

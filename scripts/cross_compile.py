@@ -19,15 +19,15 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from vkrun.cases.load import load_cases
-from vkrun.core.errors import Error
-from vkrun.core.plan import Dispatch, Limits
-from vkrun.gpu import open_device
-from vkrun.planning import plans
+from vkrun.backends.vulkan import open_device
+from vkrun.frontends.cases.load import load_cases
+from vkrun.ir.errors import Error
+from vkrun.ir.plan import Dispatch, Limits
+from vkrun.ops import plans
 from vkrun.spirv import library
 
 if TYPE_CHECKING:
-    from vkrun.gpu.device import Gpu
+    from vkrun.backends.vulkan.device import Gpu
 
 MESA = Path(__file__).resolve().parent.parent / "build/mesa"
 LIBRARIES = MESA / "usr/lib/x86_64-linux-gnu"
@@ -92,7 +92,7 @@ def unpack_mesa() -> None:
 
 def find_pipelines(options: argparse.Namespace, limits: Limits) -> list[tuple[str, Dispatch]]:
     """Of every kernel that accepts a case, each with the first case that needs it."""
-    from vkrun.gpu.pipelines import pipeline_key
+    from vkrun.backends.vulkan.pipelines import pipeline_key
 
     found: dict[str, tuple[str, Dispatch]] = {}
     for case in load_cases(options.paths):
@@ -115,7 +115,7 @@ def describe_schedule(dispatch: Dispatch) -> str:
 
 
 def read_statistics(gpu: "Gpu", pipeline: Any) -> dict[str, int]:
-    from vkrun.gpu.loader import ffi, lib, text, vk
+    from vkrun.backends.vulkan.loader import ffi, lib, text, vk
 
     name, device = "vkGetPipelineExecutableStatisticsKHR", gpu.objects.device
     query = ffi.cast(f"PFN_{name}", lib.vkGetDeviceProcAddr(device, name.encode()))
@@ -129,9 +129,9 @@ def read_statistics(gpu: "Gpu", pipeline: Any) -> dict[str, int]:
 
 def compile_here(options: argparse.Namespace) -> None:
     """Under a shim. Prints each pipeline before it is compiled and after, so that a crash has a name."""
-    from vkrun.gpu import features
-    from vkrun.gpu.loader import vk
-    from vkrun.gpu.pipelines import Pipelines
+    from vkrun.backends.vulkan import features
+    from vkrun.backends.vulkan.loader import vk
+    from vkrun.backends.vulkan.pipelines import Pipelines
 
     statistics = features.FlagStructure.named("PipelineExecutablePropertiesFeaturesKHR")
     features.EXTENSIONS["VK_KHR_pipeline_executable_properties"] = statistics

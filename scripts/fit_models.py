@@ -12,7 +12,7 @@ from statistics import geometric_mean
 
 import numpy as np
 
-from vkrun.cases.load import load_cases
+from vkrun.frontends.cases.load import load_cases
 from vkrun.ops.conv.kernels.patch import flattened
 from vkrun.ops.conv.kernels.patch_layout import PatchLayout
 from vkrun.ops.conv.kernels.patch_model import COSTS, Costs, estimate

@@ -25,13 +25,13 @@ from time_schedules import MOST_ERROR, Bench, compile_all
 
 from vkrun.bench.sampling import sample_in_turns
 from vkrun.bench.timer import SAMPLES, Timer
-from vkrun.cases.case import Case
-from vkrun.cases.load import case_from_document, load_cases
-from vkrun.core.device_info import DeviceInfo
-from vkrun.core.plan import Plan
-from vkrun.core.problem import Problem
-from vkrun.core.registry import family_of, signature_of
-from vkrun.planning.plans import make_plan
+from vkrun.frontends.cases.case import Case
+from vkrun.frontends.cases.load import case_from_document, load_cases
+from vkrun.ir.device_info import DeviceInfo
+from vkrun.ir.plan import Plan
+from vkrun.ir.problem import Problem
+from vkrun.ops.plans import make_plan
+from vkrun.ops.registry import family_of, signature_of
 
 WARM_SECONDS = 0.05
 TORCH_WARM_SECONDS = 0.03
@@ -82,9 +82,9 @@ class Torch:
 
     def time(self, problem: Problem) -> dict[str, float]:
         family = family_of(problem.op)
-        seen = family.as_peers_see(problem)
+        seen = family.timing.as_peers_see(problem)
         if repr(seen) not in self._times:
-            work = import_module(family.peers["torch"]).ask(seen)
+            work = import_module(family.timing.peers["torch"]).ask(seen)
             self._times[repr(seen)] = self._time(replace(work, heeds_tf32=work.heeds_tf32 and self._tf32))
         return self._times[repr(seen)]
 
@@ -95,7 +95,7 @@ def describe(case: Case, problem: Problem, plan: Plan) -> dict[str, object]:
         "group": case.file.stem if case.file else "drawn",
         "case": case.name,
         "dtype": problem.inputs[signature_of(problem.op).all_inputs[0]].dtype,
-        "math": family.math(problem),
+        "math": family.timing.math(problem),
         "kernel": plan.kernel,
         "flops": family.flops(problem),
         "bytes": sum(spec.nbytes for spec in (*problem.inputs.values(), *problem.outputs.values())),

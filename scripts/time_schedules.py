@@ -20,16 +20,16 @@ from pathlib import Path
 
 import numpy as np
 
+from vkrun.backends.vulkan.program import Program
 from vkrun.bench.timer import Timer
-from vkrun.cases.case import Case
-from vkrun.cases.load import load_cases
-from vkrun.core.dtypes import type_of
-from vkrun.core.errors import Error
-from vkrun.core.plan import Limits, Plan, Role
-from vkrun.core.registry import signature_of
-from vkrun.gpu.program import Program
-from vkrun.planning import plans
-from vkrun.verdict.samples import samples
+from vkrun.check.verdict.samples import samples
+from vkrun.frontends.cases.case import Case
+from vkrun.frontends.cases.load import load_cases
+from vkrun.ir.dtypes import type_of
+from vkrun.ir.errors import Error
+from vkrun.ir.plan import Limits, Plan, Role
+from vkrun.ops import plans
+from vkrun.ops.registry import signature_of
 
 NOISE = 2**16 + 7  # values, which repeat
 MOST_ERROR = 0.01

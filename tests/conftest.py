@@ -1,6 +1,6 @@
 import pytest
 
-from vkrun.gpu import open_device
+from vkrun.backends.vulkan import open_device
 
 
 @pytest.fixture(scope="session")

@@ -1,8 +1,8 @@
 import pytest
 
-from vkrun.core.errors import ProblemError
-from vkrun.core.expressions import evaluate, evaluate_number, names_in
-from vkrun.core.plan import Spec
+from vkrun.ir.errors import ProblemError
+from vkrun.ir.expressions import evaluate, evaluate_number, names_in
+from vkrun.ir.plan import Spec
 
 NAMES = {"N": 3, "K": 17, "x": Spec((2, 5, 7), "float32")}
 

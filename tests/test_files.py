@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from vkrun.core.errors import UsageError
-from vkrun.files import check_writable, write_atomically
+from vkrun.host.files import check_writable, write_atomically
+from vkrun.ir.errors import UsageError
 
 
 def test_a_write_that_fails_keeps_the_old_content(tmp_path, monkeypatch):

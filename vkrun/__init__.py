@@ -10,37 +10,37 @@ The names in `__all__` are the public interface; the submodules are private.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from vkrun.core.errors import Error as Error
+from vkrun.ir.errors import Error as Error
 
 if TYPE_CHECKING:
-    from vkrun.api.device import Device as Device
-    from vkrun.api.device import devices as devices
-    from vkrun.api.tensor import Tensor as Tensor
     from vkrun.batch.outcome import Report as Report
-    from vkrun.core.device_info import DeviceInfo as DeviceInfo
-    from vkrun.ops.binary.functions import *  # noqa: F403
-    from vkrun.ops.conv.backward.functions import *  # noqa: F403
-    from vkrun.ops.conv.functions import *  # noqa: F403
-    from vkrun.ops.pool.backward.functions import *  # noqa: F403
-    from vkrun.ops.pool.functions import *  # noqa: F403
-    from vkrun.runner import run as run
+    from vkrun.cli.runner import run as run
+    from vkrun.frontends.python.device import Device as Device
+    from vkrun.frontends.python.device import devices as devices
+    from vkrun.frontends.python.functions.binary import *  # noqa: F403
+    from vkrun.frontends.python.functions.conv import *  # noqa: F403
+    from vkrun.frontends.python.functions.conv_backward import *  # noqa: F403
+    from vkrun.frontends.python.functions.pool import *  # noqa: F403
+    from vkrun.frontends.python.functions.pool_backward import *  # noqa: F403
+    from vkrun.frontends.python.tensor import Tensor as Tensor
+    from vkrun.ir.device_info import DeviceInfo as DeviceInfo
 
     __version__: str
 
 # Each is imported when first used, so that `vkrun --help` waits for neither NumPy nor Vulkan.
 _HOMES = {
-    "api.device": "Device devices",
-    "api.tensor": "Tensor",
-    "core.device_info": "DeviceInfo",
-    "ops.conv.functions": "conv",
-    "ops.conv.backward.functions": "conv_transpose conv_input_grad conv_weight_grad",
-    "ops.pool.functions": "max_pool max_pool_with_argmax avg_pool",
-    "ops.pool.backward.functions": "max_unpool max_pool_grad avg_pool_grad",
-    "ops.binary.functions": "add sub mul div floor_div mod pow maximum minimum squared_difference atan2 "
-    "prelu elu_grad equal not_equal greater greater_equal less less_equal "
+    "frontends.python.device": "Device devices",
+    "frontends.python.tensor": "Tensor",
+    "ir.device_info": "DeviceInfo",
+    "frontends.python.functions.conv": "conv",
+    "frontends.python.functions.conv_backward": "conv_transpose conv_input_grad conv_weight_grad",
+    "frontends.python.functions.pool": "max_pool max_pool_with_argmax avg_pool",
+    "frontends.python.functions.pool_backward": "max_unpool max_pool_grad avg_pool_grad",
+    "frontends.python.functions.binary": "add sub mul div floor_div mod pow maximum minimum "
+    "squared_difference atan2 prelu elu_grad equal not_equal greater greater_equal less less_equal "
     "logical_and logical_or logical_xor",
     "batch.outcome": "Report",
-    "runner": "run",
+    "cli.runner": "run",
 }
 _HOME_OF = {name: module for module, names in _HOMES.items() for name in names.split()}
 

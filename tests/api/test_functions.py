@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import vkrun
-from vkrun.core.registry import signatures
+from vkrun.ops.registry import signatures
 
 X = np.arange(12, dtype=np.float32).reshape(1, 4, 3)
 

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import vkrun
-from vkrun import paths
-from vkrun.core.plan import Spec
-from vkrun.core.registry import make_problem, signatures
+from vkrun.host import paths
+from vkrun.ir.plan import Spec
+from vkrun.ops.registry import make_problem, signatures
 
 PAGE = paths.CONFIGS.parent / "docs" / "python.md"
 

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from vkrun import paths
-from vkrun.core.device_info import DeviceInfo
-from vkrun.core.plan import Spec
-from vkrun.core.registry import make_problem
-from vkrun.planning import tuned
+from vkrun.compiler import tuned
+from vkrun.host import paths
+from vkrun.ir.device_info import DeviceInfo
+from vkrun.ir.plan import Spec
+from vkrun.ops import plans
+from vkrun.ops.registry import make_problem
 
 FILES = Path(__file__).parent / "data/tuning-v1"
 DEVICE = DeviceInfo(0, "A card", "discrete", "its driver", "1.0", "1.3.0")
@@ -28,7 +29,7 @@ def test_a_file_of_version_1_is_found_and_read(
 ):
     monkeypatch.setattr(paths, "cache_folder", lambda: tmp_path)
     problem, winner = make_problem(op, inputs, attrs), tuned.Winner(kernel, schedule)
-    planner = tuned.problem_planner(problem, gpu.limits, "auto", specialize=True)
+    planner = plans.problem_planner(problem, gpu.limits, "auto", specialize=True)
     # A winner lapses with its shaders, so the files are given the hashes of today's.
     modules = sorted({step.module.digest for step in planner(winner).steps})
     (tmp_path / "tuning").mkdir()

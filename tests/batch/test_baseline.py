@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from vkrun.batch import wildcards
 from vkrun.batch.baseline import Baseline, update
 from vkrun.batch.outcome import ACCEPTED
-from vkrun.core.device_info import DeviceInfo
-from vkrun.core.errors import UsageError
-from vkrun.verdict.result import Result, Status
+from vkrun.check.verdict.result import Result, Status
+from vkrun.ir.device_info import DeviceInfo
+from vkrun.ir.errors import UsageError
 
 DEVICE = DeviceInfo(0, "llvmpipe (LLVM 15)", "cpu", "llvmpipe", "Mesa 22.3.6", "1.3.0")
 

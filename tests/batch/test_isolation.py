@@ -9,13 +9,13 @@ from xml.etree import ElementTree
 
 import pytest
 
+from vkrun.backends.vulkan import list_devices
 from vkrun.batch import lane, schedule
 from vkrun.batch.options import RunOptions
-from vkrun.cases.load import load_cases
-from vkrun.core.device_info import choose_device
-from vkrun.core.errors import NoDeviceError
-from vkrun.gpu import list_devices
-from vkrun.runner import run
+from vkrun.cli.runner import run
+from vkrun.frontends.cases.load import load_cases
+from vkrun.ir.device_info import choose_device
+from vkrun.ir.errors import NoDeviceError
 
 
 def wait_until(condition):

@@ -15,7 +15,7 @@ def test_nothing_is_collected_or_loaded_until_asked(project):
     project.write(project.addition("sum"))
     (project.folder / "test_own.py").write_text(
         "import sys\ndef test_own():\n"
-        "    assert 'vkrun.pytest_plugin' in sys.modules and 'vkrun.cases' not in sys.modules\n"
+        "    assert 'vkrun.pytest_plugin' in sys.modules and 'vkrun.frontends.cases' not in sys.modules\n"
     )
     assert project.python(*PYTEST, "--junitxml=out.xml").returncode == 0
     assert outcomes(project) == {"test_own": "passed"}

@@ -8,11 +8,11 @@ from contextlib import suppress
 import pytest
 
 import vkrun
+from vkrun.backends.vulkan import list_devices
 from vkrun.batch.options import RunOptions
-from vkrun.cases.load import load_cases
 from vkrun.cli.options import exit_status
-from vkrun.gpu import list_devices
-from vkrun.planning import plans
+from vkrun.frontends.cases.load import load_cases
+from vkrun.ops import plans
 
 SCRIPT = "import vkrun; print('once'); print(vkrun.run('cases.yaml').summary['pass'])"
 

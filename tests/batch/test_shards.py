@@ -4,9 +4,9 @@ import pytest
 
 from vkrun.batch.outcome import Report, merge
 from vkrun.batch.shard import Shard, fingerprint
-from vkrun.core.device_info import DeviceInfo
-from vkrun.core.errors import UsageError
-from vkrun.verdict.result import Result, Status
+from vkrun.check.verdict.result import Result, Status
+from vkrun.ir.device_info import DeviceInfo
+from vkrun.ir.errors import UsageError
 
 DEVICE = DeviceInfo(0, "card", "discrete", "driver", "1.0", "1.3.0")
 

@@ -9,10 +9,10 @@ import pytest
 from vkrun.bench import figures, measure, tasks
 from vkrun.bench.results import Ceilings, Measurement, Timing
 from vkrun.bench.sampling import sample_in_turns
-from vkrun.cases.load import case_from_document
-from vkrun.core.errors import DeviceError
+from vkrun.check.verdict.result import Result, Status
+from vkrun.frontends.cases.load import case_from_document
+from vkrun.ir.errors import DeviceError
 from vkrun.report.bench import mean_line
-from vkrun.verdict.result import Result, Status
 
 TIMING = Timing("tiled", 10.0, 0.0, 0.0, 0.0, 1)
 

@@ -3,9 +3,9 @@ from textwrap import dedent
 import pytest
 from typer.testing import CliRunner
 
-from vkrun.cases.load import load_cases
 from vkrun.cli.app import app
-from vkrun.core.errors import UsageError
+from vkrun.frontends.cases.load import load_cases
+from vkrun.ir.errors import UsageError
 
 
 @pytest.fixture

@@ -2,9 +2,9 @@
 
 import pytest
 
-from vkrun.cases.document import BYTE_LIMIT
-from vkrun.cases.load import load_cases
-from vkrun.core.errors import UsageError
+from vkrun.frontends.cases.document import BYTE_LIMIT
+from vkrun.frontends.cases.load import load_cases
+from vkrun.ir.errors import UsageError
 
 GOOD = """\
 defaults:

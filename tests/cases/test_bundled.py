@@ -6,11 +6,11 @@ import re
 import jsonschema
 import pytest
 
-from vkrun import paths
-from vkrun.cases.document import read_document
-from vkrun.cases.load import load_cases
-from vkrun.core.registry import signatures
+from vkrun.frontends.cases.document import read_document
+from vkrun.frontends.cases.load import load_cases
+from vkrun.host import paths
 from vkrun.numerics.activations import ACTIVATIONS
+from vkrun.ops.registry import signatures
 
 FILES = sorted(paths.CONFIGS.rglob("*.yaml"))
 

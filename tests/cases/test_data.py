@@ -4,13 +4,13 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from vkrun.cases.case import TensorSource
-from vkrun.cases.data import FILLS, generator, materialize
-from vkrun.cases.npy import storable
-from vkrun.cases.values import convert, read_data
-from vkrun.core.dtypes import TYPES
-from vkrun.core.errors import ProblemError
-from vkrun.core.plan import Spec
+from vkrun.frontends.cases.case import TensorSource
+from vkrun.frontends.cases.data import FILLS, generator, materialize
+from vkrun.frontends.cases.npy import storable
+from vkrun.frontends.cases.values import convert, read_data
+from vkrun.ir.dtypes import TYPES
+from vkrun.ir.errors import ProblemError
+from vkrun.ir.plan import Spec
 
 ARRAY = np.arange(12, dtype=np.float32).reshape(3, 4)
 

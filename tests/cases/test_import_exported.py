@@ -8,7 +8,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from vkrun.cases.load import load_cases
+from vkrun.frontends.cases.load import load_cases
 
 OPS = {"Conv": "conv", "ConvTranspose": "conv_transpose", "MaxPool": "max_pool"}
 

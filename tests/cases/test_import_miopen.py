@@ -1,8 +1,8 @@
 import pytest
 
-from vkrun.cases.load import load_cases
-from vkrun.core.plan import Spec
-from vkrun.core.window import Axis
+from vkrun.frontends.cases.load import load_cases
+from vkrun.ir.plan import Spec
+from vkrun.ir.window import Axis
 
 SHORT = "conv -n 2 -c 8 -H 9 -W 10 -k 6 -y 3 -x 2 -p 1 -q 0 -u 2 -v 1 -l 1 -j 3 -m conv -g 2 -F 1 -t 1"
 LONG = (

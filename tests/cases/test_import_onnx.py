@@ -8,9 +8,9 @@ from onnx import TensorProto, helper, numpy_helper
 from onnx.backend.test.case.node import convtranspose, maxunpool
 
 import vkrun
-from vkrun.cases.data import generator, materialize
-from vkrun.cases.load import load_cases
-from vkrun.numerics.reference import compute
+from vkrun.frontends.cases.data import generator, materialize
+from vkrun.frontends.cases.load import load_cases
+from vkrun.ops.reference import compute
 
 RANDOM = np.random.default_rng(0)
 

@@ -3,10 +3,10 @@ import pickle
 import numpy as np
 import pytest
 
-from vkrun.cases.load import case_from_document, load_cases, select
-from vkrun.cases.write import write_cases
-from vkrun.core.errors import ProblemError, UsageError
-from vkrun.core.plan import Spec
+from vkrun.frontends.cases.load import case_from_document, load_cases, select
+from vkrun.frontends.cases.write import write_cases
+from vkrun.ir.errors import ProblemError, UsageError
+from vkrun.ir.plan import Spec
 from vkrun.numerics.tolerance import Tolerance
 
 ADD = "op: add, inputs: {a: {shape: [2]}, b: {shape: [2]}}"

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from vkrun.cases.load import load_cases
+from vkrun.check.fuzz.reach import Reach
 from vkrun.cli.app import app
-from vkrun.fuzz.reach import Reach
+from vkrun.frontends.cases.load import load_cases
 
 SHADER = """#version 450
 layout(local_size_x = 8) in;

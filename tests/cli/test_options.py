@@ -9,10 +9,11 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from vkrun import paths, runner
 from vkrun.batch.options import RunOptions
+from vkrun.cli import runner
 from vkrun.cli.app import app
-from vkrun.core.errors import NoDeviceError
+from vkrun.host import paths
+from vkrun.ir.errors import NoDeviceError
 
 CASES = "cases: [{name: sum, op: add, inputs: {a: {shape: [2]}, b: {shape: [2]}}}]"
 

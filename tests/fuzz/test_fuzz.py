@@ -5,17 +5,17 @@ from contextlib import suppress
 
 import pytest
 
-from vkrun.cases.load import case_from_document
-from vkrun.core.errors import UnsupportedError
-from vkrun.core.registry import signatures
-from vkrun.fuzz.campaign import Campaign, fuzz
-from vkrun.fuzz.problems import problems
-from vkrun.fuzz.variants import variants
-from vkrun.gpu.pipelines import pipeline_key
+from vkrun.backends.vulkan.pipelines import pipeline_key
+from vkrun.check.fuzz.campaign import Campaign, fuzz
+from vkrun.check.fuzz.problems import problems
+from vkrun.check.fuzz.variants import variants
+from vkrun.check.verdict.result import Result, Status
+from vkrun.check.verdict.run import judge_plan
+from vkrun.frontends.cases.load import case_from_document
+from vkrun.ir.errors import UnsupportedError
+from vkrun.ops import plans
 from vkrun.ops.binary import problem as binary
-from vkrun.planning import plans
-from vkrun.verdict.result import Result, Status
-from vkrun.verdict.run import judge_plan
+from vkrun.ops.registry import signatures
 
 
 def drawn(documents, cases, seed=0, fails=lambda case: False):

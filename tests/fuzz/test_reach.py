@@ -5,17 +5,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from vkrun.cases.data import generator, materialize
-from vkrun.cases.load import case_from_document, load_cases
-from vkrun.core.dtypes import type_of
-from vkrun.core.errors import ProblemError
-from vkrun.core.findings import Finding, Severity, weak
-from vkrun.fuzz.campaign import Campaign, fuzz, strictly
-from vkrun.fuzz.reach import Reach
-from vkrun.fuzz.variants import variants
-from vkrun.shaders.running import named_numbers
-from vkrun.verdict.result import CheckOptions, Result, Status
-from vkrun.verdict.run import run_case
+from vkrun.check.fuzz.campaign import Campaign, fuzz, strictly
+from vkrun.check.fuzz.reach import Reach
+from vkrun.check.fuzz.variants import variants
+from vkrun.check.verdict.result import CheckOptions, Result, Status
+from vkrun.check.verdict.run import run_case
+from vkrun.frontends.cases.data import generator, materialize
+from vkrun.frontends.cases.load import case_from_document, load_cases
+from vkrun.frontends.cases.running import named_numbers
+from vkrun.ir.dtypes import type_of
+from vkrun.ir.errors import ProblemError
+from vkrun.ir.findings import Finding, Severity, weak
 
 DATA = Path(__file__).parent / "data"
 

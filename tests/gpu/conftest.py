@@ -1,8 +1,8 @@
 import pytest
 
-from vkrun import paths
-from vkrun.core.plan import Binding, Dispatch, Plan, Role, Slot, Spec
-from vkrun.planning.fit import check_fits
+from vkrun.compiler.fit import check_fits
+from vkrun.host import paths
+from vkrun.ir.plan import Binding, Dispatch, Plan, Role, Slot, Spec
 from vkrun.spirv.glslang import Source, compile_glsl
 from vkrun.spirv.reflect import Reflection
 

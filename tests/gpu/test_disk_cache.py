@@ -2,11 +2,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from vkrun.core.plan import Spec
-from vkrun.core.registry import make_problem
-from vkrun.gpu import open_device
-from vkrun.gpu.disk_cache import DiskCache
-from vkrun.planning import plans
+from vkrun.backends.vulkan import open_device
+from vkrun.backends.vulkan.disk_cache import DiskCache
+from vkrun.ir.plan import Spec
+from vkrun.ops import plans
+from vkrun.ops.registry import make_problem
 
 
 def test_another_driver_misses(tmp_path):

@@ -10,15 +10,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from vkrun.core.device_info import DeviceInfo
-from vkrun.core.errors import DeviceError, NoDeviceError
-from vkrun.core.plan import MatrixShape
-from vkrun.executors import open_executor
-from vkrun.gpu import drivers, list_devices, open_device
-from vkrun.gpu.adapter import Adapter
-from vkrun.gpu.fragments import find_places, has_mma_order
-from vkrun.gpu.loader import vk
-from vkrun.gpu.loader_search import candidates
+from vkrun.backends.executors import open_executor
+from vkrun.backends.vulkan import drivers, list_devices, open_device
+from vkrun.backends.vulkan.adapter import Adapter
+from vkrun.backends.vulkan.fragments import find_places, has_mma_order
+from vkrun.backends.vulkan.loader import vk
+from vkrun.backends.vulkan.loader_search import candidates
+from vkrun.ir.device_info import DeviceInfo
+from vkrun.ir.errors import DeviceError, NoDeviceError
+from vkrun.ir.plan import MatrixShape
 
 MOLTEN = DeviceInfo(0, "Apple M1", "integrated", "MoltenVK", "1.2.11", "1.2.296")
 
@@ -36,7 +36,7 @@ def test_a_portability_driver_is_found(gpu, tmp_path, monkeypatch):
     (tmp_path / "driver.json").write_text(json.dumps(manifest))
     monkeypatch.setenv("VK_DRIVER_FILES", str(tmp_path / "driver.json"))
     assert [device.driver for device in list_devices()] == ["llvmpipe"]
-    monkeypatch.setattr("vkrun.gpu.instance._PORTABILITY", "not asked for")
+    monkeypatch.setattr("vkrun.backends.vulkan.instance._PORTABILITY", "not asked for")
     with pytest.raises(NoDeviceError):
         list_devices()
 
@@ -64,7 +64,7 @@ def test_a_loader_serves_whatever_its_name(gpu, tmp_path):
     loader = Path(min(mapped_files("libvulkan.so"))).read_bytes()
     renamed = tmp_path / "libvulkan.renamed"
     renamed.write_bytes(loader.replace(b"libvulkan.so.1\0", b"libvulkan.so.7\0"))
-    script = "import vkrun.gpu.loader; print(open('/proc/self/maps').read())"
+    script = "import vkrun.backends.vulkan.loader; print(open('/proc/self/maps').read())"
     environment = os.environ | {"VKRUN_LOADER": str(renamed)}
     maps = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
     assert mapped_files("libvulkan.", maps) == {str(renamed)}

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from vkrun.gpu import open_device
-from vkrun.gpu.features import EXTENSIONS, Features
-from vkrun.gpu.loader import vk
+from vkrun.backends.vulkan import open_device
+from vkrun.backends.vulkan.features import EXTENSIONS, Features
+from vkrun.backends.vulkan.loader import vk
 from vkrun.spirv.features import CAPABILITIES
 
 WORDS = np.arange(64, dtype=np.uint32)
@@ -52,7 +52,7 @@ def test_what_a_module_declares_and_the_device_offers_is_turned_on(validated, ma
 
 def test_a_device_with_every_feature_gets_those_of_shaders_and_no_others(gpu, monkeypatch):
     monkeypatch.setattr(
-        "vkrun.gpu.features.FlagChain.flags",
+        "vkrun.backends.vulkan.features.FlagChain.flags",
         lambda chain: {flag for structure, *_ in chain._links for flag in structure.flags},
     )
     features = Features(gpu.adapter.handle, (1, 3), EXTENSIONS.keys())

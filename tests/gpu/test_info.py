@@ -1,7 +1,7 @@
 import pytest
 
-from vkrun.core.device_info import DeviceInfo, choose_device
-from vkrun.core.errors import NoDeviceError
+from vkrun.ir.device_info import DeviceInfo, choose_device
+from vkrun.ir.errors import NoDeviceError
 
 DEVICES = [
     DeviceInfo(0, "llvmpipe (LLVM 15)", "cpu", "llvmpipe", "Mesa 22.3.6", "1.3.230"),

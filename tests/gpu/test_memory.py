@@ -2,7 +2,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from vkrun.gpu import open_device
+from vkrun.backends.vulkan import open_device
 
 
 def test_small_buffers_share_blocks_and_never_overlap(gpu):
@@ -40,7 +40,7 @@ def test_idle_memory_goes_back_and_close_destroys_all():
 
 
 def test_ever_new_sizes_do_not_pile_up_between_waits(monkeypatch):
-    monkeypatch.setattr("vkrun.gpu.memory._MOST_IDLE_BYTES", 600 << 20)
+    monkeypatch.setattr("vkrun.backends.vulkan.memory._MOST_IDLE_BYTES", 600 << 20)
     with open_device() as gpu:
         before = gpu.objects.census()["Memory"]
         for mebibytes in range(200, 220):

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from vkrun.cases.load import case_from_document
-from vkrun.executors import open_executor
-from vkrun.planning import plans
+from vkrun.backends.executors import open_executor
+from vkrun.check.verdict.run import judge_plan
+from vkrun.frontends.cases.load import case_from_document
+from vkrun.ops import plans
 from vkrun.spirv import library
-from vkrun.verdict.run import judge_plan
 
 
 def conv(x, w, dtype="float32", **attrs):

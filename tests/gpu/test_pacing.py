@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from vkrun.core.plan import Spec
-from vkrun.core.registry import make_problem
-from vkrun.gpu.program import Program
-from vkrun.planning import pacing, plans
+from vkrun.backends.vulkan.program import Program
+from vkrun.compiler import pacing
+from vkrun.ir.plan import Spec
+from vkrun.ops import plans
+from vkrun.ops.registry import make_problem
 
 
 def conv(x, w):

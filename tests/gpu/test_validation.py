@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from vkrun import paths
+from vkrun.host import paths
 
 SHADER = """#version 450
 layout(local_size_x = 16) in;

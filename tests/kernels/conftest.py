@@ -1,8 +1,8 @@
 import pytest
 
-from vkrun.cases.load import case_from_document
-from vkrun.planning import plans
-from vkrun.verdict.run import judge_plan
+from vkrun.check.verdict.run import judge_plan
+from vkrun.frontends.cases.load import case_from_document
+from vkrun.ops import plans
 
 
 @pytest.fixture

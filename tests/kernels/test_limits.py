@@ -2,13 +2,13 @@ from dataclasses import replace
 
 import pytest
 
-from vkrun import paths
-from vkrun.cases.load import load_cases
-from vkrun.core.errors import UnsupportedError
-from vkrun.core.plan import Limits, MatrixShape, Spec
-from vkrun.core.registry import make_problem
-from vkrun.planning import plans
-from vkrun.planning.fit import fold
+from vkrun.compiler.fit import fold
+from vkrun.frontends.cases.load import load_cases
+from vkrun.host import paths
+from vkrun.ir.errors import UnsupportedError
+from vkrun.ir.plan import Limits, MatrixShape, Spec
+from vkrun.ops import plans
+from vkrun.ops.registry import make_problem
 from vkrun.spirv import library
 
 BASIC = frozenset(

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from vkrun.core.errors import UnsupportedError
-from vkrun.core.plan import Spec
-from vkrun.core.registry import make_problem
-from vkrun.executors import open_executor
-from vkrun.numerics.reference import compute
-from vkrun.planning import plans
+from vkrun.backends.executors import open_executor
+from vkrun.ir.errors import UnsupportedError
+from vkrun.ir.plan import Spec
+from vkrun.ops import plans
+from vkrun.ops.reference import compute
+from vkrun.ops.registry import make_problem
 
 FIRST = {"layout": "nchw", "weight_layout": "oihw"}
 PLAIN = {

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from vkrun.core.plan import Spec
-from vkrun.core.registry import make_problem
-from vkrun.gpu.pipelines import pipeline_key
-from vkrun.planning import plans
+from vkrun.backends.vulkan.pipelines import pipeline_key
+from vkrun.ir.plan import Spec
+from vkrun.ops import plans
+from vkrun.ops.registry import make_problem
 
 
 def problem_of(op, shapes, attrs, dtype):

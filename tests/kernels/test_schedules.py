@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import pytest
 
-from vkrun.core.errors import UnsupportedError
-from vkrun.core.plan import Spec
-from vkrun.core.registry import make_problem
-from vkrun.executors import open_executor
+from vkrun.backends.executors import open_executor
+from vkrun.compiler.fragments import fragment_for
+from vkrun.ir.errors import UnsupportedError
+from vkrun.ir.plan import Spec
+from vkrun.ops import plans
 from vkrun.ops.conv.kernels import matrix, tiled
-from vkrun.planning import plans
-from vkrun.planning.fragments import fragment_for
+from vkrun.ops.registry import make_problem
 from vkrun.spirv import library
 
 SHAPES = {"x": [3, 8, 7, 24], "w": [136, 3, 2, 24], "bias": [136]}

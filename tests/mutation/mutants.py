@@ -9,15 +9,15 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from vkrun import paths
-from vkrun.cases.load import load_cases
-from vkrun.core.errors import UnsupportedError
-from vkrun.executors import open_executor
-from vkrun.planning import plans
+from vkrun.backends.executors import open_executor
+from vkrun.check.verdict.result import Status
+from vkrun.check.verdict.run import judge_plan
+from vkrun.frontends.cases.load import load_cases
+from vkrun.host import paths
+from vkrun.ir.errors import UnsupportedError
+from vkrun.ops import plans
 from vkrun.spirv.build import read_manifest
 from vkrun.spirv.glslang import compile_glsl
-from vkrun.verdict.result import Status
-from vkrun.verdict.run import judge_plan
 
 # By its bits, since a driver may fold a conversion there and back.
 HALF = "#define HALF(x) uintBitsToFloat(floatBitsToUint(float(x)) + 0x1000u & 0xffffe000u)"

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from mutants import device, mutator, trials
 
-from vkrun.core.findings import Severity
-from vkrun.gpu.pipelines import pipeline_key
+from vkrun.backends.vulkan.pipelines import pipeline_key
+from vkrun.check.verdict.judge import examine
+from vkrun.check.verdict.result import CheckOptions
+from vkrun.check.verdict.samples import samples
+from vkrun.ir.findings import Severity
 from vkrun.numerics.intervals import as_parts, is_narrow
-from vkrun.verdict.judge import examine
-from vkrun.verdict.result import CheckOptions
-from vkrun.verdict.samples import samples
 
 MOST_CASES = 10  # that are tried for a fault, from the first that catches it
 

@@ -5,8 +5,8 @@ import threading
 import pytest
 from mutants import FAULTS, hunt
 
-from vkrun import paths
 from vkrun.batch.process import Worker
+from vkrun.host import paths
 
 SECONDS = 600  # for a fault that sends the search through the whole suite
 

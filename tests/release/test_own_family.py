@@ -9,7 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from vkrun.cli.app import app
-from vkrun.core.registry import families
+from vkrun.ops.registry import families
 
 CASES = """
 cases: [{name: lagged, op: difference, dtype: int32, inputs: {series: {shape: [70]}}, attrs: {lag: 2}}]

@@ -10,13 +10,13 @@ from typer.testing import CliRunner
 import vkrun
 from vkrun.batch.baseline import Baseline
 from vkrun.bench.results import BenchReport, Ceilings, Measurement, Timing
-from vkrun.cases.load import load_cases
+from vkrun.check.verdict.run import run_case
 from vkrun.cli.app import app
+from vkrun.frontends.cases.load import load_cases
 from vkrun.report.bench import bench_json
 from vkrun.report.compare.changes import compare
 from vkrun.report.compare.reading import read_side
 from vkrun.report.json_file import read_json, to_json
-from vkrun.verdict.run import run_case
 
 STORED = Path(__file__).parent / "stored"
 

@@ -8,16 +8,16 @@ from pathlib import Path
 import pytest
 
 import vkrun
-from vkrun.core.errors import UnsupportedError
-from vkrun.core.plan import Spec
-from vkrun.core.registry import families, family_of, make_problem
+from vkrun.ir.errors import UnsupportedError
+from vkrun.ir.plan import Spec
+from vkrun.ops.registry import families, family_of, make_problem
 
 PACKAGE = Path(vkrun.__file__).parent
-MAY_NAME_OPS = ("ops/", "cases/importers/", "core/registry.py", "__init__.py", "api/tensor.py")
+MAY_NAME_OPS = ("ops/", "frontends/onnx/", "frontends/miopen/", "frontends/python/", "__init__.py")
 EXCEPTIONS = {
     "bench/timer.py": {"add"},  # a caller, as a user is: the bandwidth ceiling is that of a large add
-    "cases/validation.py": {"minimum"},  # of JSON Schema
-    "core/expressions.py": {"pow"},  # of expressions
+    "frontends/cases/validation.py": {"minimum"},  # of JSON Schema
+    "ir/expressions.py": {"pow"},  # of expressions
     "numerics/activations.py": {"prelu"},  # the activation
     "numerics/curves.py": {"prelu"},
 }
@@ -53,7 +53,7 @@ def test_no_op_is_named_outside_its_family():
 
 def test_only_the_table_of_types_asks_numpy_what_a_type_is():
     assert [
-        f"{name}:{use}" for name, tree in sources(but="core/dtypes.py") for use in numpy_classifications(tree)
+        f"{name}:{use}" for name, tree in sources(but="ir/dtypes.py") for use in numpy_classifications(tree)
     ] == []
 
 
@@ -73,9 +73,11 @@ PROBLEMS = {
 }
 
 
-@pytest.mark.parametrize(("op", "peer"), [(op, peer) for op in PROBLEMS for peer in family_of(op).peers])
+@pytest.mark.parametrize(
+    ("op", "peer"), [(op, peer) for op in PROBLEMS for peer in family_of(op).timing.peers]
+)
 def test_a_peer_declines_an_input_or_attribute_that_it_does_not_know(op, peer):
-    problem, ask = make_problem(op, *PROBLEMS[op]), import_module(family_of(op).peers[peer]).ask
+    problem, ask = make_problem(op, *PROBLEMS[op]), import_module(family_of(op).timing.peers[peer]).ask
 
     @dataclass(frozen=True)
     class Grown(type(problem)):

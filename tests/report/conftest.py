@@ -2,8 +2,8 @@ import pytest
 
 from vkrun.batch.outcome import Report
 from vkrun.batch.shard import Shard
-from vkrun.core.device_info import DeviceInfo
-from vkrun.verdict.result import HeatMap, Result, Status
+from vkrun.check.verdict.result import HeatMap, Result, Status
+from vkrun.ir.device_info import DeviceInfo
 
 ODD = '"><img src=x onerror=alert(1)></script>]]>&amp; {{ 7*7 }} [bold red]:smile: é\x1b[2J\x00\r\u202e\ud800'
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import sync_playwright
 
+from vkrun.check.verdict.result import Result, Status
 from vkrun.report.destinations import Destinations
 from vkrun.report.html_page import PAGE_SIZE
-from vkrun.verdict.result import Result, Status
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-gpu"]
 

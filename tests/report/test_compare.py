@@ -6,12 +6,12 @@ import pytest
 from typer.testing import CliRunner
 
 from vkrun.bench.results import BenchReport, Ceilings, Measurement, Pace, Timing
+from vkrun.check.verdict.result import Result, Status
 from vkrun.cli.app import app
-from vkrun.core.device_info import DeviceInfo
-from vkrun.core.findings import weak
+from vkrun.ir.device_info import DeviceInfo
+from vkrun.ir.findings import weak
 from vkrun.report.bench import bench_json
 from vkrun.report.json_file import to_json
-from vkrun.verdict.result import Result, Status
 
 DEVICE = DeviceInfo(0, "A card", "discrete", "its driver", "1.0", "1.3.0")
 

@@ -6,14 +6,14 @@ from xml.etree import ElementTree
 
 import pytest
 
-from vkrun.core.findings import Finding, Severity
+from vkrun.check.verdict.result import Result, Status
+from vkrun.ir.findings import Finding, Severity
 from vkrun.report.destinations import Destinations
 from vkrun.report.html_page import to_html
 from vkrun.report.json_file import read_json
 from vkrun.report.junit_file import to_junit
 from vkrun.report.lcov_file import to_lcov
 from vkrun.report.terminal import WARNED_IN_FULL, Terminal
-from vkrun.verdict.result import Result, Status
 
 WARNING = Finding("bounds", Severity.WARNING, "reads <x>[9]\x1b\n  7 | x[i + 1]", "my.comp", 7)
 RACE = Finding("race", Severity.ERROR, "two write tile[0]", "my.comp", 12)

@@ -4,12 +4,12 @@ from xml.etree import ElementTree
 
 import pytest
 
-from vkrun.core.errors import UsageError
+from vkrun.check.verdict.result import Result, Status
+from vkrun.ir.errors import UsageError
 from vkrun.report.destinations import Destinations
 from vkrun.report.json_file import read_json, to_json
 from vkrun.report.junit_file import to_junit
 from vkrun.report.terminal import Terminal
-from vkrun.verdict.result import Result, Status
 
 
 def show(report):

@@ -4,8 +4,8 @@ from textwrap import dedent
 
 import pytest
 
-from vkrun.cases.load import load_cases
-from vkrun.verdict.run import run_case
+from vkrun.check.verdict.run import run_case
+from vkrun.frontends.cases.load import load_cases
 
 DATA = Path(__file__).parent / "data"
 SCALE = """

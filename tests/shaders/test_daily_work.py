@@ -5,12 +5,12 @@ from dataclasses import replace
 import pytest
 from typer.testing import CliRunner
 
-from vkrun import paths
-from vkrun.cases.load import load_cases
+from vkrun.check.verdict.run import run_case
 from vkrun.cli.app import app
-from vkrun.core.errors import UnsupportedError
-from vkrun.shaders.running import plan_shader
-from vkrun.verdict.run import run_case
+from vkrun.frontends.cases.load import load_cases
+from vkrun.frontends.cases.running import plan_shader
+from vkrun.host import paths
+from vkrun.ir.errors import UnsupportedError
 
 TWO_DEFAULTS = """
     #version 450

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import pytest
 
-from vkrun import paths
-from vkrun.cases.load import load_cases
-from vkrun.core.errors import ShaderError, UnsupportedError
-from vkrun.shaders.running import plan_shader
+from vkrun.check.verdict.result import CheckOptions
+from vkrun.check.verdict.run import judge_plan, run_case
+from vkrun.frontends.cases.load import load_cases
+from vkrun.frontends.cases.running import plan_shader
+from vkrun.host import paths
+from vkrun.ir.errors import ShaderError, UnsupportedError
 from vkrun.spirv.glslang import Source, compile_glsl
-from vkrun.verdict.result import CheckOptions
-from vkrun.verdict.run import judge_plan, run_case
 
 EXAMPLES = load_cases([paths.CONFIGS / "examples"])
 

@@ -2,14 +2,14 @@
 
 import pytest
 
-from vkrun import paths
-from vkrun.cases.load import case_from_document, load_cases, select
-from vkrun.core.errors import UsageError
-from vkrun.core.registry import problem_sizes
-from vkrun.fuzz.campaign import Campaign, fuzz
-from vkrun.fuzz.variants import variants
-from vkrun.verdict.result import CheckOptions, Result, Status
-from vkrun.verdict.run import run_case
+from vkrun.check.fuzz.campaign import Campaign, fuzz
+from vkrun.check.fuzz.variants import variants
+from vkrun.check.verdict.result import CheckOptions, Result, Status
+from vkrun.check.verdict.run import run_case
+from vkrun.frontends.cases.load import case_from_document, load_cases, select
+from vkrun.host import paths
+from vkrun.ir.errors import UsageError
+from vkrun.ops.registry import problem_sizes
 
 UNSANITIZED = CheckOptions(sanitize="never")
 

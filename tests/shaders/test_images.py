@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from vkrun.core.errors import UnsupportedError
-from vkrun.gpu import images
-from vkrun.shaders.running import plan_shader
+from vkrun.backends.vulkan import images
+from vkrun.frontends.cases.running import plan_shader
+from vkrun.ir.errors import UnsupportedError
 
 COPY = """
     #version 450

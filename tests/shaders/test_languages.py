@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from vkrun.core.errors import ShaderError
+from vkrun.ir.errors import ShaderError
 from vkrun.spirv.binary import Op, instructions, to_words
 from vkrun.spirv.cache import load_shader
 from vkrun.spirv.glslang import Source, compile_glsl

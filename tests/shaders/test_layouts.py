@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from vkrun.core.errors import ProblemError
-from vkrun.shaders.layouts import read_layout
+from vkrun.frontends.cases.layouts import read_layout
+from vkrun.ir.errors import ProblemError
 
 X, W = ["N", "H", "W", "C"], ["K", "KH", "KW", "C"]
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from vkrun.core.errors import UsageError
+from vkrun.ir.errors import UsageError
 from vkrun.spirv.glslang import Source, compile_glsl
 
 

@@ -2,12 +2,12 @@
 
 import pytest
 
-from vkrun.cases.load import case_from_document
-from vkrun.core.errors import UsageError
-from vkrun.core.findings import Finding, Severity
-from vkrun.shaders.keys import with_shader
-from vkrun.verdict.result import CheckOptions
-from vkrun.verdict.run import run_case
+from vkrun.check.verdict.result import CheckOptions
+from vkrun.check.verdict.run import run_case
+from vkrun.frontends.cases.load import case_from_document
+from vkrun.frontends.cases.shader_keys import with_shader
+from vkrun.ir.errors import UsageError
+from vkrun.ir.findings import Finding, Severity
 
 POINTERS = """
     #version 450

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from vkrun.cases.load import case_from_document
-from vkrun.executors import open_executor
-from vkrun.shaders.running import pack_inputs, plan_shader
-from vkrun.sim.simulation import Options, Simulation
+from vkrun.backends.executors import open_executor
+from vkrun.backends.sim.simulation import Options, Simulation
+from vkrun.frontends.cases.load import case_from_document
+from vkrun.frontends.cases.running import pack_inputs, plan_shader
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from vkrun.core.errors import UnsupportedError
+from vkrun.ir.errors import UnsupportedError
 from vkrun.spirv.glslang import Source, compile_glsl
 
 FOLDER = Path(__file__).parent / "instructions"

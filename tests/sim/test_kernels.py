@@ -11,20 +11,20 @@ from functools import cache, partial
 import numpy as np
 import pytest
 
-from vkrun import paths
-from vkrun.cases.load import load_cases
-from vkrun.core.errors import UnsupportedError
-from vkrun.core.registry import family_of
-from vkrun.executors import open_executor
-from vkrun.planning import plans
-from vkrun.sim.budget import Budget
-from vkrun.sim.code import read_code
-from vkrun.sim.instructions import HANDLERS
-from vkrun.sim.simulation import Options, Simulation
+from vkrun.backends.executors import open_executor
+from vkrun.backends.sim.budget import Budget
+from vkrun.backends.sim.code import read_code
+from vkrun.backends.sim.instructions import HANDLERS
+from vkrun.backends.sim.simulation import Options, Simulation
+from vkrun.check.verdict.judge import examine
+from vkrun.check.verdict.result import CheckOptions
+from vkrun.check.verdict.samples import Sampler
+from vkrun.frontends.cases.load import load_cases
+from vkrun.host import paths
+from vkrun.ir.errors import UnsupportedError
+from vkrun.ops import plans
+from vkrun.ops.registry import family_of
 from vkrun.spirv import library
-from vkrun.verdict.judge import examine
-from vkrun.verdict.result import CheckOptions
-from vkrun.verdict.samples import Sampler
 
 PROFILES = ("sim:nvidia", "sim:amd", "sim:minimum")
 FEW_ELEMENTS, MOST_ELEMENTS = 30_000, 600_000

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from vkrun.sim import dispatch
-from vkrun.sim.machine import Liberties
-from vkrun.sim.simulation import Options
+from vkrun.backends.sim import dispatch
+from vkrun.backends.sim.machine import Liberties
+from vkrun.backends.sim.simulation import Options
 
 FOLDER = Path(__file__).parent / "patterns"
 FILES = sorted(set(FOLDER.glob("*.glsl")) - {FOLDER / "common.glsl"})

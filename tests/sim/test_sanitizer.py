@@ -5,16 +5,16 @@ import itertools
 import numpy as np
 import pytest
 
-from vkrun.cases.load import case_from_document
-from vkrun.core.errors import NoDeviceError
-from vkrun.core.executor import Outcome
-from vkrun.executors import open_executor, simulated_devices
-from vkrun.gpu.fragments import has_mma_order
-from vkrun.sim.budget import Budget
-from vkrun.sim.sampling import batches
-from vkrun.verdict import sanitize
-from vkrun.verdict.result import CheckOptions
-from vkrun.verdict.run import run_case
+from vkrun.backends.executors import open_executor, simulated_devices
+from vkrun.backends.sim.budget import Budget
+from vkrun.backends.sim.sampling import batches
+from vkrun.backends.vulkan.fragments import has_mma_order
+from vkrun.check.verdict import sanitize
+from vkrun.check.verdict.result import CheckOptions
+from vkrun.check.verdict.run import run_case
+from vkrun.frontends.cases.load import case_from_document
+from vkrun.ir.errors import NoDeviceError
+from vkrun.ir.executor import Outcome
 
 OPERANDS = """layout(binding = 0) readonly buffer A { float a[]; };
 layout(binding = 1) readonly buffer B { float b[]; };

@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from vkrun.cli.app import app
-from vkrun.core.errors import ShaderError, UsageError
+from vkrun.ir.errors import ShaderError, UsageError
 from vkrun.spirv import cache
 from vkrun.spirv.build import build_stale, find_stale
 from vkrun.spirv.glslang import Source

@@ -4,7 +4,7 @@ import struct
 
 import pytest
 
-from vkrun.core.errors import ShaderError
+from vkrun.ir.errors import ShaderError
 from vkrun.spirv.describe import describe
 from vkrun.spirv.glslang import validate
 from vkrun.spirv.reflect import Reflection

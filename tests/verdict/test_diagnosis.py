@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from vkrun.core.plan import Spec
-from vkrun.core.registry import make_problem
+from vkrun.check.verdict.diagnosis import Mismatch, explain, heat_map
+from vkrun.ir.plan import Spec
 from vkrun.numerics.intervals import Expected
-from vkrun.verdict.diagnosis import Mismatch, explain, heat_map
+from vkrun.ops.registry import make_problem
 
 SHAPE = (2, 9, 10, 24)
 POOL = make_problem("max_pool", {"x": Spec(SHAPE, "float32")}, {"window": 1})

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from vkrun.cases.load import case_from_document, load_cases
-from vkrun.core.plan import Spread
-from vkrun.planning import plans
-from vkrun.verdict.result import CheckOptions, Status
-from vkrun.verdict.run import judge_plan, run_case
-from vkrun.verdict.samples import samples
+from vkrun.check.verdict.result import CheckOptions, Status
+from vkrun.check.verdict.run import judge_plan, run_case
+from vkrun.check.verdict.samples import samples
+from vkrun.frontends.cases.load import case_from_document, load_cases
+from vkrun.ir.plan import Spread
+from vkrun.ops import plans
 
 SHADER = """#version 450
 layout(local_size_x = 1) in;

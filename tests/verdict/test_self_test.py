@@ -8,15 +8,15 @@ import pytest
 from hypothesis import HealthCheck, Phase, assume, given, reject, seed, settings
 from hypothesis import strategies as st
 
-from vkrun.cases.load import case_from_document, load_cases
-from vkrun.core.errors import ProblemError
-from vkrun.core.executor import Outcome
-from vkrun.core.plan import Plan
-from vkrun.core.registry import family_of, signatures
-from vkrun.fuzz.problems import problems
-from vkrun.numerics.reference import compute
-from vkrun.verdict.result import CheckOptions, Status
-from vkrun.verdict.run import judge_plan
+from vkrun.check.fuzz.problems import problems
+from vkrun.check.verdict.result import CheckOptions, Status
+from vkrun.check.verdict.run import judge_plan
+from vkrun.frontends.cases.load import case_from_document, load_cases
+from vkrun.ir.errors import ProblemError
+from vkrun.ir.executor import Outcome
+from vkrun.ir.plan import Plan
+from vkrun.ops.reference import compute
+from vkrun.ops.registry import family_of, signatures
 
 SHADER = {"shader": {"file": __file__, "groups": 1}}  # never compiled: it only selects a shader's bounds
 

@@ -16,10 +16,10 @@ from ruamel.yaml.tokens import CommentToken
 
 from vkrun.batch.outcome import ACCEPTED
 from vkrun.batch.wildcards import Wildcards, matches
-from vkrun.core.device_info import DeviceInfo
-from vkrun.core.errors import UsageError, unknown
-from vkrun.files import locked, write_atomically
-from vkrun.verdict.result import Result, Status
+from vkrun.check.verdict.result import Result, Status
+from vkrun.host.files import locked, write_atomically
+from vkrun.ir.device_info import DeviceInfo
+from vkrun.ir.errors import UsageError, unknown
 
 FAILURES = (Status.FAIL, Status.ERROR, Status.CRASH, Status.TIMEOUT, Status.FLAKY)
 KEYS = ("id", "status", "reason", "device")

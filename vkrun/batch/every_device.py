@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vkrun.batch.signals import ENDING
-from vkrun.core.device_info import DeviceInfo
+from vkrun.ir.device_info import DeviceInfo
 
 OWN_FLAGS = ("--device", "--baseline", "--json", "--junit", "--html")
 

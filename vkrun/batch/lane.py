@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 from vkrun.batch import tasks
 from vkrun.batch.options import RunOptions
 from vkrun.batch.process import CrashedError, StoppedError, Worker
-from vkrun.cases.case import Case
-from vkrun.core.device_info import DeviceInfo
-from vkrun.core.errors import DeviceError, NoDeviceError, UsageError, unknown
-from vkrun.core.registry import signatures
-from vkrun.planning import plans
-from vkrun.shaders.planner import kernel_name
-from vkrun.verdict.result import Result, Status
+from vkrun.check.verdict.result import Result, Status
+from vkrun.frontends.cases.case import Case
+from vkrun.ir.device_info import DeviceInfo
+from vkrun.ir.errors import DeviceError, NoDeviceError, UsageError, unknown
+from vkrun.ops import plans
+from vkrun.ops.registry import signatures
+from vkrun.ops.shader.planner import kernel_name
 
 OPEN_SECONDS = 120
 CLOSE_SECONDS = 10

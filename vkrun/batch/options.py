@@ -5,9 +5,9 @@ import os
 from dataclasses import dataclass, fields
 from pathlib import Path
 
-from vkrun import paths
 from vkrun.batch.quoting import command_line
-from vkrun.core.errors import UsageError, unknown
+from vkrun.host import paths
+from vkrun.ir.errors import UsageError, unknown
 
 TIMEOUT = 120.0
 MOST_JOBS_BY_DEFAULT = 4  # each worker holds a device and, for a large case, gigabytes of reference

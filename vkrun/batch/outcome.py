@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import islice
 
 from vkrun.batch.shard import Shard
-from vkrun.core.device_info import DeviceInfo
-from vkrun.core.errors import UsageError
-from vkrun.core.findings import Finding, Severity
-from vkrun.text import one_line
-from vkrun.verdict.result import Result, Status
+from vkrun.check.verdict.result import Result, Status
+from vkrun.host.text import one_line
+from vkrun.ir.device_info import DeviceInfo
+from vkrun.ir.errors import UsageError
+from vkrun.ir.findings import Finding, Severity
 
 ACCEPTED = frozenset({Status.PASS, Status.SKIP, Status.XFAIL})
 

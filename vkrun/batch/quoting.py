@@ -6,7 +6,7 @@ import shlex
 import sys
 from collections.abc import Iterable
 
-from vkrun.text import one_line
+from vkrun.host.text import one_line
 
 # PowerShell cuts a word such as -a.b in two, and takes 1kb or 0x10 for a number.
 _BARE_ON_WINDOWS = re.compile(r"[A-Za-z_./\\][\w./\\:-]*|--?[a-z][a-z-]*|\d+(\.\d+)?", re.ASCII)

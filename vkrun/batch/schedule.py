@@ -13,10 +13,10 @@ from vkrun.batch.options import RunOptions, cores
 from vkrun.batch.outcome import Report
 from vkrun.batch.process import POLL_SECONDS, StoppedError
 from vkrun.batch.signals import Signals
-from vkrun.cases.case import Case
-from vkrun.core.device_info import DeviceInfo
-from vkrun.core.errors import NoDeviceError
-from vkrun.verdict.result import Result, Status
+from vkrun.check.verdict.result import Result, Status
+from vkrun.frontends.cases.case import Case
+from vkrun.ir.device_info import DeviceInfo
+from vkrun.ir.errors import NoDeviceError
 
 # A fresh worker costs about a second. Past so many in one lane, second tries share one.
 TRIES_ALONE = 10

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from vkrun.core.errors import UsageError
+from vkrun.ir.errors import UsageError
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,14 @@ import time
 import traceback
 from dataclasses import dataclass, field, replace
 
+from vkrun.backends.executors import open_executor
 from vkrun.batch.options import RunOptions
-from vkrun.cases.case import Case
-from vkrun.core.device_info import DeviceInfo
-from vkrun.core.errors import DeviceError, DeviceTimeoutError, Error
-from vkrun.core.executor import Executor
-from vkrun.executors import open_executor
-from vkrun.planning import plans
-from vkrun.verdict.result import CheckOptions, Result, Status
+from vkrun.check.verdict.result import CheckOptions, Result, Status
+from vkrun.frontends.cases.case import Case
+from vkrun.ir.device_info import DeviceInfo
+from vkrun.ir.errors import DeviceError, DeviceTimeoutError, Error
+from vkrun.ir.executor import Executor
+from vkrun.ops import plans
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ _state: _State
 
 
 def begin(options: RunOptions) -> DeviceInfo:
-    import vkrun.verdict.run  # noqa: F401  (now, so that no case's time includes it)
+    import vkrun.check.verdict.run  # noqa: F401  (now, so that no case's time includes it)
 
     global _state
     checks = CheckOptions(
@@ -57,7 +57,7 @@ def accepting(case: Case) -> list[str]:
 
 
 def run(case: Case, kernel: str) -> Reply:
-    from vkrun.verdict.run import run_case
+    from vkrun.check.verdict.run import run_case
 
     start = time.perf_counter()
     try:
@@ -75,7 +75,7 @@ def run(case: Case, kernel: str) -> Reply:
 
 
 def sanitize(case: Case, result: Result) -> Result:
-    from vkrun.verdict.run import sanitize_alone
+    from vkrun.check.verdict.run import sanitize_alone
 
     return sanitize_alone(case, _state.executor, _state.options, result)
 

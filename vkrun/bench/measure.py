@@ -12,11 +12,11 @@ from vkrun.bench import tasks
 from vkrun.bench.peers import Peer
 from vkrun.bench.restarting_worker import RestartingWorker
 from vkrun.bench.results import BenchReport, Measurement, Timing
-from vkrun.cases.case import Case
-from vkrun.core.errors import DeviceError, DeviceTimeoutError, Error, NoDeviceError, UnsupportedError
-from vkrun.core.registry import family_of, signature_of
-from vkrun.planning.tuned import subject_of
-from vkrun.verdict.result import Result, Status
+from vkrun.check.verdict.result import Result, Status
+from vkrun.compiler.tuned import subject_of
+from vkrun.frontends.cases.case import Case
+from vkrun.ir.errors import DeviceError, DeviceTimeoutError, Error, NoDeviceError, UnsupportedError
+from vkrun.ops.registry import family_of, signature_of
 
 Progress = Callable[[str], None]
 _MOST_BYTES_TOGETHER = 2**31
@@ -91,7 +91,7 @@ def _by_problem(cases: Iterable[Case]) -> list[list[Case]]:
     groups: dict[str, list[Case]] = {}
     for case in cases:
         if problem := case.problem:
-            key = subject_of(family_of(problem.op).as_peers_see(problem), "")
+            key = subject_of(family_of(problem.op).timing.as_peers_see(problem), "")
         else:  # versions of a shader may each have their own copy of the reference
             inputs = {name: source.spec for name, source in case.inputs.items()}
             key = repr(
@@ -141,7 +141,7 @@ def _describe(case: Case) -> Measurement:
         group=case.file.stem if case.file else "",
         name=case.name,
         dtype=inputs[0].dtype if inputs else "",
-        math=family_of(problem.op).math(problem) if problem else "strict",
+        math=family_of(problem.op).timing.math(problem) if problem else "strict",
         flops=family_of(problem.op).flops(problem) if problem else 0,
         bytes=sum(spec.nbytes for spec in (*inputs, *outputs.values())),
     )

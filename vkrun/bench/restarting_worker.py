@@ -6,7 +6,7 @@ from typing import Self, TypeVar
 
 from vkrun.batch.options import cores
 from vkrun.batch.process import CrashedError, Worker
-from vkrun.core.errors import DeviceError, DeviceTimeoutError
+from vkrun.ir.errors import DeviceError, DeviceTimeoutError
 
 T = TypeVar("T")
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import geometric_mean
 
-from vkrun.core.device_info import DeviceInfo
-from vkrun.core.dtypes import TYPES
-from vkrun.core.findings import Finding
+from vkrun.ir.device_info import DeviceInfo
+from vkrun.ir.dtypes import TYPES
+from vkrun.ir.findings import Finding
 
 
 @dataclass(frozen=True)

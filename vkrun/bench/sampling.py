@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from vkrun.gpu.timing import Stopwatch
+    from vkrun.backends.vulkan.timing import Stopwatch
 
 Work = Callable[[], None]
 _SAMPLE_MICROSECONDS = 2000  # long enough to hide the timestamps' own cost

@@ -7,18 +7,19 @@ from functools import cache
 from itertools import product
 from pathlib import Path
 
+from vkrun.backends.vulkan import open_device
 from vkrun.bench.results import Ceilings, Timing
 from vkrun.bench.timer import SAMPLES, Loaded, Timer, turn_off_driver_caches
-from vkrun.cases.case import Case
-from vkrun.core.device_info import DeviceInfo
-from vkrun.core.errors import ProblemError
-from vkrun.core.plan import Array, Limits, Plan
-from vkrun.gpu import open_device
-from vkrun.planning import plans, tuned
-from vkrun.shaders.running import pack_inputs, plan_shader
-from vkrun.verdict.result import CheckOptions, Result
-from vkrun.verdict.run import judge_plan
-from vkrun.verdict.samples import samples
+from vkrun.check.verdict.result import CheckOptions, Result
+from vkrun.check.verdict.run import judge_plan
+from vkrun.check.verdict.samples import samples
+from vkrun.compiler import tuned
+from vkrun.frontends.cases.case import Case
+from vkrun.frontends.cases.running import pack_inputs, plan_shader
+from vkrun.ir.device_info import DeviceInfo
+from vkrun.ir.errors import ProblemError
+from vkrun.ir.plan import Array, Limits, Plan
+from vkrun.ops import plans
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def planner(case: Case, limits: Limits, setup: Setup) -> tuned.Planner:
         return lambda winner: plan_shader(case, limits, winner.schedule if winner else None)
     if case.problem is None:
         raise ProblemError(case.refusal or "the case has no op")
-    return tuned.problem_planner(case.problem, limits, _kernel(case, setup), setup.specialize)
+    return plans.problem_planner(case.problem, limits, _kernel(case, setup), setup.specialize)
 
 
 def random_inputs(case: Case, seed: int) -> dict[str, Array]:

@@ -8,16 +8,16 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from vkrun.backends.vulkan import open_device
 from vkrun.batch.options import cores
 from vkrun.bench import figures
 from vkrun.bench.results import Ceilings, Timing
 from vkrun.bench.sampling import Series, sample_in_turns
-from vkrun.core.plan import Array, Plan, Role, Spec
-from vkrun.core.registry import make_problem
-from vkrun.gpu import open_device
-from vkrun.planning import plans
-from vkrun.planning.builder import Builder
-from vkrun.planning.fit import check_fits
+from vkrun.compiler.builder import Builder
+from vkrun.compiler.fit import check_fits
+from vkrun.ir.plan import Array, Plan, Role, Spec
+from vkrun.ops import plans
+from vkrun.ops.registry import make_problem
 
 SAMPLES = 15
 _WARM_SECONDS = 0.3
@@ -41,7 +41,7 @@ class Loaded:
     """A Plan with its buffers."""
 
     def __init__(self, timer: "Timer", plan: Plan, inputs: Mapping[str, Array]) -> None:
-        from vkrun.gpu.program import Program  # loads Vulkan
+        from vkrun.backends.vulkan.program import Program  # loads Vulkan
 
         self.plan = plan
         self.buffers = {}
@@ -62,7 +62,7 @@ class Loaded:
 
 class Timer:
     def __init__(self, device: str | None, cached: bool = False) -> None:
-        from vkrun.gpu.timing import Stopwatch  # loads Vulkan
+        from vkrun.backends.vulkan.timing import Stopwatch  # loads Vulkan
 
         self.gpu = open_device(device, robust=False, cached=cached)
         self.stopwatch = Stopwatch(self.gpu)

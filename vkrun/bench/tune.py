@@ -8,10 +8,10 @@ from vkrun.bench import tasks
 from vkrun.bench.measure import Progress
 from vkrun.bench.restarting_worker import RestartingWorker
 from vkrun.bench.timer import SAMPLES
-from vkrun.cases.case import Case
-from vkrun.core.errors import Error, NoDeviceError
-from vkrun.planning.tuned import Winner
-from vkrun.verdict.result import Status
+from vkrun.check.verdict.result import Status
+from vkrun.compiler.tuned import Winner
+from vkrun.frontends.cases.case import Case
+from vkrun.ir.errors import Error, NoDeviceError
 
 _FIRST_SAMPLES = 3
 _FINALISTS = 3  # are timed again, more carefully

@@ -12,8 +12,8 @@ from vkrun.bench.measure import Progress
 from vkrun.bench.restarting_worker import RestartingWorker
 from vkrun.bench.sampling import sample_in_turns
 from vkrun.bench.timer import SAMPLES, Loaded, Timer, turn_off_driver_caches
-from vkrun.cases.case import Case
-from vkrun.core.device_info import DeviceInfo
+from vkrun.frontends.cases.case import Case
+from vkrun.ir.device_info import DeviceInfo
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from typer.core import TyperGroup
 from vkrun.batch.signals import exit_cleanly_on_signals
 from vkrun.cli import bench, compare, devices, files, fuzz, run, settings, shaders, validate
 from vkrun.cli.options import exit_status
-from vkrun.core.errors import Error
-from vkrun.text import printable
+from vkrun.host.text import printable
+from vkrun.ir.errors import Error
 
 
 class Commands(TyperGroup):

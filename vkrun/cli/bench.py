@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Exit, Option, echo
 
 from vkrun.cli import options
-from vkrun.core.errors import Error, UsageError
-from vkrun.text import one_line, printable
+from vkrun.host.text import one_line, printable
+from vkrun.ir.errors import Error, UsageError
 
 if TYPE_CHECKING:
     from vkrun.bench.tasks import Setup
-    from vkrun.cases.case import Case
+    from vkrun.frontends.cases.case import Case
 
 TIMEOUT = 600.0
 Paths = Annotated[
@@ -142,9 +142,9 @@ def _cases(
     setup: "Setup",
     reports: Sequence[Path | None] = (),
 ) -> list["Case"]:
+    from vkrun.backends.executors import is_simulated
     from vkrun.batch.lane import check_kernel
-    from vkrun.cases.load import load_cases, select
-    from vkrun.executors import is_simulated
+    from vkrun.frontends.cases.load import load_cases, select
     from vkrun.report.destinations import check_destinations, files_read
 
     if is_simulated(setup.device):

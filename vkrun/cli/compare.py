@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from vkrun.cli import options
-from vkrun.core.errors import UsageError
+from vkrun.ir.errors import UsageError
 
 
 def compare(

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from vkrun.core.errors import NoDeviceError
-from vkrun.text import one_line
+from vkrun.host.text import one_line
+from vkrun.ir.errors import NoDeviceError
 
 
 def devices(
@@ -14,9 +14,9 @@ def devices(
     ] = False,
 ) -> None:
     """List the Vulkan devices, or say what to install."""
-    from vkrun.core.device_info import choose_device
-    from vkrun.executors import simulated_devices
-    from vkrun.gpu import list_devices
+    from vkrun.backends.executors import simulated_devices
+    from vkrun.backends.vulkan import list_devices
+    from vkrun.ir.device_info import choose_device
 
     if simulated:
         for device in simulated_devices():

@@ -9,16 +9,16 @@ import typer
 from typer import Argument, Option
 
 from vkrun.cli import options
-from vkrun.core.errors import UsageError
-from vkrun.files import check_writable
-from vkrun.text import one_line
+from vkrun.host.files import check_writable
+from vkrun.host.text import one_line
+from vkrun.ir.errors import UsageError
 
 
 def list_cases(
     paths: options.Paths = None, keywords: options.Keywords = None, tags: options.Tags = None
 ) -> None:
     """Check case files, and print the id of each case."""
-    from vkrun.cases.load import load_cases, select
+    from vkrun.frontends.cases.load import load_cases, select
 
     cases = select(load_cases(paths or []), keywords or [], tags or [])
     typer.echo("\n".join(one_line(case.id) for case in cases))
@@ -26,7 +26,7 @@ def list_cases(
 
 def schema() -> None:
     """Print the JSON Schema of case files."""
-    from vkrun.cases.schema import json_schema
+    from vkrun.frontends.cases.schema import json_schema
 
     typer.echo(json.dumps(json_schema(), indent=2))
 
@@ -55,8 +55,8 @@ def import_cases(
     ] = False,
 ) -> None:
     """Write cases for the layers of an ONNX model or a MIOpen log."""
-    from vkrun.cases.importers import import_file
-    from vkrun.cases.importers.layers import Request, weights_file
+    from vkrun.frontends.cases.layers import Request, weights_file
+    from vkrun.frontends.importing import import_file
 
     if name is not None and not name.strip():
         raise UsageError("--name is empty")

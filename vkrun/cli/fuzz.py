@@ -11,19 +11,19 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Exit, Option, echo
 
-from vkrun import paths
 from vkrun.batch.options import RunOptions, cores
 from vkrun.cli import options
-from vkrun.core.errors import UsageError, unknown
-from vkrun.core.findings import Coverage
-from vkrun.text import printable
+from vkrun.host import paths
+from vkrun.host.text import printable
+from vkrun.ir.errors import UsageError, unknown
+from vkrun.ir.findings import Coverage
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
-    from vkrun.cases.case import Case
-    from vkrun.core.chooser import Document
-    from vkrun.fuzz.campaign import Campaign, Failure
+    from vkrun.check.fuzz.campaign import Campaign, Failure
+    from vkrun.frontends.cases.case import Case
+    from vkrun.numerics.chooser import Document
 
 CASES = 200
 TIMEOUT = 30.0
@@ -57,11 +57,11 @@ def fuzz(
     from rich.console import Console
 
     from vkrun.batch.lane import Lane, check_kernel
-    from vkrun.fuzz import campaign as fuzzing
-    from vkrun.fuzz.reach import Reach
+    from vkrun.check.fuzz import campaign as fuzzing
+    from vkrun.check.fuzz.reach import Reach
+    from vkrun.check.verdict.result import Result, Status
     from vkrun.report.destinations import after_running, check_destinations, files_read
     from vkrun.report.lcov_file import add_up, coverage_lines
-    from vkrun.verdict.result import Result, Status
 
     if seconds is not None and not 0 < seconds < math.inf:
         raise UsageError(f"seconds must be a number above 0, not {seconds}")
@@ -135,10 +135,10 @@ def _documents(
     """With the cases that they are variants of, if any."""
     from hypothesis.strategies import one_of
 
-    from vkrun.cases.load import load_cases, select
-    from vkrun.fuzz.problems import family_problems, targets
-    from vkrun.fuzz.variants import variants
-    from vkrun.planning.plans import kernel_names
+    from vkrun.check.fuzz.problems import family_problems, targets
+    from vkrun.check.fuzz.variants import variants
+    from vkrun.frontends.cases.load import load_cases, select
+    from vkrun.ops.plans import kernel_names
 
     if ops := targets().get(target):
         if keywords:
@@ -165,7 +165,7 @@ def _counts(campaign: "Campaign") -> Iterator[str]:
 
 
 def _report_failure(failure: "Failure", out: Path | None, run_options: RunOptions) -> None:
-    from vkrun.cases.write import write_cases
+    from vkrun.frontends.cases.write import write_cases
     from vkrun.report.wording import diagnosis
 
     document, result = failure.document, failure.result
@@ -185,8 +185,8 @@ def _report_failure(failure: "Failure", out: Path | None, run_options: RunOption
 
 def _seen_from(folder: Path, document: "Document") -> "Document":
     """With a shader's paths relative to the folder, so that the file can be committed."""
-    from vkrun.cases.load import case_from_document
-    from vkrun.shaders.keys import with_shader
+    from vkrun.frontends.cases.load import case_from_document
+    from vkrun.frontends.cases.shader_keys import with_shader
 
     setup = case_from_document(document).shader
     return with_shader(document, setup, folder) if setup else document

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from vkrun.core.errors import Error, NoDeviceError, ProblemError, ShaderError, UsageError
+from vkrun.ir.errors import Error, NoDeviceError, ProblemError, ShaderError, UsageError
 
 Paths = Annotated[
     list[Path] | None,

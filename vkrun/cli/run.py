@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option
 
 from vkrun.batch.options import MOST_JOBS_BY_DEFAULT, TIMEOUT
 from vkrun.cli import options
-from vkrun.core.errors import UsageError
+from vkrun.ir.errors import UsageError
 
 
 def run(
@@ -49,7 +49,7 @@ def run(
     coverage: options.CoverageFile = None,
 ) -> None:
     """Run cases, and judge every element of their outputs."""
-    from vkrun import runner
+    from vkrun.cli import runner
 
     report = runner.run(
         *paths or [],

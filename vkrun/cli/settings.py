@@ -5,8 +5,8 @@ from typing import Any
 
 from typer.core import TyperGroup, TyperOption
 
-from vkrun.core.errors import UsageError, unknown
-from vkrun.paths import SETTINGS
+from vkrun.host.paths import SETTINGS
+from vkrun.ir.errors import UsageError, unknown
 
 Options = Mapping[str, TyperOption]  # by long flag, less its dashes
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from vkrun.core.errors import UsageError, unknown
-from vkrun.text import printable
+from vkrun.host.text import printable
+from vkrun.ir.errors import UsageError, unknown
 
 if TYPE_CHECKING:
     from vkrun.spirv.source import Source
@@ -52,7 +52,7 @@ def compile_shaders(
     if check:
         raise UsageError("--check is for the built-in modules, so it takes no FILE")
 
-    from vkrun.files import write_atomically
+    from vkrun.host.files import write_atomically
     from vkrun.spirv.cache import load_shader
 
     source = replace(_source(file, defines, include_dirs, target_env), entry=entry, preamble=preamble)
@@ -74,7 +74,7 @@ def inspect(
     case: Annotated[bool, Option("--case", help="Print a case file for it, ready to fill in.")] = False,
 ) -> None:
     """Show a shader's bindings, constants and push members."""
-    from vkrun.shaders.draft import draft_case
+    from vkrun.frontends.draft.case import draft_case
     from vkrun.spirv.cache import load_shader
     from vkrun.spirv.describe import describe
 

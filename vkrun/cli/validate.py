@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Argument, Exit, Option, echo
 
 from vkrun.batch.signals import ENDING
-from vkrun.core.errors import UsageError
-from vkrun.text import one_line
+from vkrun.host.text import one_line
+from vkrun.ir.errors import UsageError
 
 
 def validate(
@@ -21,8 +21,8 @@ def validate(
     update_baseline: Annotated[bool, Option(help="Create or update each device's baseline.")] = False,
 ) -> None:
     """Run cases on every device, each against its own baseline."""
+    from vkrun.backends.vulkan import list_devices
     from vkrun.batch.every_device import OWN_FLAGS, device_runs
-    from vkrun.gpu import list_devices
 
     arguments = arguments or []
     for argument in arguments:

@@ -7,9 +7,9 @@ from numbers import Real
 
 import numpy as np
 
-from vkrun.core.attributes import Attributes, one_of, refuse
-from vkrun.core.dtypes import type_of
-from vkrun.core.errors import unknown
+from vkrun.ir.attributes import Attributes, one_of, refuse
+from vkrun.ir.dtypes import type_of
+from vkrun.ir.errors import unknown
 
 # Each one's parameters, with their defaults.
 ACTIVATIONS: dict[str, dict[str, float | None]] = {

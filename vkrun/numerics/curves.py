@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vkrun.core.plan import Array
+from vkrun.ir.plan import Array
 from vkrun.numerics.activations import Activation
 from vkrun.numerics.intervals import Expected, Rules, least_normal, ulp, unit
 

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from vkrun.core.dtypes import Category, type_of
-from vkrun.core.plan import Array, Spec
+from vkrun.ir.dtypes import Category, type_of
+from vkrun.ir.plan import Array, Spec
 
 
 def whole_numbers(spec: Spec, rng: Generator, low: int, high: int) -> Array:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from vkrun.core.dtypes import DType, type_of
-from vkrun.core.errors import ProblemError
-from vkrun.core.plan import Array, Spec
+from vkrun.ir.dtypes import DType, type_of
+from vkrun.ir.errors import ProblemError
+from vkrun.ir.plan import Array, Spec
 from vkrun.numerics.intervals import ulp
 
 SIGNS = {"magnitudes": (1, -1), "positive": (1,), "negative": (-1,)}

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from vkrun.core.dtypes import type_of
-from vkrun.core.plan import Array, Spread
+from vkrun.ir.dtypes import type_of
+from vkrun.ir.plan import Array, Spread
 
 BLOCK = 2**16  # elements at a time, so that temporaries stay in the cache
 

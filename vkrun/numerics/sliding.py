@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vkrun.core.plan import Array, ceil_div
-from vkrun.core.window import Axis, Window
+from vkrun.ir.plan import Array, ceil_div
+from vkrun.ir.window import Axis, Window
 
 _CACHED = 2**18  # gathered elements that stay in the cache
 _MOST = 2**24

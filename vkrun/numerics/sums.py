@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from vkrun.core.dtypes import type_of
-from vkrun.core.plan import Array
+from vkrun.ir.dtypes import type_of
+from vkrun.ir.plan import Array
 from vkrun.numerics.intervals import BLOCK, Expected, unit
 
 SIGMAS = 8

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vkrun.core.dtypes import type_of
-from vkrun.core.plan import Array
+from vkrun.ir.dtypes import type_of
+from vkrun.ir.plan import Array
 from vkrun.numerics.intervals import Expected, as_parts, in_blocks, is_denormal, round_down, round_up, ulp
 
 # With no op there is nothing to derive a bound from. These are shares of an element and of its terms.

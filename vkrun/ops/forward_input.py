@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from vkrun.core.attributes import Attributes, is_list, refuse, whole_number
-from vkrun.core.errors import ProblemError
-from vkrun.core.plan import Spec
-from vkrun.core.problem import check_size
-from vkrun.core.window import spatial_rank
+from vkrun.ir.attributes import Attributes, is_list, refuse, whole_number
+from vkrun.ir.errors import ProblemError
+from vkrun.ir.plan import Spec
+from vkrun.ir.problem import check_size
+from vkrun.ir.window import spatial_rank
 
 
 def read_input_shape(inputs: Mapping[str, Spec], name: str, attributes: Attributes) -> Spec:

@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from vkrun.core.plan import Array
-from vkrun.core.problem import Problem
-from vkrun.planning.kernel import require
+from vkrun.compiler.kernel import require
+from vkrun.ir.plan import Array
+from vkrun.ir.problem import Problem
 
 Work = Callable[[], Any]
 

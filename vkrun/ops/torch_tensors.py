@@ -4,9 +4,9 @@ from typing import Any
 
 import torch
 
-from vkrun.core.plan import Spec
-from vkrun.core.window import Window
-from vkrun.planning.kernel import require
+from vkrun.compiler.kernel import require
+from vkrun.ir.plan import Spec
+from vkrun.ir.window import Window
 
 
 def random_tensor(spec: Spec) -> torch.Tensor:

@@ -5,11 +5,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from vkrun.core.chooser import Freedom
-from vkrun.core.expressions import names_in
-from vkrun.core.family import Family
-from vkrun.core.problem import Problem
-from vkrun.core.window import Window
+from vkrun.ir.expressions import names_in
+from vkrun.ir.problem import Problem
+from vkrun.ir.window import Window
+from vkrun.numerics.chooser import Freedom
+from vkrun.ops.family import Family, Fuzzing, Judging
 
 _EQUALITY = re.compile(r"\w+(\s*==\s*\w+)+")
 
@@ -22,20 +22,20 @@ class WindowProblem(Problem):
 W = TypeVar("W", bound=WindowProblem)
 
 
-class WindowFamily(Family[W]):
-    size_attributes: Collection[str] = ("window", "stride", "dilation", "padding", "groups")
-
+class WindowJudging(Judging[W]):
     def axis_letters(self, problem: W, output: str) -> str:
         return problem.window.layout
 
+
+class WindowFuzzing(Fuzzing[W]):
     def own_sizes(self, problem: W) -> dict[str, int]:
         lacking = set("DHW") - set(problem.window.letters.upper())
-        return {name: size for name, size in self.sizes(problem).items() if name[-1] not in lacking}
+        return {name: size for name, size in self.family.sizes(problem).items() if name[-1] not in lacking}
 
     def freedom(
         self, problem: W, attrs: Mapping[str, object], told: set[str], conditions: Sequence[str]
     ) -> Freedom:
-        sizes, letters = self.sizes(problem), problem.window.letters.upper()
+        sizes, letters = self.family.sizes(problem), problem.window.letters.upper()
         free = told & sizes.keys()
         # A size that must equal a given one is given too. As many rounds as a chain may have links.
         equal = [names_in(text) for text in conditions if _EQUALITY.fullmatch(text.strip())]
@@ -54,7 +54,11 @@ class WindowFamily(Family[W]):
 
         It needs no more if nothing lies beyond that axis in memory, and every window is inside it.
         """
-        window, letter, names = problem.window, problem.window.letters[0].upper(), self.size_names(problem)
+        window, letter, names = (
+            problem.window,
+            problem.window.letters[0].upper(),
+            self.family.size_names(problem),
+        )
         outer = {"N": window.batch, **({"C": window.channels} if window.channels_first else {})}
         axis = window.axes[0]
         return (
@@ -65,6 +69,10 @@ class WindowFamily(Family[W]):
             and not (attrs.get("padding") or attrs.get("rounding"))
             and (axis.outputs - 1) * axis.stride + (axis.taps - 1) * axis.dilation < axis.size
         )
+
+
+class WindowFamily(Family[W]):
+    size_attributes: Collection[str] = ("window", "stride", "dilation", "padding", "groups")
 
 
 def image_size_names(window: Window) -> tuple[list[str], list[str]]:

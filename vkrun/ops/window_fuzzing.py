@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from vkrun.core.chooser import Chooser, Document, Resizer
-from vkrun.core.window import AXIS_LETTERS, Axis, Window
+from vkrun.ir.window import AXIS_LETTERS, Axis, Window
+from vkrun.numerics.chooser import Chooser, Document, Resizer
 
 
 def draw_taps(chooser: Chooser, rank: int) -> list[int]:

@@ -10,10 +10,10 @@ from vkrun.batch.outcome import counted
 from vkrun.bench.results import BenchReport, Ceilings, Measurement, Timing, like_for_like, speedups
 from vkrun.bench.tune import Tuning
 from vkrun.bench.warmup import Warmup
-from vkrun.core.device_info import DeviceInfo
+from vkrun.host.text import one_line, printable
+from vkrun.ir.device_info import DeviceInfo
 from vkrun.report.plain_text import say, show_table
 from vkrun.report.wording import device_line, first_line
-from vkrun.text import one_line, printable
 
 VERSION = 1
 

@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import TypeVar
 
 from vkrun.batch.outcome import Report
-from vkrun.cases.case import Case
-from vkrun.core.errors import Error, ShaderError, UsageError
-from vkrun.files import check_writable, write_atomically
-from vkrun.paths import SETTINGS
+from vkrun.frontends.cases.case import Case
+from vkrun.frontends.cases.shader_setup import Hook
+from vkrun.host.files import check_writable, write_atomically
+from vkrun.host.paths import SETTINGS
+from vkrun.ir.errors import Error, ShaderError, UsageError
 from vkrun.report.html_page import to_html
 from vkrun.report.json_file import to_json
 from vkrun.report.junit_file import to_junit
 from vkrun.report.lcov_file import to_lcov
-from vkrun.shaders.setup import Hook
 
 T = TypeVar("T")
 

@@ -3,9 +3,9 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from vkrun.batch.outcome import ACCEPTED, Report, counted, warnings_of
+from vkrun.check.verdict.result import Status
+from vkrun.host.text import one_line, printable
 from vkrun.report.wording import caveat, device_line, sanitized_line, stamp_line
-from vkrun.text import one_line, printable
-from vkrun.verdict.result import Status
 
 PAGE_SIZE = 500  # rows shown at first: a browser is slow to lay out 100,000
 

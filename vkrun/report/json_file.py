@@ -11,8 +11,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from vkrun.batch.outcome import Report
 from vkrun.batch.shard import Shard
-from vkrun.core.errors import UsageError
-from vkrun.verdict.result import Result
+from vkrun.check.verdict.result import Result
+from vkrun.ir.errors import UsageError
 
 T = TypeVar("T")
 VERSION = 1

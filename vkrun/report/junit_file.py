@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from vkrun.batch.outcome import Report, warnings_of
+from vkrun.check.verdict.result import Result, Status
+from vkrun.host.text import one_line, printable
 from vkrun.report.wording import caveat, diagnosis, first_line, sanitized_line
-from vkrun.text import one_line, printable
-from vkrun.verdict.result import Result, Status
 
 # A case has a failure or an error exactly when it fails the run.
 ELEMENTS = {

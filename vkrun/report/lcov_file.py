@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from vkrun.batch.outcome import Report
-from vkrun.core.findings import Coverage
-from vkrun.text import one_line
-from vkrun.verdict.result import Result
+from vkrun.check.verdict.result import Result
+from vkrun.host.text import one_line
+from vkrun.ir.findings import Coverage
 
 _MISSED_LINES_SHOWN = 20
 

@@ -7,11 +7,11 @@ from typing import Any
 import pytest
 
 from vkrun.batch.outcome import counted, warnings_of
-from vkrun.core.findings import Coverage
-from vkrun.files import write_atomically
+from vkrun.check.verdict.result import Result
+from vkrun.host.files import write_atomically
+from vkrun.host.text import printable
+from vkrun.ir.findings import Coverage
 from vkrun.report.lcov_file import add_up, lcov_text, total_coverage
-from vkrun.text import printable
-from vkrun.verdict.result import Result
 
 
 class FindingWarning(UserWarning):

@@ -13,10 +13,10 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.text import Text
 
 from vkrun.batch.outcome import ACCEPTED, Report, counted, warnings_of
-from vkrun.core.device_info import DeviceInfo
+from vkrun.check.verdict.result import Result, Status
+from vkrun.host.text import one_line, printable
+from vkrun.ir.device_info import DeviceInfo
 from vkrun.report.wording import caveat, device_line, diagnosis, first_line
-from vkrun.text import one_line, printable
-from vkrun.verdict.result import Result, Status
 
 STYLES = {"pass": "green", "skip": "dim", "xfail": "dim"} | dict.fromkeys(
     ("xpass", "flaky", "warn"), "yellow"

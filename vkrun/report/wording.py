@@ -1,8 +1,8 @@
 """The phrases that every format shares."""
 
 from vkrun.batch.outcome import Report
-from vkrun.core.device_info import DeviceInfo
-from vkrun.verdict.result import Result, Status
+from vkrun.check.verdict.result import Result, Status
+from vkrun.ir.device_info import DeviceInfo
 
 
 def device_line(device: DeviceInfo) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import lru_cache
 
-from vkrun.core.errors import ShaderError
+from vkrun.ir.errors import ShaderError
 
 MAGIC = b"\x03\x02\x23\x07"
 _HEADER_WORDS = 5

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from vkrun import paths
-from vkrun.core.errors import ShaderError, UsageError, unknown
+from vkrun.host import paths
+from vkrun.ir.errors import ShaderError, UsageError, unknown
 from vkrun.spirv.float_controls import with_float16_controls
 from vkrun.spirv.glslang import DEFAULT_TARGET_ENV, Source, compile_glsl, find_glslang, validate
 from vkrun.spirv.library import BUILT

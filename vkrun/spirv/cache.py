@@ -5,9 +5,9 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from vkrun import paths
-from vkrun.core.errors import ShaderError, UsageError
-from vkrun.files import write_atomically
+from vkrun.host import paths
+from vkrun.host.files import write_atomically
+from vkrun.ir.errors import ShaderError, UsageError
 from vkrun.spirv.binary import MAGIC
 from vkrun.spirv.glslang import compile_glsl, find_glslang, validate
 from vkrun.spirv.other_compilers import COMPILERS, compile_other, find_compiler

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from vkrun.core.errors import ShaderError
+from vkrun.ir.errors import ShaderError
 from vkrun.spirv.binary import Binary, Decoration, Op, Words
 
 PackedConstants = tuple[tuple[int, bytes], ...]

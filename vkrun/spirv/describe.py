@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from vkrun.host.text import one_line
 from vkrun.spirv.layout import Block, Series, Type
 from vkrun.spirv.reflect import Constant, Reflection, Resource
-from vkrun.text import one_line
 
 Row = Sequence[object]
 

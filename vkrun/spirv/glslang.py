@@ -5,7 +5,7 @@ import re
 import shutil
 from collections import defaultdict
 
-from vkrun.core.errors import ShaderError, unknown
+from vkrun.ir.errors import ShaderError, unknown
 from vkrun.spirv.programs import COPY_NAME, compile_copy, run
 from vkrun.spirv.source import DEFAULT_TARGET_ENV, TARGET_ENVS, Source, read
 

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from vkrun.core.errors import ShaderError
-from vkrun.core.plan import Descriptor, Image
+from vkrun.ir.errors import ShaderError
+from vkrun.ir.plan import Descriptor, Image
 
 # Both in the order of their numbers in SPIR-V.
 DIMENSIONALITIES = ("1D", "2D", "3D", "cube", "rectangle", "buffer", "subpass")

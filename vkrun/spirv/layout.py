@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from vkrun.core.dtypes import TYPES
-from vkrun.core.errors import ShaderError, unknown
-from vkrun.core.plan import round_up
-from vkrun.core.shown import shown
+from vkrun.ir.dtypes import TYPES
+from vkrun.ir.errors import ShaderError, unknown
+from vkrun.ir.plan import round_up
+from vkrun.ir.shown import shown
 from vkrun.spirv.binary import Binary, Decoration, Op
 from vkrun.spirv.constants import Constants
 from vkrun.spirv.images import DIMENSIONALITIES, FORMATS, ImageType

@@ -3,7 +3,7 @@
 from functools import cache
 from pathlib import Path
 
-from vkrun.core.errors import ShaderError
+from vkrun.ir.errors import ShaderError
 from vkrun.spirv.reflect import Reflection
 
 BUILT = Path(__file__).parent / "built"

@@ -3,7 +3,7 @@
 import codecs
 import shutil
 
-from vkrun.core.errors import ShaderError
+from vkrun.ir.errors import ShaderError
 from vkrun.spirv.glslang import after_preamble
 from vkrun.spirv.programs import compile_copy
 from vkrun.spirv.source import DEFAULT_TARGET_ENV, Source, read

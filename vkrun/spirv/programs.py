@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from vkrun.core.errors import ShaderError
+from vkrun.ir.errors import ShaderError
 from vkrun.spirv.debug import with_file_names
 from vkrun.spirv.encodings import encoding_faults
 from vkrun.spirv.source import Source, read

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from vkrun.core.errors import ShaderError, unknown
-from vkrun.core.plan import Descriptor, Grid, Module
+from vkrun.ir.errors import ShaderError, unknown
+from vkrun.ir.plan import Descriptor, Grid, Module
 from vkrun.spirv.binary import Binary, Decoration, Storage, Uses
 from vkrun.spirv.constants import Constants, PackedConstants
 from vkrun.spirv.features import LOCAL_SIZE, LOCAL_SIZE_ID, required_features

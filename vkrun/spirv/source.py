@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from vkrun.core.errors import ShaderError
+from vkrun.ir.errors import ShaderError
 
 TARGET_ENVS = ("vulkan1.0", "vulkan1.1", "vulkan1.2", "vulkan1.3", "vulkan1.4")
 DEFAULT_TARGET_ENV = "vulkan1.2"

@@ -8,14 +8,14 @@ import pytest
 import torch
 from torch.nn import functional
 
-from vkrun.cases.load import case_from_document
-from vkrun.core.chooser import Chooser
-from vkrun.core.errors import ProblemError
-from vkrun.core.plan import Spec
-from vkrun.core.registry import family_of, make_problem
+from vkrun.check.verdict.samples import samples
+from vkrun.frontends.cases.load import case_from_document
+from vkrun.ir.errors import ProblemError
+from vkrun.ir.plan import Spec
+from vkrun.numerics.chooser import Chooser
 from vkrun.numerics.intervals import Rules
-from vkrun.numerics.reference import compute, expect
-from vkrun.verdict.samples import samples
+from vkrun.ops.reference import compute, expect
+from vkrun.ops.registry import family_of, make_problem
 
 NONLINEAR = ("activation", "input_activation", "weight_activation")
 
@@ -24,7 +24,7 @@ def drawn(op, count=30):
     """Seeded random problems with no activation, and each one's random reals."""
     pick, family = random.Random(0).randrange, family_of(op)
     while count:
-        inputs, attrs = family.draw(op, "float32", Chooser(pick, family.budgets[1:3]))
+        inputs, attrs = family.fuzzing.draw(op, "float32", Chooser(pick, family.fuzzing.budgets[1:3]))
         attrs = {name: value for name, value in attrs.items() if name not in (*NONLINEAR, "acc_dtype")}
         inputs.pop("alpha", None)
         try:

@@ -7,9 +7,9 @@ import pytest
 import torch
 from torch.nn import functional
 
-from vkrun.core.errors import ProblemError
-from vkrun.core.plan import Spec
-from vkrun.core.registry import make_problem
+from vkrun.ir.errors import ProblemError
+from vkrun.ir.plan import Spec
+from vkrun.ops.registry import make_problem
 
 
 def problem(op, attrs, **shapes):

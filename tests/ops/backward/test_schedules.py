@@ -6,13 +6,13 @@ from functools import cache
 import numpy as np
 import pytest
 
-from vkrun.cases.load import case_from_document
-from vkrun.executors import open_executor
+from vkrun.backends.executors import open_executor
+from vkrun.check.verdict.run import judge_plan
+from vkrun.check.verdict.samples import samples
+from vkrun.compiler.fragments import fragment_for
+from vkrun.frontends.cases.load import case_from_document
+from vkrun.ops import plans
 from vkrun.ops.conv.backward.kernels.weights_tiles import MATRIX, TILED
-from vkrun.planning import plans
-from vkrun.planning.fragments import fragment_for
-from vkrun.verdict.run import judge_plan
-from vkrun.verdict.samples import samples
 
 simulator = cache(open_executor)
 

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from vkrun.cases.load import case_from_document, load_cases
-from vkrun.core.chooser import Freedom
-from vkrun.core.errors import ProblemError
-from vkrun.core.plan import Spec
-from vkrun.core.registry import family_of, make_problem, problem_sizes
-from vkrun.verdict.result import CheckOptions
-from vkrun.verdict.run import run_case
+from vkrun.check.verdict.result import CheckOptions
+from vkrun.check.verdict.run import run_case
+from vkrun.frontends.cases.load import case_from_document, load_cases
+from vkrun.ir.errors import ProblemError
+from vkrun.ir.plan import Spec
+from vkrun.numerics.chooser import Freedom
+from vkrun.ops.registry import family_of, make_problem, problem_sizes
 
 IMAGE, POOLED = [2, 8, 9, 4], [2, 4, 5, 4]
 WINDOW = {"stride": 2, "padding": 1}
@@ -43,7 +43,7 @@ def test_fuzzing_a_shader_varies_only_the_sizes_that_are_free(case):
     before, pick, changed = problem_sizes(case.problem), random.Random(0).randrange, set()
     for _ in range(10):
         freedom = Freedom(frozenset({"N", "C", "W", "KW"}))
-        shapes, attrs = family_of(case.op).resize(case.problem, dict(case.attrs), pick, freedom)
+        shapes, attrs = family_of(case.op).fuzzing.resize(case.problem, dict(case.attrs), pick, freedom)
         inputs = {name: Spec(tuple(shapes[name]), spec.dtype) for name, spec in case.problem.inputs.items()}
         try:
             after = problem_sizes(make_problem(case.op, inputs, attrs))
@@ -61,7 +61,7 @@ def test_the_naive_reference(gpu, case):
 
 def test_pytorch_is_asked_for_an_output_of_the_same_shape(case):
     (spec,) = case.problem.outputs.values()
-    for work in import_module(family_of(case.op).peers["torch"]).ask(case.problem).ways:
+    for work in import_module(family_of(case.op).timing.peers["torch"]).ask(case.problem).ways:
         results = work()
         (result,) = (
             [each for each in results if each is not None] if isinstance(results, tuple) else [results]
@@ -73,5 +73,5 @@ def test_pytorch_is_asked_for_an_output_of_the_same_shape(case):
 def test_pytorch_runs_a_pool_of_one_axis_backwards(op):
     inputs = {name: Spec((2, 4, 3), "int32" if name == "indices" else "float32") for name in PROBLEMS[op][0]}
     problem = make_problem(op, inputs, POOL | {"input_shape": [2, 8, 3]})
-    for work in import_module(family_of(op).peers["torch"]).ask(problem).ways:
+    for work in import_module(family_of(op).timing.peers["torch"]).ask(problem).ways:
         assert work().shape == (2, 3, 1, 8)

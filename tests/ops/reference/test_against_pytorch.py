@@ -13,16 +13,16 @@ from hypothesis import HealthCheck, Phase, assume, given, reject, seed, settings
 from hypothesis import strategies as st
 from torch.nn import functional
 
-from vkrun.cases.load import case_from_document
-from vkrun.core.errors import ProblemError
-from vkrun.core.plan import Spec
-from vkrun.core.registry import make_problem, signatures
-from vkrun.fuzz.problems import problems
+from vkrun.check.fuzz.problems import problems
+from vkrun.check.verdict.samples import samples
+from vkrun.frontends.cases.load import case_from_document
+from vkrun.ir.errors import ProblemError
+from vkrun.ir.plan import Spec
 from vkrun.numerics.activations import ACTIVATIONS
 from vkrun.numerics.intervals import Rules, as_parts, is_narrow
-from vkrun.numerics.reference import compute, expect
 from vkrun.ops.binary import problem as binary
-from vkrun.verdict.samples import samples
+from vkrun.ops.reference import compute, expect
+from vkrun.ops.registry import make_problem, signatures
 
 TORCH_ACTIVATIONS = {
     **{name: getattr(functional, name) for name in ACTIVATIONS if hasattr(functional, name)},

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from vkrun.core.errors import ProblemError
-from vkrun.core.plan import Spec, Spread
-from vkrun.core.registry import make_problem
+from vkrun.ir.errors import ProblemError
+from vkrun.ir.plan import Spec, Spread
 from vkrun.numerics.intervals import BLOCK, Rules, round_down, round_up
-from vkrun.numerics.reference import compute, expect
+from vkrun.ops.reference import compute, expect
+from vkrun.ops.registry import make_problem
 
 ZERO_MEAN = Rules(zero_mean=frozenset("xw"))
 VULKAN = Rules(vulkan=True)

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from vkrun.core.dtypes import type_of
-from vkrun.core.plan import Spec
-from vkrun.core.registry import make_problem
+from vkrun.ir.dtypes import type_of
+from vkrun.ir.plan import Spec
 from vkrun.numerics.intervals import Rules, flushed, round_down, round_up
-from vkrun.numerics.reference import compute, expect
 from vkrun.ops.binary.reference import FLOATS, PREDICATES
+from vkrun.ops.reference import compute, expect
+from vkrun.ops.registry import make_problem
 
 WINDOW = {"window": 3, "stride": 2, "padding": 1}
 PROBLEMS = [

@@ -2,18 +2,18 @@
 
 import struct
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from types import MappingProxyType
 
-from vkrun.core.attributes import whole_number
-from vkrun.core.errors import ProblemError
-from vkrun.core.family import Family, Signature
-from vkrun.core.plan import Binding, Dispatch, Spec, ceil_div
-from vkrun.core.problem import Problem
-from vkrun.core.registry import register
+from vkrun.compiler.kernel import Kernel
+from vkrun.ir.attributes import whole_number
+from vkrun.ir.errors import ProblemError
+from vkrun.ir.plan import Binding, Dispatch, Spec, ceil_div
+from vkrun.ir.problem import Problem
 from vkrun.numerics.intervals import Expected
-from vkrun.planning.kernel import Kernel
+from vkrun.ops.family import Family, Fuzzing, Signature
+from vkrun.ops.registry import register
 from vkrun.spirv.glslang import compile_glsl
 from vkrun.spirv.reflect import Reflection
 from vkrun.spirv.source import Source
@@ -42,9 +42,19 @@ def build(builder, problem, lag):
     )
 
 
+class DifferencesFuzzing(Fuzzing):
+    def draw(self, op, dtype, chooser):
+        lag = chooser.pick([1, 2, 5])
+        return {"series": {"shape": [lag + chooser.size()]}}, {"lag": lag}
+
+    def resize(self, problem, attrs, pick, freedom):
+        return {"series": [problem.lag + 1 + pick(200)]}, attrs
+
+
 class DifferencesFamily(Family):
     name = "differences"
     signatures = MappingProxyType({"difference": Signature(("int32",), ("series",), ("lag",))})
+    fuzzing = cached_property(DifferencesFuzzing)
 
     def make(self, op, inputs, attributes, any_types):
         lag, series = whole_number("lag", attributes.get("lag", 1), least=1), inputs["series"]
@@ -64,13 +74,6 @@ class DifferencesFamily(Family):
 
     def flops(self, problem):
         return problem.outputs["changes"].size
-
-    def draw(self, op, dtype, chooser):
-        lag = chooser.pick([1, 2, 5])
-        return {"series": {"shape": [lag + chooser.size()]}}, {"lag": lag}
-
-    def resize(self, problem, attrs, pick, freedom):
-        return {"series": [problem.lag + 1 + pick(200)]}, attrs
 
 
 register(DifferencesFamily())

@@ -9,10 +9,10 @@ from importlib.util import find_spec
 from typing import Self
 
 from vkrun.bench.restarting_worker import RestartingWorker
-from vkrun.core.device_info import DeviceInfo
-from vkrun.core.errors import Error, UnsupportedError, UsageError, unknown
-from vkrun.core.problem import Problem
-from vkrun.core.registry import family_of
+from vkrun.ir.device_info import DeviceInfo
+from vkrun.ir.errors import Error, UnsupportedError, UsageError, unknown
+from vkrun.ir.problem import Problem
+from vkrun.ops.registry import family_of
 
 # By name, which is also that of its extra: the module here, and the packages that it needs.
 _PEERS = {
@@ -48,7 +48,9 @@ class Peer:
     def time(self, problem: Problem | None) -> dict[str, float]:
         if problem is None:
             raise UnsupportedError("the case has no op")
-        return self._worker.call(_time, self.name, self._device, family_of(problem.op).as_peers_see(problem))
+        return self._worker.call(
+            _time, self.name, self._device, family_of(problem.op).timing.as_peers_see(problem)
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -68,7 +70,7 @@ def _start(name: str, device: DeviceInfo) -> str:
 
 def _time(name: str, device: DeviceInfo, problem: Problem) -> dict[str, float]:
     _start(name, device)  # again, in a process that replaces one that crashed
-    asking = family_of(problem.op).peers.get(name)
+    asking = family_of(problem.op).timing.peers.get(name)
     if asking is None:
         raise UnsupportedError(f"has no {problem.op}")
     try:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from vkrun.core.plan import Array
-from vkrun.planning.kernel import require
+from vkrun.compiler.kernel import require
+from vkrun.ir.plan import Array
 
 _MOST_RELATIVE_ERROR = 1e-2
 

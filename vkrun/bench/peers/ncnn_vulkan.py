@@ -13,12 +13,12 @@ from typing import Any
 import ncnn
 import numpy as np
 
-import vkrun.gpu.loader  # noqa: F401  # ncnn then finds the same Vulkan loader
+import vkrun.backends.vulkan.loader  # noqa: F401  # ncnn then finds the same Vulkan loader
 from vkrun.bench.peers.agreement import require_alike
-from vkrun.core.device_info import DeviceInfo
-from vkrun.core.plan import Array
+from vkrun.compiler.kernel import require
+from vkrun.ir.device_info import DeviceInfo
+from vkrun.ir.plan import Array
 from vkrun.ops.peers import NcnnLayer
-from vkrun.planning.kernel import require
 
 _LEAST_SECONDS = 1.5
 _LEAST_ROUNDS = 7

@@ -12,12 +12,12 @@ from time import perf_counter
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
-import vkrun.gpu.loader  # noqa: F401  # WebGPU then finds the same Vulkan loader
+import vkrun.backends.vulkan.loader  # noqa: F401  # WebGPU then finds the same Vulkan loader
+from vkrun.backends.vulkan import list_devices
 from vkrun.bench.peers.agreement import require_alike
-from vkrun.core.device_info import DeviceInfo, choose_device
-from vkrun.gpu import list_devices
+from vkrun.compiler.kernel import require
+from vkrun.ir.device_info import DeviceInfo, choose_device
 from vkrun.ops.peers import OnnxNode
-from vkrun.planning.kernel import require
 
 _ERRORS_ONLY = 3
 _SECONDS = 1.0

@@ -8,9 +8,9 @@ from time import perf_counter
 import torch
 
 from vkrun.bench.timer import SAMPLES
-from vkrun.core.device_info import DeviceInfo
+from vkrun.compiler.kernel import require
+from vkrun.ir.device_info import DeviceInfo
 from vkrun.ops.peers import TorchWork, Work
-from vkrun.planning.kernel import require
 
 _WARM_SECONDS = 0.1
 _SAMPLE_MICROSECONDS = 2000

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from vkrun.core.chooser import Chooser
+from vkrun.numerics.chooser import Chooser
 from vkrun.ops.binary.problem import RANK_LIMIT
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from vkrun.core.dtypes import type_of
-from vkrun.core.plan import Array
+from vkrun.ir.dtypes import type_of
+from vkrun.ir.plan import Array
 
 _DIVISIONS = ("div", "floor_div", "mod")
 

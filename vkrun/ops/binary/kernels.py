@@ -3,10 +3,10 @@
 from itertools import groupby
 from math import prod
 
-from vkrun.core.plan import Limits
+from vkrun.compiler.builder import Builder, Numbers, module_name
+from vkrun.compiler.kernel import Kernel, combinations
+from vkrun.ir.plan import Limits
 from vkrun.ops.binary.problem import RANK_LIMIT, Broadcast
-from vkrun.planning.builder import Builder, Numbers, module_name
-from vkrun.planning.kernel import Kernel, combinations
 from vkrun.spirv import library
 
 Axes = list[tuple[int, bool, bool]]  # the innermost first: its size, and whether a and b vary along it

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from vkrun.core.attributes import Attributes
-from vkrun.core.errors import ProblemError
-from vkrun.core.plan import Spec
-from vkrun.core.problem import FLOATS, Problem, check_type
+from vkrun.ir.attributes import Attributes
+from vkrun.ir.errors import ProblemError
+from vkrun.ir.plan import Spec
+from vkrun.ir.problem import FLOATS, Problem, check_type
 
 RANK_LIMIT = 8
 _NUMBERS = (*FLOATS, "int32")

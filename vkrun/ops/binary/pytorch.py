@@ -4,10 +4,10 @@ from functools import partial
 
 import torch
 
+from vkrun.compiler.kernel import require
 from vkrun.ops.binary.problem import Broadcast
 from vkrun.ops.peers import TorchWork, require_known
 from vkrun.ops.torch_tensors import random_tensor
-from vkrun.planning.kernel import require
 
 _RENAMED = {"floor_div": "floor_divide", "mod": "remainder", "equal": "eq"}
 

@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from vkrun.core.dtypes import type_of
-from vkrun.core.errors import ProblemError
-from vkrun.core.plan import Array
-from vkrun.core.problem import Problem
+from vkrun.ir.dtypes import type_of
+from vkrun.ir.errors import ProblemError
+from vkrun.ir.plan import Array
+from vkrun.ir.problem import Problem
 from vkrun.numerics import sums
 from vkrun.numerics.intervals import (
     Expected,

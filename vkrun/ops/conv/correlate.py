@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from vkrun.core.family import RunNaive
-from vkrun.core.plan import Array, Spec
-from vkrun.core.window import Axis
+from vkrun.ir.plan import Array, Spec
+from vkrun.ir.window import Axis
 from vkrun.numerics.sliding import slide
 from vkrun.ops.conv.problem import Conv, plain_conv
+from vkrun.ops.family import RunNaive
 
 # x as [pixel, channel] and w as [filter, tap, channel of the group] give [output pixel, filter].
 Correlate = Callable[[Conv, Array, Array], Array]

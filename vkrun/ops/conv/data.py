@@ -4,8 +4,8 @@ import math
 
 from numpy.random import Generator
 
-from vkrun.core.dtypes import type_of
-from vkrun.core.plan import Array
+from vkrun.ir.dtypes import type_of
+from vkrun.ir.plan import Array
 from vkrun.numerics.data import any_integers, nonzero_whole_numbers, normal
 from vkrun.numerics.intervals import without_denormals
 from vkrun.ops.conv.problem import Conv

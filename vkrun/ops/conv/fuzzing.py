@@ -1,8 +1,8 @@
 """Random convs."""
 
-from vkrun.core.chooser import Chooser, Document, Freedom, Pick, Resizer
-from vkrun.core.window import AXIS_LETTERS
+from vkrun.ir.window import AXIS_LETTERS
 from vkrun.numerics.activations import ACTIVATIONS, INTEGER_ACTIVATIONS
+from vkrun.numerics.chooser import Chooser, Document, Freedom, Pick, Resizer
 from vkrun.numerics.intervals import is_narrow
 from vkrun.ops.conv.problem import Conv
 from vkrun.ops.window_fuzzing import draw_taps, draw_window, resize_axes, resize_input, with_axes

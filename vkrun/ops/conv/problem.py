@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
-from vkrun.core.attributes import Attributes, refuse, whole_number
-from vkrun.core.dtypes import type_of
-from vkrun.core.errors import ProblemError
-from vkrun.core.plan import Spec
-from vkrun.core.problem import check_type
-from vkrun.core.window import AXIS_LETTERS, Window, slide, spatial_rank
+from vkrun.ir.attributes import Attributes, refuse, whole_number
+from vkrun.ir.dtypes import type_of
+from vkrun.ir.errors import ProblemError
+from vkrun.ir.plan import Spec
+from vkrun.ir.problem import check_type
+from vkrun.ir.window import AXIS_LETTERS, Window, slide, spatial_rank
 from vkrun.numerics.activations import Activation, read_activation
 from vkrun.ops.window_family import WindowProblem
 

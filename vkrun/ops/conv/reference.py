@@ -7,9 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from vkrun.core.dtypes import type_of
-from vkrun.core.errors import ProblemError
-from vkrun.core.plan import Array
+from vkrun.ir.dtypes import type_of
+from vkrun.ir.errors import ProblemError
+from vkrun.ir.plan import Array
 from vkrun.numerics import sums
 from vkrun.numerics.curves import CURVES, activate
 from vkrun.numerics.intervals import Expected, Rules, in_blocks, is_denormal, is_narrow, least_normal, stored

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from vkrun.core.dtypes import type_of
-from vkrun.core.plan import Array
+from vkrun.ir.dtypes import type_of
+from vkrun.ir.plan import Array
 from vkrun.numerics.activations import Activation
 from vkrun.numerics.curves import ODD, activate
 from vkrun.numerics.intervals import Expected, Rules, in_blocks, is_denormal, stored, working_type

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from vkrun.core.dtypes import type_of
-from vkrun.core.plan import Array
+from vkrun.ir.dtypes import type_of
+from vkrun.ir.plan import Array
 from vkrun.numerics.data import flags, nonzero_whole_numbers, normal, whole_numbers
 from vkrun.ops.pool.problem import Pool
 

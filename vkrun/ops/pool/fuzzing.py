@@ -2,7 +2,7 @@
 
 import math
 
-from vkrun.core.chooser import FAR_BUDGET, Chooser, Document, Freedom, Pick, Resizer
+from vkrun.numerics.chooser import FAR_BUDGET, Chooser, Document, Freedom, Pick, Resizer
 from vkrun.ops.pool.problem import ATTRIBUTES, INDEX_STYLES, Pool
 from vkrun.ops.window_fuzzing import draw_taps, draw_window, per_axis, resize_axes, resize_input, with_axes
 

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from vkrun.core.attributes import Attributes, refuse
-from vkrun.core.dtypes import type_of
-from vkrun.core.errors import ProblemError
-from vkrun.core.plan import Spec, ceil_div
-from vkrun.core.problem import FLOATS, check_type
-from vkrun.core.window import Axis, slide, spatial_rank
+from vkrun.ir.attributes import Attributes, refuse
+from vkrun.ir.dtypes import type_of
+from vkrun.ir.errors import ProblemError
+from vkrun.ir.plan import Spec, ceil_div
+from vkrun.ir.problem import FLOATS, check_type
+from vkrun.ir.window import Axis, slide, spatial_rank
 from vkrun.ops.window_family import WindowProblem
 
 _MAX_TYPES = (*FLOATS, "int32", "int8", "uint8", "bool")

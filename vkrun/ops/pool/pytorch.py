@@ -5,10 +5,10 @@ from typing import Any
 
 from torch.nn import functional
 
+from vkrun.compiler.kernel import require
 from vkrun.ops.peers import TorchWork, require_known
 from vkrun.ops.pool.problem import Pool
 from vkrun.ops.torch_tensors import memory_formats, random_image, window_keywords
-from vkrun.planning.kernel import require
 
 # The other styles of index, and the other rules for ties and NaN, are the same work.
 ALIKE = ("nan", "ties", "index", "include_batch_in_index")

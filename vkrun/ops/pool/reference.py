@@ -6,10 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from vkrun.core.dtypes import type_of
-from vkrun.core.family import RunNaive
-from vkrun.core.plan import Array
-from vkrun.core.window import Window
+from vkrun.ir.dtypes import type_of
+from vkrun.ir.plan import Array
+from vkrun.ir.window import Window
 from vkrun.numerics import sums
 from vkrun.numerics.intervals import (
     Expected,
@@ -25,6 +24,7 @@ from vkrun.numerics.intervals import (
     working_type,
 )
 from vkrun.numerics.sliding import as_rows, from_rows, slide
+from vkrun.ops.family import RunNaive
 from vkrun.ops.pool.problem import Pool
 
 DIVISION_ULPS = 3.5  # a reciprocal within 2.5, and a product

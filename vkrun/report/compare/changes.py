@@ -4,11 +4,11 @@ from collections import Counter
 from dataclasses import dataclass
 from enum import StrEnum
 
-from vkrun.core.errors import UsageError
+from vkrun.check.verdict.result import Status
+from vkrun.ir.errors import UsageError
 from vkrun.report.compare.ratios import Ratio, time_ratio
 from vkrun.report.compare.reading import Entry, Side
 from vkrun.report.wording import device_line
-from vkrun.verdict.result import Status
 
 _RIGHT = (Status.PASS, Status.XPASS)  # a baseline changes what is excused, not what is right
 

@@ -7,12 +7,12 @@ from statistics import geometric_mean
 from typing import Any
 
 from vkrun.batch.outcome import counted
+from vkrun.host.text import one_line
 from vkrun.report.compare.changes import Change, Comparison, Kind
 from vkrun.report.compare.reading import Entry, Side
 from vkrun.report.html_page import render
 from vkrun.report.plain_text import say, show_table
 from vkrun.report.wording import device_line, stamp_line
-from vkrun.text import one_line
 
 VERSION = 1
 _FIGURES = ("old us", "new us", "ratio", "noise")

@@ -8,11 +8,11 @@ from typing import Any
 
 from vkrun.batch.outcome import warnings_of
 from vkrun.bench.results import Timing
-from vkrun.core.device_info import DeviceInfo
-from vkrun.core.errors import UsageError
+from vkrun.check.verdict.result import Result, Status
+from vkrun.ir.device_info import DeviceInfo
+from vkrun.ir.errors import UsageError
 from vkrun.report import bench, json_file
 from vkrun.report.wording import first_line
-from vkrun.verdict.result import Result, Status
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from vkrun.core.attributes import Attributes
-from vkrun.core.chooser import Chooser, Document, Freedom, Pick
-from vkrun.core.errors import ProblemError
-from vkrun.core.plan import Spec
+from vkrun.ir.attributes import Attributes
+from vkrun.ir.errors import ProblemError
+from vkrun.ir.plan import Spec
+from vkrun.numerics.chooser import Chooser, Document, Freedom, Pick
 from vkrun.ops.conv.backward.problem import LINEAR_ATTRIBUTES, TransposedConv
 from vkrun.ops.conv.fuzzing import draw_conv, resize_conv
 from vkrun.ops.conv.problem import Conv, make_conv

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 
-from vkrun.core.plan import Spec, ceil_div
-from vkrun.core.problem import recast
-from vkrun.core.window import Axis
+from vkrun.ir.plan import Spec, ceil_div
+from vkrun.ir.problem import recast
+from vkrun.ir.window import Axis
 from vkrun.ops.conv.backward.problem import TransposedConv
 from vkrun.ops.conv.problem import Conv
 

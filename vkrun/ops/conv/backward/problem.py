@@ -3,18 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from vkrun.core.attributes import Attributes, is_list, refuse, whole_number
-from vkrun.core.errors import ProblemError
-from vkrun.core.plan import Spec
-from vkrun.core.problem import ELEMENT_LIMIT, FLOATS, check_type, recast
-from vkrun.core.window import (
-    AXIS_LETTERS,
-    Axis,
-    has_channels_first,
-    read_paddings,
-    share_padding,
-    spatial_rank,
-)
+from vkrun.ir.attributes import Attributes, is_list, refuse, whole_number
+from vkrun.ir.errors import ProblemError
+from vkrun.ir.plan import Spec
+from vkrun.ir.problem import ELEMENT_LIMIT, FLOATS, check_type, recast
+from vkrun.ir.window import AXIS_LETTERS, Axis, has_channels_first, read_paddings, share_padding, spatial_rank
 from vkrun.ops.conv.problem import ATTRIBUTES, Conv, make_conv
 from vkrun.ops.forward_input import blaming_input_shape, check_shape, read_input_shape
 

@@ -5,7 +5,7 @@ from functools import partial
 import torch
 from torch.nn import functional
 
-from vkrun.core.plan import Spec
+from vkrun.ir.plan import Spec
 from vkrun.ops.conv.backward.problem import TransposedConv, WeightGradient
 from vkrun.ops.conv.peers.plain import require_plain
 from vkrun.ops.peers import TorchWork, Work

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from vkrun.core.plan import Array, Spec
-from vkrun.core.problem import recast
-from vkrun.core.window import Axis, Window
+from vkrun.ir.plan import Array, Spec
+from vkrun.ir.problem import recast
+from vkrun.ir.window import Axis, Window
 from vkrun.numerics.intervals import Expected, Rules
 from vkrun.ops.conv.backward.phases import Phase, phases
 from vkrun.ops.conv.backward.problem import TransposedConv, WeightGradient

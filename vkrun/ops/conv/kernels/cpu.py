@@ -1,11 +1,11 @@
 """Implicit GEMM for drivers that run on the processor: glsl/conv/cpu.comp."""
 
-from vkrun.core.plan import Limits
+from vkrun.compiler.builder import Builder, Numbers
+from vkrun.compiler.kernel import Kernel, combinations, require
+from vkrun.ir.plan import Limits
 from vkrun.ops.conv.kernels.gemm import Gemm, add_gemm
 from vkrun.ops.conv.kernels.operands import Operands, require_plain_sums
 from vkrun.ops.conv.problem import Conv
-from vkrun.planning.builder import Builder, Numbers
-from vkrun.planning.kernel import Kernel, combinations, require
 
 
 def choose(conv: Conv, limits: Limits) -> Numbers:

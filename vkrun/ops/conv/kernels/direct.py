@@ -3,7 +3,11 @@
 from itertools import product
 from math import prod
 
-from vkrun.core.plan import Limits, ceil_div, round_up
+from vkrun.compiler.builder import Builder, Numbers
+from vkrun.compiler.fit import longest_loop
+from vkrun.compiler.kernel import Kernel, require
+from vkrun.compiler.patches import count_patches, is_tame
+from vkrun.ir.plan import Limits, ceil_div, round_up
 from vkrun.ops.conv.kernels.operands import (
     ALWAYS_FIXED,
     Operands,
@@ -13,10 +17,6 @@ from vkrun.ops.conv.kernels.operands import (
 )
 from vkrun.ops.conv.kernels.step import ConvStep
 from vkrun.ops.conv.problem import Conv
-from vkrun.planning.builder import Builder, Numbers
-from vkrun.planning.fit import longest_loop
-from vkrun.planning.kernel import Kernel, require
-from vkrun.planning.patches import count_patches, is_tame
 
 _MOST_GROUP_FILTERS = 16
 _MOST_DENSE_FILTERS = 8

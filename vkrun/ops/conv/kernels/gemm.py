@@ -3,8 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from vkrun.core.dtypes import type_of
-from vkrun.core.plan import Role, ceil_div, round_up
+from vkrun.compiler.builder import Builder, Numbers
+from vkrun.compiler.fit import longest_loop
+from vkrun.compiler.gemm import GemmShape
+from vkrun.compiler.kernel import widest_run
+from vkrun.ir.dtypes import type_of
+from vkrun.ir.plan import Role, ceil_div, round_up
 from vkrun.ops.conv.kernels.operands import (
     ALWAYS_FIXED,
     Operands,
@@ -15,10 +19,6 @@ from vkrun.ops.conv.kernels.operands import (
     sum_type,
 )
 from vkrun.ops.conv.problem import Conv
-from vkrun.planning.builder import Builder, Numbers
-from vkrun.planning.fit import longest_loop
-from vkrun.planning.gemm import GemmShape
-from vkrun.planning.kernel import widest_run
 
 _CACHE_LINE_BYTES = 128
 _TAP_BITS = 31  # see columns.glsl

@@ -2,7 +2,11 @@
 
 from functools import partial
 
-from vkrun.core.plan import Limits, MatrixShape, round_up
+from vkrun.compiler.builder import Builder, Numbers, module_name
+from vkrun.compiler.fragments import FULL_SIDE, fragment_constants, fragment_for
+from vkrun.compiler.kernel import Kernel, require
+from vkrun.compiler.tiles import Tile, Tiles
+from vkrun.ir.plan import Limits, MatrixShape, round_up
 from vkrun.ops.conv.kernels.gemm import Gemm, add_gemm, shape_of
 from vkrun.ops.conv.kernels.operands import (
     Operands,
@@ -12,10 +16,6 @@ from vkrun.ops.conv.kernels.operands import (
     reserve_packed,
 )
 from vkrun.ops.conv.problem import Conv
-from vkrun.planning.builder import Builder, Numbers, module_name
-from vkrun.planning.fragments import FULL_SIDE, fragment_constants, fragment_for
-from vkrun.planning.kernel import Kernel, require
-from vkrun.planning.tiles import Tile, Tiles
 
 _32X32 = Tile(32, 32, 16, 16, step=64, resident=8, rate=593, latency=5.0, prefetch=True)
 _64X32 = Tile(64, 32, 16, 32, step=64, resident=4, rate=789, latency=6.8, prefetch=True)

@@ -1,9 +1,9 @@
 """The reference on the device: glsl/conv/naive.comp."""
 
+from vkrun.compiler.builder import Builder, Numbers
+from vkrun.compiler.kernel import Kernel
 from vkrun.ops.conv.kernels.operands import Operands
 from vkrun.ops.conv.problem import Conv
-from vkrun.planning.builder import Builder, Numbers
-from vkrun.planning.kernel import Kernel
 
 
 def _build(builder: Builder, conv: Conv, _: Numbers) -> None:

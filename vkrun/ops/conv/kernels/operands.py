@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
-from vkrun.core.dtypes import type_of
-from vkrun.core.plan import Role
+from vkrun.compiler.builder import Builder, Numbers, module_name, window_sizes
+from vkrun.compiler.kernel import require, widest_run
+from vkrun.ir.dtypes import type_of
+from vkrun.ir.plan import Role
 from vkrun.numerics.activations import Activation
 from vkrun.ops.conv.kernels.step import ConvStep, Scatter, Triple, WeightView
 from vkrun.ops.conv.problem import Conv
-from vkrun.planning.builder import Builder, Numbers, module_name, window_sizes
-from vkrun.planning.kernel import require, widest_run
 from vkrun.spirv import library
 
 # A tuned kernel holds a copy of the activation for each output of an invocation, so it keeps only one kind.

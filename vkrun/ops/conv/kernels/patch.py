@@ -5,8 +5,11 @@ from dataclasses import replace
 from functools import lru_cache
 from heapq import nsmallest
 
-from vkrun.core.plan import Limits, MatrixShape, Spread
-from vkrun.core.window import Axis
+from vkrun.compiler.builder import Builder, Numbers
+from vkrun.compiler.kernel import Kernel, require
+from vkrun.compiler.patches import is_tame
+from vkrun.ir.plan import Limits, MatrixShape, Spread
+from vkrun.ir.window import Axis
 from vkrun.ops.conv.kernels import winograd
 from vkrun.ops.conv.kernels.direct import is_thin
 from vkrun.ops.conv.kernels.operands import (
@@ -22,9 +25,6 @@ from vkrun.ops.conv.kernels.patch_layout import FRAGMENT, SUBGROUP, PatchLayout
 from vkrun.ops.conv.kernels.patch_model import estimate, layouts
 from vkrun.ops.conv.kernels.step import ConvStep, WeightView
 from vkrun.ops.conv.problem import Conv
-from vkrun.planning.builder import Builder, Numbers
-from vkrun.planning.kernel import Kernel, require
-from vkrun.planning.patches import is_tame
 
 _MOST_PLANE_TAPS = 81  # the shader unrolls them
 _ALTERNATIVES = 40

@@ -4,14 +4,14 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
-from vkrun.core.plan import ceil_div, round_up
-from vkrun.core.problem import ELEMENT_LIMIT
-from vkrun.core.window import Axis
+from vkrun.compiler.builder import Numbers
+from vkrun.compiler.kernel import widest_run
+from vkrun.compiler.patches import count_patches
+from vkrun.ir.plan import ceil_div, round_up
+from vkrun.ir.problem import ELEMENT_LIMIT
+from vkrun.ir.window import Axis
 from vkrun.ops.conv.kernels.operands import is_activated, is_transposed
 from vkrun.ops.conv.kernels.step import ConvStep
-from vkrun.planning.builder import Numbers
-from vkrun.planning.kernel import widest_run
-from vkrun.planning.patches import count_patches
 
 SUBGROUP = 32
 FRAGMENT = 16

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 
-from vkrun.core.plan import Limits, ceil_div, round_up
+from vkrun.compiler.patches import patches_along
+from vkrun.ir.plan import Limits, ceil_div, round_up
 from vkrun.ops.conv.kernels.patch_layout import FRAGMENT, PatchLayout
 from vkrun.ops.conv.kernels.step import ConvStep
-from vkrun.planning.patches import patches_along
 
 _MOST_WASTE = 1.15  # of rows, filters or channels
 # Through Vulkan, a core's workgroups together get no more shared memory than one of them may ask for.

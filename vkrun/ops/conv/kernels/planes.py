@@ -3,8 +3,12 @@
 import math
 from itertools import product
 
-from vkrun.core.dtypes import type_of
-from vkrun.core.plan import Limits
+from vkrun.compiler.builder import Builder, Numbers
+from vkrun.compiler.fit import longest_loop
+from vkrun.compiler.kernel import Kernel, require, widest_run
+from vkrun.compiler.patches import count_patches, is_tame, patches_along
+from vkrun.ir.dtypes import type_of
+from vkrun.ir.plan import Limits
 from vkrun.ops.conv.kernels.direct import MOST_UNROLLED_TAPS, is_thin
 from vkrun.ops.conv.kernels.operands import (
     ALWAYS_FIXED,
@@ -16,10 +20,6 @@ from vkrun.ops.conv.kernels.operands import (
 )
 from vkrun.ops.conv.kernels.step import ConvStep
 from vkrun.ops.conv.problem import Conv
-from vkrun.planning.builder import Builder, Numbers
-from vkrun.planning.fit import longest_loop
-from vkrun.planning.kernel import Kernel, require, widest_run
-from vkrun.planning.patches import count_patches, is_tame, patches_along
 
 _MOST_ROW_CELLS = 64
 _MOST_SUMS = 32

@@ -1,12 +1,12 @@
 """Implicit GEMM in tiles of shared memory: glsl/conv/tiled.comp."""
 
-from vkrun.core.plan import Limits
+from vkrun.compiler.builder import Builder, Numbers
+from vkrun.compiler.kernel import Kernel
+from vkrun.compiler.tiles import Tile, Tiles
+from vkrun.ir.plan import Limits
 from vkrun.ops.conv.kernels.gemm import Gemm, add_gemm, shape_of
 from vkrun.ops.conv.kernels.operands import Operands, require_plain_sums
 from vkrun.ops.conv.problem import Conv
-from vkrun.planning.builder import Builder, Numbers
-from vkrun.planning.kernel import Kernel
-from vkrun.planning.tiles import Tile, Tiles
 
 # Each has at most 128 invocations and fits 16 KiB, like every device.
 _32X64 = Tile(32, 64, 4, 4, step=16, resident=5, rate=138, latency=12)

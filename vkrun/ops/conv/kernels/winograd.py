@@ -5,16 +5,16 @@ Between the transforms, the products at the 36 points are a conv of 36 groups, w
 
 from types import ModuleType
 
-from vkrun.core.plan import Limits, Role, Spec, Spread
-from vkrun.core.window import Axis, Window
+from vkrun.compiler.builder import Builder, Numbers
+from vkrun.compiler.kernel import Kernel, require
+from vkrun.compiler.patches import is_tame, patches_along
+from vkrun.ir.plan import Limits, Role, Spec, Spread
+from vkrun.ir.window import Axis, Window
 from vkrun.ops.conv.kernels import cpu, tiled
 from vkrun.ops.conv.kernels.gemm import add_gemm, pixels
 from vkrun.ops.conv.kernels.operands import ALWAYS_FIXED, Operands, require_plain_sums, stage_input
 from vkrun.ops.conv.kernels.step import ConvStep
 from vkrun.ops.conv.problem import Conv, plain_conv
-from vkrun.planning.builder import Builder, Numbers
-from vkrun.planning.kernel import Kernel, require
-from vkrun.planning.patches import is_tame, patches_along
 
 _POINTS = 36
 _PATCH = 4

@@ -1,9 +1,9 @@
 """A conv for ncnn."""
 
+from vkrun.compiler.kernel import require
 from vkrun.ops.conv.peers.plain import random_2d
 from vkrun.ops.conv.problem import Conv
 from vkrun.ops.peers import NcnnLayer
-from vkrun.planning.kernel import require
 
 
 def ask(conv: Conv) -> NcnnLayer:

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from vkrun.core.dtypes import type_of
-from vkrun.core.plan import Array
-from vkrun.numerics import reference
+from vkrun.compiler.kernel import require
+from vkrun.ir.dtypes import type_of
+from vkrun.ir.plan import Array
 from vkrun.numerics.activations import Activation
+from vkrun.numerics.intervals import Rules
 from vkrun.ops.conv.problem import Conv
+from vkrun.ops.conv.reference import expect_conv
 from vkrun.ops.peers import require_known
-from vkrun.planning.kernel import require
 
 
 def require_plain(conv: Conv) -> None:
@@ -32,7 +33,7 @@ def random_2d(conv: Conv) -> tuple[dict[str, Array], Array]:
     require(conv.inputs["x"].dtype == "float32", "is timed only on float32")
     rng = np.random.default_rng(0)
     inputs = {name: rng.standard_normal(spec.shape, np.float32) for name, spec in conv.inputs.items()}
-    y = reference.compute(conv, inputs)["y"]
+    y = expect_conv(conv, inputs, Rules()).want
 
     def reordered(array: Array, old: str, new: str) -> Array:
         return np.ascontiguousarray(np.einsum(f"{old}->{new}", array))

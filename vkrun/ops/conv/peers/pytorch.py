@@ -4,7 +4,7 @@ from functools import partial
 
 from torch.nn import functional
 
-from vkrun.core.plan import Spec
+from vkrun.ir.plan import Spec
 from vkrun.ops.conv.peers.plain import require_plain
 from vkrun.ops.conv.problem import Conv
 from vkrun.ops.peers import TorchWork

@@ -3,13 +3,13 @@
 import math
 from dataclasses import replace
 
-from vkrun.core.plan import Limits, ceil_div
-from vkrun.core.window import Axis
+from vkrun.compiler.builder import Builder, Numbers, module_name
+from vkrun.compiler.fit import longest_loop
+from vkrun.compiler.kernel import Kernel, combinations, require
+from vkrun.ir.plan import Limits, ceil_div
+from vkrun.ir.window import Axis
 from vkrun.ops.pool.backward.problem import BackwardPool
 from vkrun.ops.pool.kernels.operands import interleaved, lanes_in, sizes_of
-from vkrun.planning.builder import Builder, Numbers, module_name
-from vkrun.planning.fit import longest_loop
-from vkrun.planning.kernel import Kernel, combinations, require
 
 _MOST_WASTED_WINDOWS = 8  # for each that may hold a cell
 _INVOCATIONS_PER_CORE = 256  # with fewer, one cell to an invocation keeps the device busier

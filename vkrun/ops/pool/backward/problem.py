@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from vkrun.core.attributes import Attributes
-from vkrun.core.dtypes import TYPES as ALL_TYPES
-from vkrun.core.plan import Spec
-from vkrun.core.problem import FLOATS, check_type, recast
+from vkrun.ir.attributes import Attributes
+from vkrun.ir.dtypes import TYPES as ALL_TYPES
+from vkrun.ir.plan import Spec
+from vkrun.ir.problem import FLOATS, check_type, recast
 from vkrun.ops.forward_input import blaming_input_shape, check_shape, read_input_shape
 from vkrun.ops.pool.problem import Pool, make_pool
 

@@ -6,9 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from vkrun.core.dtypes import type_of
-from vkrun.core.family import RunNaive
-from vkrun.core.plan import Array
+from vkrun.ir.dtypes import type_of
+from vkrun.ir.plan import Array
 from vkrun.numerics import sums
 from vkrun.numerics.intervals import (
     Expected,
@@ -23,6 +22,7 @@ from vkrun.numerics.intervals import (
     working_type,
 )
 from vkrun.numerics.sliding import Patches, as_rows, from_rows, slide
+from vkrun.ops.family import RunNaive
 from vkrun.ops.pool.backward.problem import BackwardPool
 from vkrun.ops.pool.reference import DIVISION_ULPS, divisors, indices_of
 

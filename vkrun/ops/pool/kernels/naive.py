@@ -1,9 +1,9 @@
 """The reference on the device: glsl/pool/max_naive.comp and average_naive.comp."""
 
+from vkrun.compiler.builder import Builder, Numbers
+from vkrun.compiler.kernel import Kernel
 from vkrun.ops.pool.kernels.operands import buffers_of, module_of, sizes_of
 from vkrun.ops.pool.problem import Pool
-from vkrun.planning.builder import Builder, Numbers
-from vkrun.planning.kernel import Kernel
 
 
 def _build(builder: Builder, pool: Pool, _: Numbers) -> None:

@@ -1,8 +1,8 @@
 """What the pooling kernels share: the host's side of glsl/pool/pool.glsl and its neighbours."""
 
+from vkrun.compiler.builder import module_name, window_sizes
+from vkrun.compiler.kernel import widest_run
 from vkrun.ops.pool.problem import Pool
-from vkrun.planning.builder import module_name, window_sizes
-from vkrun.planning.kernel import widest_run
 
 
 def sizes_of(pool: Pool) -> dict[str, int]:

@@ -3,12 +3,12 @@
 import math
 from dataclasses import dataclass
 
-from vkrun.core.plan import Limits, ceil_div
+from vkrun.compiler.builder import THREADS, Builder, Numbers
+from vkrun.compiler.fit import longest_loop
+from vkrun.compiler.kernel import Kernel, combinations, require
+from vkrun.ir.plan import Limits, ceil_div
 from vkrun.ops.pool.kernels.operands import buffers_of, interleaved, lanes_in, module_of, planes, sizes_of
 from vkrun.ops.pool.problem import Pool
-from vkrun.planning.builder import THREADS, Builder, Numbers
-from vkrun.planning.fit import longest_loop
-from vkrun.planning.kernel import Kernel, combinations, require
 
 _LEAST_TAPS = 16
 _MOST_LANES = 8

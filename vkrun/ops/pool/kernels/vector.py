@@ -1,12 +1,12 @@
 """A piece of channels to an invocation: glsl/pool/max_vector.comp and average_vector.comp."""
 
-from vkrun.core.plan import Limits
+from vkrun.compiler.builder import Builder, Numbers
+from vkrun.compiler.fit import longest_loop
+from vkrun.compiler.kernel import Kernel, combinations, require
+from vkrun.compiler.patches import count_patches, is_tame
+from vkrun.ir.plan import Limits
 from vkrun.ops.pool.kernels.operands import buffers_of, interleaved, lanes_in, module_of, sizes_of
 from vkrun.ops.pool.problem import Pool
-from vkrun.planning.builder import Builder, Numbers
-from vkrun.planning.fit import longest_loop
-from vkrun.planning.kernel import Kernel, combinations, require
-from vkrun.planning.patches import count_patches, is_tame
 
 _ROWS = 4  # outputs to an invocation, where their windows overlap
 _INVOCATIONS_PER_CORE = 128  # with fewer, one output to an invocation keeps the device busier

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
+from vkrun.compiler.builder import Builder, Numbers, module_name
+from vkrun.compiler.kernel import Kernel
 from vkrun.ops.conv.backward.kernels.transposed import as_step
 from vkrun.ops.conv.backward.kernels.weights import BUFFERS, sizes_of
 from vkrun.ops.conv.backward.problem import TransposedConv, WeightGradient
 from vkrun.ops.conv.kernels.operands import Operands
 from vkrun.ops.conv.problem import Conv
-from vkrun.planning.builder import Builder, Numbers, module_name
-from vkrun.planning.kernel import Kernel
 
 
 def _build_transposed(builder: Builder, problem: TransposedConv, _: Numbers) -> None:

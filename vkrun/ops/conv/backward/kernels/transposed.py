@@ -8,17 +8,17 @@ from functools import partial
 from itertools import groupby, product
 from operator import mul
 
-from vkrun.core.errors import UnsupportedError
-from vkrun.core.plan import Limits, Spec
-from vkrun.core.problem import recast
-from vkrun.core.window import Axis
+from vkrun.compiler.builder import Builder, Numbers
+from vkrun.compiler.kernel import Kernel, require, widest_run
+from vkrun.ir.errors import UnsupportedError
+from vkrun.ir.plan import Limits, Spec
+from vkrun.ir.problem import recast
+from vkrun.ir.window import Axis
 from vkrun.ops.conv.backward.phases import AxisPhase, axis_phases
 from vkrun.ops.conv.backward.problem import TransposedConv
 from vkrun.ops.conv.kernels.operands import Operands
 from vkrun.ops.conv.kernels.step import ConvStep, Scatter, Triple, WeightView
 from vkrun.ops.conv.problem import Conv
-from vkrun.planning.builder import Builder, Numbers
-from vkrun.planning.kernel import Kernel, require, widest_run
 
 _MOST_STEPS = 64
 _MOST_STRIDE = 4096

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from vkrun.core.plan import Spec, ceil_div
-from vkrun.core.window import Window
+from vkrun.compiler.builder import THREADS, Builder, Numbers, module_name, window_sizes
+from vkrun.ir.plan import Spec, ceil_div
+from vkrun.ir.window import Window
 from vkrun.ops.conv.backward.problem import WeightGradient
 from vkrun.ops.conv.kernels.operands import Operands, stage_input
 from vkrun.ops.conv.kernels.step import ConvStep
 from vkrun.ops.conv.problem import plain_conv
-from vkrun.planning.builder import THREADS, Builder, Numbers, module_name, window_sizes
 
 BUFFERS = {name: name for name in ("x", "dy", "dw")}
 _FINISHERS_PER_CORE = 512

@@ -2,14 +2,14 @@
 
 from itertools import product
 
-from vkrun.core.plan import Limits, ceil_div, round_up
+from vkrun.compiler.builder import THREADS, Builder, Numbers, module_name
+from vkrun.compiler.fit import longest_loop
+from vkrun.compiler.kernel import Kernel, require, widest_run
+from vkrun.compiler.patches import count_patches, is_tame
+from vkrun.ir.plan import Limits, ceil_div, round_up
 from vkrun.ops.conv.backward.kernels.weights import add_parts, reserve_parts, sizes_of, stage
 from vkrun.ops.conv.backward.problem import WeightGradient
 from vkrun.ops.conv.kernels.operands import require_plain_sums
-from vkrun.planning.builder import THREADS, Builder, Numbers, module_name
-from vkrun.planning.fit import longest_loop
-from vkrun.planning.kernel import Kernel, require, widest_run
-from vkrun.planning.patches import count_patches, is_tame
 
 _MOST_ROW_TAPS = 31
 _WIDEST_WORKGROUP = 32  # runs of channels

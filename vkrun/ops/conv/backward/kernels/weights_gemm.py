@@ -2,16 +2,16 @@
 
 from functools import partial
 
-from vkrun.core.plan import Limits, MatrixShape, ceil_div, round_up
+from vkrun.compiler.builder import Builder, Numbers, module_name
+from vkrun.compiler.fit import longest_loop
+from vkrun.compiler.fragments import fragment_constants, fragment_for
+from vkrun.compiler.gemm import GemmShape
+from vkrun.compiler.kernel import Kernel, require, widest_run
+from vkrun.ir.plan import Limits, MatrixShape, ceil_div, round_up
 from vkrun.ops.conv.backward.kernels.weights import add_parts, reserve_parts, sizes_of, stage
 from vkrun.ops.conv.backward.kernels.weights_tiles import MATRIX, TILED, Multiplier, nanoseconds
 from vkrun.ops.conv.backward.problem import WeightGradient
 from vkrun.ops.conv.kernels.operands import require_plain_sums
-from vkrun.planning.builder import Builder, Numbers, module_name
-from vkrun.planning.fit import longest_loop
-from vkrun.planning.fragments import fragment_constants, fragment_for
-from vkrun.planning.gemm import GemmShape
-from vkrun.planning.kernel import Kernel, require, widest_run
 
 _BUNDLE_WIDTH = 32  # filters or channels, up to which small groups are multiplied as one
 _ROW_THREADS = 8  # fetch a cache line together

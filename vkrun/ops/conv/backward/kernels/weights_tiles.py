@@ -6,9 +6,9 @@ The rates are an H100's. Only their ratios matter, and a device enters through i
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass
 
-from vkrun.core.plan import Limits, MatrixShape, ceil_div, round_up
-from vkrun.planning.fragments import FULL_SIDE
-from vkrun.planning.gemm import GemmShape
+from vkrun.compiler.fragments import FULL_SIDE
+from vkrun.compiler.gemm import GemmShape
+from vkrun.ir.plan import Limits, MatrixShape, ceil_div, round_up
 
 _START_NS = 2000  # of a round of workgroups
 _PART_NS = 0.25  # to write one partial sum and read it again, on one core

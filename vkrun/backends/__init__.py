@@ -1,0 +1,1 @@
+"""What runs a Plan. No backend knows an operation."""

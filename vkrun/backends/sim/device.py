@@ -1,0 +1,28 @@
+"""The simulator in a device's place."""
+
+from collections.abc import Mapping, Set
+
+from vkrun.backends.sim.profile import load_profile
+from vkrun.backends.sim.simulation import Options, Simulation
+from vkrun.ir.errors import UnsupportedError
+from vkrun.ir.executor import Outcome
+from vkrun.ir.findings import Severity
+from vkrun.ir.plan import Array, Plan
+
+
+class Simulator:
+    def __init__(self, name: str) -> None:
+        profile = load_profile(name)
+        self.info, self.limits = profile.info, profile.limits
+        self.pipeline_keys: Set[str] = frozenset()
+
+    def execute(self, plan: Plan, inputs: Mapping[str, Array]) -> Outcome:
+        simulation = Simulation(plan, inputs, self.limits, Options())
+        if simulation.stopped and all(each.severity is Severity.WARNING for each in simulation.findings):
+            raise UnsupportedError(
+                simulation.stopped
+            )  # the outputs are unfinished, through no fault of theirs
+        return simulation.outcome()
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,98 @@
+"""A Plan made ready for one device, to be queued any number of times."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
+from weakref import WeakValueDictionary
+
+from vkrun.backends.vulkan.descriptors import BIND_POINT, Contents, DescriptorSets, pack_address
+from vkrun.backends.vulkan.device import Gpu
+from vkrun.backends.vulkan.images import DeviceImage, check_formats
+from vkrun.backends.vulkan.loader import ffi, lib
+from vkrun.backends.vulkan.memory import Buffer
+from vkrun.backends.vulkan.pipelines import COMPUTE, Pipeline
+from vkrun.ir.plan import Descriptor, Dispatch, Plan
+
+_bind_pipeline, _bind_sets = lib.vkCmdBindPipeline, lib.vkCmdBindDescriptorSets
+_push_constants, _dispatch = lib.vkCmdPushConstants, lib.vkCmdDispatch
+_fixed_sets: WeakValueDictionary[Hashable, DescriptorSets] = WeakValueDictionary()
+
+
+class Program:
+    """Every slot has a buffer, which the caller gives. The images are the Program's own."""
+
+    def __init__(self, gpu: Gpu, plan: Plan) -> None:
+        self.plan = plan
+        dispatches = plan.preparation + plan.steps
+        self._images = _create_images(gpu, plan)
+        pipelines = gpu.pipelines.start(dispatches)
+        steps = [
+            _Step(gpu, dispatch, pipeline.result(), Contents(plan.slots, {}, self._images))
+            for dispatch, pipeline in zip(dispatches, pipelines, strict=True)
+        ]
+        self._preparation, self._steps = steps[: len(plan.preparation)], steps[len(plan.preparation) :]
+
+    def prepare(self, buffers: Mapping[str, Buffer]) -> None:
+        for name, image in self._images.items():
+            image.load(buffers[name])
+        for step in self._preparation:
+            step.queue(buffers)
+
+    def run(self, buffers: Mapping[str, Buffer]) -> None:
+        for step in self._steps:
+            step.queue(buffers)
+
+    def store_images(self, buffers: Mapping[str, Buffer]) -> None:
+        for name, image in self._images.items():
+            image.store(buffers[name])
+
+
+def _create_images(gpu: Gpu, plan: Plan) -> dict[str, DeviceImage]:
+    uses: defaultdict[str, set[Descriptor]] = defaultdict(set)
+    for dispatch in plan.preparation + plan.steps:
+        check_formats(gpu, dispatch, plan.slots)
+        for binding in dispatch.bindings:
+            if binding.kind.is_image:
+                uses[str(binding.source)].add(binding.kind)
+    return {
+        name: DeviceImage(gpu, name, slot.spec, slot.image, uses[name])
+        for name, slot in plan.slots.items()
+        if slot.image and name in uses
+    }
+
+
+class _Step:
+    """One dispatch. All that can be worked out ahead is, since `queue` is most of an API call's cost."""
+
+    def __init__(self, gpu: Gpu, dispatch: Dispatch, pipeline: Pipeline, contents: Contents) -> None:
+        self._gpu = gpu
+        self._dispatch = dispatch
+        self._pipeline = pipeline
+        self._contents = contents
+        self._push = bytearray(dispatch.push)
+        self._push_arguments = (pipeline.layout, COMPUTE, 0, len(self._push), ffi.from_buffer(self._push))
+        self._slots = [name for binding in dispatch.bindings for name in binding.slots]
+        self._bound: list[Buffer] = []
+        self._sets: DescriptorSets | None = None
+        if dispatch.bindings and not self._slots:
+            # Steps with the same fixed contents and layout share them, and so need not bind them again.
+            key = (gpu.objects, dispatch.bindings, len(dispatch.push))
+            self._sets = _fixed_sets.get(key) or DescriptorSets(gpu, pipeline, dispatch.bindings, contents)
+            _fixed_sets[key] = self._sets
+
+    def queue(self, buffers: Mapping[str, Buffer]) -> None:
+        if self._slots and (bound := [buffers[name] for name in self._slots]) != self._bound:
+            contents = Contents(self._contents.slots, buffers, self._contents.images)
+            self._sets = DescriptorSets(self._gpu, self._pipeline, self._dispatch.bindings, contents)
+            self._bound = bound
+        queue, sets = self._gpu.queue, self._sets
+        commands = queue.commands(True, self._dispatch.load)
+        _bind_pipeline(commands, BIND_POINT, self._pipeline.handle)
+        if sets and queue.bound_sets is not sets:
+            queue.bound_sets = None  # in case Ctrl-C comes next
+            _bind_sets(commands, *sets.arguments)
+        queue.bound_sets = sets
+        if push := self._push:
+            for offset, name in self._dispatch.addresses:
+                pack_address(push, offset, buffers[name].address)
+            _push_constants(commands, *self._push_arguments)
+        _dispatch(commands, *self._dispatch.groups)

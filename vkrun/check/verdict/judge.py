@@ -1,0 +1,173 @@
+"""One run of a Plan on one set of data, and all that is wrong with it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from vkrun.check.verdict import expectation
+from vkrun.check.verdict.diagnosis import Mismatch
+from vkrun.check.verdict.naive import expect_naive
+from vkrun.check.verdict.own_reference import expect_own
+from vkrun.check.verdict.result import CheckOptions
+from vkrun.check.verdict.samples import Sample
+from vkrun.frontends.cases.case import Case
+from vkrun.frontends.cases.running import run_packed
+from vkrun.ir.dtypes import type_of
+from vkrun.ir.executor import Executor, Outcome
+from vkrun.ir.findings import Finding
+from vkrun.ir.plan import Array, Plan, Role, Slot, Spec
+from vkrun.numerics.intervals import Expected, Rules, as_parts
+from vkrun.numerics.tolerance import around, typical_size, with_tolerance
+from vkrun.ops import reference
+from vkrun.ops.registry import family_of, signature_of
+
+
+@dataclass(frozen=True)
+class Examination:
+    outputs: dict[str, Array]
+    expected: dict[str, Expected]
+    faults: list[str]
+    mismatches: list[Mismatch]
+    notes: list[str]
+    findings: tuple[Finding, ...]
+    printed: str
+
+    @property
+    def right(self) -> bool:
+        return not self.faults and not self.mismatches
+
+
+def examine(case: Case, executor: Executor, plan: Plan, sample: Sample, options: CheckOptions) -> Examination:
+    outcome = _run(case, executor, plan, sample.inputs)
+    derived = _derive(case, executor, plan, sample, options)
+    expected = _hold_to(case, derived, options.seed, typed={})
+    mismatches, in_doubt = _compare(outcome.outputs, expected, _poison)
+    if mismatches and case.expect:
+        typed = expectation.as_typed(case, sample.inputs)
+        expected = _hold_to(case, derived, options.seed, typed)
+        mismatches, in_doubt = _compare(outcome.outputs, expected, _poison)
+    if in_doubt and not mismatches:
+        outcome = _run(case, executor, plan, sample.inputs, other_poison=True)
+        mismatches, _ = _compare(outcome.outputs, expected, _other_poison)
+
+    faults = outcome.faults + ([] if mismatches else _norm_faults(outcome.outputs, expected))
+    notes = [
+        f"vkrun's reference agrees with the kernel on {each.name}: check the case's expect"
+        for each in mismatches
+        if each.name in case.expect and each.name in derived and derived[each.name].admits(each.got).all()
+        if not each.unwritten.any() and not case.tolerance
+    ]
+    problem, wrong_outputs = case.problem, [each.name for each in mismatches]
+    if problem and (hint := family_of(problem.op).judging.hint(problem, wrong_outputs)):
+        notes.append(hint)
+    if problem and case.shader:
+        gaps = (
+            family_of(problem.op).judging.glsl_gap(problem, sample.inputs, each.elements)
+            for each in mismatches
+        )
+        notes += dict.fromkeys(filter(None, gaps))
+    return Examination(
+        outcome.outputs, expected, faults, mismatches, notes, outcome.findings, outcome.printed
+    )
+
+
+def mismatches_against(
+    case: Case, executor: Executor, plan: Plan, inputs: Mapping[str, Array], expected: Mapping[str, Expected]
+) -> list[Mismatch]:
+    return _compare(_run(case, executor, plan, inputs).outputs, expected, _poison)[0]
+
+
+def intervals(
+    case: Case, executor: Executor, plan: Plan, sample: Sample, options: CheckOptions
+) -> dict[str, Expected]:
+    """What `examine` would hold the outputs to."""
+    return _hold_to(case, _derive(case, executor, plan, sample, options), options.seed, typed={})
+
+
+def output_specs(case: Case) -> Mapping[str, Spec]:
+    """As they are judged."""
+    return case.shader.outputs if case.shader else case.problem.outputs if case.problem else {}
+
+
+def _run(
+    case: Case, executor: Executor, plan: Plan, inputs: Mapping[str, Array], other_poison: bool = False
+) -> Outcome:
+    if other_poison:
+        plan, starts = _with_other_poison(plan)
+        inputs = {**inputs, **starts}
+    return run_packed(case, executor, plan, inputs)
+
+
+def _derive(
+    case: Case, executor: Executor, plan: Plan, sample: Sample, options: CheckOptions
+) -> dict[str, Expected]:
+    """The reference, with its bounds."""
+    if case.problem is None:
+        return expect_own(case, sample.inputs)
+    rules = Rules(case.shader is not None, sample.zero_mean, plan.spread)
+    if options.reference == "naive":
+        return expect_naive(executor, case.problem, sample.inputs, rules)
+    return reference.expect(case.problem, sample.inputs, rules)
+
+
+def _hold_to(
+    case: Case, derived: Mapping[str, Expected], seed: int, typed: Mapping[str, Array]
+) -> dict[str, Expected]:
+    expected = dict(derived)
+    for name, want in expectation.stated(case, seed).items():
+        if case.problem:
+            expected[name] = expectation.moved(derived[name], want, typed.get(name))
+        else:
+            expected[name] = around(want, want.dtype.name, typical_size(want))
+    for name in expected:
+        if case.tolerance and not (case.problem and name in signature_of(case.problem.op).positions):
+            expected[name] = with_tolerance(expected[name], case.tolerance, output_specs(case)[name].dtype)
+    return expected
+
+
+def _compare(
+    outputs: Mapping[str, Array], expected: Mapping[str, Expected], start: Callable[[np.dtype], Array]
+) -> tuple[list[Mismatch], bool]:
+    """The wrong outputs; and whether some element is right but cannot be told from one never written."""
+    mismatches, in_doubt = [], False
+    for name, interval in expected.items():
+        array = outputs[name]
+        got = array.view(np.uint8) if array.dtype == bool else as_parts(array)
+        bits = f"u{got.itemsize}"
+        unwritten = np.asarray(got.view(bits) == as_parts(start(array.dtype)).view(bits))
+        wrong = np.asarray(~interval.admits(got))
+        if wrong.any():
+            # Poison that is the right answer says nothing, nor does that value in an output of bytes.
+            unwritten = unwritten & wrong
+            mismatches.append(Mismatch(name, got, interval, wrong, unwritten, type_of(array).is_complex))
+        in_doubt |= bool(unwritten.any())
+    return mismatches, in_doubt
+
+
+def _poison(dtype: np.dtype) -> Array:
+    return type_of(dtype).poison
+
+
+def _other_poison(dtype: np.dtype) -> Array:
+    """The poison with every bit flipped, which is no NaN."""
+    return np.asarray((~_poison(dtype).reshape(1).view(np.uint8)).view(dtype).reshape(()))
+
+
+def _with_other_poison(plan: Plan) -> tuple[Plan, dict[str, Array]]:
+    """The same Plan, with each output starting as a copy of one more input."""
+    slots, starts = dict(plan.slots), {}
+    for name, slot in plan.named(Role.OUTPUT).items():
+        if slot.starts_as is None:
+            source = f"the poison of {name}"
+            slots[name], slots[source] = replace(slot, starts_as=source), Slot(Role.INPUT, slot.spec)
+            starts[source] = np.broadcast_to(_other_poison(np.dtype(slot.spec.dtype)), slot.spec.shape)
+    return replace(plan, slots=slots), starts
+
+
+def _norm_faults(outputs: Mapping[str, Array], expected: Mapping[str, Expected]) -> list[str]:
+    return [
+        f"{name}: the L2 error is {error:.3g}, past the {interval.norm_limit:.3g} that math: fast allows"
+        for name, interval in expected.items()
+        if (error := interval.norm_error(outputs[name]))
+    ]

@@ -1,0 +1,150 @@
+"""A Case in, a Result out."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import repeat
+
+import numpy as np
+
+from vkrun.check.verdict import artifacts, diagnosis, expectation
+from vkrun.check.verdict.hints import failure_hints
+from vkrun.check.verdict.judge import Examination, examine, intervals
+from vkrun.check.verdict.result import CheckOptions, Result, Status
+from vkrun.check.verdict.samples import Sample, Sampler
+from vkrun.check.verdict.sanitize import Sanitizer
+from vkrun.check.verdict.self_test import SelfTest
+from vkrun.frontends.cases.case import Case
+from vkrun.frontends.cases.graph import plan_case
+from vkrun.ir.dtypes import type_of
+from vkrun.ir.errors import DeviceError, Error, UnsupportedError, UsageError
+from vkrun.ir.executor import Executor
+from vkrun.ir.findings import Finding, Severity, weak
+from vkrun.ir.plan import Plan
+
+
+def run_case(
+    case: Case, executor: Executor, kernel: str = "auto", options: CheckOptions | None = None
+) -> Result:
+    """With "auto", the case's own `kernel` runs, or else the best. Only the device's failures raise."""
+    options = options or CheckOptions()
+    name = (case.kernel or kernel) if kernel == "auto" else kernel
+    return _verdict(
+        case, executor, lambda: plan_case(case, executor.limits, name, options.specialize), options
+    )
+
+
+def judge_plan(case: Case, executor: Executor, plan: Plan, options: CheckOptions | None = None) -> Result:
+    """The same, for a Plan that is already made."""
+    return _verdict(case, executor, lambda: plan, options or CheckOptions())
+
+
+def sanitize_alone(case: Case, executor: Executor, options: CheckOptions, result: Result) -> Result:
+    """Add the sanitizer's findings to a result that the device never gave. Nothing runs on the device."""
+    plan = plan_case(case, executor.limits)
+    sanitizer = Sanitizer(case, executor, plan, replace(options, sanitize="auto"))
+    with np.errstate(all="ignore"):
+        sanitizer.check(next(Sampler(case, options.seed).usual(exact_pass=case.problem is not None)))
+    return sanitizer.annotate(replace(result, kernel=plan.kernel))
+
+
+def _verdict(case: Case, executor: Executor, make_plan: Callable[[], Plan], options: CheckOptions) -> Result:
+    start = time.perf_counter()
+    result = Result(case.id, Status.PASS, case.op, findings=tuple(map(weak, case.warnings)))
+    try:
+        plan = make_plan()
+        result = replace(result, kernel=plan.kernel)
+        with np.errstate(all="ignore"):  # NaN and infinity are data here
+            result = _judge(case, executor, plan, options, result)
+        result = _weighed(result, options.strict)
+        if case.expect_error is not None:
+            message = f"expected a refusal with {case.expect_error!r}, but the case ran"
+            result = replace(result, status=Status.FAIL, message=message)
+    except DeviceError:
+        raise
+    except Error as error:
+        result = _refused(case, error, result)
+    return replace(result, seconds=time.perf_counter() - start)
+
+
+def _weighed(result: Result, strict: bool) -> Result:
+    """A right answer does not excuse an error, nor under `strict` a warning."""
+    grave = [finding for finding in result.findings if strict or finding.severity is Severity.ERROR]
+    if result.status is not Status.PASS or not grave:
+        return result
+    kinds = ", ".join(dict.fromkeys(finding.kind for finding in grave))
+    return replace(
+        result, status=Status.FAIL, message=f"the outputs are right, but there are findings: {kinds}"
+    )
+
+
+def _refused(case: Case, error: Error, result: Result) -> Result:
+    message, wanted = str(error), case.expect_error
+    if wanted is not None and wanted in message:
+        return replace(result, message=f"refused: {message}")
+    if isinstance(error, UnsupportedError):
+        return replace(result, status=Status.SKIP, message=message)
+    if wanted is None:
+        return replace(result, status=Status.ERROR, message=message)
+    return replace(
+        result, status=Status.FAIL, message=f"expected a refusal with {wanted!r}, but got: {message}"
+    )
+
+
+def _judge(case: Case, executor: Executor, plan: Plan, options: CheckOptions, result: Result) -> Result:
+    sampler, sanitizer = Sampler(case, options.seed), Sanitizer(case, executor, plan, options)
+    self_test = SelfTest(case, sampler, lambda sample: intervals(case, executor, plan, sample, options))
+
+    def passes(sample: Sample, is_usual: bool) -> bool:
+        nonlocal result
+        if is_usual and (danger := sanitizer.check(sample)):
+            result = replace(result, status=Status.FAIL, message=danger)
+            return False
+        examination = examine(case, executor, plan, sample, options)
+        sanitizer.compare_with(sample, examination)
+        result = replace(_with_findings(result, examination.findings), printed=examination.printed)
+        if not examination.right:
+            notes = examination.notes + failure_hints(case, plan, executor.limits)
+            result = _failure(case, plan, sample, replace(examination, notes=notes), options, result)
+        elif is_usual:
+            self_test.observe(sample, examination.expected, examination.outputs)
+        return examination.right
+
+    usual = sampler.usual(exact_pass=case.problem is not None and plan.spread is None)
+    # With `map`, each sample is freed before the next is made.
+    if all(map(passes, usual, repeat(True))) and all(map(passes, self_test.sharper_samples(), repeat(False))):
+        result = _with_findings(result, self_test.findings())
+    return sanitizer.annotate(result)
+
+
+def _with_findings(result: Result, findings: tuple[Finding, ...]) -> Result:
+    return replace(result, findings=tuple(dict.fromkeys(result.findings + findings)))
+
+
+def _failure(
+    case: Case, plan: Plan, sample: Sample, examination: Examination, options: CheckOptions, result: Result
+) -> Result:
+    lines = [
+        *(diagnosis.explain(mismatch, case.problem, sample.inputs) for mismatch in examination.mismatches),
+        *examination.faults,
+        *examination.notes,
+    ]
+    if any(source.generated for source in case.inputs.values()):
+        lines.append(f"data: {sample.label}, seed {options.seed if case.seed is None else case.seed}")
+    if options.artifacts:
+        wanted = {
+            name: each.want @ [1, 1j] if type_of(examination.outputs[name]).is_complex else each.want
+            for name, each in examination.expected.items()
+        }
+        outputs = {
+            "got": examination.outputs,
+            "want": wanted,
+            "expect": expectation.stated(case, options.seed),
+        }
+        try:
+            file = artifacts.save(options.artifacts, case, plan.kernel, options.seed, sample.inputs, outputs)
+            lines.append(f"saved: {file}")
+        except UsageError as error:  # the verdict stands
+            lines.append(str(error))
+    heat_map = diagnosis.heat_map(examination.mismatches[0], case.problem) if examination.mismatches else None
+    return replace(result, status=Status.FAIL, message="\n".join(lines), heat_map=heat_map)

@@ -1,0 +1,1 @@
+"""From a Graph and a device's Limits to a Plan."""

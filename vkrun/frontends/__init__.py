@@ -1,0 +1,1 @@
+"""The ways in. Each turns what a user has into a Graph, or into cases."""

@@ -1,0 +1,39 @@
+"""What a case says about the user's own shader."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from vkrun.frontends.cases.layouts import Layout
+from vkrun.ir.plan import Spec
+from vkrun.ops.shader.step import Step
+
+
+@dataclass(frozen=True)
+class Hook:
+    """A Python function, as `file.py:function`."""
+
+    file: Path
+    function: str
+
+    def __str__(self) -> str:
+        return f"{self.file.name}:{self.function}"
+
+
+@dataclass(frozen=True)
+class ShaderSetup:
+    steps: tuple[Step, ...]
+    tune: Mapping[str, tuple[Any, ...]]
+    outputs: Mapping[str, Spec]  # as they are judged
+    buffers: Mapping[str, Spec]  # of the outputs and the scratch, as the shader writes them
+    fills: Mapping[str, Any]  # the buffers that start as a number, not as poison
+    pack: Mapping[str, Hook]
+    unpack: Mapping[str, Hook]
+    reference: Hook | None
+    # The steps and the tensors, with their expressions, to write the case out again.
+    written: Mapping[str, Any]
+    layouts: Mapping[str, Layout] = field(default_factory=dict)  # built in, in place of pack and unpack
+    params: Mapping[str, int | float] = field(default_factory=dict)
+    # The lowest and the highest of a parameter, a size or an axis ("dim(x, 1)"): two ints or two floats.
+    fuzz: Mapping[str, tuple[Any, Any]] = field(default_factory=dict)

@@ -1,0 +1,1 @@
+"""Drafting a case from a shader."""

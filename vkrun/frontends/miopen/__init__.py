@@ -1,0 +1,1 @@
+"""Reading MIOpenDriver's command lines."""

@@ -1,0 +1,76 @@
+"""MIOpenDriver command lines, as MIOPEN_ENABLE_LOGGING_CMD=1 logs them."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from vkrun.frontends.cases.layers import Layers, LeftOutError, Omission, Request
+from vkrun.frontends.miopen.conv import read_conv
+from vkrun.frontends.miopen.pool import read_pool
+from vkrun.ir.errors import ProblemError, UsageError
+
+BYTE_LIMIT = 256 * 2**20
+
+_COMMANDS = {
+    "conv": (read_conv, "float32"),
+    "convfp16": (read_conv, "float16"),
+    "convbfp16": (read_conv, "bfloat16"),
+    "convint8": (read_conv, "int8"),
+    "pool": (read_pool, "float32"),
+    "poolfp16": (read_pool, "float16"),
+    "poolbfp16": (read_pool, "bfloat16"),
+}
+_COMMAND = re.compile(r"MIOpenDriver(?:\.exe)?[\"']?\s+(.*)|^[\s\"'`]*((?:conv|pool)\w*\s+-.*)")
+_END = re.compile(r"(?<!-)[#|>;`]|\s2>|\s&")  # of the command: what follows is the shell's, or Markdown's
+_DECORATION = re.compile(
+    r"[\"'\\]|\x1b\[[0-9;]*m"
+)  # a shell's quoting of -! and -#, and a terminal's colours
+
+
+def read_miopen(request: Request) -> Layers:
+    layers = Layers(request, "line")
+    layers_of: dict[tuple[str, ...], int] = {}  # a training log repeats each command thousands of times
+    for number, line in enumerate(_lines(request.source), start=1):
+        if line.lstrip().startswith("#") or not (match := _COMMAND.search(line)):
+            continue
+        words = tuple(_END.split(_DECORATION.sub("", match[1] or match[2] or ""))[0].split())
+        if words in layers_of:
+            layers.repeats += layers_of[words]
+            continue
+        try:
+            if (command := words[0] if words else "") not in _COMMANDS:
+                raise LeftOutError(f"the command {command!r} is not one of {', '.join(_COMMANDS)}")
+            read, dtype = _COMMANDS[command]
+            passes = read(words[1:], dtype, request.batch)
+            for ending, layer in passes.items():
+                layers.add(f"line-{number}{ending}", layer)
+            layers_of[words] = len(passes)
+        except ProblemError as error:
+            layers.left_out.append(Omission(str(number), str(error)))
+    if not layers.distinct and not layers.left_out:
+        raise UsageError(
+            f"{request.source}: found no line such as 'MIOpenDriver conv -n 1 -c 3 ...'; "
+            "an ONNX model's name must end in .onnx"
+        )
+    return layers
+
+
+def _lines(source: Path) -> Iterator[str]:
+    try:
+        with source.open("rb") as file:
+            content = file.read(BYTE_LIMIT + 1)
+    except OSError as error:
+        raise UsageError(f"{source}: cannot be read: {error.strerror}") from None
+    if len(content) > BYTE_LIMIT:
+        raise UsageError(f"{source}: the file is past the limit of {BYTE_LIMIT >> 20} MiB")
+    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell redirects
+    continued = ""
+    for line in content.decode("utf-16" if wide else "utf-8-sig", errors="replace").splitlines():
+        if line.endswith("\\"):
+            continued += line[:-1] + " "
+            yield ""  # keeps the lines' numbers
+        else:
+            yield continued + line
+            continued = ""
+    yield continued

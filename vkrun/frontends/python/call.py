@@ -1,0 +1,79 @@
+"""One op on inputs of known shapes, ready to be queued again and again."""
+
+import hashlib
+from typing import TYPE_CHECKING
+
+from vkrun.compiler import tuned
+from vkrun.ir.plan import Plan, Role
+from vkrun.ir.problem import Problem
+from vkrun.ops import plans
+from vkrun.ops.registry import signature_of
+
+if TYPE_CHECKING:
+    from vkrun.backends.vulkan.background import Pending
+    from vkrun.backends.vulkan.device import Gpu
+    from vkrun.backends.vulkan.memory import Buffer
+    from vkrun.backends.vulkan.pipelines import Pipeline
+
+SPECIALIZE_AFTER = 16  # calls
+_KEPT_PREPARATIONS = 4  # for one tensor of weights
+
+Preparations = dict[bytes, dict[str, "Buffer"]]
+
+
+class Call:
+    """Starts on generic pipelines. If it keeps coming back, its own are compiled in the background."""
+
+    def __init__(self, gpu: "Gpu", problem: Problem, kernel: str) -> None:
+        self.problem = problem
+        signature = signature_of(problem.op)
+        names = signature.all_inputs
+        self.places = [(name, names.index(name)) for name in problem.inputs]
+        self.weights_place = names.index(signature.weights) if signature.weights else None
+        self.results = [(name, spec, repr(spec)) for name, spec in problem.outputs.items()]
+        self.specialized = False
+        self._gpu = gpu
+        self._kernel = kernel
+        self._count = 0
+        self._coming: tuple[Plan, list[Pending[Pipeline]]] | None = None
+        planner = plans.problem_planner(problem, gpu.limits, kernel, specialize=False)
+        self._winner = tuned.find(gpu.info, tuned.subject_of(problem, kernel), planner)
+        self._use(planner(self._winner))
+
+    def queue(self, buffers: dict[str, "Buffer"], preparations: Preparations) -> None:
+        """Adds the other slots to the inputs in `buffers`. `preparations` belongs to the weights."""
+        if not self.specialized:
+            self._specialize_in_time()
+        allocate = self._gpu.allocate
+        for name, size in self._written:
+            buffers[name] = allocate(size)
+        if self._prepared:
+            prepared = preparations.get(self._preparation_key)
+            if prepared is None:
+                prepared = {name: allocate(size) for name, size in self._prepared}
+                self._program.prepare(buffers | prepared)
+                if len(preparations) >= _KEPT_PREPARATIONS:
+                    del preparations[next(iter(preparations))]
+                preparations[self._preparation_key] = prepared
+            buffers.update(prepared)
+        self._program.run(buffers)
+
+    def _use(self, plan: Plan) -> None:
+        from vkrun.backends.vulkan.program import Program  # loads Vulkan
+
+        self._program = Program(self._gpu, plan)
+        sizes = {role: [(n, slot.spec.nbytes) for n, slot in plan.named(role).items()] for role in Role}
+        self._written, self._prepared = sizes[Role.OUTPUT] + sizes[Role.SCRATCH], sizes[Role.PREPARED]
+        self._preparation_key = hashlib.sha256(repr(plan.preparation).encode()).digest()
+
+    def _specialize_in_time(self) -> None:
+        self._count += 1
+        if self._count == SPECIALIZE_AFTER:
+            planner = plans.problem_planner(self.problem, self._gpu.limits, self._kernel, specialize=True)
+            plan = planner(self._winner)
+            self._coming = plan, self._gpu.pipelines.start(plan.steps)
+        elif self._coming and all(pipeline.done() for pipeline in self._coming[1]):
+            (plan, pipelines), self._coming = self._coming, None
+            if not any(pipeline.exception() for pipeline in pipelines):  # else the generic ones serve on
+                self._use(plan)
+                self.specialized = True

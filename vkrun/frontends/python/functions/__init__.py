@@ -1,0 +1,1 @@
+"""The op functions, family by family."""

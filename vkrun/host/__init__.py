@@ -1,0 +1,1 @@
+"""The machine's files and folders, and text that is safe to show."""

@@ -1,0 +1,1 @@
+"""What every part shares: errors, types, Problem, Graph, Plan and findings."""

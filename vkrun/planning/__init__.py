@@ -1,1 +1,0 @@
-"""From a Problem and a device's Limits to a Plan."""

@@ -1,1 +1,0 @@
-"""Users' shaders: their case keys, binding, hooks and fuzzing."""
