@@ -8,6 +8,7 @@ import pytest
 from vkrun.backends.executors import open_executor, simulated_devices
 from vkrun.backends.sim.budget import Budget
 from vkrun.backends.sim.sampling import batches
+from vkrun.backends.sim.simulation import Options
 from vkrun.backends.vulkan.fragments import has_mma_order
 from vkrun.check.verdict import sanitize
 from vkrun.check.verdict.result import CheckOptions
@@ -277,3 +278,29 @@ def test_the_profiles():
 def test_only_nvidia_deals_fragments_in_the_order_of_mma():
     assert has_mma_order(open_executor("sim:nvidia"))
     assert not has_mma_order(open_executor("sim:amd"))
+
+
+STRIDED = """#version 460
+#extension GL_EXT_buffer_reference : require
+layout(local_size_x = 4) in;
+layout(buffer_reference, buffer_reference_align = 4) buffer Words { float at[]; };
+layout(binding = 0) readonly buffer X { float x[]; };
+layout(push_constant) uniform Push { Words y; };
+void main() {
+    uint t = gl_LocalInvocationID.x;
+    for (uint n = 0; n < t; n++)
+        for (uint m = 0; m < 10; m++) y.at[t] = x[2 * t];
+}
+"""
+
+
+def test_footprints_and_loop_passes(simulate, tmp_path):
+    (file := tmp_path / "strided.comp").write_text(STRIDED)
+    shader = {"file": str(file), "groups": [1], "push": {"y": "address(y)"}}
+    inputs, outputs = {"x": np.ones(8, np.float32)}, {"y": {"shape": [5]}}
+    simulation = simulate(shader, inputs, outputs, Options(footprints=True))[0]
+    (touched,) = simulation.footprints
+    assert touched["x"].read.tolist() == np.repeat([0, 0, 1, 0, 1, 0, 1, 0], 4).tolist()
+    assert touched["y"].written.tolist() == np.repeat([0, 1, 1, 1, 0], 4).tolist()
+    assert not (touched["x"].written.any() or touched["y"].read.any())
+    assert simulation.loop_passes == 4 + 3 * 11  # each loop begins one more pass, to find that it has ended

@@ -104,6 +104,11 @@ class Port:
         if memory.space is Space.SHARED:
             offsets = offsets + self.of_active(machine.batch.workgroup_of) * memory.copy_stride
         access.cells = offsets >> dtype.itemsize.bit_length() - 1
+        if memory.footprint:
+            touched = (access.kept(offsets).reshape(-1, 1) + np.arange(dtype.itemsize)).ravel()
+            touched = touched[touched < memory.size]
+            memory.footprint.read[touched] |= self.use is not Use.WRITE
+            memory.footprint.written[touched] |= self.use.writes
         return access
 
     def of_active(self, array: Array) -> Array:
@@ -136,7 +141,7 @@ class Port:
         memory = pointer.memory
         if memory is None or not memory.constant or memory.known is not None or within.shape[1] > 1:
             return ()
-        if pointer.stray is not np.False_ or pointer.void is not np.False_:
+        if memory.footprint or pointer.stray is not np.False_ or pointer.void is not np.False_:
             return ()
         offsets = [int(pointer.offset) + offset for offset in within[:, 0].tolist()]
         if offsets[0] % self.alignment or min(offsets) < 0 or max(offsets) > memory.limit(dtype.itemsize):

@@ -53,7 +53,7 @@ class Launch:
         machine = self.machine
         machine.batch.forget_masks()
         batch = machine.batch = self._batch(workgroups)
-        machine.active = batch.everyone
+        machine.active, machine.loop_passes = batch.everyone, np.zeros(batch.width, np.int64)
         machine.checks.races.begin_batch(batch, machine.turn_order)
         for reset in self._resets:
             reset()

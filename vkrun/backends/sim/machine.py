@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
+import numpy as np
+
 from vkrun.backends.sim.budget import Budget
 from vkrun.backends.sim.checks import Checks
 from vkrun.backends.sim.code import Code, Instruction
@@ -46,6 +48,7 @@ class Machine:
         self.liberties = run.liberties
         self.turn_order = slice(None, None, -1 if run.liberties.backwards else 1)
         self.batch, self.active = batch, batch.everyone
+        self.loop_passes = np.zeros(batch.width, np.int64)  # of each lane
         self.values: list[Value] = [None] * code.id_bound
         self.types = Types(code, self.integer, batch.subgroup_size)
         self.pointees: dict[int, Type] = {}  # of access chains, which know a matrix's layout

@@ -5,6 +5,7 @@ from enum import IntEnum
 
 import numpy as np
 
+from vkrun.backends.sim.footprints import Footprint
 from vkrun.backends.sim.values import all_bits, bits_type
 from vkrun.ir.dtypes import type_of
 from vkrun.ir.plan import Array, Plan, Role, Slot, Spec, round_up
@@ -34,6 +35,7 @@ class Memory:
         self.origins: Array | None = None  # for each word, why it is in doubt; 0 if it was never written
         self.constant = False  # nothing should write it, so nothing can race
         self.changed = False
+        self.footprint: Footprint | None = None  # of the dispatch that runs, if it is wanted
         self.incomplete = False  # workgroups that were left out may have written it
 
     @classmethod

@@ -13,6 +13,7 @@ from vkrun.backends.sim.checks.loops import Endless, OutOfBudget, Stopped
 from vkrun.backends.sim.code import Unmodelled
 from vkrun.backends.sim.coverage import count_lines
 from vkrun.backends.sim.dispatch import Launch, workgroup_count
+from vkrun.backends.sim.footprints import Footprint
 from vkrun.backends.sim.machine import Liberties, Run
 from vkrun.backends.sim.memory import Slots
 from vkrun.backends.sim.sampling import batches
@@ -26,6 +27,7 @@ class Options:
     subgroup_size: int | None = None  # for dispatches that require none; by default the device's
     budget: Budget = field(default_factory=Budget)
     coverage: bool = False
+    footprints: bool = False
     liberties: Liberties = field(default_factory=Liberties)
 
 
@@ -40,6 +42,8 @@ class Simulation:
         self.finished = 0  # of those
         self.stopped: str | None = None  # why, if something other than the budget ended it
         self.endless = False
+        self.loop_passes = 0  # the most that one invocation began, of all its loops together
+        self.footprints: list[dict[str, Footprint]] = []  # for each dispatch, if the options ask for them
         self.lines: Counter[tuple[str, int]] = Counter()
         checks = self._run.checks
         with np.errstate(all="ignore"):
@@ -72,6 +76,10 @@ class Simulation:
             self.stopped, self.endless = str(error), isinstance(error, Endless)
 
     def _launch(self, dispatch: Dispatch, allowance: float) -> None:
+        if self._options.footprints:
+            self.footprints.append({})
+            for name, memory in self._run.slots.memories.items():
+                memory.footprint = self.footprints[-1][name] = Footprint(*np.zeros((2, memory.size), bool))
         if not workgroup_count(dispatch):
             return
         run, before = self._run, self.finished
@@ -82,12 +90,14 @@ class Simulation:
                 mirrored = workgroup_count(dispatch) - 1 - workgroups[::-1]
                 launch.run(mirrored if run.liberties.backwards else workgroups)
                 self.finished += len(workgroups)
+                self.loop_passes = max(self.loop_passes, int(launch.machine.loop_passes.max()))
         except Blinded:
             pass
         except OutOfBudget as error:
             if self.finished == before:
                 run.checks.report.add("weak", Severity.WARNING, (error.site,), str(error))
         finally:
+            self.loop_passes = max(self.loop_passes, int(launch.machine.loop_passes.max()))
             if self._options.coverage:
                 self.lines.update(count_lines(launch.machine, launch.interpreter))
         if self.finished - before < workgroup_count(dispatch):

@@ -37,6 +37,8 @@ class Sanitizer:
         self._unjudged: Outcome | None = None  # on the data that the device is about to get
         self._simulated = isinstance(executor, Simulator)  # then the device itself checks every workgroup
         self._extent, self._reason = "all", ""
+        self.loop_passes = 0  # the most that one invocation made on the latest data
+        self.outcome: Outcome | None = None  # on the latest data, if every workgroup ran
         self._wanted = options.sanitize != "never" and case.shader is not None
         self._wanted |= options.sanitize == "always" and not self._simulated
         if not self._wanted:
@@ -44,6 +46,7 @@ class Sanitizer:
 
     def check(self, sample: Sample) -> str | None:
         """Why the device must not run the Plan, if it must not."""
+        self.loop_passes, self.outcome = 0, None
         if not self._wanted:
             return None
         is_first = self._spent is None
@@ -55,13 +58,14 @@ class Sanitizer:
         main = self._simulate(inputs, 0.5 if others else 1, Options(size, coverage=self._options.coverage))
         self._findings += _new(main.findings, self._findings)
         self._lines.update(main.lines)
+        self.loop_passes, self.outcome = main.loop_passes, main.outcome() if main.complete else None
         if not main.complete:
             ran = f"{main.finished:,} of {main.workgroups:,} workgroups ran; --sanitize always runs all"
             self._fall_short("none" if is_first and not main.finished else "sample", main.stopped or ran)
         if self._errors(main.findings):
             return _danger(main)
         is_clean = all(finding.severity is Severity.WARNING for finding in main.findings)
-        self._unjudged = main.outcome() if main.complete and is_clean and not self._simulated else None
+        self._unjudged = self.outcome if is_clean and not self._simulated else None
         if not main.stopped:
             faults = self._vary(others, main, inputs, self._replay(sample))
             self._findings += _new(findings_of(faults), self._findings)

@@ -53,6 +53,7 @@ class Loops:
             self._progress[header] = _Progress()
         progress = self._progress[header]
         progress.passes += 1
+        machine.loop_passes += machine.active.flags
         if progress.passes % 8 == 1 and machine.budget.exhausted:
             longest = max(self._progress, key=lambda block: self._progress[block].passes)
             raise OutOfBudget(longest, self._progress[longest].passes)
