@@ -87,7 +87,9 @@ def test_its_shards_merge(tmp_path):
     shards = [str(STORED / f"shard-{index}.json") for index in (1, 2)]
     merged = CliRunner().invoke(app, ["merge", *shards, "--json", str(tmp_path / "whole.json")])
     assert (merged.exit_code, merged.stderr) == (1, "")
-    assert read_json(tmp_path / "whole.json").summary == document(STORED / "run.json")["summary"]
+    assert read_json(tmp_path / "whole.json").summary == document(STORED / "run.json")["summary"] | {
+        "unproven": 0
+    }
 
 
 def test_a_run_report_has_every_field_that_it_had(today):

@@ -56,7 +56,7 @@ def test_a_bad_report_is_refused(report, tmp_path, spoil, message):
 
 def test_junit_fails_exactly_what_fails_the_run(report, shown):
     suite = ElementTree.fromstring(to_junit(report).encode()).find("testsuite")
-    assert [suite.get(name) for name in ("tests", "failures", "errors", "skipped")] == ["10", "4", "3", "2"]
+    assert [suite.get(name) for name in ("tests", "failures", "errors", "skipped")] == ["11", "5", "3", "2"]
     failed = [case for case in suite.iter("testcase") if len(case) and case[0].tag != "skipped"]
     assert [case[0].get("type") for case in failed] == [result.status for result in report.failures]
     assert failed[-1].get("name") == failed[-1][0].get("message") == shown
@@ -69,7 +69,7 @@ def test_the_terminal_shows_text_as_text(report, shown, capsys):
     assert all(line.isprintable() for line in output.split("\n"))
     assert f"FAIL    {shown} ({shown})\n        {shown}\n        second line\n" in output
     assert "1 skipped: why skip" in output
-    assert "FAILED: 1 pass, 2 fail, 1 error, 1 crash, 1 timeout, 1 skip, 1 xfail, 1 xpass, 1 flaky" in output
+    assert "FAILED: 1 pass, 2 fail, 1 unproven, 1 error, 1 crash, 1 timeout, 1 skip, 1 xfail" in output
 
 
 def test_a_run_that_checked_nothing_says_so(report, capsys):

@@ -156,7 +156,7 @@ def test_an_endless_loop_never_reaches_the_device(make_case, device):
 def test_a_loop_that_outlasts_the_budget_is_named(make_case, device, monkeypatch):
     monkeypatch.setattr(sanitize, "_AUTO_SECONDS", 0.05)
     result = run_case(make_case(OVERSHOOT), device)
-    assert (*summary(result), result.sanitized) == ("pass", [("warning", "weak", 28)], "none")
+    assert (*summary(result), result.sanitized) == ("unproven", [("warning", "weak", 28)], "none")
 
 
 def test_another_subgroup_size_is_a_warning_unless_the_case_rules_it_out(make_case, device):
@@ -231,7 +231,7 @@ def test_a_set_of_data_that_was_left_out_makes_it_a_sample(make_case, device, mo
 )
 def test_what_cannot_be_modelled_is_never_a_plain_pass(make_case, device, mode, line, words):
     result = run_case(make_case(mode), device)
-    assert (*summary(result), result.sanitized) == ("pass", [("warning", "weak", line)], "none")
+    assert (*summary(result), result.sanitized) == ("unproven", [("warning", "weak", line)], "none")
     assert words in result.findings[0].message
     alone = run_case(make_case(mode), open_executor("sim:amd"))
     assert alone.status == "skip"

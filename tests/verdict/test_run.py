@@ -70,10 +70,10 @@ def test_poison_that_is_the_right_answer_hides_nothing(gpu, adding, dtype, answe
 @pytest.mark.parametrize(
     ("tolerance", "status"),
     [
-        ({"atol": 0.6}, "pass"),
+        ({"atol": 0.6}, "unproven"),
         ({"atol": 0.4}, "fail"),
-        ({"rtol": 0.3}, "pass"),
-        ({"ulp": 2**21}, "pass"),
+        ({"rtol": 0.3}, "unproven"),
+        ({"ulp": 2**21}, "unproven"),
         ({}, "fail"),
     ],
 )
@@ -114,7 +114,7 @@ def test_an_output_that_is_not_listed_is_held_to_the_reference(gpu):
 @pytest.mark.parametrize("dtype", ["float32", "float16"])
 def test_long_positive_sums_pass_on_every_kernel(gpu, dtype, fill):
     tensors = {"x": {"shape": [1, 3, 4, 4096], "fill": fill}, "w": {"shape": [8, 3, 3, 4096], "fill": fill}}
-    case = case_of(op="conv", dtype=dtype, inputs=tensors, attrs={"out_dtype": "float32"})
+    case = case_of(op="conv", dtype=dtype, inputs=tensors, attrs={"out_dtype": "float32"}, allow=["weak"])
     for kernel in plans.accepting(case.problem, gpu.limits):
         result = run_case(case, gpu, kernel)
         assert result.status is Status.PASS, result

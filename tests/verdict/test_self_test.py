@@ -55,8 +55,9 @@ TOO_LARGE, TOO_SMALL = Kernel(after=lambda y: y * 1.05), Kernel(after=lambda y: 
 
 
 def warnings(result):
-    assert result.status is Status.PASS, result.message
-    return "\n".join(finding.message for finding in result.findings if finding.kind == "weak")
+    text = "\n".join(finding.message for finding in result.findings if finding.kind == "weak")
+    assert result.status is (Status.UNPROVEN if text else Status.PASS), result.message
+    return text
 
 
 def average(side, channels, dtype="float16", x=(), **attrs):
@@ -163,6 +164,11 @@ def test_where_no_sharper_data_helps_the_verdict_says_so(document, words):
     assert all(word in text for word in words), text
 
 
+def test_an_unproven_case_passes_with_its_warning_once_that_is_accepted():
+    result = RIGHT.verdict(**dot(9, "float32"), tolerance={"atol": 99}, allow=["weak"])
+    assert (result.status, [each.accepted for each in result.findings]) == ("pass", [True])
+
+
 def test_a_fair_tolerance_and_a_declared_sum_need_no_warning():
     assert not warnings(RIGHT.verdict(**dot(9, "float32"), tolerance={"atol": 1e-3, "rtol": 1e-3}))
     assert not warnings(RIGHT.verdict(**average(40, 2, x={"fill": "normal"}, acc_dtype="float32"), **SHADER))
@@ -171,7 +177,7 @@ def test_a_fair_tolerance_and_a_declared_sum_need_no_warning():
 @pytest.mark.parametrize("fill", [2000, 65504])
 def test_infinity_passes_only_where_the_case_declares_a_narrow_sum(fill):
     infinite = Kernel(after=lambda y: y + np.inf)
-    for acc_dtype, status in ((None, "fail"), ("float32", "fail"), ("float16", "pass")):
+    for acc_dtype, status in ((None, "fail"), ("float32", "fail"), ("float16", "unproven")):
         result = infinite.verdict(**average(7, 1, x={"fill": fill}, acc_dtype=acc_dtype), **SHADER)
         assert result.status == status
 
@@ -191,8 +197,7 @@ def test_a_sweep_variable_that_nothing_uses_is_a_warning(tmp_path):
     """)
     for case in load_cases([tmp_path / "cases.yaml"]):
         executor = SimpleNamespace(execute=lambda plan, inputs, case=case: RIGHT.run(case.problem, inputs))
-        (finding,) = judge_plan(
-            case, executor, Plan("numpy", {}, ()), CheckOptions(sanitize="never")
-        ).findings
-        assert (finding.kind, finding.severity) == ("weak", "warning")
+        result = judge_plan(case, executor, Plan("numpy", {}, ()), CheckOptions(sanitize="never"))
+        (finding,) = result.findings
+        assert (result.status, finding.kind, finding.severity) == ("pass", "weak", "warning")
         assert "nothing uses the sweep variable dtype" in finding.message

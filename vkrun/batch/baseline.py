@@ -21,7 +21,7 @@ from vkrun.host.files import locked, write_atomically
 from vkrun.ir.device_info import DeviceInfo
 from vkrun.ir.errors import UsageError, unknown
 
-FAILURES = (Status.FAIL, Status.ERROR, Status.CRASH, Status.TIMEOUT, Status.FLAKY)
+FAILURES = (Status.FAIL, Status.UNPROVEN, Status.ERROR, Status.CRASH, Status.TIMEOUT, Status.FLAKY)
 KEYS = ("id", "status", "reason", "device")
 
 

@@ -14,7 +14,7 @@ MOST_JOBS_BY_DEFAULT = 4  # each worker holds a device and, for a large case, gi
 _CHOICES = {
     "specialize": ("auto", "always", "never"),
     "reference": ("numpy", "naive"),
-    "sanitize": ("auto", "always", "never"),
+    "sanitize": ("auto", "always", "sample", "never"),
 }
 
 

@@ -43,6 +43,7 @@ def begin(options: RunOptions) -> DeviceInfo:
         sanitize=options.sanitize,
         strict=options.strict,
         coverage=options.coverage,
+        timeout=options.timeout,
     )
     _state = _State(open_executor(options.device, validate=options.validate, printf=options.printf), checks)
     return _state.executor.info

@@ -59,7 +59,7 @@ def fuzz(
     from vkrun.batch.lane import Lane, check_kernel
     from vkrun.check.fuzz import campaign as fuzzing
     from vkrun.check.fuzz.reach import Reach
-    from vkrun.check.verdict.result import Result, Status
+    from vkrun.check.verdict.result import Result
     from vkrun.report.destinations import after_running, check_destinations, files_read
     from vkrun.report.lcov_file import add_up, coverage_lines
 
@@ -90,7 +90,7 @@ def fuzz(
         status.update("shrinking a failure" if campaign.failure else f"{campaign.passed:,} problems passed")
         results = [lane.run(job) for job in lane.jobs(case)]
         results = list(map(fuzzing.strictly, results)) if strict else results
-        if case.id in reaches and not campaign.failure and results[0].status is Status.PASS:
+        if case.id in reaches and not campaign.failure and results[0].status in fuzzing.CLEAN:
             reaches[case.id].note(case)
             coverage = add_up([coverage, results[0].coverage or {}])
         return results
@@ -110,8 +110,7 @@ def fuzz(
             if campaign.failure:
                 with after_running():
                     _report_failure(campaign.failure, out, replace(run_options, strict=strict))
-    is_blind = strict and campaign.warned["weak"] == campaign.passed
-    raise Exit(0 if campaign.passed and not campaign.failure and not is_blind else 1)
+    raise Exit(0 if campaign.passed > campaign.unproven and not campaign.failure else 1)
 
 
 @contextmanager
@@ -158,6 +157,8 @@ def _counts(campaign: "Campaign") -> Iterator[str]:
     runs = ", ".join(f"{kernel} {count:,}" for kernel, count in sorted(campaign.runs.items()))
     noun = "problem" if campaign.passed == 1 else "problems"
     yield f"{campaign.passed:,} {noun} passed" + (f" (by kernel: {runs})" if runs else "")
+    if campaign.unproven:
+        yield f"{campaign.unproven:,} of them unproven"
     for kind, count in campaign.warned.items():
         yield f"{count:,} of them with a warning, the first: {campaign.first_warnings[kind]}"
     if campaign.skipped:

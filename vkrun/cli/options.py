@@ -30,11 +30,11 @@ Validate = Annotated[
     bool, Option("--validate/--no-validate", help="Add the Khronos layer; its errors fail the case.")
 ]
 Sanitize = Annotated[
-    Literal["auto", "always", "never"],
+    Literal["auto", "always", "sample", "never"],
     Option(
         "--sanitize",
         help="Also look for races and stray accesses, on the simulator. "
-        "Auto: in your shaders, sampling a large case. Always: in every kernel and workgroup.",
+        "Auto: in your shaders. Always: in built-in kernels too. Sample: a part of a large case will do.",
     ),
 ]
 Strict = Annotated[bool, Option("--strict/--no-strict", help="A warning fails its case.")]

@@ -22,6 +22,7 @@ class Finding:
     message: str  # a sentence; further lines may quote the source
     file: str | None = None
     line: int | None = None
+    accepted: bool = False  # by the user: it is still shown, but decides nothing
 
     def __str__(self) -> str:
         """As a compiler would write it."""
@@ -29,6 +30,6 @@ class Finding:
         return f"{place} {self.severity}: {self.kind}: {self.message}".lstrip()
 
 
-def weak(message: str) -> Finding:
-    """A check was left out, or could not have failed."""
-    return Finding("weak", Severity.WARNING, message)
+def weak(message: str, accepted: bool = False) -> Finding:
+    """A check was left out, or could not have failed. Unless that is accepted, the case is unproven."""
+    return Finding("weak", Severity.WARNING, message, accepted=accepted)

@@ -10,7 +10,7 @@ _OPTIONS = {
     "seed": "the seed of generated data (default: 0)",
     "timeout": "seconds, for a case with none of its own",
     "baseline": "a file of known failures",
-    "sanitize": "auto, always or never: when to look for races and stray accesses (default: auto)",
+    "sanitize": "auto, always, sample or never: when to look for races and stray accesses (default: auto)",
     "coverage": "a file for the shader lines that ran, in LCOV's format",
 }
 _TYPES = {"seed": int, "timeout": float, "baseline": Path, "coverage": Path}

@@ -16,7 +16,7 @@ from vkrun.ir.errors import UsageError
 
 T = TypeVar("T")
 VERSION = 1
-_ONLY_IF_SET = ("reproduce", "heat_map", "printed")
+_ONLY_IF_SET = ("reproduce", "heat_map", "printed", "accepted")
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
@@ -44,9 +44,13 @@ def to_json(report: Report) -> str:
 def _case(result: Result) -> dict[str, Any]:
     case = vars(result) | {"seconds": round(result.seconds, 6)}
     case["heat_map"] = result.heat_map and asdict(result.heat_map)
-    case["findings"] = [asdict(finding) for finding in result.findings]
+    case["findings"] = [_without_unset(asdict(finding)) for finding in result.findings]
     del case["coverage"]
-    return {key: value for key, value in case.items() if value or key not in _ONLY_IF_SET}
+    return _without_unset(case)
+
+
+def _without_unset(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if value or key not in _ONLY_IF_SET}
 
 
 def read_json(path: Path) -> Report:

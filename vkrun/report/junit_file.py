@@ -14,6 +14,7 @@ from vkrun.report.wording import caveat, diagnosis, first_line, sanitized_line
 # A case has a failure or an error exactly when it fails the run.
 ELEMENTS = {
     Status.FAIL: "failure",
+    Status.UNPROVEN: "failure",
     Status.XPASS: "failure",
     Status.FLAKY: "failure",
     Status.ERROR: "error",

@@ -19,7 +19,7 @@ from vkrun.ir.device_info import DeviceInfo
 from vkrun.report.wording import caveat, device_line, diagnosis, first_line
 
 STYLES = {"pass": "green", "skip": "dim", "xfail": "dim"} | dict.fromkeys(
-    ("xpass", "flaky", "warn"), "yellow"
+    ("unproven", "xpass", "flaky", "warn"), "yellow"
 )
 FAILURES_IN_FULL = 25  # the rest get a line each
 WARNED_IN_FULL = 10  # the warnings of the rest are folded by their kind and line

@@ -25,6 +25,9 @@ from vkrun.numerics.chooser import Document
 ROUND = 1000  # examples; hypothesis remembers all those of a round
 SHRINK_SECONDS = 60  # for the sizes, and half as long again for the values
 
+# That a verdict is unproven comes of the problem that was drawn, so it is counted and not shrunk.
+CLEAN = (Status.PASS, Status.UNPROVEN)
+
 Run = Callable[[Case], Sequence[Result]]  # a result for each kernel
 
 
@@ -40,6 +43,7 @@ class Campaign:
     """What a fuzzing run has done so far."""
 
     passed: int = 0  # distinct problems that ran on at least one kernel
+    unproven: int = 0  # of those
     skipped: int = 0
     last_skip: str = ""
     runs: Counter[str] = field(default_factory=Counter)  # that passed, by kernel
@@ -77,8 +81,8 @@ def fuzz(
 
 
 def strictly(result: Result) -> Result:
-    """`--strict`. That a verdict is weak comes of the problem that was drawn, so that is not shrunk."""
-    if result.status is Status.PASS and any(finding.kind != "weak" for finding in result.findings):
+    """`--strict`."""
+    if result.status in CLEAN and any(finding.kind != "weak" for finding in result.findings):
         return replace(result, status=Status.FAIL, message="the outputs are right, but there is a warning")
     return result
 
@@ -178,7 +182,7 @@ class _Search:
         except ProblemError:
             hypothesis.reject()
         results = self._run(case)
-        if bad := [result for result in results if result.status not in (Status.PASS, Status.SKIP)]:
+        if bad := [result for result in results if result.status not in (*CLEAN, Status.SKIP)]:
             failure = _failure(_on_kernel(document, bad[0]), bad[0])
             self.campaign.failure = min(failure, shrinking or failure, key=lambda each: each.size)
             self.deadline = self.deadline if shrinking else time.monotonic() + SHRINK_SECONDS
@@ -190,10 +194,11 @@ class _Search:
 
 
 def _count(campaign: Campaign, results: Sequence[Result]) -> None:
-    ran = [result for result in results if result.status is Status.PASS]
+    ran = [result for result in results if result.status in CLEAN]
     campaign.runs.update(result.kernel or "" for result in ran)
     if ran:
         campaign.passed += 1
+        campaign.unproven += all(result.status is Status.UNPROVEN for result in ran)
     else:
         campaign.skipped += 1
         campaign.last_skip = results[0].message

@@ -24,6 +24,7 @@ def settings(case: Case, kernel: str | None, seed: int | None) -> dict[str, obje
         "op": case.op,
         "attrs": dict(case.attrs) or None,
         "tolerance": case.tolerance and asdict(case.tolerance),
+        "allow": list(case.allow) or None,
         "seed": seed if case.seed is None else case.seed,
         "kernel": kernel,
         "timeout": case.timeout,

@@ -1,5 +1,6 @@
 """What goes into the running of one case, and what comes out."""
 
+import math
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -10,6 +11,7 @@ from vkrun.ir.findings import Coverage, Finding
 class Status(StrEnum):
     PASS = "pass"
     FAIL = "fail"
+    UNPROVEN = "unproven"  # nothing wrong was seen, but a check was left out or could not have failed
     ERROR = "error"
     CRASH = "crash"
     TIMEOUT = "timeout"
@@ -25,9 +27,10 @@ class CheckOptions:
     specialize: bool = False
     reference: str = "numpy"  # or "naive"
     artifacts: Path | None = None
-    sanitize: str = "auto"  # or "always" or "never"
+    sanitize: str = "auto"  # or "always", "never", or "sample": a part of the workgroups will do
     strict: bool = False  # a warning fails the case
     coverage: bool = False
+    timeout: float = math.inf  # seconds, for the whole case
 
 
 @dataclass(frozen=True)

@@ -50,13 +50,14 @@ def sanitize_alone(case: Case, executor: Executor, options: CheckOptions, result
 
 def _verdict(case: Case, executor: Executor, make_plan: Callable[[], Plan], options: CheckOptions) -> Result:
     start = time.perf_counter()
+    options = replace(options, timeout=case.timeout or options.timeout)
     result = Result(case.id, Status.PASS, case.op, findings=tuple(map(weak, case.warnings)))
     try:
         plan = make_plan()
         result = replace(result, kernel=plan.kernel)
         with np.errstate(all="ignore"):  # NaN and infinity are data here
             result = _judge(case, executor, plan, options, result)
-        result = _weighed(result, options.strict)
+        result = _weighed(case, result, options.strict)
         if case.expect_error is not None:
             message = f"expected a refusal with {case.expect_error!r}, but the case ran"
             result = replace(result, status=Status.FAIL, message=message)
@@ -67,15 +68,30 @@ def _verdict(case: Case, executor: Executor, make_plan: Callable[[], Plan], opti
     return replace(result, seconds=time.perf_counter() - start)
 
 
-def _weighed(result: Result, strict: bool) -> Result:
-    """A right answer does not excuse an error, nor under `strict` a warning."""
-    grave = [finding for finding in result.findings if strict or finding.severity is Severity.ERROR]
-    if result.status is not Status.PASS or not grave:
+def _weighed(case: Case, result: Result, strict: bool) -> Result:
+    """A right answer does not excuse an error, a check that was left out, nor under `strict` a warning."""
+    result = replace(result, findings=tuple(_with_waivers(case, finding) for finding in result.findings))
+    if result.status is not Status.PASS:
         return result
-    kinds = ", ".join(dict.fromkeys(finding.kind for finding in grave))
-    return replace(
-        result, status=Status.FAIL, message=f"the outputs are right, but there are findings: {kinds}"
-    )
+    counted = [finding for finding in result.findings if not finding.accepted]
+    gaps = [each for each in counted if each.kind == "weak" and each.message not in case.warnings]
+    if grave := [
+        each for each in counted if each.severity is Severity.ERROR or (strict and each not in gaps)
+    ]:
+        kinds = ", ".join(dict.fromkeys(finding.kind for finding in grave))
+        message = f"the outputs are right, but there are findings: {kinds}"
+        return replace(result, status=Status.FAIL, message=message)
+    if gaps:
+        message = "nothing wrong was seen, but a check was left out or could not have failed"
+        way_out = "\nmend the cause, or accept it by giving the case allow: [weak]"
+        return replace(result, status=Status.UNPROVEN, message=message + way_out)
+    return result
+
+
+def _with_waivers(case: Case, finding: Finding) -> Finding:
+    steps = case.shader.steps if case.shader else ()
+    is_waived = any(waiver.covers(finding) for step in steps for waiver in step.allow)
+    return replace(finding, accepted=True) if is_waived or finding.kind in case.allow else finding
 
 
 def _refused(case: Case, error: Error, result: Result) -> Result:

@@ -79,6 +79,7 @@ def build_case(
         line=line,
         shader=shader,
         warnings=warnings,
+        allow=tuple(written.allow or ()),
     )
 
 

@@ -47,6 +47,7 @@ class Case:
     line: int = 0
     shader: ShaderSetup | None = None  # None: a built-in kernel runs it
     warnings: tuple[str, ...] = ()  # about how the case is written
+    allow: tuple[str, ...] = ()  # kinds of finding that it accepts, beside those that its shader does
 
     def inputs_shaped(self, shapes: Mapping[str, Sequence[int | str]]) -> dict[str, Any]:
         """The key `inputs` of a case like this one. Only a fill outlasts a change of shape."""

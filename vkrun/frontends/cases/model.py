@@ -59,6 +59,8 @@ class CaseModel(Model):
     expect_error: Text | None = None
     """The case passes only if it is refused with this text in the message."""
     tolerance: ToleranceModel | None = None
+    allow: list[Literal["weak"]] | None = None
+    """With weak, a case that would be unproven passes with a warning."""
     tags: Annotated[list[Text], BeforeValidator(as_list, json_schema_input_type=list[Text] | str)] | None = (
         None
     )
