@@ -1,5 +1,5 @@
 # The transposed conv and the gradient by the input, which share their kernels: every way in which strides,
-# dilations and paddings deal the taps among the phases.
+# dilations and paddings divide the taps among the phases.
 version: 1
 defaults: {op: conv_transpose, tags: [conv, transposed]}
 cases:

@@ -45,6 +45,41 @@ cases:
     dtype: $T
     inputs: {x: {shape: [2, 8, 5, 8]}, w: {shape: [$K, 3, 3, 8]}, bias: {shape: [$K]}, alpha: {shape: $ALPHA}}
     attrs: {layout: $L, padding: 1, activation: prelu}
+  # The residual has y's shape, whichever way a kernel writes y: by filters or pixels, in pieces or one by one.
+  - name: conv-residual
+    sweep:
+      - {T: [float32, float16], K: 16, G: [1, 16], L: [nhwc, nchw], M: strict}
+      - {T: [float32, float16], K: 19, G: 1, L: nhwc, M: strict}
+      - {T: float32, K: 16, G: 1, L: nhwc, M: [fast, half]}
+    dtype: $T
+    inputs:
+      x: {shape: [2, 16, 3, 16]}
+      w: {shape: [$K, 3, 3, 16 // $G]}
+      bias: {shape: [$K]}
+      residual: {shape: [2, 16, 3, $K]}
+    attrs: {layout: $L, padding: 1, groups: $G, activation: relu, math: $M}
+  - name: conv-residual-odd-planes
+    sweep: {T: [float32, float16], R: [1, 3]}
+    dtype: $T
+    inputs: {x: {shape: [2, 72, 5, 7]}, w: {shape: [21, $R, $R, 72]}, residual: {shape: [2, 21, 5, 7]}}
+    attrs: {layout: nchw, padding: same, activation: silu}
+  - name: conv-residual-types
+    sweep:
+      - {T: [float16, bfloat16], OUT: float32, FILL: normal}
+      - {T: bfloat16, OUT: bfloat16, FILL: normal}
+      - {T: int8, OUT: int32, FILL: uniform}
+      - {T: float32, OUT: float32, FILL: special}
+    dtype: $T
+    inputs: {x: {shape: [1, 6, 7, 8]}, w: {shape: [16, 1, 1, 8]}, residual: {shape: [1, 6, 7, 16], dtype: $OUT, fill: $FILL}}
+    attrs: {out_dtype: $OUT}
+  - name: conv-residual-by-hand
+    inputs:
+      x: {shape: [1, 2, 1], data: [1, 2]}
+      w: {shape: [2, 1, 1], data: [3, -3]}
+      bias: {data: [1, 2]}
+      residual: {shape: [1, 2, 2], data: [-5, 4, 10, 1]}
+    attrs: {activation: relu}
+    expect: {y: {data: [0, 3, 17, 0]}}
   - name: conv-int8-activation
     sweep:
       - {X: linear, W: linear, Y: [relu, relu6]}

@@ -17,9 +17,10 @@ layout(constant_id = 68) const uint FRAGMENT_ROWS = 16;
 layout(constant_id = 78) const uint FRAGMENT_COLUMNS = 16;
 layout(constant_id = 79) const uint FRAGMENT_DEPTH = 16;
 layout(constant_id = 69) const uint SUBGROUP = 32;
-// A float16 right factor is dealt when each invocation's share of it is packed as one piece. Vulkan does not
-// promise that two pipelines share it out alike, so the host asks for that only where it has seen it hold.
-layout(constant_id = 76) const bool DEALT = false;
+// In fragment order, each invocation's share of a float16 right factor is packed as one piece. Vulkan does
+// not promise that two pipelines share it out alike, so the host asks for that only where it has seen it
+// hold.
+layout(constant_id = 76) const bool IN_FRAGMENT_ORDER = false;
 
 #define LeftFragment coopmat<Factor, gl_ScopeSubgroup, FRAGMENT_ROWS, FRAGMENT_DEPTH, gl_MatrixUseA>
 #define RightFragment coopmat<Factor, gl_ScopeSubgroup, FRAGMENT_DEPTH, FRAGMENT_COLUMNS, gl_MatrixUseB>

@@ -6,6 +6,7 @@
 layout(push_constant) uniform Arguments {
     Buffer x, w, y;       // as the case gives them, or as an earlier dispatch left them
     Buffer bias, alpha;   // a value for each filter
+    Buffer residual;      // a value for each output, laid out as y
     Buffer partial;       // sums that a later dispatch goes on with
     Buffer column_table;  // see list_columns.comp
     vec2 activation_parameters, input_parameters, weight_parameters;
@@ -32,6 +33,8 @@ SIZE(60, TAP_STRIDE_D);
 SIZE(61, PHASE_STRIDE_W);
 SIZE(62, PHASE_STRIDE_H);
 SIZE(63, PHASE_STRIDE_D);
+
+layout(constant_id = 98) const bool HAS_RESIDUAL = false;
 
 #include "conv/output.glsl"
 
@@ -76,10 +79,24 @@ vec2 parameters_of(uint filter_number) {
     return vec2(per_filter(alpha, destination_of(filter_number).channel * ALPHA_STRIDE, ALPHA_BYTES), 0);
 }
 
-Value finished(Value sum, Value own_bias, vec2 parameters) {
-    precise Value biased = BIAS_BYTES == 0 ? sum : sum + own_bias;
-    if (fixed_ACTIVATION == int(LINEAR)) return biased;  // known early, which spares the compiler much work
-    return activate(ACTIVATION, parameters, biased);
+// One element of a piece of the residual, whose type is that of y.
+Value unpack_residual(uvec4 bits, uint lane) {
+#if OUT == IN
+    return unpack(bits, lane);
+#else
+    return from_bits(bits[lane]);
+#endif
+}
+
+Value residual_at(uint offset) {
+    return HAS_RESIDUAL ? unpack_residual(load_piece(residual, offset, BYTES(OUT)), 0) : Value(0);
+}
+
+Value finished(Value sum, Value own_bias, Value own_residual, vec2 parameters) {
+    precise Value total = BIAS_BYTES == 0 ? sum : sum + own_bias;
+    if (HAS_RESIDUAL) total += own_residual;
+    if (fixed_ACTIVATION == int(LINEAR)) return total;  // known early, which spares the compiler much work
+    return activate(ACTIVATION, parameters, total);
 }
 
 // `precise`, so that no pipeline reorders a sum and all give the same bits.

@@ -1,4 +1,4 @@
-// From LANES neighbouring sums to y: bias, activation, rounding and layout.
+// From LANES neighbouring sums to y: bias, residual, activation, rounding and layout.
 
 #include "common/lanes.glsl"
 
@@ -29,21 +29,44 @@ Filters group_filters_at(uint group, uint group_filter) {
     return filters_at(group * GROUP_FILTERS + group_filter, int(GROUP_FILTERS - group_filter), WHOLE_RUNS);
 }
 
-Value finished(Filters filters, uint lane, Value sum) {
-    return finished(sum, filters.biases.at[lane], filters.parameters[lane]);
+// The residual of LANES neighbours in y.
+Lanes residual_lanes(uint first) {
+    const uint run = LANES * BYTES(OUT) > 16 ? 16 / BYTES(OUT) : LANES;
+    Lanes lanes = splat(Value(0));
+    UNROLLED(piece, HAS_RESIDUAL ? LANES / run : 0) {
+        uvec4 bits = load_piece(residual, first / run + piece, run * BYTES(OUT));
+        UNROLLED(lane, run) lanes.at[piece * run + lane] = unpack_residual(bits, lane);
+    }
+    return lanes;
 }
 
-// The pixel counts through the whole batch.
+Value finished(Filters filters, uint lane, Value sum, Value own_residual) {
+    return finished(sum, filters.biases.at[lane], own_residual, filters.parameters[lane]);
+}
+
+// The lanes are filters of one pixel, which counts through the whole batch.
 void emit(Filters filters, bool whole, uint pixel, Lanes sums) {
     if (filters.count <= 0) return;
-    UNROLLED(lane, LANES) sums.at[lane] = finished(filters, lane, sums.at[lane]);
     if (whole && CHANNELS_FIRST == 0) {
         uint offset = output_offset(pixel, filters.first);
+        Lanes residuals = residual_lanes(offset);
+        UNROLLED(lane, LANES) sums.at[lane] = finished(filters, lane, sums.at[lane], residuals.at[lane]);
         if (is_in_output(offset)) store_lanes(y, offset, sums);
         return;
+    }
+    UNROLLED(lane, LANES) {
+        uint offset = output_offset(pixel, filters.first + min(lane, filters.count - 1));
+        sums.at[lane] = finished(filters, lane, sums.at[lane], residual_at(offset));
     }
     UNROLLED(lane, LANES) {
         uint offset = output_offset(pixel, filters.first + lane);
         if (lane < filters.count && is_in_output(offset)) store(y, offset, sums.at[lane]);
     }
+}
+
+// The lanes are pixels of one filter, from this offset in a channels-first y.
+void emit_pixels(Value own_bias, vec2 parameters, uint offset, Lanes sums) {
+    Lanes residuals = residual_lanes(offset);
+    UNROLLED(lane, LANES) sums.at[lane] = finished(sums.at[lane], own_bias, residuals.at[lane], parameters);
+    store_lanes(y, offset, sums);
 }

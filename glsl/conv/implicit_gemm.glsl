@@ -98,7 +98,7 @@ uvec4 gather(Row row) {
     return piece;
 }
 
-// Hands over the sums of the filters from `group_filter` on.
+// Writes the sums of the filters from `group_filter` on.
 void deliver(Tile tile, Filters filters, uint pixel, uint group_filter, Lanes sums) {
     if (pixel >= PIXELS || filters.count <= 0) return;
     if (SPLITS == 1) {

@@ -47,12 +47,12 @@ RightFragment load_weights(Tile tile, uint product, uint k, uint j) {
     uint offset = (k * TILE_FILTERS / FRAGMENT_COLUMNS + j) * RIGHT_PIECES;
     RightFragment weights;
 #if IN == FLOAT16
-    if (DEALT) {
+    if (IN_FRAGMENT_ORDER) {
         uvec4 bits = Read16(w).at[first + gl_SubgroupInvocationID + offset];
         UNROLLED(lane, 8) weights[lane] = unpackFloat2x16(bits[lane / 2])[lane % 2];
     }
 #endif
-    if (!DEALT) coopMatLoad(weights, Read16(w).at, first + offset, DEPTH_PIECES, BY_COLUMNS);
+    if (!IN_FRAGMENT_ORDER) coopMatLoad(weights, Read16(w).at, first + offset, DEPTH_PIECES, BY_COLUMNS);
     return weights;
 }
 

@@ -33,10 +33,11 @@ void main() {
     if (END < PRODUCTS) {
         Sums(uvec2(partial)).at[offset] = sum;
     } else {
-        precise Sum biased = sum + Sum(bias_of(place.channel));
+        precise Sum total = sum + Sum(bias_of(place.channel));
+        if (HAS_RESIDUAL) total += Sum(residual_at(offset));
         uint target =
             output_offset(place.image * OUTPUT_PIXELS + output_pixel(place.position), place.channel);
         if (is_in_output(target))
-            store(y, target, activate(ACTIVATION, parameters_of(place.channel), Value(biased)));
+            store(y, target, activate(ACTIVATION, parameters_of(place.channel), Value(total)));
     }
 }

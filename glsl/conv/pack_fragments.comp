@@ -1,7 +1,7 @@
 #version 460
-// Writes the packed weights to y for matrix.comp, a fragment to a subgroup. If DEALT, it deals each
-// fragment out, so that the 8 weights which one invocation holds are one piece. Which weights those are is
-// the driver's choice, so the driver is asked to load them.
+// Writes the packed weights to y for matrix.comp, a fragment to a subgroup. IN_FRAGMENT_ORDER, the 8 weights
+// which one invocation holds are one piece. Which weights those are is the driver's choice, so the driver is
+// asked to load them.
 
 #include "common/prelude.glsl"
 #include "common/fragments.glsl"
@@ -25,7 +25,7 @@ void main() {
     for (uint piece = gl_SubgroupInvocationID; piece < RIGHT_PIECES; piece += SUBGROUP) {
         uvec4 bits = pieces[piece];
 #if OUT == FLOAT16
-        if (DEALT) {
+        if (IN_FRAGMENT_ORDER) {
             UNROLLED(word, 4) bits[word] = packFloat2x16(f16vec2(weights[2 * word], weights[2 * word + 1]));
         }
 #endif

@@ -121,7 +121,7 @@ void move_to_totals(bool are_first) {
 bool finishes(uint i) { return SUM_PARTS == 1 || i % SUM_PARTS == part; }
 
 // Where the part that is so many after the one that finishes a fragment leaves its sums.
-uint handed_quad(uint i, uint j, uint pair, uint distance) {
+uint exchanged_quad(uint i, uint j, uint pair, uint distance) {
     uint fragment = ((along * ACROSS + across) * OWN_FRAGMENTS + i) * FILTER_FRAGMENTS + j;
     return ((fragment * (SUM_PARTS - 1) + distance - 1) * 4 + pair) * 32 + gl_SubgroupInvocationID;
 }
@@ -133,7 +133,7 @@ void add_parts() {
             UNROLLED(j, FILTER_FRAGMENTS) {
                 UNROLLED(pair, 4) {
                     vec4 total = totals[i][j][pair / 2];
-                    quads[handed_quad(i, j, pair, distance)] =
+                    quads[exchanged_quad(i, j, pair, distance)] =
                         floatBitsToUint(pair % 2 == 0 ? total.xy : total.zw);
                 }
             }
@@ -144,8 +144,8 @@ void add_parts() {
             UNROLLED(other, SUM_PARTS - 1) {
                 UNROLLED(j, FILTER_FRAGMENTS) {
                     UNROLLED(which, 2) {
-                        uvec4 bits = uvec4(quads[handed_quad(i, j, 2 * which, other + 1)],
-                                           quads[handed_quad(i, j, 2 * which + 1, other + 1)]);
+                        uvec4 bits = uvec4(quads[exchanged_quad(i, j, 2 * which, other + 1)],
+                                           quads[exchanged_quad(i, j, 2 * which + 1, other + 1)]);
                         precise vec4 total = totals[i][j][which] + uintBitsToFloat(bits);
                         totals[i][j][which] = total;
                     }
@@ -207,9 +207,9 @@ void deliver_along_pixels(uint own_column, uint group, uint own_filter) {
                 vec4 values = totals[i][n / 2][n % 2];
                 if ((PIXEL_RUN == 4 ? t : run) % 2 == 1) values = values.zwxy;
                 Lanes lanes;
-                UNROLLED(lane, LANES) lanes.at[lane] = finished(values[lane % 4], own_bias, parameters);
+                UNROLLED(lane, LANES) lanes.at[lane] = values[lane % 4];
                 if (finishes(i) && row < column.rows && group_filter < GROUP_FILTERS)
-                    store_lanes(y, first + row * DILATION_H * OW, lanes);
+                    emit_pixels(own_bias, parameters, first + row * DILATION_H * OW, lanes);
             }
         }
     }

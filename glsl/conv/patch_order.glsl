@@ -1,6 +1,6 @@
 // The order in which patch.comp sums, and in which patch_weights.comp lays the weights out for it.
 //
-// A step takes some channels at one depth tap. Its channels are cut into slices, and the slices are dealt to
+// A step takes some channels at one depth tap. Its channels are cut into slices, which are divided among
 // PARTS subgroups. A fragment's 16 products are a slice at one tap or, for a thin slice, at several taps of
 // a row. The weights lie as [group][OWN_FILTERS][part][step][slice][taps of a row][term][row][fragment].
 

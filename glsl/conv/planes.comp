@@ -5,7 +5,7 @@
 
 #include "common/prelude.glsl"
 #include "conv/conv.glsl"
-#include "common/lanes.glsl"
+#include "conv/epilogue.glsl"
 #include "common/patches.glsl"
 
 layout(constant_id = 66) const uint ROWS = 1;
@@ -95,8 +95,8 @@ void main() {
         vec2 parameters = parameters_of(first_filter + f);
         uint first = (image * K + first_filter + f) * OUTPUT_PIXELS + output_pixel(corner);
         UNROLLED(i, ROWS) {
-            UNROLLED(lane, LANES) sums[i][f].at[lane] = finished(sums[i][f].at[lane], own_bias, parameters);
-            if (corner.y + i * DILATION_H < OH) store_lanes(y, first + i * DILATION_H * OW, sums[i][f]);
+            if (corner.y + i * DILATION_H < OH)
+                emit_pixels(own_bias, parameters, first + i * DILATION_H * OW, sums[i][f]);
         }
     }
 }

@@ -93,9 +93,10 @@ void deliver_block(Tile tile, Filters filters, uint pixel, uint group_filter, ui
     }
     UNROLLED(lane, 4) {
         Lanes values;
-        UNROLLED(row, 4) values.at[row] = finished(filters, lane, sums[i + row][j][lane]);
+        UNROLLED(row, 4) values.at[row] = sums[i + row][j][lane];
         if (pixel < PIXELS && int(lane) < filters.count)
-            store_lanes(y, output_offset(pixel, filters.first + lane), values);
+            emit_pixels(filters.biases.at[lane], filters.parameters[lane],
+                        output_offset(pixel, filters.first + lane), values);
     }
 }
 

@@ -59,15 +59,17 @@ def test_direct_as_a_gpu_gets_it(gpu, verify, dtype, window, group, patch):
     verify("conv", shapes, attrs, dtype, limits=limits, kernel="direct", specialize=group == 1)
 
 
-@pytest.mark.parametrize(("profile", "dealt"), [("nvidia", True), ("amd", False), ("intel", False)])
+@pytest.mark.parametrize(("profile", "ordered"), [("nvidia", True), ("amd", False), ("intel", False)])
 @pytest.mark.parametrize(("dtype", "math"), [("float16", "strict"), ("float32", "half")])
-def test_matrix_takes_each_vendors_fragments_and_deals_only_where_the_order_is_known(
-    verify, profile, dealt, dtype, math
+def test_matrix_takes_each_vendors_fragments_and_packs_in_their_order_only_where_it_is_known(
+    verify, profile, ordered, dtype, math
 ):
     shapes = {"x": [1, 5, 4, 20], "w": [24, 2, 2, 20], "bias": [24]}
     plan = verify("conv", shapes, {"math": math}, dtype, on=open_executor(f"sim:{profile}"), kernel="matrix")
     (step,) = [step for step in plan.steps if step.module.name.startswith("conv_matrix")]
-    assert any(dict(step.constants)[library.load(step.module.name).constant("DEALT").id]) == dealt
+    assert (
+        any(dict(step.constants)[library.load(step.module.name).constant("IN_FRAGMENT_ORDER").id]) == ordered
+    )
 
 
 def test_tiled_reads_and_writes_channels_first_where_they_lie(verify):

@@ -131,6 +131,7 @@ POOL = {"x": (1, 5, 5, 4)}
         ("conv", {}, CONV | {"w": (6, 3, 3, 4, "float16")}, "w", "not float16"),
         ("conv", {}, CONV | {"x": (1, 5, 5, 4, "float64")}, "x", ".astype('float32')"),
         ("conv", {}, CONV | {"bias": (4,)}, "bias", "shape [6]"),
+        ("conv", {}, CONV | {"residual": (6,)}, "residual", "must have y's shape"),
         ("conv", {}, CONV | {"alpha": (6,)}, "alpha", "not prelu"),
         ("conv", {"activation": "prelu"}, CONV, "activation", "needs the input 'alpha'"),
         ("conv", {"activation": "prelu"}, CONV | {"alpha": (2,)}, "alpha", "one slope"),

@@ -93,6 +93,8 @@ def torch_conv(conv, inputs, dtype):
         dilation=per_axis(window, "dilation"),
         groups=conv.groups,
     )
+    if "residual" in inputs:
+        y = y + channels_first(inputs["residual"], window).to(dtype)
     if conv.activation.name == "prelu":
         slopes = as_tensor(inputs["alpha"]).to(dtype).reshape(-1, *[1] * len(window.axes))
         return as_laid_out(torch.where(y < 0, y * slopes, y), window)
@@ -109,7 +111,8 @@ def test_conv(data):
         with np.errstate(all="ignore"):
             wide = torch_conv(conv, sample.inputs, torch.float64)
             if output == "int32":
-                assume(np.abs(sample.inputs.get("bias", 0), dtype=float).max() < 2**30)  # it does not wrap
+                addends = (sample.inputs.get(name, 0) for name in ("bias", "residual"))
+                assume(sum(np.abs(each, dtype=float).max() for each in addends) < 2**30)  # it does not wrap
                 np.testing.assert_array_equal(expected.want, wide)
                 continue
             if all(source.generated for source in case.inputs.values()):

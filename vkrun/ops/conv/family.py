@@ -56,7 +56,16 @@ class ConvTiming(Timing[Conv]):
 class ConvFamily(WindowFamily[Conv]):
     name = "conv"
     signatures = MappingProxyType(
-        {"conv": Signature(TYPES, ("x", "w"), ATTRIBUTES, ("bias", "alpha"), weights="w", addends=("bias",))}
+        {
+            "conv": Signature(
+                TYPES,
+                ("x", "w"),
+                ATTRIBUTES,
+                ("bias", "alpha", "residual"),
+                weights="w",
+                addends=("bias", "residual"),
+            )
+        }
     )
     judging = cached_property(ConvJudging)
     fuzzing = cached_property(ConvFuzzing)
@@ -84,7 +93,7 @@ class ConvFamily(WindowFamily[Conv]):
     def size_names(self, problem: Conv) -> Mapping[str, Sequence[str]]:
         x, y = image_size_names(problem.window)
         w = [{"o": "K", "i": "C"}.get(letter, f"K{letter.upper()}") for letter in problem.weight_layout]
-        return {"x": x, "w": w, "bias": ["K"], "y": y}
+        return {"x": x, "w": w, "bias": ["K"], "residual": y, "y": y}
 
 
 FAMILIES = (ConvFamily(),)

@@ -1,12 +1,19 @@
 """Random convs."""
 
+from collections.abc import Sequence
+
+from vkrun.ir.attributes import Attributes
+from vkrun.ir.errors import ProblemError
+from vkrun.ir.plan import Spec
 from vkrun.ir.window import AXIS_LETTERS
 from vkrun.numerics.activations import ACTIVATIONS, INTEGER_ACTIVATIONS
 from vkrun.numerics.chooser import Chooser, Document, Freedom, Pick, Resizer
 from vkrun.numerics.intervals import is_narrow
-from vkrun.ops.conv.problem import Conv
+from vkrun.ops.conv.problem import Conv, make_conv
 from vkrun.ops.window_fuzzing import draw_taps, draw_window, resize_axes, resize_input, with_axes
 
+# The attributes that decide the shape of y.
+SHAPING = ("stride", "dilation", "padding", "groups", "layout", "weight_layout")
 _TAPS = {"pointwise": 1, "three": 3, "dense": 3}
 _PARAMETERS = {
     "slope": (0.1, 0, -0.5, 3),
@@ -56,11 +63,27 @@ def draw_conv(chooser: Chooser, dtype: str) -> tuple[Document, Document]:
     }
     if attrs["activation"] != "prelu":
         del shapes["alpha"]
-    return {
+    inputs: Document = {
         "x": {"shape": x_shape},
         "w": {"shape": [sizes[key] for key in layout or f"o{letters}i"]},
         **{name: {"shape": shape, **extra} for name, shape in shapes.items() if shape is not None},
-    }, attrs
+    }
+    if chooser.rarely(False, [True], one_in=4):
+        y_shape = _output_shape(x_shape, inputs["w"]["shape"], attrs)
+        inputs["residual"] = {"shape": y_shape} | (
+            {"dtype": attrs["out_dtype"]} if attrs["out_dtype"] else {}
+        )
+    return inputs, attrs
+
+
+def _output_shape(x: Sequence[int], w: Sequence[int], attrs: Document) -> list[int]:
+    """Where there is no such conv, any shape will do."""
+    specs = {"x": Spec(tuple(x), "float32"), "w": Spec(tuple(w), "float32")}
+    try:
+        conv = make_conv("conv", specs, Attributes({name: attrs.get(name) for name in SHAPING}), False)
+    except ProblemError:
+        return list(x)
+    return list(conv.outputs["y"].shape)
 
 
 def _activation(chooser: Chooser, dtype: str, one_in: int, of_output: bool = False) -> str | Document | None:
@@ -85,12 +108,15 @@ def resize_conv(
         key: a.taps for key, a in zip(window.letters, axes, strict=True)
     }
     one_slope = "alpha" in conv.inputs and conv.inputs["alpha"].size == 1
-    return {
+    shapes = {
         "x": resize_input(resizer, window, channels),
         "w": [w[key] for key in conv.weight_layout],
         "bias": [filters],
         "alpha": list(conv.inputs["alpha"].shape) if one_slope else [filters],
-    }, attrs
+    }
+    if "residual" in conv.inputs:
+        shapes["residual"] = _output_shape(shapes["x"], shapes["w"], attrs)
+    return shapes, attrs
 
 
 def _resize_channels(resizer: Resizer, conv: Conv) -> tuple[int, int, int]:

@@ -99,10 +99,13 @@ def _make_conv(op: str, inputs: Mapping[str, Spec], attributes: Attributes, any_
         for key in ("activation", "input_activation", "weight_activation")
     )
     _check_bias_and_alpha(inputs, filters, activation)
+    y = Spec(window.output_shape(filters), out_dtype)
+    if "residual" in inputs:
+        _check_residual(inputs["residual"], y, any_types)
     return Conv(
         op,
         inputs,
-        {"y": Spec(window.output_shape(filters), out_dtype)},
+        {"y": y},
         window,
         filters=filters,
         groups=groups,
@@ -160,6 +163,16 @@ def _shader_types(x: Spec, attributes: Attributes) -> tuple[str, str]:
         attributes.dtype("acc_dtype", floats, subject),
         attributes.dtype("out_dtype", tuple(dict.fromkeys((x.dtype, *floats))), subject),
     )
+
+
+def _check_residual(residual: Spec, y: Spec, any_types: bool) -> None:
+    where = ("inputs", "residual")
+    if residual.shape != y.shape:
+        raise ProblemError(
+            f"residual must have y's shape, {list(y.shape)}, not {list(residual.shape)}", where
+        )
+    if residual.dtype != y.dtype and not any_types:
+        raise ProblemError(f"residual must have y's type, {y.dtype}, not {residual.dtype}", where)
 
 
 def _check_bias_and_alpha(inputs: Mapping[str, Spec], filters: int, activation: Activation) -> None:

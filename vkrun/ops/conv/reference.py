@@ -25,10 +25,11 @@ from vkrun.ops.conv.terms import (
     make_operand,
     not_finite,
     past_half,
-    summed_doubt,
+    summed_error,
 )
 
 FAST_RELATIVE_L2 = 1e-5
+Addends = Mapping[str, Array]  # the bias and the residual, which broadcast to [output pixel, filter]
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Bound:
     def slack(self, total: Array, size: Array) -> Array:
         if self.all_exact:
             return ZERO
-        terms, spread = self.conv.products + 1, self.rules.spread
+        terms, spread = self.conv.products + 1 + ("residual" in self.conv.inputs), self.rules.spread
         truncates = is_narrow(self.conv.inputs["x"].dtype) or self.rounds_operands or spread is not None
         slack = sum(
             sums.statistical_slack(total, size, terms, dtype, truncates)
@@ -78,8 +79,11 @@ def expect_conv(
             )
     x, w = as_rows(inputs["x"], conv.window), as_filters(conv, inputs["w"])
     plain = partial(on_device or correlate, conv)
+    addends = {"bias": inputs.get("bias", ZERO)}
+    if "residual" in inputs:
+        addends["residual"] = as_rows(inputs["residual"], conv.window)
     if conv.acc_dtype == "int32":
-        expected = Expected.exactly(_integer_conv(conv, x, w, inputs.get("bias", ZERO), plain))
+        expected = Expected.exactly(_integer_conv(conv, x, w, addends, plain))
     else:
         operands = (
             make_operand(x, conv.input_activation, conv.inputs["x"].dtype, "x" in rules.zero_mean, rules),
@@ -87,10 +91,11 @@ def expect_conv(
         )
         if _is_half(conv):
             operands = (as_half(operands[0]), as_half(operands[1]))
-        bias, alpha = (inputs.get(name, ZERO).astype(np.float64) for name in ("bias", "alpha"))
+        addends = {name: values.astype(np.float64) for name, values in addends.items()}
+        alpha = inputs.get("alpha", ZERO).astype(np.float64)
         summed_in = (conv.acc_dtype, "float32") if on_device else (conv.acc_dtype,)
         expected = _float_conv(
-            _choose_bound(conv, rules, summed_in, *operands, bias), *operands, bias, alpha, plain
+            _choose_bound(conv, rules, summed_in, *operands, addends), *operands, addends, alpha, plain
         )
     return expected.map(lambda rows: from_rows(rows, conv.window))
 
@@ -99,25 +104,28 @@ def _is_half(conv: Conv) -> bool:
     return conv.math == "half" and not is_narrow(conv.inputs["x"].dtype)
 
 
-def _integer_conv(conv: Conv, x: Array, w: Array, bias: Array, plain: Sum) -> Array:
+def _integer_conv(conv: Conv, x: Array, w: Array, addends: Addends, plain: Sum) -> Array:
     x, w = CURVES[conv.input_activation.name].function(x), CURVES[conv.weight_activation.name].function(w)
     # float64 holds any sum of 8-bit products exactly, and has BLAS. Wider ones may wrap.
     total = plain(x, w.astype(np.float64 if x.itemsize == w.itemsize == 1 else np.int64))
-    wrapped = total.astype(np.int64).astype(np.int32) + bias.astype(np.int32)
+    wrapped = total.astype(np.int64).astype(np.int32) + sum(
+        values.astype(np.int32) for values in addends.values()
+    )
     return CURVES[conv.activation.name].function(wrapped)
 
 
 def _choose_bound(
-    conv: Conv, rules: Rules, summed_in: tuple[str, ...], x: Operand, w: Operand, bias: Array
+    conv: Conv, rules: Rules, summed_in: tuple[str, ...], x: Operand, w: Operand, addends: Addends
 ) -> Bound:
-    ceiling = conv.products * x.peak * w.peak + float(np.abs(bias).max(initial=0, where=np.isfinite(bias)))
+    peaks = (float(np.abs(values).max(initial=0, where=np.isfinite(values))) for values in addends.values())
+    ceiling = conv.products * x.peak * w.peak + sum(peaks)
     may_overflow = 2 * ceiling > type_of(conv.acc_dtype).largest
     # A float16 accumulator loses whole terms, which is no random walk.
     statistical = (x.zero_mean or w.zero_mean) and not may_overflow and not is_narrow(conv.acc_dtype)
     rounds_operands = _is_half(conv) and not (x.fits_half and w.fits_half)
     exact_below = 0.0
     if not (statistical or rules.spread or rounds_operands):
-        step = min(sums.grain(x.finite) * sums.grain(w.finite), sums.grain(bias))
+        step = min(sums.grain(x.finite) * sums.grain(w.finite), *map(sums.grain, addends.values()))
         exact_below = min(sums.exact_below(step, dtype) for dtype in summed_in)
     return Bound(
         conv,
@@ -131,7 +139,7 @@ def _choose_bound(
     )
 
 
-def _float_conv(bound: Bound, x: Operand, w: Operand, bias: Array, alpha: Array, plain: Sum) -> Expected:
+def _float_conv(bound: Bound, x: Operand, w: Operand, addends: Addends, alpha: Array, plain: Sum) -> Expected:
     conv, spread, exponent = bound.conv, bound.rules.spread, bound.exponent
     narrow = bound.all_exact and conv.acc_dtype != "float64"  # twice as fast, and as exact
     total = plain(x.finite, w.finite.astype(np.float32 if narrow else np.float64))
@@ -141,24 +149,26 @@ def _float_conv(bound: Bound, x: Operand, w: Operand, bias: Array, alpha: Array,
         size = correlate_largest(conv, x.power(exponent), w.power(exponent), spread.reach)
     else:
         size = plain(x.power(exponent), w.power(exponent))
-    finite_bias = np.where(np.isfinite(bias), bias, 0)
     special, nan = not_finite(x, w, plain)
 
     def finish(
-        total: Array, size: Array, bias: Array, doubt: Array, special: Array, nan: Array, alpha: Array
+        total: Array, size: Array, error: Array, special: Array, nan: Array, alpha: Array, *added: Array
     ) -> Expected:
-        total, size = total + bias, size + np.abs(bias) ** exponent
-        slack = bound.slack(total, size) + doubt
-        result = Expected(total, total - slack, total + slack, nan | np.isinf(doubt))
+        for name, values in zip(addends, added, strict=True):
+            finite = np.where(np.isfinite(values), values, 0)
+            total, size = total + finite, size + np.abs(finite) ** exponent
+            error = error + np.abs(finite) * _may_flush(conv, name, values)
+            special = special + (values - finite)
+        slack = bound.slack(total, size) + error
+        result = Expected(total, total - slack, total + slack, nan | np.isinf(error))
         if bound.may_overflow:
             result = sums.with_overflow(result, size, conv.acc_dtype)
         if special.any():
-            result = sums.with_infinite_terms(result, np.where(np.isinf(doubt), 0, special))
+            result = sums.with_infinite_terms(result, np.where(np.isinf(error), 0, special))
         return stored(_activated(conv, result, alpha, bound.rules), conv.outputs["y"].dtype, bound.rules)
 
-    special = special + (bias - finite_bias)
-    doubt = summed_doubt(x, w, plain) + np.abs(finite_bias) * _may_flush(conv, "bias", bias)
-    expected = in_blocks(finish, total, size, finite_bias, doubt, special, nan, alpha)
+    error = summed_error(x, w, plain)
+    expected = in_blocks(finish, total, size, error, special, nan, alpha, *addends.values())
     if bound.rounds_operands and (overflows := past_half(x, w, plain)) is not None:
         expected = _or_not_finite(bound, expected, overflows, alpha)
     if spread and not (bound.rounds_operands or is_narrow(conv.outputs["y"].dtype)):

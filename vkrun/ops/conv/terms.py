@@ -22,7 +22,7 @@ class Operand:
     """x or w after its activation."""
 
     values: Array
-    doubt: Array | None  # how far a kernel's value may be from it, by the activation's error or by flushing
+    error: Array | None  # how far a kernel's value may be from it, by the activation's error or by flushing
     zero_mean: bool
 
     @cached_property
@@ -39,7 +39,7 @@ class Operand:
 
     @property
     def fits_half(self) -> bool:
-        return self.doubt is None and bool((self.finite.astype(HALF.name) == self.finite).all())
+        return self.error is None and bool((self.finite.astype(HALF.name) == self.finite).all())
 
     def power(self, exponent: int) -> Array:
         return np.asarray((np.square if exponent == 2 else np.abs)(self.finite, dtype=np.float64))
@@ -59,9 +59,9 @@ def make_operand(values: Array, activation: Activation, dtype: str, zero_mean: b
         return replace(stored(result, dtype, rules), want=result.want.astype(dtype).astype(values.dtype))
 
     result = in_blocks(rounded, values)
-    doubt = np.fmax(np.fmax(result.high - result.want, result.want - result.low), 0)
-    doubt[result.nan & ~np.isnan(result.want)] = np.inf
-    return Operand(result.want, doubt if doubt.any() else None, zero_mean and activation.name in ODD)
+    error = np.fmax(np.fmax(result.high - result.want, result.want - result.low), 0)
+    error[result.nan & ~np.isnan(result.want)] = np.inf
+    return Operand(result.want, error if error.any() else None, zero_mean and activation.name in ODD)
 
 
 def as_half(operand: Operand) -> Operand:
@@ -69,8 +69,8 @@ def as_half(operand: Operand) -> Operand:
     small = is_denormal(operand.values, HALF.name)
     if not small.any():
         return operand
-    doubt = np.abs(operand.finite) * small
-    return replace(operand, doubt=doubt if operand.doubt is None else doubt + operand.doubt)
+    error = np.abs(operand.finite) * small
+    return replace(operand, error=error if operand.error is None else error + operand.error)
 
 
 def past_half(x: Operand, w: Operand, plain: Sum) -> Array | None:
@@ -81,21 +81,21 @@ def past_half(x: Operand, w: Operand, plain: Sum) -> Array | None:
     return np.asarray((plain(large_x * 1.0, np.ones(large_w.shape)) > 0) | large_w.any(axis=(1, 2)))
 
 
-def summed_doubt(x: Operand, w: Operand, plain: Sum) -> Array:
-    """The most that the operands' doubts move each sum; infinite where they decide if a term is finite."""
-    doubt = ZERO
+def summed_error(x: Operand, w: Operand, plain: Sum) -> Array:
+    """The most that the operands' errors move each sum; infinite where they decide if a term is finite."""
+    error = ZERO
     for own, other, ordered in ((x, w, plain), (w, x, lambda w, x: plain(x, w))):
-        if own.doubt is None:
+        if own.error is None:
             continue
-        unbounded = np.isinf(own.doubt)
-        most = other.power(1) + (0 if other.doubt is None else np.nan_to_num(other.doubt, posinf=0))
-        doubt = doubt + ordered(np.where(unbounded, 0, own.doubt), most)
+        unbounded = np.isinf(own.error)
+        most = other.power(1) + (0 if other.error is None else np.nan_to_num(other.error, posinf=0))
+        error = error + ordered(np.where(unbounded, 0, own.error), most)
         if unbounded.any():
-            doubt = np.where(ordered(unbounded * 1.0, np.ones(most.shape)) > 0, np.inf, doubt)
+            error = np.where(ordered(unbounded * 1.0, np.ones(most.shape)) > 0, np.inf, error)
         if not other.all_finite:
-            may_be_zero = (own.doubt > 0) & (own.doubt >= np.abs(own.values))
-            doubt = np.where(ordered(may_be_zero * 1.0, np.isinf(other.values) * 1.0) > 0, np.inf, doubt)
-    return doubt
+            may_be_zero = (own.error > 0) & (own.error >= np.abs(own.values))
+            error = np.where(ordered(may_be_zero * 1.0, np.isinf(other.values) * 1.0) > 0, np.inf, error)
+    return error
 
 
 def not_finite(x: Operand, w: Operand, plain: Sum) -> tuple[Array, Array]:

@@ -62,15 +62,33 @@ SUM_HELP = """
 
 @overload
 def conv(
-    x: Tensor, w: Input, bias: Input | None = ..., alpha: Input | None = ..., **keywords: Unpack[ConvKeywords]
+    x: Tensor,
+    w: Input,
+    bias: Input | None = ...,
+    alpha: Input | None = ...,
+    *,
+    residual: Input | None = ...,
+    **keywords: Unpack[ConvKeywords],
 ) -> Tensor: ...
 @overload
 def conv(
-    x: Input, w: Tensor, bias: Input | None = ..., alpha: Input | None = ..., **keywords: Unpack[ConvKeywords]
+    x: Input,
+    w: Tensor,
+    bias: Input | None = ...,
+    alpha: Input | None = ...,
+    *,
+    residual: Input | None = ...,
+    **keywords: Unpack[ConvKeywords],
 ) -> Tensor: ...
 @overload
 def conv(
-    x: Input, w: Input, bias: Input | None = ..., alpha: Input | None = ..., **keywords: Unpack[ConvKeywords]
+    x: Input,
+    w: Input,
+    bias: Input | None = ...,
+    alpha: Input | None = ...,
+    *,
+    residual: Input | None = ...,
+    **keywords: Unpack[ConvKeywords],
 ) -> Array: ...
 @documented(SUM_HELP, WINDOW_HELP, ACTIVATION_HELP)
 def conv(
@@ -79,6 +97,7 @@ def conv(
     bias: Input | None = None,
     alpha: Input | None = None,
     *,
+    residual: Input | None = None,
     stride: PerAxis = 1,
     dilation: PerAxis = 1,
     padding: Padding = "valid",
@@ -94,7 +113,7 @@ def conv(
     kernel: str = "auto",
     device: DeviceChoice = None,
 ) -> Any:
-    """Convolve x with w in one to three dimensions, add the bias, and apply the activation.
+    """Convolve x with w in one to three dimensions, add the bias and the residual, and apply the activation.
 
     >>> x, w = np.ones((1, 8, 8, 3), np.float32), np.ones((16, 3, 3, 3), np.float32)
     >>> vkrun.conv(x, w, stride=2, padding="same", activation="relu").shape
@@ -107,6 +126,7 @@ def conv(
         w: The weights, by default [filters, *window, channels / groups]. A Tensor is prepared only once.
         bias: One value for each filter.
         alpha: For "prelu": one slope, or one for each filter.
+        residual: Added before the activation, as a skip connection is. It has the result's shape and type.
     """
     attrs = (
         stride,
@@ -122,4 +142,4 @@ def conv(
         out_dtype,
         math,
     )
-    return execute("conv", (x, w, bias, alpha), attrs, kernel, device)[0]
+    return execute("conv", (x, w, bias, alpha, residual), attrs, kernel, device)[0]

@@ -8,12 +8,11 @@ from vkrun.ir.errors import ProblemError
 from vkrun.ir.plan import Spec
 from vkrun.numerics.chooser import Chooser, Document, Freedom, Pick
 from vkrun.ops.conv.backward.problem import LINEAR_ATTRIBUTES, TransposedConv
-from vkrun.ops.conv.fuzzing import draw_conv, resize_conv
+from vkrun.ops.conv.fuzzing import SHAPING, draw_conv, resize_conv
 from vkrun.ops.conv.problem import Conv, make_conv
 from vkrun.ops.window_fuzzing import per_axis
 
 Shapes = Mapping[str, Sequence[int]]
-_SHAPING = ("stride", "dilation", "padding", "groups", "layout", "weight_layout")
 
 
 def draw(op: str, dtype: str, chooser: Chooser) -> tuple[Document, Document]:
@@ -41,7 +40,7 @@ def _turned(op: str, shapes: Shapes, attrs: Document) -> tuple[Shapes, Document]
     y, taps, left_over, channels = x, [1], [0], 0  # where there is no such conv, any problem will do
     with suppress(ProblemError):
         specs = {"x": Spec(tuple(x), "float32"), "w": Spec(tuple(w), "float32")}
-        conv = make_conv("conv", specs, Attributes({name: attrs.get(name) for name in _SHAPING}), False)
+        conv = make_conv("conv", specs, Attributes({name: attrs.get(name) for name in SHAPING}), False)
         axes, channels = conv.window.axes, conv.window.channels
         y, taps = list(conv.outputs["y"].shape), [axis.taps for axis in axes]
         left_over = [(axis.before + axis.size + axis.after - axis.extent) % axis.stride for axis in axes]

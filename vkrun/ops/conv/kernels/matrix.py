@@ -83,8 +83,8 @@ def _build(builder: Builder, conv: Conv, schedule: Numbers) -> None:
         f"the matrix kernel has no tile for fragments of {fragment.rows} rows in subgroups of {subgroup}",
     )
     dtype = fragment.operand_type
-    dealt = builder.limits.mma_order and dtype == "float16"
-    shape = fragment_constants(fragment, builder.limits) | {"DEALT": dealt}
+    in_fragment_order = builder.limits.mma_order and dtype == "float16"
+    shape = fragment_constants(fragment, builder.limits) | {"IN_FRAGMENT_ORDER": in_fragment_order}
     gemm = Gemm(
         "conv_matrix",
         constants | shape | {"THREADS": subgroups * subgroup},

@@ -76,6 +76,7 @@ class Operands:
             "BIAS_BYTES": bias.itemsize if bias else 0,
             "ALPHA_BYTES": alpha.itemsize if alpha else 0,
             "ALPHA_STRIDE": int(alpha is not None and alpha.size > 1),
+            "HAS_RESIDUAL": "residual" in conv.inputs,
             "ACTIVATION": _code(conv.activation),
             "INPUT_ACTIVATION": _code(conv.input_activation),
             "WEIGHT_ACTIVATION": _code(conv.weight_activation),

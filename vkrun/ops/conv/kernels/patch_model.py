@@ -34,7 +34,7 @@ class Costs:
     load: float = 3.0  # a fragment into registers
     fill: float = 9.4  # a fragment from x into shared memory
     line: float = 1.03  # a cache line that a load or a store touches
-    hand_over: float = 57.3  # a fragment of sums between parts
+    exchange: float = 57.3  # a fragment of sums between parts
     instruction: float = 0.0828
     cache_byte: float = 0.0131
     memory_byte: float = 0.0748
@@ -145,7 +145,7 @@ def estimate(layout: PatchLayout, cores: int, costs: Costs = COSTS) -> float:
         costs.load * (weights + inputs) * subgroups
         + costs.fill * fill
         + costs.line * lines
-        + costs.hand_over * outputs * (layout.sum_parts - 1),
+        + costs.exchange * outputs * (layout.sum_parts - 1),
         costs.instruction
         * subgroups
         * (2 * (products + inputs + weights) + 8 * (fetches + stores) + 30 * layout.loads + 60 * spans + 100),

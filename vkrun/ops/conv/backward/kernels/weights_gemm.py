@@ -69,7 +69,7 @@ def _constants(multiplier: Multiplier, schedule: Numbers, limits: Limits) -> dic
     row_threads = max(threads // step, min(_ROW_THREADS, filters // multiplier.lanes))
     require(
         threads % row_threads == 0 and step * row_threads % threads == 0,
-        f"the {multiplier.name} kernel cannot deal {step} pixels to {threads} invocations",
+        f"the {multiplier.name} kernel cannot divide {step} pixels among {threads} invocations",
     )
     constants = {name: value for name, value in schedule.items() if name != "SPLITS"}
     return constants | {"THREADS": threads, "ROW_THREADS": row_threads, "LANES": multiplier.lanes}
