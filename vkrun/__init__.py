@@ -19,9 +19,7 @@ if TYPE_CHECKING:
     from vkrun.frontends.python.device import devices as devices
     from vkrun.frontends.python.functions.binary import *  # noqa: F403
     from vkrun.frontends.python.functions.conv import *  # noqa: F403
-    from vkrun.frontends.python.functions.conv_backward import *  # noqa: F403
     from vkrun.frontends.python.functions.pool import *  # noqa: F403
-    from vkrun.frontends.python.functions.pool_backward import *  # noqa: F403
     from vkrun.frontends.python.tensor import Tensor as Tensor
     from vkrun.ir.device_info import DeviceInfo as DeviceInfo
 
@@ -32,10 +30,9 @@ _HOMES = {
     "frontends.python.device": "Device devices",
     "frontends.python.tensor": "Tensor",
     "ir.device_info": "DeviceInfo",
-    "frontends.python.functions.conv": "conv",
-    "frontends.python.functions.conv_backward": "conv_transpose conv_input_grad conv_weight_grad",
-    "frontends.python.functions.pool": "max_pool max_pool_with_argmax avg_pool",
-    "frontends.python.functions.pool_backward": "max_unpool max_pool_grad avg_pool_grad",
+    "frontends.python.functions.conv": "conv conv_transpose conv_input_grad conv_weight_grad",
+    "frontends.python.functions.pool": "max_pool max_pool_with_argmax avg_pool "
+    "max_unpool max_pool_grad avg_pool_grad",
     "frontends.python.functions.binary": "add sub mul div floor_div mod pow maximum minimum "
     "squared_difference atan2 prelu elu_grad equal not_equal greater greater_equal less less_equal "
     "logical_and logical_or logical_xor",

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import vkrun
+from vkrun.frontends.python.functions import define
 from vkrun.ops.registry import signatures
 
 X = np.arange(12, dtype=np.float32).reshape(1, 4, 3)
@@ -93,9 +94,21 @@ def test_refusals(call, message):
 @pytest.mark.parametrize("op", [op for op, signature in signatures().items() if signature.attributes])
 def test_each_argument_reaches_its_own_place(op, monkeypatch):
     seen = []
-    monkeypatch.setattr(
-        f"{getattr(vkrun, op).__module__}.execute", lambda *arguments: seen.append(arguments) or [0, 0]
-    )
+    monkeypatch.setattr(define, "execute", lambda *arguments: seen.append(arguments) or [0, 0])
     inputs, attributes = signatures()[op].all_inputs, signatures()[op].attributes
     getattr(vkrun, op)(**{name: name for name in inputs + attributes})
-    assert seen == [(op, inputs, attributes, "auto", None)]
+    assert seen == [(op, list(inputs), attributes, "auto", None)]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: vkrun.max_pool(X), "missing a required argument: 'window'"),
+        (lambda: vkrun.max_pool(X, 2, 2), "too many positional"),
+        (lambda: vkrun.max_pool(X, 2, window=2), "multiple values"),
+        (lambda: vkrun.max_pool(X, 2, strides=2), "unexpected keyword argument 'strides'"),
+    ],
+)
+def test_a_call_that_does_not_fit_the_signature_is_pythons_own_error(call, message):
+    with pytest.raises(TypeError, match=message):
+        call()

@@ -31,22 +31,9 @@ def test_the_help_explains_every_argument_and_its_examples_hold(op):
     assert not doctest.DocTestRunner().run(examples).failed
 
 
-@pytest.mark.parametrize("op", [op for op, signature in signatures().items() if signature.attributes])
-def test_each_overload_takes_what_the_function_takes(op):
-    function = getattr(vkrun, op)
-    wanted = typing.get_type_hints(function)
-    overloads = typing.get_overloads(function)
-    assert len(overloads) >= 2
-    for overload in overloads:
-        hints = typing.get_type_hints(overload)
-        keywords = typing.get_type_hints(typing.get_args(hints.pop("keywords"))[0])
-        assert {*hints, *keywords} == {*wanted}
-        assert keywords == {name: wanted[name] for name in keywords}
-
-
 @pytest.mark.parametrize(("op", "inputs"), [("conv", "xw"), ("max_pool_with_argmax", "x")])
 def test_the_literals_are_the_words_that_an_op_takes(op, inputs):
-    hints = typing.get_type_hints(getattr(vkrun, op))
+    hints = {name: each.annotation for name, each in inspect.signature(getattr(vkrun, op)).parameters.items()}
     for name in filter(lambda name: words_of(hints[name]), signatures()[op].attributes):
         known = set()
         for rank in (3, 4, 5):

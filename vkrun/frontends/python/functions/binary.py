@@ -1,29 +1,16 @@
 """The binary op functions."""
 
-from __future__ import annotations
-
-from typing import Any, Protocol, Unpack, overload
+from typing import Unpack
 
 from vkrun.frontends.python.arrays import Input
-from vkrun.frontends.python.execute import DeviceChoice, execute
-from vkrun.frontends.python.functions.keywords import Keywords, documented
+from vkrun.frontends.python.functions.define import Keywords, OpFunction, op_function
 from vkrun.frontends.python.tensor import Tensor
 from vkrun.ir.plan import Array
 from vkrun.ops.binary.problem import OPERATIONS
 
 
-class _Binary(Protocol):
-    @overload
-    def __call__(self, a: Tensor, b: Input, **keywords: Unpack[Keywords]) -> Tensor: ...
-    @overload
-    def __call__(self, a: Input, b: Tensor, **keywords: Unpack[Keywords]) -> Tensor: ...
-    @overload
-    def __call__(self, a: Input, b: Input, **keywords: Unpack[Keywords]) -> Array: ...
-
-
-def _define(op: str, meaning: str) -> _Binary:
-    def function(a: Input, b: Input, *, kernel: str = "auto", device: DeviceChoice = None) -> Any:
-        return execute(op, (a, b), (), kernel, device)[0]
+def _define(op: str, meaning: str) -> OpFunction[..., Tensor, Array]:
+    def function(a: Input, b: Input, **keywords: Unpack[Keywords]) -> None: ...
 
     result = "the type bool" if OPERATIONS[op].gives_bool else "the type of the inputs"
     function.__name__ = function.__qualname__ = op
@@ -35,7 +22,7 @@ def _define(op: str, meaning: str) -> _Binary:
         a, b: Both of one type, among {", ".join(OPERATIONS[op].types)}.
             A Python number or list takes the type of the other, which it must fit.
     """
-    return documented()(function)
+    return op_function(function)
 
 
 add = _define("add", "Compute a + b for each element.")
