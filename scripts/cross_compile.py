@@ -147,8 +147,8 @@ def compile_here(options: argparse.Namespace) -> None:
             result = Compiled(dispatch.module.name, describe_schedule(dispatch), case)
             print(json.dumps(asdict(result)), flush=True)
             try:
-                [pending] = pipelines.start([dispatch])
-                measured = read_statistics(gpu, pending.result().handle)
+                [pipeline] = pipelines.build([dispatch])
+                measured = read_statistics(gpu, pipeline.handle)
                 result.failure, result.spills = None, measured[TARGETS[options.here].spill_statistic]
             except Error as error:
                 result.failure = str(error)

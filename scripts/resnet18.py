@@ -28,10 +28,14 @@ class ResNet18:
         }
         classifier = weights["fc.weight"][:, :, None, None], weights["fc.bias"]  # as a 1x1 conv
         self.layers["fc"] = [device.tensor(array) for array in classifier]
+        self.replayed = vkrun.jit(self.logits)
 
     def __call__(self, images: NDArray[np.float32]) -> NDArray[np.float32]:
         """From [N, 224, 224, 3] to logits. All between the two stays on the device."""
-        x = self.conv("conv1", self.device.tensor(images), stride=2, activation="relu")
+        return self.replayed(self.device.tensor(images)).numpy()
+
+    def logits(self, images: vkrun.Tensor) -> vkrun.Tensor:
+        x = self.conv("conv1", images, stride=2, activation="relu")
         x = vkrun.max_pool(x, window=3, stride=2, padding=1)
         for block in (f"layer{stage}.{number}" for stage in range(1, 5) for number in range(2)):
             halves = f"{block}.downsample.0" in self.layers
@@ -39,7 +43,7 @@ class ResNet18:
             x = self.conv(f"{block}.conv1", x, stride=2 if halves else 1, activation="relu")
             x = vkrun.maximum(vkrun.add(self.conv(f"{block}.conv2", x), shortcut), 0)
         x = vkrun.avg_pool(x, window=x.shape[1:3])
-        return self.conv("fc", x).reshape(len(images), -1).numpy()
+        return self.conv("fc", x).reshape(len(images), -1)
 
     def conv(self, name: str, x: vkrun.Tensor, stride: int = 1, activation: str = "linear") -> vkrun.Tensor:
         w, bias = self.layers[name]

@@ -119,8 +119,7 @@ class Bench:
 def compile_all(timer: Timer, every_plan: list[Plan]) -> None:
     """On all cores."""
     steps = [step for plan in every_plan for step in plan.preparation + plan.steps]
-    for pipeline in timer.gpu.pipelines.start(steps):
-        pipeline.result()
+    timer.gpu.pipelines.build(steps)
 
 
 def main() -> None:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from vkrun.frontends.python.functions.binary import *  # noqa: F403
     from vkrun.frontends.python.functions.conv import *  # noqa: F403
     from vkrun.frontends.python.functions.pool import *  # noqa: F403
+    from vkrun.frontends.python.jit import jit as jit
     from vkrun.frontends.python.tensor import Tensor as Tensor
     from vkrun.ir.device_info import DeviceInfo as DeviceInfo
 
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 # Each is imported when first used, so that `vkrun --help` waits for neither NumPy nor Vulkan.
 _HOMES = {
     "frontends.python.device": "Device devices",
+    "frontends.python.jit": "jit",
     "frontends.python.tensor": "Tensor",
     "ir.device_info": "DeviceInfo",
     "frontends.python.functions.conv": "conv conv_transpose conv_input_grad conv_weight_grad",

@@ -22,7 +22,9 @@ def test_logits_and_verdict_match_pytorch(device, picture, monkeypatch):
     weights, image = resnet18.load_weights(), resnet18.load_image(picture)
     wanted = bench_api.TorchResNet18(weights, "cpu")(image)
     assert wanted.std() > 0.5
-    assert np.abs(resnet18.ResNet18(device, weights)(image) - wanted).max() < 1e-3
+    network = resnet18.ResNet18(device, weights)
+    assert np.abs(network(image) - wanted).max() < 1e-3
+    assert network(image).tobytes() == network.logits(device.tensor(image)).numpy().tobytes()
 
     lines = subprocess.check_output(
         [sys.executable, SCRIPTS / "resnet18.py", picture], text=True

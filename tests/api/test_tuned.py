@@ -9,7 +9,7 @@ from vkrun.compiler import tuned
 from vkrun.host import paths
 from vkrun.ir.device_info import DeviceInfo
 from vkrun.ir.plan import Spec
-from vkrun.ops import plans
+from vkrun.ops.operation import Operation
 from vkrun.ops.registry import make_problem
 
 FILES = Path(__file__).parent / "data/tuning-v1"
@@ -29,11 +29,11 @@ def test_a_file_of_version_1_is_found_and_read(
 ):
     monkeypatch.setattr(paths, "cache_folder", lambda: tmp_path)
     problem, winner = make_problem(op, inputs, attrs), tuned.Winner(kernel, schedule)
-    planner = plans.problem_planner(problem, gpu.limits, "auto", specialize=True)
+    plan = Operation(problem, winner=winner).lower(gpu.limits, specialize=True)
     # A winner lapses with its shaders, so the files are given the hashes of today's.
-    modules = sorted({step.module.digest for step in planner(winner).steps})
+    modules = sorted({step.module.digest for step in plan.steps})
     (tmp_path / "tuning").mkdir()
     for file in FILES.iterdir():
         record = json.loads(file.read_text()) | {"modules": modules}
         (tmp_path / "tuning" / file.name).write_text(json.dumps(record))
-    assert tuned.find(DEVICE, tuned.subject_of(problem, "auto"), planner) == winner
+    assert Operation(problem).as_tuned(DEVICE, gpu.limits).winner == winner

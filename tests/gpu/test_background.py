@@ -22,11 +22,11 @@ for moment in itertools.count():
 
     sys.setprofile(interrupt)
     try:
-        background.submit(lambda: time.sleep(0.005)).result()
+        background.run([lambda: time.sleep(0.005)])
         sys.setprofile(None)
         break
     except KeyboardInterrupt:
-        assert background.submit(lambda: 7).result() == 7
+        assert background.run([lambda: 7, lambda: 8]) == [7, 8]
         if moment % 2:
             background.close()
 print(moment)
@@ -46,15 +46,12 @@ def test_closing_waits_for_work_that_has_begun():
         threading.Event().wait(0.05)
         ended.append(True)
 
-    background.submit(work)
+    background.start([work])
     begun.wait()
     background.close()
     assert ended
 
 
 def test_an_error_reaches_whoever_waits():
-    background = Background()
-    pending = background.submit(lambda: 1 // 0)
     with pytest.raises(ZeroDivisionError):
-        pending.result()
-    assert pending.done()
+        Background().run([lambda: 1, lambda: 1 // 0])

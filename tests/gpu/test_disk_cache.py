@@ -56,7 +56,7 @@ def test_a_device_reuses_and_mends_what_it_saved(tmp_path, monkeypatch):
 
     def saved():
         with open_device() as gpu:
-            gpu.pipelines.start(plans.make_plan(problem, gpu.limits).steps)[0].result()
+            gpu.pipelines.build(plans.make_plan(problem, gpu.limits).steps)
         (file,) = (tmp_path / "vkrun" / "pipelines").iterdir()
         return file, file.stat().st_ino
 

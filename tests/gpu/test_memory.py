@@ -30,7 +30,7 @@ def test_transfers_larger_than_the_staging_buffer(gpu):
 def test_idle_memory_goes_back_and_close_destroys_all():
     with open_device() as gpu:
         before = gpu.objects.census()
-        kept, dropped = gpu.allocate(20 << 20), [gpu.allocate(300 << 20) for _ in range(3)]
+        kept, dropped = gpu.allocate(20 << 20), [gpu.allocate(100 << 20) for _ in range(3)]
         assert gpu.objects.census()["Memory"] == before["Memory"] + 4
         del dropped
         gpu.queue.wait()
@@ -40,9 +40,27 @@ def test_idle_memory_goes_back_and_close_destroys_all():
 
 
 def test_ever_new_sizes_do_not_pile_up_between_waits(monkeypatch):
-    monkeypatch.setattr("vkrun.backends.vulkan.memory._MOST_IDLE_BYTES", 600 << 20)
+    monkeypatch.setattr("vkrun.backends.vulkan.memory._MOST_SURPLUS_BYTES", 472 << 20)
     with open_device() as gpu:
         before = gpu.objects.census()["Memory"]
         for mebibytes in range(200, 220):
             gpu.allocate(mebibytes << 20)
             assert gpu.objects.census()["Memory"] <= before + 4
+
+
+def test_work_that_repeats_keeps_its_memory_until_it_stops(monkeypatch):
+    def blocks_of_a_pass():
+        blocks = {
+            buffer.block for buffer in [gpu.allocate(mebibytes << 20) for mebibytes in (90, 200, 200, 700)]
+        }
+        gpu.queue.wait()
+        return blocks
+
+    with open_device() as gpu:
+        before = gpu.objects.census()["Memory"]
+        passes = [blocks_of_a_pass() for _ in range(3)]
+        assert passes[0] != passes[1] == passes[2]
+        del passes
+        monkeypatch.setattr("vkrun.backends.vulkan.memory._HALF_LIFE", 1e-9)
+        gpu.queue.wait()
+        assert gpu.objects.census()["Memory"] == before + 1

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import product
 from pathlib import Path
 
@@ -15,9 +15,9 @@ from vkrun.check.verdict.run import judge_plan
 from vkrun.check.verdict.samples import samples
 from vkrun.compiler import tuned
 from vkrun.frontends.cases.case import Case
-from vkrun.frontends.cases.running import pack_inputs, plan_shader
+from vkrun.frontends.cases.graph import plan_case
+from vkrun.frontends.cases.running import pack_inputs
 from vkrun.ir.device_info import DeviceInfo
-from vkrun.ir.errors import ProblemError
 from vkrun.ir.plan import Array, Limits, Plan
 from vkrun.ops import plans
 
@@ -43,11 +43,7 @@ def _timer(device: str | None) -> Timer:
 
 
 def planner(case: Case, limits: Limits, setup: Setup) -> tuned.Planner:
-    if case.shader is not None:
-        return lambda winner: plan_shader(case, limits, winner.schedule if winner else None)
-    if case.problem is None:
-        raise ProblemError(case.refusal or "the case has no op")
-    return plans.problem_planner(case.problem, limits, _kernel(case, setup), setup.specialize)
+    return partial(plan_case, case, limits, _kernel(case, setup), setup.specialize)
 
 
 def random_inputs(case: Case, seed: int) -> dict[str, Array]:
@@ -63,6 +59,7 @@ def describe_device(setup: Setup) -> tuple[DeviceInfo, Ceilings]:
 def check(case: Case, setup: Setup, winner: tuned.Winner | None = None) -> Result:
     gpu = _checking_device(setup.device)
     plan, _ = _plan(case, gpu.info, gpu.limits, setup, winner)
+    case = replace(case, allow=("weak",))  # a weak verdict is timed, with its warning
     return judge_plan(case, gpu, plan, CheckOptions(setup.seed, reference=setup.reference, sanitize="never"))
 
 
@@ -123,7 +120,7 @@ def _subject(case: Case, limits: Limits, setup: Setup) -> str:
     """A user's shader is known by its untuned Plan, so that a change to its case ends the tuning."""
     if case.shader is None and case.problem is not None:
         return tuned.subject_of(case.problem, _kernel(case, setup))
-    plan = plan_shader(case, limits)
+    plan = plan_case(case, limits)
     slots = {name: asdict(slot.spec) for name, slot in plan.slots.items()}
     steps = [(step.module.digest, step.groups, repr(step.constants), step.push.hex()) for step in plan.steps]
     return json.dumps([slots, steps])

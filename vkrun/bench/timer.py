@@ -41,15 +41,14 @@ class Loaded:
     """A Plan with its buffers."""
 
     def __init__(self, timer: "Timer", plan: Plan, inputs: Mapping[str, Array]) -> None:
-        from vkrun.backends.vulkan.program import Program  # loads Vulkan
+        from vkrun.backends.vulkan.program import Program, allocate_slots  # loads Vulkan
 
         self.plan = plan
-        self.buffers = {}
-        for name, slot in plan.slots.items():
-            source = name if slot.role is Role.INPUT else slot.starts_as
-            self.buffers[name] = (
-                timer.gpu.upload(inputs[source]) if source else timer.gpu.allocate(slot.spec.nbytes)
-            )
+        sources = {
+            name: name if slot.role is Role.INPUT else slot.starts_as for name, slot in plan.slots.items()
+        }
+        given = {name: timer.gpu.upload(inputs[source]) for name, source in sources.items() if source}
+        self.buffers = allocate_slots(timer.gpu, plan, given)
         timer.gpu.queue.wait()
         started = time.perf_counter()
         program = Program(timer.gpu, plan)

@@ -64,8 +64,7 @@ def _first_pass(cases: Sequence[Case], setup: tasks.Setup, cache_folder: str, ah
     started = time.perf_counter()
     plans = [tasks.planner(case, timer.gpu.limits, setup)(None) for case in cases]
     if ahead:
-        for pipeline in timer.gpu.pipelines.start(d for plan in plans for d in plan.preparation + plan.steps):
-            pipeline.result()
+        timer.gpu.pipelines.build([step for plan in plans for step in plan.preparation + plan.steps])
     seconds = time.perf_counter() - started
     layers = [Loaded(timer, plan, arrays) for plan, arrays in zip(plans, inputs, strict=True)]
     seconds += sum(layer.first_call_seconds for layer in layers)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from numpy.typing import NDArray
 
@@ -14,6 +14,8 @@ from vkrun.ir.dtypes import type_of
 
 Array = NDArray[Any]
 Grid = tuple[int, int, int]
+
+ALIGNMENT = 256  # of every slot: the most that any device asks of a descriptor's offset
 
 
 def ceil_div(numerator: int, denominator: int) -> int:
@@ -112,6 +114,13 @@ class Descriptor(StrEnum):
         return self in (self.SAMPLER, self.COMBINED_IMAGE_SAMPLER)
 
 
+class Place(NamedTuple):
+    """Where a slot lies in the memory that a Plan's scratch shares."""
+
+    arena: int
+    offset: int  # in bytes
+
+
 @dataclass(frozen=True)
 class Slot:
     """A buffer or an image that a Plan names. It gets memory only at execution."""
@@ -120,6 +129,7 @@ class Slot:
     spec: Spec
     starts_as: str | None = None  # for work in place: the input that is copied in first
     image: Image | None = None
+    place: Place | None = None  # None: it has memory of its own
 
 
 @dataclass(frozen=True)
@@ -173,6 +183,7 @@ class Dispatch:
     shared_bytes: int = 0
     subgroup_size: int | None = None  # required of the pipeline
     load: float = 0.0  # its estimated work, as a share of what one submission may hold
+    barrier: bool = True  # it waits for all earlier dispatches, and sees what they wrote
 
 
 @dataclass(frozen=True)
@@ -189,7 +200,7 @@ class Spread:
 
 @dataclass(frozen=True)
 class Plan:
-    """Dispatches run in order, with a barrier after each."""
+    """Dispatches start in order. Those with no barrier between them may overlap."""
 
     kernel: str
     slots: Mapping[str, Slot]
@@ -199,6 +210,15 @@ class Plan:
 
     def named(self, role: Role) -> dict[str, Slot]:
         return {name: slot for name, slot in self.slots.items() if slot.role is role}
+
+    @property
+    def arenas(self) -> list[int]:
+        """The bytes of each block of shared memory."""
+        sizes: dict[int, int] = {}
+        for slot in self.slots.values():
+            if place := slot.place:
+                sizes[place.arena] = max(sizes.get(place.arena, 0), place.offset + slot.spec.nbytes)
+        return [sizes[arena] for arena in sorted(sizes)]
 
 
 @dataclass(frozen=True)

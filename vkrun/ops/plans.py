@@ -8,7 +8,6 @@ from vkrun.compiler.builder import Builder, Numbers
 from vkrun.compiler.fit import check_fits
 from vkrun.compiler.kernel import Kernel, best_first
 from vkrun.compiler.pacing import paced
-from vkrun.compiler.tuned import Planner, Winner
 from vkrun.ir.errors import ProblemError, UnsupportedError, unknown
 from vkrun.ir.plan import Limits, Plan
 from vkrun.ir.problem import Problem
@@ -72,12 +71,3 @@ def _plans(problem: Problem, limits: Limits, specialize: bool) -> Iterator[Plan]
     for kernel in best_first(kernels, problem, limits):
         with suppress(UnsupportedError):
             yield make_plan(problem, limits, kernel.name, specialize)
-
-
-def problem_planner(problem: Problem, limits: Limits, kernel: str, specialize: bool) -> Planner:
-    def plan(winner: Winner | None) -> Plan:
-        if winner:
-            return make_plan(problem, limits, winner.kernel, specialize, winner.schedule)
-        return make_plan(problem, limits, kernel, specialize)
-
-    return plan

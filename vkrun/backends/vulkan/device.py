@@ -1,6 +1,5 @@
 """An open device."""
 
-from collections.abc import Mapping, Set
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import Self
@@ -8,8 +7,6 @@ from typing import Self
 from vkrun.backends.vulkan.adapter import Adapter
 from vkrun.backends.vulkan.disk_cache import DiskCache
 from vkrun.backends.vulkan.drivers import check_usable
-from vkrun.backends.vulkan.fragments import has_mma_order
-from vkrun.backends.vulkan.guarded import run_guarded
 from vkrun.backends.vulkan.instance import Instance
 from vkrun.backends.vulkan.loader import Handle, driver_call, ffi, lib, vk
 from vkrun.backends.vulkan.memory import Buffer, Pool
@@ -20,8 +17,7 @@ from vkrun.backends.vulkan.validation import Validation
 from vkrun.host import paths
 from vkrun.ir.device_info import choose_device
 from vkrun.ir.errors import DeviceError, NoDeviceError
-from vkrun.ir.executor import Outcome
-from vkrun.ir.plan import Array, Plan
+from vkrun.ir.plan import Array
 
 _MOST_ORPHANS = 256
 
@@ -62,8 +58,6 @@ class Gpu:
             addressable = "bufferDeviceAddress" in self.limits.features
             self.pool = Pool(self.objects, adapter.memory_types(), addressable, lambda: self.queue.wait())
             self.queue: Queue = Queue(self.pool, family)
-            self.limits = replace(self.limits, mma_order=has_mma_order(self))
-            self.pipelines.keys.clear()  # reports count the pipelines of cases, not the probe's
             self._opened = opened.pop_all()
         self.closed = False
 
@@ -81,13 +75,6 @@ class Gpu:
         buffer = self.allocate(array.nbytes)
         self.queue.upload(buffer, array)
         return buffer
-
-    @property
-    def pipeline_keys(self) -> Set[str]:
-        return self.pipelines.keys
-
-    def execute(self, plan: Plan, inputs: Mapping[str, Array]) -> Outcome:
-        return run_guarded(self, plan, inputs)
 
     def close(self) -> None:
         if self.closed:

@@ -1,4 +1,4 @@
-"""Finding out, by a small dispatch, how a device deals a fragment's elements to a subgroup."""
+"""Finding out, by a small dispatch, which invocation holds which element of a fragment."""
 
 import numpy as np
 

@@ -1,16 +1,17 @@
 """Running a Plan so that whatever it does wrong leaves a trace."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Set
+from dataclasses import replace
 
 import numpy as np
 
+from vkrun.backends.vulkan.device import Gpu
+from vkrun.backends.vulkan.fragments import has_mma_order
+from vkrun.backends.vulkan.layer_messages import folded, left_out, printed_text
+from vkrun.backends.vulkan.program import Program
 from vkrun.ir.dtypes import type_of
 from vkrun.ir.executor import Outcome
-from vkrun.ir.plan import Array, Plan, Role, Slot, round_up
-
-if TYPE_CHECKING:
-    from vkrun.backends.vulkan.device import Gpu
+from vkrun.ir.plan import Array, Plan, Role, Slot, Spec, ceil_div, round_up
 
 _BAND_BYTES = 4096
 # A stray read of an input's band must spoil the result, and a stray write must differ from the band that it
@@ -20,7 +21,23 @@ _INTEGER_INPUT_BAND = 0x5B5B5B5B
 _WRITTEN_BAND = 0xF5C3F5C3
 
 
-def run_guarded(gpu: "Gpu", plan: Plan, inputs: Mapping[str, Array], timeout: float | None = None) -> Outcome:
+class GuardedGpu(Gpu):
+    """A device as an Executor."""
+
+    def probe(self) -> None:
+        """Add to the limits what only a dispatch can tell."""
+        self.limits = replace(self.limits, mma_order=has_mma_order(self))
+        self.pipelines.keys.clear()  # reports count the pipelines of cases, not the probe's
+
+    @property
+    def pipeline_keys(self) -> Set[str]:
+        return self.pipelines.keys
+
+    def execute(self, plan: Plan, inputs: Mapping[str, Array]) -> Outcome:
+        return run_guarded(self, plan, inputs)
+
+
+def run_guarded(gpu: Gpu, plan: Plan, inputs: Mapping[str, Array], timeout: float | None = None) -> Outcome:
     try:
         return _run(gpu, plan, inputs, timeout)
     finally:  # so that nothing is told of the next Plan
@@ -29,20 +46,25 @@ def run_guarded(gpu: "Gpu", plan: Plan, inputs: Mapping[str, Array], timeout: fl
             gpu.validation.printed.clear()
 
 
-def _run(gpu: "Gpu", plan: Plan, inputs: Mapping[str, Array], timeout: float | None) -> Outcome:
-    # These load Vulkan.
-    from vkrun.backends.vulkan.layer_messages import folded, left_out, printed_text
-    from vkrun.backends.vulkan.program import Program
-
+def _run(gpu: Gpu, plan: Plan, inputs: Mapping[str, Array], timeout: float | None) -> Outcome:
     gpu.queue.timeout = timeout
     program = Program(gpu, plan)
     validation, modules = gpu.validation, [each.module for each in plan.preparation + plan.steps]
     watched = validation is not None and all(map(validation.checks, modules))
-    guards = {
-        name: _Guard(gpu, name, number, plan.slots[name], inputs, watched)
-        for number, name in enumerate(plan.slots)
+    arenas = {
+        f"arena {n}": Slot(Role.SCRATCH, Spec((ceil_div(size, 4),), "float32"))
+        for n, size in enumerate(plan.arenas)
     }
-    buffers = {name: guard.buffer for name, guard in guards.items()}
+    apart = {name: slot for name, slot in plan.slots.items() if not slot.place} | arenas
+    guards = {
+        name: _Guard(gpu, name, number, apart[name], inputs, watched) for number, name in enumerate(apart)
+    }
+    buffers = {
+        name: guards[f"arena {slot.place.arena}"].buffer.part(slot.place.offset, slot.spec.nbytes)
+        if slot.place
+        else guards[name].buffer
+        for name, slot in plan.slots.items()
+    }
     program.prepare(buffers)
     program.run(buffers)
     program.store_images(buffers)
@@ -66,7 +88,7 @@ class _Guard:
     """One slot's buffer: poisoned, between two bands."""
 
     def __init__(
-        self, gpu: "Gpu", name: str, number: int, slot: Slot, inputs: Mapping[str, Array], watched: bool
+        self, gpu: Gpu, name: str, number: int, slot: Slot, inputs: Mapping[str, Array], watched: bool
     ) -> None:
         self._queue, self._name, self._slot = gpu.queue, name, slot
         size = slot.spec.nbytes

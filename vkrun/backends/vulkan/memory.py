@@ -1,5 +1,6 @@
 """Device memory: buffers of like size share a block, and go back to a pool when dropped."""
 
+import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -7,15 +8,15 @@ from functools import lru_cache
 from vkrun.backends.vulkan.loader import driver_call, ffi, lib, vk
 from vkrun.backends.vulkan.objects import Objects
 from vkrun.ir.errors import DeviceError
-from vkrun.ir.plan import round_up
+from vkrun.ir.plan import ALIGNMENT, round_up
 
-ALIGNMENT = 256  # the most that any device asks of a descriptor's offset
 _BLOCK_BYTES = 16 << 20
 _CELLS_PER_BLOCK = 256
 # Once every lane has left a loop, lavapipe makes the uniform loads of one more pass, which must not fault.
 _SLACK = 64 << 10
-_IDLE_BYTES = 512 << 20  # the pool keeps this much for later
-_MOST_IDLE_BYTES = 2 << 30  # with more, it gives memory back before it grows
+_IDLE_BYTES = 128 << 20  # the pool keeps this much for later, and more for work that repeats
+_MOST_SURPLUS_BYTES = 1 << 30  # with more than that idle too, it gives memory back before it grows
+_HALF_LIFE = 60.0  # seconds, of what it keeps for work that repeats
 
 DEVICE_LOCAL = (vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0)
 _MAPPABLE = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
@@ -85,6 +86,8 @@ class _Pooled(Buffer):
 
 
 class Pool:
+    """Learns the working set: whenever it needs again a block that it gave back, it keeps more."""
+
     def __init__(
         self, objects: Objects, memory_types: Sequence[int], addressable: bool, reclaim: Callable[[], None]
     ) -> None:
@@ -94,6 +97,8 @@ class Pool:
         self.memory_types = memory_types
         self.addressable = addressable
         self._free: defaultdict[int, list[Cell]] = defaultdict(list)
+        self._given_back: Counter[int] = Counter()  # blocks, by the size of their cells
+        self._missed_bytes, self._missed_at = 0, 0.0
 
     def memory_type(self, allowed_bits: int, preferences: Sequence[int]) -> int:
         """The first allowed type with the flags of the first preference that any meets."""
@@ -108,10 +113,14 @@ class Pool:
         cell_size = _cell_size(size)
         free = self._free[cell_size]
         if not free:
-            if self._idle_bytes() > _MOST_IDLE_BYTES:
+            if self._idle_bytes() > self._kept_bytes() + _MOST_SURPLUS_BYTES:
                 self._reclaim()
             cells = max(1, min(_CELLS_PER_BLOCK, _BLOCK_BYTES // cell_size))
             block = Block(self, cells * cell_size, DEVICE_LOCAL)
+            if self._given_back[cell_size]:
+                self._given_back[cell_size] -= 1
+                self._missed_bytes = self._kept_bytes() - _IDLE_BYTES + block.size
+                self._missed_at = time.monotonic()
             free.extend((block, index * cell_size) for index in reversed(range(cells)))
         block, offset = free.pop()
         buffer = _Pooled(block, offset, size)
@@ -122,9 +131,9 @@ class Pool:
         """In a block of just its size, whose ends the validation layer can watch."""
         return Buffer(Block(self, size, DEVICE_LOCAL), 0, size)
 
-    def trim(self, keep: int = _IDLE_BYTES) -> None:
+    def trim(self, keep: int | None = None) -> None:
         """Drop unused blocks, the largest first, until at most `keep` bytes are idle."""
-        idle = self._idle_bytes()
+        idle, keep = self._idle_bytes(), self._kept_bytes() if keep is None else keep
         for size, free in sorted(self._free.items(), reverse=True) if idle > keep else ():
             cells = [free.pop() for _ in range(len(free))]  # buffers may return meanwhile
             dropped = set()
@@ -132,7 +141,12 @@ class Pool:
                 if idle > keep and unused * size == block.size:
                     dropped.add(block)
                     idle -= block.size
+                    self._given_back[size] += 1
             free.extend(cell for cell in cells if cell[0] not in dropped)
+
+    def _kept_bytes(self) -> int:
+        halvings = int((time.monotonic() - self._missed_at) / _HALF_LIFE)
+        return _IDLE_BYTES + (self._missed_bytes >> min(halvings, 64))
 
     def _idle_bytes(self) -> int:
         return sum(size * len(free) for size, free in self._free.items())

@@ -3,13 +3,14 @@
 import hashlib
 import threading
 from collections import Counter, OrderedDict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
+from queue import SimpleQueue
 
-from vkrun.backends.vulkan.background import Background, Pending
+from vkrun.backends.vulkan.background import Background
 from vkrun.backends.vulkan.disk_cache import DiskCache
 from vkrun.backends.vulkan.loader import Handle, check, driver_call, ffi, lib, vk
 from vkrun.backends.vulkan.objects import Objects
@@ -127,7 +128,7 @@ class Pipelines:
         flags: int = 0,
     ) -> None:
         self._settings = _Settings(objects, disk, validation, can_require_subgroup_size, flags)
-        self._recent: OrderedDict[str, Pending[Pipeline]] = OrderedDict()
+        self._recent: OrderedDict[str, Pipeline] = OrderedDict()
         self._lock = threading.Lock()
         self._compilers = Background()
         self.keys: set[str] = set()  # of all that were ever created
@@ -136,22 +137,35 @@ class Pipelines:
     def created(self) -> int:
         return len(self.keys)
 
-    def start(self, dispatches: Iterable[Dispatch]) -> list[Pending[Pipeline]]:
-        """Have their pipelines created in the background."""
-        return [self._start(dispatch) for dispatch in dispatches]
+    def build(self, dispatches: Sequence[Dispatch]) -> list[Pipeline]:
+        """Their pipelines. Those that are not at hand are created on all cores."""
+        keys = list(map(pipeline_key, dispatches))
+        found = {key: pipeline for key in keys if (pipeline := self._find(key))}
+        missing = {key: each for key, each in zip(keys, dispatches, strict=True) if key not in found}
+        if missing:
+            works = [partial(self._create, dispatch) for dispatch in missing.values()]
+            found.update(zip(missing, self._compilers.run(works), strict=True))
+        return [found[key] for key in keys]
 
-    def _start(self, dispatch: Dispatch) -> Pending[Pipeline]:
-        key = pipeline_key(dispatch)
+    def start(self, dispatches: Sequence[Dispatch]) -> SimpleQueue[list[Pipeline] | BaseException]:
+        """The same in the background. The queue gets the pipelines, or the error."""
+        return self._compilers.start([partial(self._create, dispatch) for dispatch in dispatches])
+
+    def _find(self, key: str) -> Pipeline | None:
         with self._lock:
-            pending = self._recent.get(key)
-            if pending is None or (pending.done() and pending.exception()):
-                pending = self._compilers.submit(partial(Pipeline, self._settings, dispatch, key))
-                self.keys.add(key)
-            self._recent[key] = pending
-            self._recent.move_to_end(key)
+            if pipeline := self._recent.get(key):
+                self._recent.move_to_end(key)
+            return pipeline
+
+    def _create(self, dispatch: Dispatch) -> Pipeline:
+        key = pipeline_key(dispatch)
+        pipeline = self._find(key) or Pipeline(self._settings, dispatch, key)
+        with self._lock:
+            self.keys.add(key)
+            self._recent[key] = pipeline
             if len(self._recent) > _KEPT:
                 self._recent.popitem(last=False)
-            return pending
+        return pipeline
 
     def close(self) -> None:
         self._compilers.close()

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
+from typing import Protocol
 from weakref import WeakValueDictionary
 
 from vkrun.backends.vulkan.descriptors import BIND_POINT, Contents, DescriptorSets, pack_address
 from vkrun.backends.vulkan.device import Gpu
 from vkrun.backends.vulkan.images import DeviceImage, check_formats
-from vkrun.backends.vulkan.loader import ffi, lib
+from vkrun.backends.vulkan.loader import Handle, ffi, lib
 from vkrun.backends.vulkan.memory import Buffer
 from vkrun.backends.vulkan.pipelines import COMPUTE, Pipeline
 from vkrun.ir.plan import Descriptor, Dispatch, Plan
@@ -17,16 +18,36 @@ _push_constants, _dispatch = lib.vkCmdPushConstants, lib.vkCmdDispatch
 _fixed_sets: WeakValueDictionary[Hashable, DescriptorSets] = WeakValueDictionary()
 
 
+class Commands(Protocol):
+    """Where dispatches go: the queue, or a recording."""
+
+    bound_sets: object  # in the open command buffer
+
+    def for_dispatch(self, load: float, barrier: bool) -> Handle: ...
+
+
+def allocate_slots(gpu: Gpu, plan: Plan, given: Mapping[str, Buffer]) -> dict[str, Buffer]:
+    """The buffers given, and one for each other slot."""
+    arenas = [gpu.allocate(size) for size in plan.arenas]
+    return {
+        name: arenas[slot.place.arena].part(slot.place.offset, slot.spec.nbytes)
+        if slot.place
+        else given.get(name) or gpu.allocate(slot.spec.nbytes)
+        for name, slot in plan.slots.items()
+    }
+
+
 class Program:
     """Every slot has a buffer, which the caller gives. The images are the Program's own."""
 
     def __init__(self, gpu: Gpu, plan: Plan) -> None:
         self.plan = plan
+        self._queue = gpu.queue
         dispatches = plan.preparation + plan.steps
         self._images = _create_images(gpu, plan)
-        pipelines = gpu.pipelines.start(dispatches)
+        pipelines = gpu.pipelines.build(dispatches)
         steps = [
-            _Step(gpu, dispatch, pipeline.result(), Contents(plan.slots, {}, self._images))
+            _Step(gpu, dispatch, pipeline, Contents(plan.slots, {}, self._images))
             for dispatch, pipeline in zip(dispatches, pipelines, strict=True)
         ]
         self._preparation, self._steps = steps[: len(plan.preparation)], steps[len(plan.preparation) :]
@@ -35,11 +56,11 @@ class Program:
         for name, image in self._images.items():
             image.load(buffers[name])
         for step in self._preparation:
-            step.queue(buffers)
+            step.queue(buffers, self._queue)
 
-    def run(self, buffers: Mapping[str, Buffer]) -> None:
+    def run(self, buffers: Mapping[str, Buffer], into: Commands | None = None) -> None:
         for step in self._steps:
-            step.queue(buffers)
+            step.queue(buffers, into or self._queue)
 
     def store_images(self, buffers: Mapping[str, Buffer]) -> None:
         for name, image in self._images.items():
@@ -79,13 +100,13 @@ class _Step:
             self._sets = _fixed_sets.get(key) or DescriptorSets(gpu, pipeline, dispatch.bindings, contents)
             _fixed_sets[key] = self._sets
 
-    def queue(self, buffers: Mapping[str, Buffer]) -> None:
+    def queue(self, buffers: Mapping[str, Buffer], queue: Commands) -> None:
         if self._slots and (bound := [buffers[name] for name in self._slots]) != self._bound:
             contents = Contents(self._contents.slots, buffers, self._contents.images)
             self._sets = DescriptorSets(self._gpu, self._pipeline, self._dispatch.bindings, contents)
             self._bound = bound
-        queue, sets = self._gpu.queue, self._sets
-        commands = queue.commands(True, self._dispatch.load)
+        sets = self._sets
+        commands = queue.for_dispatch(self._dispatch.load, self._dispatch.barrier)
         _bind_pipeline(commands, BIND_POINT, self._pipeline.handle)
         if sets and queue.bound_sets is not sets:
             queue.bound_sets = None  # in case Ctrl-C comes next

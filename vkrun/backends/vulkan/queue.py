@@ -1,4 +1,4 @@
-"""The one queue. Commands run in the order given, with a barrier between each two."""
+"""The one queue. Commands run in the order given, by default with a barrier between each two."""
 
 import time
 
@@ -16,15 +16,16 @@ _WAIT_SLICE_NS = 50_000_000  # short, so that Ctrl-C is heard
 _COMPUTE = vk.VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT
 _DEVICE = _COMPUTE | vk.VK_PIPELINE_STAGE_TRANSFER_BIT
 _SHADER_WRITE = vk.VK_ACCESS_SHADER_WRITE_BIT
-_BETWEEN_SHADERS = vk.VkMemoryBarrier(
-    srcAccessMask=_SHADER_WRITE, dstAccessMask=vk.VK_ACCESS_SHADER_READ_BIT | _SHADER_WRITE
+_AFTER_SHADER_WRITES = vk.VkMemoryBarrier(
+    srcAccessMask=_SHADER_WRITE,
+    dstAccessMask=vk.VK_ACCESS_SHADER_READ_BIT | vk.VK_ACCESS_UNIFORM_READ_BIT | _SHADER_WRITE,
 )
 _BETWEEN_ANY = vk.VkMemoryBarrier(
     srcAccessMask=vk.VK_ACCESS_MEMORY_WRITE_BIT,
     dstAccessMask=vk.VK_ACCESS_MEMORY_READ_BIT | vk.VK_ACCESS_MEMORY_WRITE_BIT,
 )
 _NO_MORE = (0, ffi.NULL, 0, ffi.NULL)
-_LIGHT_BARRIER = (_COMPUTE, _COMPUTE, 0, 1, ffi.addressof(_BETWEEN_SHADERS), *_NO_MORE)
+BETWEEN_SHADERS = (_COMPUTE, _COMPUTE, 0, 1, ffi.addressof(_AFTER_SHADER_WRITES), *_NO_MORE)
 _FULL_BARRIER = (
     _DEVICE,
     _DEVICE | vk.VK_PIPELINE_STAGE_HOST_BIT,
@@ -57,6 +58,7 @@ class Queue:
 
     def __init__(self, pool: Pool, family: int) -> None:
         objects = pool.objects
+        self.family = family
         self._pool = pool
         self._device = objects.device
         self._handle = vk.vkGetDeviceQueue(self._device, family, 0)
@@ -85,8 +87,16 @@ class Queue:
         self.timeout: float | None = None  # seconds, for each wait
         self.lost = False
 
-    def commands(self, dispatch: bool = False, load: float = 0.0) -> Handle:
-        """The command buffer for one more command, which will see all that came before.
+    def commands(self) -> Handle:
+        """The command buffer for one more command, which will see all that came before."""
+        commands = (self._open or self._open_next()).commands
+        lib.vkCmdPipelineBarrier(commands, *_FULL_BARRIER)
+        self._after_dispatch = False
+        self.unsubmitted += 1
+        return commands
+
+    def for_dispatch(self, load: float = 0.0, barrier: bool = True) -> Handle:
+        """The same for a dispatch, which without a barrier may overlap the one before it.
 
         A desktop resets a device that spends seconds on one submission, so a full one is sent off first.
         """
@@ -94,12 +104,15 @@ class Queue:
             self.submit()
         self.load += load
         commands = (self._open or self._open_next()).commands
-        lib.vkCmdPipelineBarrier(
-            commands, *_LIGHT_BARRIER if dispatch and self._after_dispatch else _FULL_BARRIER
-        )
-        self._after_dispatch = dispatch
+        if barrier or not self._after_dispatch:
+            lib.vkCmdPipelineBarrier(commands, *BETWEEN_SHADERS if self._after_dispatch else _FULL_BARRIER)
+        self._after_dispatch = True
         self.unsubmitted += 1
         return commands
+
+    def copy(self, source: Buffer, target: Buffer) -> None:
+        if source.size:
+            self._copy(source.block, source.offset, target.block, target.offset, source.size)
 
     def fill(self, buffer: Buffer, word: int) -> None:
         if buffer.size:

@@ -24,7 +24,7 @@ class Stopwatch:
         for _ in range(repeats):
             gpu.queue.load = 0.0  # a sample is short, and a break between submissions would be timed too
             work()
-        lib.vkCmdWriteTimestamp(gpu.queue.commands(dispatch=True), last_stage, self._queries, 1)
+        lib.vkCmdWriteTimestamp(gpu.queue.for_dispatch(), last_stage, self._queries, 1)
         gpu.queue.wait()
         ticks, flags = ffi.new("uint64_t[2]"), vk.VK_QUERY_RESULT_64_BIT | vk.VK_QUERY_RESULT_WAIT_BIT
         result = lib.vkGetQueryPoolResults(gpu.objects.device, self._queries, 0, 2, 16, ticks, 8, flags)

@@ -6,16 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from vkrun.compiler.fit import check_fits
+from vkrun.compiler.compile import compile_graph
 from vkrun.frontends.cases.case import Case
 from vkrun.frontends.cases.hooks import call_layout
 from vkrun.frontends.cases.shader_setup import Hook, ShaderSetup
 from vkrun.ir.dtypes import type_of
 from vkrun.ir.errors import ProblemError, ShaderError
 from vkrun.ir.executor import Executor, Outcome
+from vkrun.ir.graph import Graph
 from vkrun.ir.plan import Array, Limits, Plan, Role, Slot, Spec
 from vkrun.ops.registry import problem_sizes
-from vkrun.ops.shader.planner import on_meant_subgroups, plan_steps, with_constants
+from vkrun.ops.shader.node import ShaderWork
+from vkrun.ops.shader.planner import with_constants
 
 
 def setup_of(case: Case) -> ShaderSetup:
@@ -39,10 +41,8 @@ def plan_shader(case: Case, limits: Limits, constants: Mapping[str, object] | No
     """`constants` replace the case's own; the keys are those of its `tune`."""
     setup = setup_of(case)
     steps = with_constants(setup.steps, constants) if constants else setup.steps
-    steps = tuple(on_meant_subgroups(step, limits) for step in steps)
-    plan = plan_steps(steps, named_numbers(case), tensor_specs(case), _slots(case, setup))
-    check_fits(plan, limits)
-    return plan
+    work = ShaderWork(steps, named_numbers(case), tensor_specs(case), _slots(case, setup))
+    return compile_graph(Graph.of(work), limits)
 
 
 def pack_inputs(case: Case, inputs: Mapping[str, Array]) -> dict[str, Array]:

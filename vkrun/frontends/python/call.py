@@ -1,16 +1,16 @@
 """One op on inputs of known shapes, ready to be queued again and again."""
 
 import hashlib
+from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
-from vkrun.compiler import tuned
+from vkrun.compiler.compile import compile_graph
+from vkrun.ir.graph import Graph
 from vkrun.ir.plan import Plan, Role
-from vkrun.ir.problem import Problem
-from vkrun.ops import plans
+from vkrun.ops.operation import Operation
 from vkrun.ops.registry import signature_of
 
 if TYPE_CHECKING:
-    from vkrun.backends.vulkan.background import Pending
     from vkrun.backends.vulkan.device import Gpu
     from vkrun.backends.vulkan.memory import Buffer
     from vkrun.backends.vulkan.pipelines import Pipeline
@@ -24,8 +24,8 @@ Preparations = dict[bytes, dict[str, "Buffer"]]
 class Call:
     """Starts on generic pipelines. If it keeps coming back, its own are compiled in the background."""
 
-    def __init__(self, gpu: "Gpu", problem: Problem, kernel: str) -> None:
-        self.problem = problem
+    def __init__(self, gpu: "Gpu", operation: Operation) -> None:
+        problem = operation.problem
         signature = signature_of(problem.op)
         names = signature.all_inputs
         self.places = [(name, names.index(name)) for name in problem.inputs]
@@ -33,12 +33,10 @@ class Call:
         self.results = [(name, spec, repr(spec)) for name, spec in problem.outputs.items()]
         self.specialized = False
         self._gpu = gpu
-        self._kernel = kernel
+        self._graph = Graph.of(operation.as_tuned(gpu.info, gpu.limits))
         self._count = 0
-        self._coming: tuple[Plan, list[Pending[Pipeline]]] | None = None
-        planner = plans.problem_planner(problem, gpu.limits, kernel, specialize=False)
-        self._winner = tuned.find(gpu.info, tuned.subject_of(problem, kernel), planner)
-        self._use(planner(self._winner))
+        self._coming: tuple[Plan, SimpleQueue[list[Pipeline] | BaseException]] | None = None
+        self._use(compile_graph(self._graph, gpu.limits))
 
     def queue(self, buffers: dict[str, "Buffer"], preparations: Preparations) -> None:
         """Adds the other slots to the inputs in `buffers`. `preparations` belongs to the weights."""
@@ -69,11 +67,10 @@ class Call:
     def _specialize_in_time(self) -> None:
         self._count += 1
         if self._count == SPECIALIZE_AFTER:
-            planner = plans.problem_planner(self.problem, self._gpu.limits, self._kernel, specialize=True)
-            plan = planner(self._winner)
+            plan = compile_graph(self._graph, self._gpu.limits, specialize=True)
             self._coming = plan, self._gpu.pipelines.start(plan.steps)
-        elif self._coming and all(pipeline.done() for pipeline in self._coming[1]):
+        elif self._coming and not self._coming[1].empty():
             (plan, pipelines), self._coming = self._coming, None
-            if not any(pipeline.exception() for pipeline in pipelines):  # else the generic ones serve on
+            if isinstance(pipelines.get(), list):  # else the generic ones serve on
                 self._use(plan)
                 self.specialized = True

@@ -5,7 +5,7 @@ import sys
 import threading
 import weakref
 from collections import OrderedDict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,12 +13,13 @@ from vkrun.backends import vulkan as gpu
 from vkrun.frontends.python.arrays import Input, to_array
 from vkrun.frontends.python.call import Call
 from vkrun.frontends.python.operands import host_operand
-from vkrun.frontends.python.tensor import Tensor
+from vkrun.frontends.python.tensor import Home, Tensor
 from vkrun.ir.device_info import DeviceInfo
 from vkrun.ir.errors import Error, ProblemError, UnsupportedError
 from vkrun.ir.plan import Array, Spec
 from vkrun.ir.problem import check_size, check_type
 from vkrun.ir.shown import shown
+from vkrun.ops.operation import Operation
 from vkrun.ops.registry import make_problem, signature_of, signatures
 
 if TYPE_CHECKING:
@@ -48,7 +49,16 @@ def device_name(choice: DeviceInfo | str | int) -> str:
     return shown(choice) if type(choice) is int else str(choice)
 
 
-class Device:
+def check_request(op: str, specs: Mapping[str, Spec], attrs: tuple[object, ...], kernel: object) -> Operation:
+    """The order of the attributes is that of the op's signature."""
+    if not isinstance(kernel, str):
+        raise ProblemError(f"kernel takes a name, not {shown(kernel)}")
+    return Operation(
+        make_problem(op, specs, dict(zip(signature_of(op).attributes, attrs, strict=True))), kernel
+    )
+
+
+class Device(Home):
     """An open Vulkan device, which holds Tensors and runs the operations on them in order.
 
         with vkrun.Device() as gpu:
@@ -74,7 +84,7 @@ class Device:
 
     def tensor(self, array: Input) -> Tensor:
         """Copy to the device an array, a list, a Tensor, or anything that has DLPack and is on the host."""
-        if isinstance(array, Tensor) and array._device is self:
+        if isinstance(array, Tensor) and array._device._real is self:
             return array
         values = to_array("the tensor", array)
         spec = Spec.of(values)
@@ -112,16 +122,19 @@ class Device:
     def _download(self, tensors: Sequence[Tensor]) -> list[Array]:
         with self._lock:
             self._check_open()
-            contents = [self._gpu.queue.download(tensor._buffer) for tensor in tensors]
+            contents = [self._gpu.queue.download(tensor._storage) for tensor in tensors]
             self._gpu.queue.wait()
         return [data.view(t._spec.dtype).reshape(t.shape) for data, t in zip(contents, tensors, strict=True)]
 
     def _apply(
         self, op: str, operands: Sequence[Any], attrs: tuple[object, ...] = (), kernel: str = "auto"
     ) -> list[Tensor]:
-        """Queue an op, after the upload of its other operands. The order is the op's signature's."""
+        """Queue an op, after the upload of its other operands."""
         if results := self._queue(op, operands, attrs, kernel):
             return results
+        for value in operands:
+            if isinstance(value, Tensor) and not isinstance(value._device, Device):  # it is being traced
+                return value._device._apply(op, operands, attrs, kernel)
         tensors = list(operands)
         for place, value in enumerate(operands):
             if value is not None and not (isinstance(value, Tensor) and value._device is self):
@@ -139,7 +152,7 @@ class Device:
         if kept:
             if len(self._scalars) >= _KEPT_SCALARS:
                 self._scalars.clear()
-            self._scalars[key] = tensor._spec, tensor._buffer, tensor._kind
+            self._scalars[key] = tensor._spec, tensor._storage, tensor._kind
         return tensor
 
     def _queue(
@@ -164,7 +177,7 @@ class Device:
                 call = self._calls[whole] = self._new_call(op, operands, attrs, kernel)
             buffers = {}
             for name, place in call.places:
-                buffers[name] = operands[place]._buffer
+                buffers[name] = operands[place]._storage
             call.queue(
                 buffers, {} if call.weights_place is None else operands[call.weights_place]._preparations
             )
@@ -177,16 +190,12 @@ class Device:
 
     def _new_call(self, op: str, operands: Sequence[Any], attrs: tuple[object, ...], kernel: str) -> Call:
         self._check_open()  # a closed Device has no calls, so every one comes here
-        if not isinstance(kernel, str):
-            raise ProblemError(f"kernel takes a name, not {shown(kernel)}")
-        signature = signature_of(op)
-        specs = {
-            name: t._spec for name, t in zip(signature.all_inputs, operands, strict=True) if t is not None
-        }
-        problem = make_problem(op, specs, dict(zip(signature.attributes, attrs, strict=True)))
+        names = signature_of(op).all_inputs
+        specs = {name: t._spec for name, t in zip(names, operands, strict=True) if t is not None}
+        operation = check_request(op, specs, attrs, kernel)
         if len(self._calls) >= _KEPT_CALLS:
             self._calls.popitem(last=False)
-        return Call(self._gpu, problem, kernel)
+        return Call(self._gpu, operation)
 
 
 @cache

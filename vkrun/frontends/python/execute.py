@@ -4,17 +4,17 @@ import os
 import sys
 import threading
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
-from vkrun.frontends.python.device import Device, device_name
+from vkrun.frontends.python.device import Device, check_request, device_name
 from vkrun.frontends.python.operands import host_operand
-from vkrun.frontends.python.tensor import Tensor
+from vkrun.frontends.python.tensor import Home, Tensor
 from vkrun.ir.device_info import DeviceInfo
 from vkrun.ir.errors import ProblemError
 from vkrun.ir.plan import Spec
-from vkrun.ops.registry import make_problem, signature_of
+from vkrun.ops.registry import signature_of
 
-DeviceChoice = Device | DeviceInfo | str | int | None
+DeviceChoice = Home | DeviceInfo | str | int | None
 
 _opened: dict[str, Device] = {}
 _opening = threading.Lock()
@@ -29,7 +29,7 @@ def execute(
     for operand in operands:
         if isinstance(operand, Tensor):
             if device is not None:
-                _check_home(operand._device, device)
+                check_home(operand._device, device)
             return operand._device._apply(op, operands, attrs, kernel)
     signature = signature_of(op)
     arrays = {
@@ -37,16 +37,17 @@ def execute(
         for place, name in enumerate(signature.all_inputs)
         if operands[place] is not None
     }
-    named_attrs = dict(zip(signature.attributes, attrs, strict=True))
-    make_problem(op, {name: Spec.of(array) for name, array in arrays.items()}, named_attrs)  # needs no device
-    home = _find(device)
+    check_request(
+        op, {name: Spec.of(array) for name, array in arrays.items()}, attrs, kernel
+    )  # needs no device
+    home = find_device(device)
     return home._download(home._apply(op, [arrays.get(name) for name in signature.all_inputs], attrs, kernel))
 
 
-def _find(choice: DeviceChoice) -> Device:
+def find_device(choice: DeviceChoice) -> Device:
     """A device given by name stays open for later calls."""
-    if isinstance(choice, Device):
-        return choice
+    if isinstance(choice, Home):
+        return cast(Device, choice._real)
     name = os.environ.get("VKRUN_DEVICE", "") if choice is None else device_name(choice)
     with _opening:
         if name not in _opened or _opened[name]._gpu.queue.lost:
@@ -54,8 +55,8 @@ def _find(choice: DeviceChoice) -> Device:
         return _opened[name]
 
 
-def _check_home(home: Device, choice: DeviceChoice) -> None:
-    if choice is home:
+def check_home(home: Home, choice: DeviceChoice) -> None:
+    if choice is None or choice is home._real:
         return
-    if isinstance(choice, Device) or _find(choice)._gpu.info != home._gpu.info:
-        raise ProblemError(f"the Tensors are on {home!r}, which is not the `device` given")
+    if isinstance(choice, Device) or find_device(choice)._gpu.info != find_device(home)._gpu.info:
+        raise ProblemError(f"the Tensors are on {home._real!r}, which is not the `device` given")

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -16,10 +17,6 @@ from vkrun.ir.errors import ProblemError
 from vkrun.ir.plan import Array, Spec
 from vkrun.ir.shown import shown
 from vkrun.ops.registry import signature_of
-
-if TYPE_CHECKING:
-    from vkrun.backends.vulkan.memory import Buffer
-    from vkrun.frontends.python.device import Device
 
 # The function that NumPy calls for each operator, and the op that it is on the device.
 _OPS: dict[np.ufunc, str] = {
@@ -65,6 +62,34 @@ def _on_host(name: str) -> Callable[..., Any]:
     return method
 
 
+class Home(ABC):
+    """What holds Tensors and does the work on them: a Device, or the trace of a function."""
+
+    @property
+    @abstractmethod
+    def name(self) -> str: ...
+
+    @abstractmethod
+    def tensor(self, array: Input) -> Tensor: ...
+
+    @abstractmethod
+    def synchronize(self) -> None: ...
+
+    @property
+    def _real(self) -> Home:
+        """The Device."""
+        return self
+
+    @abstractmethod
+    def _apply(
+        self, op: str, operands: Sequence[Any], attrs: tuple[object, ...] = (), kernel: str = "auto"
+    ) -> list[Tensor]:
+        """The order of the operands and of the attributes is that of the op's signature."""
+
+    @abstractmethod
+    def _download(self, tensors: Sequence[Tensor]) -> list[Array]: ...
+
+
 class Tensor:
     """An immutable array on a Device. `Device.tensor` makes one, and so does every operation on one.
 
@@ -78,12 +103,12 @@ class Tensor:
     methods such as `sum` and `max`, which give what NumPy gives.
     """
 
-    __slots__ = ("_buffer", "_device", "_kind", "_preparations", "_spec")
+    __slots__ = ("_device", "_kind", "_preparations", "_spec", "_storage")
 
-    def __init__(self, device: Device, spec: Spec, buffer: Buffer, kind: str = "") -> None:
+    def __init__(self, device: Home, spec: Spec, storage: Any, kind: str = "") -> None:
         self._device = device
         self._spec = spec
-        self._buffer = buffer
+        self._storage = storage  # as its home knows it: a buffer, or a name in a Graph
         self._kind = kind or repr(spec)  # as a key, quicker than the Spec
         self._preparations: Preparations = {}
 
@@ -108,9 +133,9 @@ class Tensor:
         return np.dtype(self._spec.dtype)
 
     @property
-    def device(self) -> Device:
+    def device(self) -> Home:
         """The Device that holds it."""
-        return self._device
+        return self._device._real
 
     def numpy(self) -> Array:
         """Wait for the work that makes it, and copy it to the host."""
@@ -122,7 +147,7 @@ class Tensor:
             sizes = np.broadcast_to(False, self.shape).reshape(*shape).shape  # type: ignore[arg-type]
         except (TypeError, ValueError) as error:
             raise ProblemError(f"a Tensor of shape {self.shape} cannot take that shape: {error}") from None
-        return Tensor(self._device, Spec(sizes, self._spec.dtype), self._buffer)
+        return Tensor(self._device, Spec(sizes, self._spec.dtype), self._storage)
 
     def astype(self, dtype: DTypeLike) -> Tensor:
         """The elements in another type, converted as NumPy converts them.

@@ -146,7 +146,10 @@ class TransposedFamily(InputGradientFamily):
     signatures = MappingProxyType(
         {
             "conv_transpose": replace(
-                _FORWARD.signatures["conv"], types=FLOATS, attributes=(*ATTRIBUTES, "output_padding")
+                _FORWARD.signatures["conv"],
+                types=FLOATS,
+                attributes=(*ATTRIBUTES, "output_padding"),
+                optional_inputs=("bias", "alpha"),
             )
         }
     )

@@ -1,0 +1,38 @@
+"""A user's shader as the work of a node."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from vkrun.compiler.fit import check_fits
+from vkrun.ir.plan import Limits, Plan, Role, Slot, Spec
+from vkrun.ops.shader.planner import on_meant_subgroups, plan_steps
+from vkrun.ops.shader.step import Step
+
+
+@dataclass(frozen=True)
+class ShaderWork:
+    steps: tuple[Step, ...]
+    numbers: Mapping[str, float]  # the sizes and parameters that its expressions may name
+    tensors: Mapping[str, Spec]  # as its expressions see them
+    slots: Mapping[str, Slot]  # as the shader sees them: a layout differs
+
+    @property
+    def inputs(self) -> dict[str, Spec]:
+        return self._specs(Role.INPUT)
+
+    @property
+    def outputs(self) -> dict[str, Spec]:
+        return self._specs(Role.OUTPUT)
+
+    @property
+    def weights(self) -> None:
+        return None
+
+    def lower(self, limits: Limits, specialize: bool) -> Plan:
+        steps = tuple(on_meant_subgroups(step, limits) for step in self.steps)
+        plan = plan_steps(steps, self.numbers, self.tensors, self.slots)
+        check_fits(plan, limits)
+        return plan
+
+    def _specs(self, role: Role) -> dict[str, Spec]:
+        return {name: slot.spec for name, slot in self.slots.items() if slot.role is role}
