@@ -88,15 +88,8 @@ def test_an_error_names_its_line_in_the_preamble_or_in_the_file(project):
 @pytest.mark.parametrize(
     ("name", "text", "encoding", "message"),
     [
-        (
-            "odd.comp",
-            "#version 450\nvoid main() {}",
-            "utf-16",
-            "odd.comp has zero bytes, as the encoding UTF-16",
-        ),
-        ("lib.glsl", "float one;", "utf-8-sig", "without a byte order mark"),
         ("lib.glsl", "// é\nfloat\xa0one;", "utf-8", r"lib.glsl:2 has the character U\+00A0 NO-BREAK SPACE"),
-        ("lib.glsl", "float größe;", "latin-1", "lib.glsl:1 has a byte of an encoding other than UTF-8"),
+        ("lib.glsl", "float größe;", "latin-1", r"lib.glsl:1 has the character U\+FFFD"),
         ("odd.comp", "void main() { uint a = gl_GlobalInvocationID.x; }", "utf-8", "has no #version"),
     ],
 )
@@ -107,9 +100,35 @@ def test_a_compile_error_says_when_the_file_is_to_blame(project, name, text, enc
         load_shader(Source(file))
 
 
-def test_an_ordinary_error_blames_no_encoding(project):
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "latin-1"])
+def test_a_shader_and_its_includes_compile_however_they_were_saved(project, encoding):
+    (project.folder / "parts").mkdir()
+    texts = {
+        "odd.comp": '#version 450\n#include "parts/lib.glsl"\nvoid main() {}\n',
+        "parts/lib.glsl": '// größe\n#include "../size.glsl"\n',
+        "size.glsl": "layout(local_size_x = SIZE) in;\n",
+    }
+    for name, text in texts.items():
+        (project.folder / name).write_text(text, encoding=encoding, newline="\r\n")
+    assert load_shader(Source(project.folder / "odd.comp", {"SIZE": "7"})).local_size() == (7, 1, 1)
+    with pytest.raises(ShaderError, match=rf"compile: {project.folder}/parts/../size.glsl:1: 'SIZE'"):
+        load_shader(Source(project.folder / "odd.comp"))
+
+
+def test_an_include_is_sought_beside_the_file_and_then_in_each_folder_in_order(project):
+    folders = [project.folder / name for name in ("own", "first", "second")]
+    for size, folder in enumerate(folders, 1):
+        folder.mkdir()
+        (folder / "size.glsl").write_text(f"layout(local_size_x = {size}) in;\n")
+    (file := folders[0] / "main.comp").write_text('#version 450\n#include "size.glsl"\nvoid main() {}\n')
+    for size, folder in enumerate(folders, 1):
+        assert load_shader(Source(file, include_dirs=tuple(folders[1:]))).local_size() == (size, 1, 1)
+        (folder / "size.glsl").unlink()
+
+
+def test_an_ordinary_error_blames_no_character(project):
     file = project.folder / "odd.comp"
     file.write_text("#version 450\nfloat a = b; // größe\nvoid main() {}\n", encoding="latin-1")
     with pytest.raises(ShaderError) as refusal:
         load_shader(Source(file))
-    assert "encoding" not in str(refusal.value).replace(str(file), "")
+    assert "character" not in str(refusal.value).replace(str(file), "")

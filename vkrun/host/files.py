@@ -3,7 +3,6 @@
 import os
 import secrets
 import stat
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,6 +10,7 @@ from pathlib import Path
 from vkrun.ir.errors import UsageError
 
 _PROBE_BYTES = 4096
+_LOCK_SECONDS = 120
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
@@ -53,18 +53,16 @@ def check_writable(path: Path) -> None:
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Have other processes wait while this one reads and replaces the file. A missing file starts empty."""
-    try:
-        path.resolve().parent.mkdir(parents=True, exist_ok=True)
-        while True:
-            with path.open("ab") as file:
-                if sys.platform != "win32":
-                    import fcntl
+    from filelock import SoftFileLock, Timeout
 
-                    fcntl.flock(file, fcntl.LOCK_EX)
-                # Whoever held the lock before may have put a new file in this one's place.
-                if os.path.samestat(os.fstat(file.fileno()), path.stat()):
-                    yield
-                    return
+    target = path.resolve()
+    lock = target.with_name(f".{target.name}.lock")
+    try:
+        with SoftFileLock(lock, timeout=_LOCK_SECONDS):
+            target.open("ab").close()
+            yield
+    except Timeout:
+        raise UsageError(f"cannot write {path}: if no other run is writing it, delete {lock}") from None
     except OSError as error:
         raise _refusal(path, error) from None
 

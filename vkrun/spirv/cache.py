@@ -38,7 +38,7 @@ def _reflect(name: str, code: bytes, entry: str | None) -> Reflection:
 
 def _compile_once(source: Source) -> bytes:
     """An entry is the hash of its compiler, the hash of its code, and the code."""
-    path = paths.cache_folder() / "shaders-1" / source.digest()
+    path = paths.cache_folder() / "shaders-2" / source.digest()
     compiler = _compiler_hash(source.language)
     with suppress(OSError):
         entry = path.read_bytes()

@@ -1,13 +1,12 @@
 """Khronos' programs: glslang to compile GLSL and HLSL, spirv-val to check."""
 
-import codecs
 import re
 import shutil
 from collections import defaultdict
 
 from vkrun.ir.errors import ShaderError, unknown
 from vkrun.spirv.programs import COPY_NAME, compile_copy, run
-from vkrun.spirv.source import DEFAULT_TARGET_ENV, TARGET_ENVS, Source, read
+from vkrun.spirv.source import DEFAULT_TARGET_ENV, TARGET_ENVS, Source, read, read_text
 
 __all__ = ["DEFAULT_TARGET_ENV", "TARGET_ENVS", "Source", "compile_glsl", "find_glslang", "read", "validate"]
 
@@ -31,18 +30,20 @@ def find_glslang() -> str:
 
 def compile_glsl(source: Source) -> bytes:
     """SPIR-V with its names, from GLSL or HLSL. A ShaderError has each error's file and line."""
-    text, flags = read(source.file).removeprefix(codecs.BOM_UTF8), source.flags()
+    text, flags = read_text(source.file), source.flags()
     if source.language == "HLSL":
         flags += _hlsl_flags(source, re.sub(_COMMENT, b" ", text, flags=re.DOTALL))
         text = after_preamble(source.preamble_bytes, text)
     else:
         text = _whole_glsl(source.preamble_bytes, text)
-    # glslang tries the last -I first.
-    flags += [f"-I{path.absolute()}" for path in reversed((source.file.parent, *source.include_dirs))]
+
+    def command(copy: str, output: str, folders: list[str]) -> list[str]:
+        return [find_glslang(), *flags, *(f"-I{folder}" for folder in folders), "-o", output, copy]
+
     try:
-        return compile_copy(source, text, lambda copy, output: [find_glslang(), *flags, "-o", output, copy])
+        return compile_copy(source, text, command)
     except ShaderError as error:
-        if source.language == "GLSL" and b"version" not in text and b"\0" not in text:
+        if source.language == "GLSL" and b"version" not in text:
             raise ShaderError(
                 f'{error}\nthe file has no #version: give one as the preamble, "#version 450"'
             ) from None

@@ -1,12 +1,11 @@
 """Slang through slangc, and WGSL through naga."""
 
-import codecs
 import shutil
 
 from vkrun.ir.errors import ShaderError
 from vkrun.spirv.glslang import after_preamble
 from vkrun.spirv.programs import compile_copy
-from vkrun.spirv.source import DEFAULT_TARGET_ENV, Source, read
+from vkrun.spirv.source import DEFAULT_TARGET_ENV, Source, read_text
 
 # For each language, its compiler and where to get it.
 COMPILERS = {
@@ -34,7 +33,7 @@ def find_compiler(language: str) -> str:
 
 
 def compile_other(source: Source) -> bytes:
-    program, text = find_compiler(source.language), read(source.file).removeprefix(codecs.BOM_UTF8)
+    program, text = find_compiler(source.language), read_text(source.file)
     return (_compile_slang if source.language == "Slang" else _compile_wgsl)(program, source, text)
 
 
@@ -44,9 +43,19 @@ def _compile_slang(program: str, source: Source, text: bytes) -> bytes:
     flags += ["-O0", "-g1"] if source.lines else []
     flags += ["-entry", source.entry, "-stage", "compute"] if source.entry else []
     flags += [f"-D{name}={value}" for name, value in source.defines.items()]
-    flags += [f"-I{path.absolute()}" for path in (source.file.parent, *source.include_dirs)]
     text = after_preamble(source.preamble_bytes, text)
-    return compile_copy(source, text, lambda copy, output: [program, copy, *flags, "-o", output])
+    return compile_copy(
+        source,
+        text,
+        lambda copy, output, folders: [
+            program,
+            copy,
+            *flags,
+            *(f"-I{each}" for each in folders),
+            "-o",
+            output,
+        ],
+    )
 
 
 def _compile_wgsl(program: str, source: Source, text: bytes) -> bytes:
@@ -56,4 +65,4 @@ def _compile_wgsl(program: str, source: Source, text: bytes) -> bytes:
         flags += ["--spirv-version", _SPIRV_VERSIONS[source.target_env]]
     flags += [word for name, value in source.defines.items() for word in ("--override", f"{name}={value}")]
     text += b"\n" + source.preamble_bytes  # declarations may come in any order, and no line moves
-    return compile_copy(source, text, lambda copy, output: [program, *flags, copy, output])
+    return compile_copy(source, text, lambda copy, output, _: [program, *flags, copy, output])

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from vkrun.host.text import decoded
 from vkrun.ir.errors import ShaderError
 
 TARGET_ENVS = ("vulkan1.0", "vulkan1.1", "vulkan1.2", "vulkan1.3", "vulkan1.4")
@@ -58,7 +59,7 @@ class Source:
                 return
             found[path.resolve()] = None
             folders = (path.parent, *folders)  # glslang tries the folder of each file on the way here
-            for name in self._mentioned(before + read(path)):
+            for name in self._mentioned(before + read_text(path)):
                 for folder in dict.fromkeys(folders):
                     if (candidate := folder / name).is_file():
                         visit(candidate, folders)
@@ -83,3 +84,8 @@ def read(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise ShaderError(f"cannot read {path}: {error.strerror}") from None
+
+
+def read_text(path: Path) -> bytes:
+    """As compilers want it: in UTF-8, with no byte order mark."""
+    return decoded(read(path)).encode()

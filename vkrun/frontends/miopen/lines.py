@@ -1,6 +1,5 @@
 """MIOpenDriver command lines, as MIOPEN_ENABLE_LOGGING_CMD=1 logs them."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from vkrun.frontends.cases.layers import Layers, LeftOutError, Omission, Request
 from vkrun.frontends.miopen.conv import read_conv
 from vkrun.frontends.miopen.pool import read_pool
+from vkrun.host.text import decoded
 from vkrun.ir.errors import ProblemError, UsageError
 
 BYTE_LIMIT = 256 * 2**20
@@ -64,9 +64,8 @@ def _lines(source: Path) -> Iterator[str]:
         raise UsageError(f"{source}: cannot be read: {error.strerror}") from None
     if len(content) > BYTE_LIMIT:
         raise UsageError(f"{source}: the file is past the limit of {BYTE_LIMIT >> 20} MiB")
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell redirects
     continued = ""
-    for line in content.decode("utf-16" if wide else "utf-8-sig", errors="replace").splitlines():
+    for line in decoded(content).splitlines():
         if line.endswith("\\"):
             continued += line[:-1] + " "
             yield ""  # keeps the lines' numbers
