@@ -25,7 +25,9 @@ def words_of(hint):
 @pytest.mark.parametrize("op", signatures())
 def test_the_help_explains_every_argument_and_its_examples_hold(op):
     function = getattr(vkrun, op)
-    explained = re.findall(r"\w+", " ".join(re.findall(r"^    ([\w, ]+):", function.__doc__, re.MULTILINE)))
+    explained = re.findall(
+        r"\w+", " ".join(re.findall(r"^    ([\w, ]+):", inspect.getdoc(function), re.MULTILINE))
+    )
     assert sorted(explained) == sorted(inspect.signature(function).parameters)
     examples = doctest.DocTestParser().get_doctest(function.__doc__, {"np": np, "vkrun": vkrun}, op, "", 0)
     assert not doctest.DocTestRunner().run(examples).failed
@@ -54,5 +56,5 @@ def test_the_version_and_the_devices():
 
 def test_the_manual_names_every_export_and_its_examples_run():
     page = PAGE.read_text(encoding="utf-8")
-    assert not [name for name in vkrun.__all__ if not re.search(rf"[`.]{name}\b", page)]
+    assert not [name for name in dir(vkrun) if not re.search(rf"[`.]{name}\b", page)]
     exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})

@@ -10,7 +10,7 @@ from vkrun.frontends.cases.document import read_document
 from vkrun.frontends.cases.load import load_cases
 from vkrun.host import paths
 from vkrun.numerics.activations import ACTIVATIONS
-from vkrun.ops.registry import signatures
+from vkrun.ops.registry import family_of, signature_of, signatures
 
 FILES = sorted(paths.CONFIGS.rglob("*.yaml"))
 
@@ -27,11 +27,18 @@ def schema(command):
     return jsonschema.Draft202012Validator(document)
 
 
+def first_types(cases):
+    return {case.inputs[signature_of(case.op).inputs[0]].spec.dtype for case in cases}
+
+
 def test_the_suite_has_every_op_type_and_attribute(suite):
     assert len(suite) >= 1500
     for op, signature in signatures().items():
         cases = [case for case in suite if case.op == op]
-        assert {case.inputs[signature.inputs[0]].spec.dtype for case in cases} == set(signature.types), op
+        # These families' ops share the code that loads and stores a type.
+        shares = family_of(op).name in ("elementwise", "movement", "reduction")
+        typed = [case for case in suite if family_of(case.op) is family_of(op)] if shares else cases
+        assert cases and first_types(typed) >= set(signature.types), op
         assert {name for case in cases for name in case.attrs} == set(signature.attributes), op
 
 

@@ -1,4 +1,4 @@
-"""Planting the faults of faults.toml in the built-in shaders, and running the bundled suite on the result."""
+"""Planting the faults of faults*.toml in the built-in shaders, and running the suite on the result."""
 
 import re
 import shutil
@@ -44,9 +44,8 @@ class Fault:
 
 FAULTS = [
     Fault(name, **row)
-    for name, row in tomllib.loads(
-        Path(__file__).with_name("faults.toml").read_text(encoding="utf-8")
-    ).items()
+    for file in sorted(Path(__file__).parent.glob("faults*.toml"))
+    for name, row in tomllib.loads(file.read_text(encoding="utf-8")).items()
 ]
 
 

@@ -1,19 +1,30 @@
 """Code that names an op lives in its family, and code that classifies a type reads the table of types."""
 
 import ast
+import builtins
+import math
 from dataclasses import dataclass, fields, replace
 from importlib import import_module
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import vkrun
 from vkrun.ir.errors import UnsupportedError
 from vkrun.ir.plan import Spec
+from vkrun.numerics.activations import ACTIVATIONS
 from vkrun.ops.registry import families, family_of, make_problem
 
 PACKAGE = Path(vkrun.__file__).parent
 MAY_NAME_OPS = ("ops/", "frontends/onnx/", "frontends/miopen/", "frontends/python/", "__init__.py")
+# Ops that have the name of a function of Python or NumPy, or of an activation. Expressions, bounds and the
+# simulator use such a word for the mathematics, and not for the op.
+WORDS = {
+    op
+    for op in (*dir(builtins), *dir(math), *dir(np), *ACTIVATIONS)
+    if op in families() and family_of(op).name in ("elementwise", "movement", "reduction")
+}
 EXCEPTIONS = {
     "bench/timer.py": {"add"},  # a caller, as a user is: the bandwidth ceiling is that of a large add
     "frontends/cases/validation.py": {"minimum"},  # of JSON Schema
@@ -30,7 +41,9 @@ def sources(but):
 
 
 def named_ops(tree):
-    return {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)} & families().keys()
+    return {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)} & (
+        families().keys() - WORDS
+    )
 
 
 def numpy_classifications(tree):

@@ -10,13 +10,16 @@ from vkrun.ir.problem import Problem, check_size
 from vkrun.ops.binary import family as binary
 from vkrun.ops.conv import family as conv
 from vkrun.ops.conv.backward import family as conv_backward
+from vkrun.ops.elementwise import family as elementwise
 from vkrun.ops.family import Family, Signature
+from vkrun.ops.movement import family as movement
 from vkrun.ops.pool import family as pool
 from vkrun.ops.pool.backward import family as pool_backward
+from vkrun.ops.reduction import family as reduction
 
 _FAMILIES: dict[str, Family[Any]] = {
     op: family
-    for module in (conv, conv_backward, pool, pool_backward, binary)
+    for module in (conv, conv_backward, pool, pool_backward, binary, elementwise, movement, reduction)
     for family in module.FAMILIES
     for op in family.signatures
 }

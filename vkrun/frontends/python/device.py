@@ -143,7 +143,7 @@ class Device(Home):
 
     def _upload(self, op: str, operands: Sequence[Any], place: int) -> Tensor:
         """A number beside a Tensor is kept on the device: a network calls maximum(t, 0) at every layer."""
-        value, first = operands[place], operands[0 if place else -1]
+        value, first = operands[place], operands[0 if place else min(1, len(operands) - 1)]
         kept = isinstance(value, _NUMBERS) and isinstance(first, Tensor)
         key = (op, place, value if type(value) is int else repr(value), first._spec.dtype) if kept else None
         if scalar := self._scalars.get(key):

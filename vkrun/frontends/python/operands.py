@@ -25,9 +25,9 @@ def host_operand(op: str, operands: Sequence[object], place: int) -> Array:
 
 def _type_for(signature: Signature, name: str, operands: Mapping[str, object]) -> str | None:
     """The type that an untyped operand takes: that of the first typed one, or for a bias, of its sums."""
-    if name in signature.positions:
-        return "int32"
-    values = {other: value for other, value in operands.items() if other not in signature.positions}
+    if own := signature.own_type(name, "float32"):  # indices, or a condition
+        return own
+    values = {other: value for other, value in operands.items() if not signature.own_type(other, "float32")}
     for other, value in values.items():
         if not is_untyped(value):
             dtype = type_of((value if isinstance(value, Tensor) else to_array(other, value)).dtype)

@@ -12,8 +12,9 @@ from numpy.typing import DTypeLike
 from vkrun.frontends.python import dlpack
 from vkrun.frontends.python.arrays import Input, is_untyped
 from vkrun.frontends.python.call import Preparations
+from vkrun.frontends.python.members import ON_DEVICE
 from vkrun.ir.dtypes import type_of
-from vkrun.ir.errors import ProblemError
+from vkrun.ir.errors import ProblemError, UnsupportedError
 from vkrun.ir.plan import Array, Spec
 from vkrun.ir.shown import shown
 from vkrun.ops.registry import signature_of
@@ -54,11 +55,20 @@ def _operators(function: np.ufunc) -> tuple[Operator, Operator]:
     return _operator(function), _operator(function, reflected=True)
 
 
-def _on_host(name: str) -> Callable[..., Any]:
+def _member(name: str) -> Callable[..., Any]:
+    """The result is NumPy's kind of value, but for a Tensor that is being traced, which has no values."""
+
     def method(self: Tensor, *arguments: Any, **keywords: Any) -> Any:
+        if name in ON_DEVICE and self.size:
+            try:
+                result = ON_DEVICE[name](self, *arguments, **keywords)
+            except (TypeError, ValueError, IndexError, ProblemError, UnsupportedError):
+                pass  # NumPy takes more types and arguments, and has its own errors for the rest
+            else:
+                return result.numpy()[()] if self._device is self.device else result
         return getattr(self.numpy(), name)(*arguments, **keywords)
 
-    method.__doc__ = f"As numpy.ndarray.{name}, on a copy on the host."
+    method.__doc__ = f"As numpy.ndarray.{name}. The result is on the host, except under `vkrun.jit`."
     return method
 
 
@@ -99,8 +109,8 @@ class Tensor:
 
     The operators are + - * / // % **, the six comparisons, abs(), and on bool & | ^ ~. They broadcast as
     in NumPy, and a Python number takes the Tensor's type. A Tensor hashes by identity, so it can be the
-    key of a dict. `numpy.asarray` and `torch.from_dlpack` copy it to the host. So do indexing and
-    methods such as `sum` and `max`, which give what NumPy gives.
+    key of a dict. `numpy.asarray` and `torch.from_dlpack` copy it to the host. Indexing and methods
+    such as `sum` and `max` give what NumPy gives, and under `vkrun.jit` they give Tensors.
     """
 
     __slots__ = ("_device", "_kind", "_preparations", "_spec", "_storage")
@@ -152,24 +162,27 @@ class Tensor:
     def astype(self, dtype: DTypeLike) -> Tensor:
         """The elements in another type, converted as NumPy converts them.
 
-        The conversion goes through the host, so it waits for the device and copies both ways.
+        It is queued on the device, but to or from complex64 it goes through the host.
         To the same type it costs nothing.
         """
         try:
             target = np.dtype(dtype)
         except (TypeError, ValueError):
             raise ProblemError(f"astype takes a NumPy type or its name, not {shown(dtype)}") from None
-        return self if target == self.dtype else self._device.tensor(self.numpy().astype(target))
+        if target == self.dtype:
+            return self
+        if {target.name, self._spec.dtype} <= set(signature_of("cast").types):
+            return self._device._apply("cast", [self], (target.name,))[0]
+        return self._device.tensor(self.numpy().astype(target))
 
-    # `array + tensor` may be used as an array is, so these of NumPy's members work on a copy.
-    all, any, sum, prod, mean, std, var = map(_on_host, ("all", "any", "sum", "prod", "mean", "std", "var"))
-    min, max, argmin, argmax = map(_on_host, ("min", "max", "argmin", "argmax"))
-    item, tolist, copy, ravel, flatten = map(_on_host, ("item", "tolist", "copy", "ravel", "flatten"))
-    squeeze, transpose, round, clip = map(_on_host, ("squeeze", "transpose", "round", "clip"))
+    # `array + tensor` may be used as an array is, so it has these of NumPy's members.
+    all, any, sum, prod, mean, std, var = map(_member, ("all", "any", "sum", "prod", "mean", "std", "var"))
+    min, max, argmin, argmax = map(_member, ("min", "max", "argmin", "argmax"))
+    item, tolist, copy, ravel, flatten = map(_member, ("item", "tolist", "copy", "ravel", "flatten"))
+    squeeze, transpose, round, clip = map(_member, ("squeeze", "transpose", "round", "clip"))
     T = property(transpose)
 
-    def __getitem__(self, index: Any) -> Any:
-        return self.numpy()[index]
+    __getitem__ = _member("__getitem__")
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.numpy())
@@ -197,7 +210,7 @@ class Tensor:
         return self
 
     def __abs__(self) -> Tensor:
-        return self._device._apply("maximum", (self, -self))[0] + 0  # the sum makes a zero positive
+        return self._device._apply("abs", [self])[0]
 
     def __invert__(self) -> Tensor:
         return self ^ True

@@ -1,0 +1,68 @@
+# Every function, then casts, then programs. Each program and type is a pipeline, so each runs on several data.
+version: 1
+defaults: {op: $OP, dtype: $T, tags: [elementwise]}
+cases:
+  - name: function
+    sweep: &every
+      - OP: [abs, neg, sign, floor, ceil, round, reciprocal, sqrt, rsqrt, exp, log, sin, cos, tan, asin, acos, atan,
+             sinh, cosh, tanh, asinh, acosh, atanh, erf, isnan, isinf, clip, relu, relu6, sigmoid, gelu, gelu_tanh,
+             silu, hardswish, leaky_relu, hardsigmoid, softplus, softsign, mish, elu, celu, selu]
+        T: float32
+      - {OP: [gelu, sigmoid], T: [float16, bfloat16]}
+      - {OP: logical_not, T: bool}
+      - {OP: bitwise_not, T: uint16}
+    inputs: {x: {shape: [15, 67]}}   # a tail after any vector width
+  - name: function-special
+    sweep: *every
+    inputs: {x: {shape: [35], fill: special}}
+  - name: function-far-out
+    sweep: {OP: [sqrt, rsqrt, exp, log, sin, cos, tan, atan, sinh, cosh, asinh, acosh, atanh, erf, softplus, mish], T: float32}
+    inputs: {x: {shape: [2001], fill: "magnitudes(1e-20, 1e30)"}}
+  - name: function-parameters
+    op: $OP
+    dtype: float32
+    sweep:
+      - {OP: clip, A: [{min: -0.5, max: 0.25}, {min: 1, max: -1}]}
+      - {OP: leaky_relu, A: [{slope: 0.2}]}
+      - {OP: hardsigmoid, A: [{slope: 0.2, offset: 0.75}]}
+      - {OP: [elu, celu], A: [{alpha: 0.5}, {alpha: -2}]}
+      - {OP: selu, A: [{alpha: 2, gamma: 3}]}
+    inputs: {x: {shape: [67]}}
+    attrs: $A
+
+  - name: cast
+    op: cast
+    sweep: &casts
+      - {T: float32, TO: [float16, int64]}
+      - {T: int64, TO: float32}
+      - {T: float16, TO: bool}
+      - {T: int8, TO: uint32}
+    inputs: {x: {shape: [15, 67]}}
+    attrs: {to: $TO}
+  - name: cast-special
+    op: cast
+    sweep: *casts
+    inputs: {x: {shape: [35], fill: special}}
+    attrs: {to: $TO}
+
+  - name: where
+    op: where
+    dtype: bfloat16
+    sweep:   # rows of whole pieces, a column that is repeated, and lanes that cross rows
+      - {A: [[3, 5, 16]], B: [[5, 1]], C: [[3, 1, 16]]}
+      - {A: [[3, 1, 7]], B: [[]], C: [[3, 5, 7]]}
+    inputs: {a: {shape: $A}, b: {shape: $B}, condition: {shape: $C}}
+
+  - name: program-of-integers   # every step, on both sides of 32 bits
+    op: elementwise
+    sweep: {T: [int64, uint8], FILL: [uniform, special]}
+    inputs: {a: {shape: [33, 1], fill: $FILL}, b: {shape: [35], fill: special}}
+    attrs:
+      program: [where, [less, a, b],
+                [add, [mul, [div, a, b], [mod, a, b]], [bitwise_xor, [abs, a], [sign, b]]],
+                [sub, [clip, [floor_div, a, b], 1, 100], [maximum, [fmod, a, b], [neg, b]]]]
+  - name: program-of-every-type
+    op: elementwise
+    sweep: {T: [int16, int32, uint32, uint64]}
+    inputs: {a: {shape: [67]}, b: {shape: [67], dtype: bool}}
+    attrs: {program: [logical_xor, b, [greater_equal, [minimum, a, [mul, a, 3]], [bitwise_and, a, 1000]]]}

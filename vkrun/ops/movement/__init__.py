@@ -1,0 +1,1 @@
+"""Ops that rearrange, repeat or select elements, and resizing."""

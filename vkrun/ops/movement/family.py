@@ -1,0 +1,56 @@
+"""The movement family, as the rest of vkrun sees it."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any
+
+from numpy.random import Generator
+
+from vkrun.compiler.kernel import Kernel
+from vkrun.ir.plan import Array
+from vkrun.numerics.intervals import Expected, Rules
+from vkrun.ops.family import Family, Judging
+from vkrun.ops.movement.fuzzing import MovementFuzzing
+from vkrun.ops.movement.kernels import KERNELS, TILES
+from vkrun.ops.movement.problem import SIGNATURES, make_movement
+from vkrun.ops.movement.reference import expect_movement
+from vkrun.ops.movement.routes import Concat, Movement
+
+
+class MovementJudging(Judging[Any]):
+    def exact_data(self, problem: Movement, name: str, rng: Generator) -> Array | None:
+        """Indices that name a position. A shader that takes negative ones says so with a `fill` or `data`."""
+        if name != "indices":
+            return None
+        limit = max(walk.limit or 1 for walk in problem.routes["y"].walks)
+        return rng.integers(limit, size=problem.inputs[name].shape)
+
+    real_data = exact_data
+
+    def terms(self, problem: Any) -> int:
+        return 1
+
+
+class MovementFamily(Family[Any]):
+    name = "movement"
+    signatures = MappingProxyType(SIGNATURES)
+    size_attributes = ("starts", "stops", "steps", "shape", "pads", "sizes", "factor", "size")
+    judging = cached_property(MovementJudging)
+    fuzzing = cached_property(MovementFuzzing)
+
+    make = staticmethod(make_movement)
+
+    def kernels(self, op: str) -> Sequence[Kernel[Any]]:
+        return (TILES, *KERNELS) if op == "transpose" else KERNELS
+
+    def expect(
+        self, problem: Movement | Concat, inputs: Mapping[str, Array], rules: Rules
+    ) -> dict[str, Expected]:
+        return expect_movement(problem, inputs, rules)
+
+    def flops(self, problem: Movement | Concat) -> int:
+        return sum(spec.size for spec in problem.outputs.values())
+
+
+FAMILIES = (MovementFamily(),)

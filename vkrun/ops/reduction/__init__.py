@@ -1,0 +1,1 @@
+"""Reductions over axes, and the softmaxes and norms that rest on one."""
