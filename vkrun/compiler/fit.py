@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from vkrun.ir.errors import UnsupportedError
-from vkrun.ir.plan import Descriptor, Dispatch, Grid, Limits, Plan, ceil_div
+from vkrun.ir.plan import Binding, Descriptor, Dispatch, Grid, Limits, Plan, ceil_div
 
 # The kinds of descriptor that count against each of the Limits.
 _COUNTED_AS = {
@@ -55,6 +55,8 @@ def check_fits(plan: Plan, limits: Limits) -> None:
                 f"{module.name} needs a subgroup size of {dispatch.subgroup_size}, "
                 f"but the device offers {list(limits.subgroup_sizes)} (requiredSubgroupSize)"
             )
+        for binding in dispatch.bindings:
+            _check_offset(binding, limits)
         for subject, need, limit_name, limit in _needs(dispatch, plan, limits):
             _check(f"the {subject} of {module.name}", need, limit_name, limit)
 
@@ -66,6 +68,15 @@ def _check(subject: str, need: int, limit_name: str, limit: int) -> None:
         )
 
 
+def _check_offset(binding: Binding, limits: Limits) -> None:
+    kind = "texel" if binding.kind.is_texel_buffer else binding.kind.split()[0]
+    if binding.offset and binding.offset % (alignment := getattr(limits, f"{kind}_alignment")):
+        raise UnsupportedError(
+            f"the offset at binding {binding.binding}, {binding.offset:,}, is no multiple of the device's "
+            f"{alignment} (min{kind.title()}BufferOffsetAlignment)"
+        )
+
+
 def _needs(dispatch: Dispatch, plan: Plan, limits: Limits) -> Iterator[tuple[str, int, str, int]]:
     for axis, groups, most_groups, size, most_size in zip(
         "xyz", dispatch.groups, limits.groups, dispatch.local_size, limits.local_size, strict=True
@@ -73,6 +84,9 @@ def _needs(dispatch: Dispatch, plan: Plan, limits: Limits) -> Iterator[tuple[str
         yield f"workgroups along {axis}", groups, "maxComputeWorkGroupCount", most_groups
         yield f"invocations along {axis}", size, "maxComputeWorkGroupSize", most_size
     yield "invocations", math.prod(dispatch.local_size), "maxComputeWorkGroupInvocations", limits.invocations
+    if dispatch.subgroup_size and limits.workgroup_subgroups:
+        subgroups = ceil_div(math.prod(dispatch.local_size), dispatch.subgroup_size)
+        yield "subgroups", subgroups, "maxComputeWorkgroupSubgroups", limits.workgroup_subgroups
     yield "shared bytes", dispatch.shared_bytes, "maxComputeSharedMemorySize", limits.shared_bytes
     yield "push-constant bytes", len(dispatch.push), "maxPushConstantsSize", limits.push_bytes
     if not dispatch.bindings:
@@ -85,11 +99,12 @@ def _needs(dispatch: Dispatch, plan: Plan, limits: Limits) -> Iterator[tuple[str
     for binding in dispatch.bindings:
         yield "descriptor sets", binding.set + 1, "maxBoundDescriptorSets", limits.descriptor_sets
         source, place = binding.source, f"at binding {binding.binding}"
-        size = len(source) if isinstance(source, bytes) else plan.slots[source].spec.nbytes
+        size = len(source) if isinstance(source, bytes) else binding.range(plan.slots[source].spec.nbytes)
         if binding.kind is Descriptor.UNIFORM_BUFFER:
             yield f"bytes {place}", size, "maxUniformBufferRange", limits.uniform_range
         elif binding.kind is Descriptor.STORAGE_BUFFER:
             yield f"bytes {place}", size, "maxStorageBufferRange", limits.storage_range
         elif binding.kind.is_texel_buffer:
-            texels = plan.slots[str(source)].spec.shape[0]
+            spec = plan.slots[str(source)].spec
+            texels = size // (spec.itemsize * spec.shape[-1])
             yield f"texels {place}", texels, "maxTexelBufferElements", limits.buffer_texels

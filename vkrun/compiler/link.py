@@ -27,7 +27,11 @@ def link(graph: Graph, pieces: Sequence[tuple[Node, Plan]], limits: Limits) -> P
     if len(plans) == 1:  # its scratch stays apart, where a verdict's guard bands can watch it
         return replace(plans[0], slots=slots, steps=steps)
     _check_joinable(slots)
-    scratch = {name: life for name, life in lives.items() if slots[name].role is Role.SCRATCH}
+    scratch = {
+        name: life
+        for name, life in lives.items()
+        if slots[name].role is Role.SCRATCH and not slots[name].addresses  # which are written only once
+    }
     places = arrange({name: slots[name].spec.nbytes for name in scratch}, scratch, limits.allocation_bytes)
     slots |= {name: replace(slots[name], place=place) for name, place in places.items()}
     kernels = "+".join(dict.fromkeys(plan.kernel for plan in plans))
@@ -49,13 +53,15 @@ def _in_graph(graph: Graph, node: Node, plan: Plan) -> Plan:
         return plan
     return replace(
         plan,
-        slots={
-            names[own]: replace(slot, starts_as=slot.starts_as and names[slot.starts_as])
-            for own, slot in plan.slots.items()
-        },
+        slots={names[own]: _renamed_slot(slot, names) for own, slot in plan.slots.items()},
         steps=tuple(_renamed(step, names) for step in plan.steps),
         preparation=tuple(_renamed(step, names) for step in plan.preparation),
     )
+
+
+def _renamed_slot(slot: Slot, names: Mapping[str, str]) -> Slot:
+    addresses = tuple(each._replace(slot=names[each.slot]) for each in slot.addresses)
+    return replace(slot, starts_as=slot.starts_as and names[slot.starts_as], addresses=addresses)
 
 
 def _renamed(step: Dispatch, names: Mapping[str, str]) -> Dispatch:
@@ -67,6 +73,7 @@ def _renamed(step: Dispatch, names: Mapping[str, str]) -> Dispatch:
             each,
             source=names[each.source] if isinstance(each.source, str) else each.source,
             addresses=addresses(each),
+            mips=tuple(names[name] for name in each.mips),
         )
         for each in step.bindings
     )

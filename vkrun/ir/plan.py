@@ -85,6 +85,11 @@ class Image:
 class Sampler:
     filter: str = "nearest"  # or "linear"
     address: str = "border"  # of zeros; or "edge" or "repeat"
+    mip_filter: str = "nearest"  # or "linear"
+
+    @property
+    def blends(self) -> bool:
+        return "linear" in (self.filter, self.mip_filter)
 
 
 class Descriptor(StrEnum):
@@ -121,6 +126,14 @@ class Place(NamedTuple):
     offset: int  # in bytes
 
 
+class Address(NamedTuple):
+    """Eight bytes of a slot that are overwritten with an address before the first dispatch."""
+
+    at: int
+    slot: str  # whose address it is
+    offset: int = 0  # in bytes, into that slot
+
+
 @dataclass(frozen=True)
 class Slot:
     """A buffer or an image that a Plan names. It gets memory only at execution."""
@@ -130,6 +143,8 @@ class Slot:
     starts_as: str | None = None  # for work in place: the input that is copied in first
     image: Image | None = None
     place: Place | None = None  # None: it has memory of its own
+    format: str | None = None  # of its texels, by its name in `formats`. None: the spec's plain numbers
+    addresses: tuple[Address, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -157,12 +172,23 @@ class Binding:
     exact: bool = False  # the shader asks for its length, so the range must leave out the guard band
     element: int = 0  # in an array of descriptors
     sampler: Sampler | None = None
-    addresses: tuple[tuple[int, str], ...] = ()  # (offset in the bytes, the slot whose address goes there)
+    addresses: tuple[
+        tuple[int, str], ...
+    ] = ()  # (offset in the bytes, the slot whose address is added there)
+    offset: int = 0  # in bytes, into the slot
+    size: int | None = None  # None: to the slot's end
+    mips: tuple[str, ...] = ()  # the slots that hold a sampled image's levels after the first
 
     @property
     def slots(self) -> list[str]:
         """Those that a shader can reach through it."""
-        return [self.source] if isinstance(self.source, str) else [name for _, name in self.addresses]
+        if isinstance(self.source, str):
+            return [self.source, *self.mips]
+        return [name for _, name in self.addresses]
+
+    def range(self, source_bytes: int) -> int:
+        """The bytes that the descriptor covers."""
+        return source_bytes - self.offset if self.size is None else self.size
 
     def sampled(self, beside: Iterable["Binding"]) -> list["Binding"]:
         """The images that its sampler may meet. One that stands by itself may meet any sampled image."""
@@ -179,7 +205,7 @@ class Dispatch:
     constants: tuple[tuple[int, bytes], ...] = ()  # (constant id, value)
     bindings: tuple[Binding, ...] = ()
     push: bytes = b""
-    addresses: tuple[tuple[int, str], ...] = ()  # (offset in push, the slot whose address goes there)
+    addresses: tuple[tuple[int, str], ...] = ()  # (offset in push, the slot whose address is added there)
     shared_bytes: int = 0
     subgroup_size: int | None = None  # required of the pipeline
     load: float = 0.0  # its estimated work, as a share of what one submission may hold
@@ -256,9 +282,13 @@ class Limits:
     image_sides: Grid = (4096, 4096, 256)  # the longest side of an image of 1, 2 and 3 dimensions
     image_layers: int = 256
     buffer_texels: int = 65536
+    storage_alignment: int = ALIGNMENT  # of a descriptor's offset
+    uniform_alignment: int = ALIGNMENT
+    texel_alignment: int = ALIGNMENT
     allocation_bytes: int = 2**30
     subgroup_size: int = 1
     subgroup_sizes: tuple[int, ...] = ()  # those that a dispatch may ask for
+    workgroup_subgroups: int | None = None  # the most in a workgroup, where their size is required
     fragment: int | None = None  # the side of a square float16 cooperative matrix that sums in float32
     cores: int = 1  # multiprocessors, or compute units
     cpu: bool = False

@@ -70,7 +70,7 @@ class Adapter:
     def limits(self) -> Limits:
         core, subgroup = self._core.limits, self._properties("SubgroupProperties")
         largest_allocation = self._properties("Maintenance3Properties").maxMemoryAllocationSize
-        shapes = self._matrix_shapes()
+        shapes, control = self._matrix_shapes(), self._properties("SubgroupSizeControlProperties")
         return Limits(
             features=self._feature_names(subgroup.supportedOperations),
             groups=tuple(core.maxComputeWorkGroupCount),
@@ -89,10 +89,16 @@ class Adapter:
             image_sides=(core.maxImageDimension1D, core.maxImageDimension2D, core.maxImageDimension3D),
             image_layers=core.maxImageArrayLayers,
             buffer_texels=core.maxTexelBufferElements,
+            storage_alignment=core.minStorageBufferOffsetAlignment,
+            uniform_alignment=core.minUniformBufferOffsetAlignment,
+            texel_alignment=core.minTexelBufferOffsetAlignment,
             # Vulkan lets a shader compute the offset from an address in 32 bits.
             allocation_bytes=min(largest_allocation, 2**32) - _ALLOCATION_HEADROOM,
             subgroup_size=subgroup.subgroupSize,
             subgroup_sizes=self._subgroup_sizes(),
+            workgroup_subgroups=control.maxComputeWorkgroupSubgroups
+            if self.can_require_subgroup_size
+            else None,
             fragment=next((n for n in (16, 8) if MatrixShape(n, n, n, "float16", "float32") in shapes), None),
             matrix_shapes=shapes,
             cores=self._cores(),

@@ -1,9 +1,8 @@
 """The descriptor sets of one dispatch."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from struct import Struct
 
 import numpy as np
 
@@ -12,11 +11,11 @@ from vkrun.backends.vulkan.images import LAYOUT, DeviceImage, create_sampler, cr
 from vkrun.backends.vulkan.loader import Handle, driver_call, ffi, vk
 from vkrun.backends.vulkan.memory import Buffer
 from vkrun.backends.vulkan.pipelines import Pipeline, descriptor_type
-from vkrun.ir.dtypes import type_of
+from vkrun.ir.dtypes import Category
+from vkrun.ir.formats import format_of
 from vkrun.ir.plan import Binding, Descriptor, Slot
 
 BIND_POINT = vk.VK_PIPELINE_BIND_POINT_COMPUTE
-pack_address = Struct("<Q").pack_into
 
 
 @dataclass(frozen=True)
@@ -62,12 +61,13 @@ class DescriptorSets:
         buffer = _buffer(gpu, binding, contents.buffers)
         self._used.append(buffer)
         # A write past the range is dropped, so a guard band sees it only from within the range.
-        size = buffer.size if binding.exact else buffer.size + buffer.band
+        band = 0 if binding.exact or binding.size is not None else buffer.band
+        buffer = buffer.part(binding.offset, binding.range(buffer.size) + band)
         if binding.kind.is_texel_buffer:
-            spec = contents.slots[str(binding.source)].spec
-            return {"pTexelBufferView": [create_texel_view(gpu, spec, buffer, size, self)]}
+            slot = contents.slots[str(binding.source)]
+            return {"pTexelBufferView": [create_texel_view(gpu, slot, buffer, self)]}
         uniform = binding.kind is Descriptor.UNIFORM_BUFFER
-        size = max(1, min(size, gpu.limits.uniform_range if uniform else gpu.limits.storage_range))
+        size = max(1, min(buffer.size, gpu.limits.uniform_range if uniform else gpu.limits.storage_range))
         return {"pBufferInfo": [vk.VkDescriptorBufferInfo(buffer.block.handle, buffer.offset, size)]}
 
     def _image_info(
@@ -77,10 +77,10 @@ class DescriptorSets:
         if binding.kind.is_image:
             image = contents.images[str(binding.source)]
             self._used.append(image)
-            info.imageView = image.view
+            info.imageView = image.view(binding.slots)
         if binding.sampler:
             met = binding.sampled(beside)  # a border's zero is an integer or a float, as their texels are
-            floats = any(type_of(contents.slots[str(b.source)].spec.dtype).is_float for b in met)
+            floats = any(format_of(contents.slots[str(b.source)]).category is Category.FLOAT for b in met)
             info.sampler = create_sampler(gpu, binding.sampler, not floats, self)
         return info
 
@@ -88,7 +88,13 @@ class DescriptorSets:
 def _buffer(gpu: Gpu, binding: Binding, buffers: Mapping[str, Buffer]) -> Buffer:
     if isinstance(binding.source, str):
         return buffers[binding.source]
-    block = bytearray(binding.source)
-    for offset, name in binding.addresses:
-        pack_address(block, offset, buffers[name].address)
-    return gpu.upload(np.frombuffer(block, np.uint8))
+    return gpu.upload(np.frombuffer(relocated(binding.source, binding.addresses, buffers), np.uint8))
+
+
+def relocated(contents: bytes, addresses: Iterable[tuple[int, str]], buffers: Mapping[str, Buffer]) -> bytes:
+    """With each slot's address added to the 64 bits at its place."""
+    block = bytearray(contents)
+    for at, name in addresses:
+        offset = int.from_bytes(block[at : at + 8], "little", signed=True)
+        block[at : at + 8] = (buffers[name].address + offset).to_bytes(8, "little")
+    return bytes(block)

@@ -8,6 +8,7 @@ import numpy as np
 from vkrun.backends.vulkan.device import Gpu
 from vkrun.backends.vulkan.fragments import has_mma_order
 from vkrun.backends.vulkan.layer_messages import folded, left_out, printed_text
+from vkrun.backends.vulkan.memory import Buffer
 from vkrun.backends.vulkan.program import Program
 from vkrun.ir.dtypes import type_of
 from vkrun.ir.executor import Outcome
@@ -71,6 +72,8 @@ def _run(gpu: Gpu, plan: Plan, inputs: Mapping[str, Array], timeout: float | Non
     for guard in guards.values():
         guard.fetch()
     gpu.queue.wait()
+    for guard in guards.values():
+        guard.take_out_addresses(buffers)
 
     faults = [fault for guard in guards.values() for fault in guard.faults()]
     outputs = {name: guards[name].contents() for name in plan.named(Role.OUTPUT)}
@@ -109,14 +112,21 @@ class _Guard:
             self._initial = np.ascontiguousarray(inputs[source], inputs[source].dtype.newbyteorder("="))
             gpu.queue.upload(self.buffer, self._initial)
         else:
-            word, tail = type_of(slot.spec.dtype).poison_word, size % 4  # only whole words can be filled
-            gpu.queue.fill(self.buffer.part(0, size - tail), word)
-            gpu.queue.upload(
-                self.buffer.part(size - tail, tail), np.array([word], np.uint32).view(np.uint8)[:tail]
-            )
+            self._initial = np.array([type_of(slot.spec.dtype).poison_word], np.uint32)
+            tail = size % 4  # only whole words can be filled
+            gpu.queue.fill(self.buffer.part(0, size - tail), int(self._initial[0]))
+            gpu.queue.upload(self.buffer.part(size - tail, tail), self._initial.view(np.uint8)[:tail])
 
     def fetch(self) -> None:
         self._bytes = self._queue.download(self._whole)
+
+    def take_out_addresses(self, buffers: Mapping[str, Buffer]) -> None:
+        """Put back what they overwrote, unless the shader has overwritten them in turn."""
+        initial = self._initial.reshape(-1).view(np.uint8)
+        for at, name, offset in self._slot.addresses:
+            fetched = self._bytes[self._start + at :][:8]
+            if int.from_bytes(fetched.tobytes(), "little") == buffers[name].address + offset:
+                fetched[:] = initial.take(range(at, at + 8), mode="wrap")
 
     def contents(self) -> Array:
         spec = self._slot.spec

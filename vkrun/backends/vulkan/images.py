@@ -9,13 +9,13 @@ from collections.abc import Mapping
 from vkrun.backends.vulkan.device import Gpu
 from vkrun.backends.vulkan.loader import Handle, driver_call, ffi, lib, vk
 from vkrun.backends.vulkan.memory import DEVICE_LOCAL, Buffer
-from vkrun.ir.dtypes import Category, type_of
+from vkrun.ir.dtypes import Category
 from vkrun.ir.errors import UnsupportedError
-from vkrun.ir.plan import Descriptor, Dispatch, Image, Sampler, Slot, Spec
+from vkrun.ir.formats import format_of
+from vkrun.ir.plan import Descriptor, Dispatch, Plan, Sampler, Slot
 
 LAYOUT = vk.VK_IMAGE_LAYOUT_GENERAL  # it serves every use, so an image never changes it
 _COLOR = vk.VK_IMAGE_ASPECT_COLOR_BIT
-_NUMBERS = {Category.FLOAT: "SFLOAT", Category.SIGNED: "SINT", Category.UNSIGNED: "UINT"}
 _ADDRESS_MODES = {
     "border": vk.VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_BORDER,
     "edge": vk.VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE,
@@ -34,28 +34,41 @@ _WITHOUT_FORMAT = {
 }
 
 
-def format_name(spec: Spec) -> str:
-    """Of texels whose channels are the last axis."""
-    element = type_of(spec.dtype).stored_as
-    channels = "".join(f"{letter}{8 * element.itemsize}" for letter in "RGBA"[: spec.shape[-1]])
-    return f"VK_FORMAT_{channels}_{_NUMBERS[element.category]}"
+def format_name(slot: Slot) -> str:
+    return f"VK_FORMAT_{format_of(slot).name}"
+
+
+def create_images(gpu: Gpu, plan: Plan) -> dict[str, "DeviceImage"]:
+    """The image of each slot that is bound as one. The levels of an image share it."""
+    bindings = []
+    for dispatch in plan.preparation + plan.steps:
+        check_formats(gpu, dispatch, plan.slots)
+        bindings += [binding for binding in dispatch.bindings if binding.kind.is_image]
+    images: dict[str, DeviceImage] = {}
+    for levels in sorted((binding.slots for binding in bindings), key=len, reverse=True):
+        if images.keys().isdisjoint(levels):
+            kinds = {binding.kind for binding in bindings if binding.source in levels}
+            images |= dict.fromkeys(levels, DeviceImage(gpu, levels, plan.slots, kinds))
+        elif levels[0] not in images or not images[levels[0]].has(levels):
+            raise UnsupportedError(f"the levels {', '.join(levels)} lie partly in another image")
+    return images
 
 
 def check_formats(gpu: Gpu, dispatch: Dispatch, slots: Mapping[str, Slot]) -> None:
-    linear = [each for each in dispatch.bindings if each.sampler and each.sampler.filter == "linear"]
+    linear = [each for each in dispatch.bindings if each.sampler and each.sampler.blends]
     filtered = [image for each in linear for image in each.sampled(dispatch.bindings)]
     for binding in (each for each in dispatch.bindings if each.kind.has_texels):
         name, kind = str(binding.source), binding.kind
-        spec = slots[name].spec
+        slot = slots[name]
         needs = {f"for a {kind}": _FORMAT_FEATURES[kind]}
-        if binding in filtered and type_of(spec.dtype).is_float:
+        if binding in filtered and format_of(slot).category is Category.FLOAT:
             needs["with a linear filter"] = vk.VK_FORMAT_FEATURE_SAMPLED_IMAGE_FILTER_LINEAR_BIT
         if kind is Descriptor.STORAGE_IMAGE and gpu.adapter.version >= (1, 3):  # before, a feature says it
             needs |= {f"with {n}": bit for n, bit in _WITHOUT_FORMAT.items() if n in dispatch.module.features}
-        offered = format_features(gpu, format_name(spec), kind)
+        offered = format_features(gpu, format_name(slot), kind)
         for use, feature in needs.items():
             if not offered & feature:
-                raise UnsupportedError(f"{name} needs {format_name(spec)} {use}, which the device lacks")
+                raise UnsupportedError(f"{name} needs {format_name(slot)} {use}, which the device lacks")
 
 
 def format_features(gpu: Gpu, name: str, kind: Descriptor) -> int:
@@ -67,19 +80,25 @@ def format_features(gpu: Gpu, name: str, kind: Descriptor) -> int:
 
 
 class DeviceImage:
-    def __init__(self, gpu: Gpu, name: str, spec: Spec, image: Image, kinds: set[Descriptor]) -> None:
-        """`kinds` are those of the descriptors that it will stand behind."""
-        self._gpu = gpu
-        layers, extent = image.layers(spec), vk.VkExtent3D(*image.extent(spec))
+    def __init__(
+        self, gpu: Gpu, levels: list[str], slots: Mapping[str, Slot], kinds: set[Descriptor]
+    ) -> None:
+        """`levels` name its slots. `kinds` are those of the descriptors that it will stand behind."""
+        name, slot = levels[0], slots[levels[0]]
+        assert slot.image
+        self._gpu, self._levels, self._slots, image = gpu, levels, slots, slot.image
+        self._image, self._layers = image, image.layers(slot.spec)
+        self._format = getattr(vk, format_name(slot))
+        self._views: dict[tuple[str, ...], Handle] = {}
         usage = vk.VK_IMAGE_USAGE_TRANSFER_SRC_BIT | vk.VK_IMAGE_USAGE_TRANSFER_DST_BIT
         usage |= vk.VK_IMAGE_USAGE_STORAGE_BIT * (Descriptor.STORAGE_IMAGE in kinds)
         usage |= vk.VK_IMAGE_USAGE_SAMPLED_BIT * bool(kinds - {Descriptor.STORAGE_IMAGE})
         request = vk.VkImageCreateInfo(
             imageType=getattr(vk, f"VK_IMAGE_TYPE_{image.dimensions}D"),
-            format=getattr(vk, format_name(spec)),
-            extent=extent,
-            mipLevels=1,
-            arrayLayers=layers,
+            format=self._format,
+            extent=vk.VkExtent3D(*image.extent(slot.spec)),
+            mipLevels=len(levels),
+            arrayLayers=self._layers,
             samples=vk.VK_SAMPLE_COUNT_1_BIT,
             usage=usage,
         )
@@ -89,23 +108,27 @@ class DeviceImage:
             )
         except vk.VkErrorFormatNotSupported:
             raise UnsupportedError(
-                f"{name} needs {format_name(spec)} in a {image} image, which the device lacks"
+                f"{name} needs {format_name(slot)} in a {image} image, which the device lacks"
             ) from None
         self._handle = gpu.objects.create("Image", request, self)
         self._allocate()
-        self._whole = vk.VkImageSubresourceRange(_COLOR, 0, 1, 0, layers)
-        view = vk.VkImageViewCreateInfo(
-            image=self._handle,
-            viewType=getattr(vk, f"VK_IMAGE_VIEW_TYPE_{image.dimensions}D{'_ARRAY' * image.arrayed}"),
-            format=request.format,
-            subresourceRange=self._whole,
-        )
-        self.view = gpu.objects.create("ImageView", view, self)
-        self._region = vk.VkBufferImageCopy(
-            imageSubresource=vk.VkImageSubresourceLayers(_COLOR, 0, 0, layers), imageExtent=extent
-        )
 
-    def load(self, buffer: Buffer) -> None:
+    def has(self, levels: list[str]) -> bool:
+        return self._levels[self._levels.index(levels[0]) :][: len(levels)] == levels
+
+    def view(self, levels: list[str]) -> Handle:
+        if (key := tuple(levels)) not in self._views:
+            shape = f"{self._image.dimensions}D{'_ARRAY' * self._image.arrayed}"
+            request = vk.VkImageViewCreateInfo(
+                image=self._handle,
+                viewType=getattr(vk, f"VK_IMAGE_VIEW_TYPE_{shape}"),
+                format=self._format,
+                subresourceRange=self._range(levels),
+            )
+            self._views[key] = self._gpu.objects.create("ImageView", request, self)
+        return self._views[key]
+
+    def load(self, level: str, buffer: Buffer) -> None:
         """Take every texel from the buffer."""
         anew = vk.VkImageMemoryBarrier(
             dstAccessMask=vk.VK_ACCESS_TRANSFER_WRITE_BIT,
@@ -114,19 +137,26 @@ class DeviceImage:
             srcQueueFamilyIndex=vk.VK_QUEUE_FAMILY_IGNORED,
             dstQueueFamilyIndex=vk.VK_QUEUE_FAMILY_IGNORED,
             image=self._handle,
-            subresourceRange=self._whole,
+            subresourceRange=self._range([level]),
         )
         commands, stage = self._gpu.queue.commands(), vk.VK_PIPELINE_STAGE_TRANSFER_BIT
         vk.vkCmdPipelineBarrier(commands, stage, stage, 0, 0, None, 0, None, 1, [anew])
-        lib.vkCmdCopyBufferToImage(commands, buffer.block.handle, self._handle, LAYOUT, 1, self._at(buffer))
+        regions = [self._region(level, buffer)]
+        vk.vkCmdCopyBufferToImage(commands, buffer.block.handle, self._handle, LAYOUT, 1, regions)
 
-    def store(self, buffer: Buffer) -> None:
-        commands = self._gpu.queue.commands()
-        lib.vkCmdCopyImageToBuffer(commands, self._handle, LAYOUT, buffer.block.handle, 1, self._at(buffer))
+    def store(self, level: str, buffer: Buffer) -> None:
+        commands, regions = self._gpu.queue.commands(), [self._region(level, buffer)]
+        vk.vkCmdCopyImageToBuffer(commands, self._handle, LAYOUT, buffer.block.handle, 1, regions)
 
-    def _at(self, buffer: Buffer) -> Handle:
-        self._region.bufferOffset = buffer.offset
-        return ffi.addressof(self._region)
+    def _range(self, levels: list[str]) -> Handle:
+        return vk.VkImageSubresourceRange(_COLOR, self._levels.index(levels[0]), len(levels), 0, self._layers)
+
+    def _region(self, level: str, buffer: Buffer) -> Handle:
+        return vk.VkBufferImageCopy(
+            bufferOffset=buffer.offset,
+            imageSubresource=vk.VkImageSubresourceLayers(_COLOR, self._levels.index(level), 0, self._layers),
+            imageExtent=vk.VkExtent3D(*self._image.extent(self._slots[level].spec)),
+        )
 
     def _allocate(self) -> None:
         objects = self._gpu.objects
@@ -143,6 +173,8 @@ def create_sampler(gpu: Gpu, sampler: Sampler, for_integers: bool, owner: object
     request = vk.VkSamplerCreateInfo(
         magFilter=blend,
         minFilter=blend,
+        mipmapMode=getattr(vk, f"VK_SAMPLER_MIPMAP_MODE_{sampler.mip_filter.upper()}"),
+        maxLod=vk.VK_LOD_CLAMP_NONE,
         addressModeU=mode,
         addressModeV=mode,
         addressModeW=mode,
@@ -151,13 +183,13 @@ def create_sampler(gpu: Gpu, sampler: Sampler, for_integers: bool, owner: object
     return gpu.objects.create("Sampler", request, owner)
 
 
-def create_texel_view(gpu: Gpu, spec: Spec, buffer: Buffer, size: int, owner: object) -> Handle:
-    """Of as many whole texels as `size` bytes and the device's limit allow."""
-    texel_bytes = spec.itemsize * spec.shape[-1]
+def create_texel_view(gpu: Gpu, slot: Slot, buffer: Buffer, owner: object) -> Handle:
+    """Of as many whole texels as the buffer and the device's limit allow."""
+    texel_bytes = slot.spec.itemsize * slot.spec.shape[-1]
     request = vk.VkBufferViewCreateInfo(
         buffer=buffer.block.handle,
-        format=getattr(vk, format_name(spec)),
+        format=getattr(vk, format_name(slot)),
         offset=buffer.offset,
-        range=min(size // texel_bytes, gpu.limits.buffer_texels) * texel_bytes,
+        range=min(buffer.size // texel_bytes, gpu.limits.buffer_texels) * texel_bytes,
     )
     return gpu.objects.create("BufferView", request, owner)

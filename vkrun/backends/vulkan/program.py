@@ -1,20 +1,23 @@
 """A Plan made ready for one device, to be queued any number of times."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Mapping
+from struct import Struct
 from typing import Protocol
 from weakref import WeakValueDictionary
 
-from vkrun.backends.vulkan.descriptors import BIND_POINT, Contents, DescriptorSets, pack_address
+import numpy as np
+
+from vkrun.backends.vulkan.descriptors import BIND_POINT, Contents, DescriptorSets
 from vkrun.backends.vulkan.device import Gpu
-from vkrun.backends.vulkan.images import DeviceImage, check_formats
+from vkrun.backends.vulkan.images import create_images
 from vkrun.backends.vulkan.loader import Handle, ffi, lib
 from vkrun.backends.vulkan.memory import Buffer
 from vkrun.backends.vulkan.pipelines import COMPUTE, Pipeline
-from vkrun.ir.plan import Descriptor, Dispatch, Plan
+from vkrun.ir.plan import Dispatch, Plan
 
 _bind_pipeline, _bind_sets = lib.vkCmdBindPipeline, lib.vkCmdBindDescriptorSets
 _push_constants, _dispatch = lib.vkCmdPushConstants, lib.vkCmdDispatch
+_pack_address = Struct("<Q").pack_into
 _fixed_sets: WeakValueDictionary[Hashable, DescriptorSets] = WeakValueDictionary()
 
 
@@ -44,7 +47,7 @@ class Program:
         self.plan = plan
         self._queue = gpu.queue
         dispatches = plan.preparation + plan.steps
-        self._images = _create_images(gpu, plan)
+        self._images = create_images(gpu, plan)
         pipelines = gpu.pipelines.build(dispatches)
         steps = [
             _Step(gpu, dispatch, pipeline, Contents(plan.slots, {}, self._images))
@@ -53,8 +56,12 @@ class Program:
         self._preparation, self._steps = steps[: len(plan.preparation)], steps[len(plan.preparation) :]
 
     def prepare(self, buffers: Mapping[str, Buffer]) -> None:
+        for holder, slot in self.plan.slots.items():
+            for at, name, offset in slot.addresses:
+                address = np.array([buffers[name].address + offset], np.uint64)
+                self._queue.upload(buffers[holder].part(at, address.nbytes), address)
         for name, image in self._images.items():
-            image.load(buffers[name])
+            image.load(name, buffers[name])
         for step in self._preparation:
             step.queue(buffers, self._queue)
 
@@ -64,21 +71,7 @@ class Program:
 
     def store_images(self, buffers: Mapping[str, Buffer]) -> None:
         for name, image in self._images.items():
-            image.store(buffers[name])
-
-
-def _create_images(gpu: Gpu, plan: Plan) -> dict[str, DeviceImage]:
-    uses: defaultdict[str, set[Descriptor]] = defaultdict(set)
-    for dispatch in plan.preparation + plan.steps:
-        check_formats(gpu, dispatch, plan.slots)
-        for binding in dispatch.bindings:
-            if binding.kind.is_image:
-                uses[str(binding.source)].add(binding.kind)
-    return {
-        name: DeviceImage(gpu, name, slot.spec, slot.image, uses[name])
-        for name, slot in plan.slots.items()
-        if slot.image and name in uses
-    }
+            image.store(name, buffers[name])
 
 
 class _Step:
@@ -91,6 +84,10 @@ class _Step:
         self._contents = contents
         self._push = bytearray(dispatch.push)
         self._push_arguments = (pipeline.layout, COMPUTE, 0, len(self._push), ffi.from_buffer(self._push))
+        self._addresses = [
+            (at, name, int.from_bytes(dispatch.push[at : at + 8], "little", signed=True))
+            for at, name in dispatch.addresses
+        ]
         self._slots = [name for binding in dispatch.bindings for name in binding.slots]
         self._bound: list[Buffer] = []
         self._sets: DescriptorSets | None = None
@@ -113,7 +110,7 @@ class _Step:
             _bind_sets(commands, *sets.arguments)
         queue.bound_sets = sets
         if push := self._push:
-            for offset, name in self._dispatch.addresses:
-                pack_address(push, offset, buffers[name].address)
+            for at, name, offset in self._addresses:
+                _pack_address(push, at, buffers[name].address + offset)
             _push_constants(commands, *self._push_arguments)
         _dispatch(commands, *self._dispatch.groups)
