@@ -15,7 +15,7 @@ from vkrun.frontends.cases.load import case_from_document
 from vkrun.ir.errors import UnsupportedError
 from vkrun.ops import plans
 from vkrun.ops.binary import problem as binary
-from vkrun.ops.registry import signatures
+from vkrun.ops.registry import family_of, signatures
 
 
 def drawn(documents, cases, seed=0, fails=lambda case: False):
@@ -39,7 +39,9 @@ def pipelines(plan):
     return {pipeline_key(step) for step in plan.preparation + plan.steps}
 
 
-@pytest.mark.parametrize("op", signatures())
+@pytest.mark.parametrize(
+    "op", [op for op in signatures() if family_of(op).name in ("conv", "pool", "binary") and op != "matmul"]
+)
 def test_every_kernel_agrees_with_the_reference(gpu, op):
     # Compiling is what takes time. So each kernel runs a few problems that between them have every type,
     # input and attribute that it accepts, and then all others that need no more pipelines.

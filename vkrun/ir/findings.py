@@ -4,7 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
-KINDS = ("race", "barrier", "bounds", "uninitialized", "undefined", "subgroup", "portability", "weak")
+KINDS = (
+    "race",
+    "barrier",
+    "bounds",
+    "uninitialized",
+    "undefined",
+    "subgroup",
+    "portability",
+    "hazard",
+    "weak",
+)
 
 # For each source file, how often each line that has code ran.
 Coverage = Mapping[str, Mapping[int, int]]

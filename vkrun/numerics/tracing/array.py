@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import ml_dtypes
 import numpy as np
@@ -13,12 +13,13 @@ from vkrun.ir.plan import Array
 from vkrun.numerics.tracing.arithmetic import Untraceable, count_step, current
 
 Rule = Callable[..., Any]
+R = TypeVar("R", bound=Rule)
 # By the name of a NumPy function or ufunc, of a ufunc's method ("add.reduce"), or of an array's ("astype").
 RULES: dict[str, Rule] = {}
 
 
-def rule(*names: str) -> Callable[[Rule], Rule]:
-    def register(function: Rule) -> Rule:
+def rule(*names: str) -> Callable[[R], R]:
+    def register(function: R) -> R:
         RULES.update(dict.fromkeys(names, function))
         return function
 
@@ -112,7 +113,7 @@ class Traced(NDArrayOperatorsMixin):
         return partial(method, self)
 
     def __bool__(self) -> bool:
-        return bool(np.not_equal(self, 0).certain("branches on a value that rounding may change"))
+        return bool(lift(self != 0).certain("branches on a value that rounding may change"))
 
     def __int__(self) -> int:
         return int(self.astype(np.int64).certain("takes the int of a value that rounding may change"))

@@ -123,13 +123,12 @@ def power(*operands: Any) -> Traced:
     a, b = alike(*operands)
     if not a.is_float:
         return on_integers(np.power, a, b)
-    constant = operands[1] if type(operands[1]) in (int, float) else None
+    constant: float = operands[1] if type(operands[1]) in (int, float) else math.nan
     if constant == 2:
         return square(a)
     if constant in (1, 3, 4, 0.5, -0.5, -1, -2) and _by_width(False, True):  # no one calls pow for these
-        size = {0.5: np.sqrt, 1: np.positive, 2: square, 3: lambda x: square(x) * x}.get(abs(constant))
-        result: Traced = size(a) if size else square(square(a))
-        return result if constant > 0 else 1 / result
+        factors = lift(np.sqrt(a) if constant % 1 else math.prod([a] * int(abs(constant) - 1), start=a))
+        return factors if constant > 0 else 1 / factors
     value = a.value**b.value
     bases = (
         np.where(a.value >= 0, np.maximum(a.low, 0), a.low),
@@ -168,7 +167,7 @@ def _logaddexp(*operands: Any) -> Any:
 
 @rule("frexp")
 def _frexp(x: Traced) -> tuple[Any, Traced]:
-    size = np.abs(x)
+    size = lift(np.abs(x))
     exponent = discrete(*(np.frexp(part)[1] for part in (size.value, *size.ends)))
     return x * power(2.0, -exponent), exponent
 

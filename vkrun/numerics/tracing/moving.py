@@ -186,7 +186,7 @@ def _scatter(ufunc: np.ufunc, x: Traced, key: Any, terms: Any) -> None:
         old = x[index][:, None]
         rows = where(columns < counts[group, None], rows, 0 if ufunc is np.add else old)
         rows = np.concatenate([old, rows], axis=1)
-        x[index] = total(rows) if ufunc is np.add else ufunc.reduce(rows, axis=1)
+        x[index] = total(lift(rows)) if ufunc is np.add else ufunc.reduce(rows, axis=1)
 
 
 RULES.update({f"{ufunc.__name__}.at": partial(_scatter, ufunc) for ufunc in (np.add, np.maximum, np.minimum)})

@@ -77,7 +77,7 @@ def _absolute(_: np.ufunc, x: Traced) -> Traced:
 
 @operator(np.square)
 def square(x: Traced) -> Traced:
-    size = np.abs(x)
+    size = lift(np.abs(x))
     return step((x,), x.value**2, (size.low**2, size.high**2), may_be_exact=True)
 
 

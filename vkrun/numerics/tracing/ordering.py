@@ -73,7 +73,7 @@ def _searchsorted(edges: Any, x: Any, side: Any = "left") -> Traced:
     edges, x = lift(edges), lift(x)
     (lowest, highest), (low, high) = map(np.sort, edges.ends), x.ends
     pairs = (edges.value, x.value), (highest, low), (lowest, high)
-    return discrete(*(np.searchsorted(*pair, side=side) for pair in pairs))
+    return discrete(*(np.searchsorted(ordered, sought, side) for ordered, sought in pairs))
 
 
 @rule("histogram")

@@ -24,7 +24,7 @@ def reduced(along: Along, x: Any, axis: Any = None, dtype: Any = None, *, keepdi
     x = lift(x)
     if dtype is not None and not (x.is_float and is_float(np.dtype(dtype))):
         x = x.astype(dtype)
-    axes = normalize_axis_tuple(range(x.ndim) if axis is None else axis, x.ndim)  # type: ignore[arg-type]
+    axes = normalize_axis_tuple(range(x.ndim) if axis is None else axis, x.ndim)
     kept = [size for index, size in enumerate(x.shape) if index not in axes]
     moved = np.moveaxis(x, axes, range(-len(axes), 0))
     result = along(moved.reshape(*kept, math.prod(x.shape[index] for index in axes)))
@@ -34,7 +34,7 @@ def reduced(along: Along, x: Any, axis: Any = None, dtype: Any = None, *, keepdi
 
 def scanned(along: Along, x: Any, axis: int | None = None, dtype: Any = None) -> Any:
     x = lift(x) if dtype is None or lift(x).is_float else lift(x).astype(dtype)
-    result = along(x.ravel()) if axis is None else np.moveaxis(along(np.moveaxis(x, axis, -1)), -1, axis)
+    result = along(x.ravel()) if axis is None else along(x.swapaxes(axis, -1)).swapaxes(axis, -1)
     return result if dtype is None or result.is_float else result.astype(dtype)
 
 
@@ -215,7 +215,7 @@ def _correlate(a: Any, b: Any, mode: str = "valid") -> Any:
     return _convolve(a, b[::-1], mode)
 
 
-def _along_first(function: Callable[..., Any], x: Any, axis: Any = 0, **keywords: Any) -> Any:
+def _along_first(function: Any, x: Any, axis: Any = 0, **keywords: Any) -> Any:
     """A ufunc's methods have another default axis."""
     return function(x, axis, **{name: value for name, value in keywords.items() if value is not None})
 

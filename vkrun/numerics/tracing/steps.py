@@ -119,8 +119,8 @@ def astype(x: Any, dtype: Any, order: str = "K", casting: str = "unsafe", copy: 
 
 def _as_float(x: Traced, dtype: np.dtype[Any]) -> Traced:
     if not x.is_float:
-        low, high = lift(x.low.astype(np.float64)), lift(x.high.astype(np.float64))
-        x = Traced.of(x.value.astype(np.float64), low.low, high.high, x.rounded | low.rounded, np.float64)
+        least, most = lift(x.low.astype(np.float64)), lift(x.high.astype(np.float64))
+        x = Traced.of(x.value.astype(np.float64), least.low, most.high, x.rounded | least.rounded, np.float64)
     if dtype == np.float64:
         return Traced.of(*(part.copy() for part in x.parts), dtype)  # type: ignore[call-arg]
     if dtype.name in TYPES:  # a device rounds these in either direction
