@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from vkrun.frontends.python.functions.elementwise import *  # noqa: F403
     from vkrun.frontends.python.functions.movement import *  # noqa: F403
     from vkrun.frontends.python.functions.pool import *  # noqa: F403
+    from vkrun.frontends.python.functions.products import *  # noqa: F403
     from vkrun.frontends.python.functions.reduction import *  # noqa: F403
     from vkrun.frontends.python.jit import jit as jit
     from vkrun.frontends.python.tensor import Tensor as Tensor
@@ -49,6 +50,7 @@ _HOMES = {
     "pixel_unshuffle resize",
     "frontends.python.functions.reduction": "sum mean prod max min argmax argmin softmax log_softmax "
     "layer_norm rms_norm group_norm instance_norm",
+    "frontends.python.functions.products": "matmul attention",
     "batch.outcome": "Report",
     "cli.runner": "run",
 }

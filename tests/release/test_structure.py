@@ -17,7 +17,15 @@ from vkrun.numerics.activations import ACTIVATIONS
 from vkrun.ops.registry import families, family_of, make_problem
 
 PACKAGE = Path(vkrun.__file__).parent
-MAY_NAME_OPS = ("ops/", "frontends/onnx/", "frontends/miopen/", "frontends/python/", "__init__.py")
+# The tracer names NumPy's functions.
+MAY_NAME_OPS = (
+    "numerics/tracing/",
+    "ops/",
+    "frontends/onnx/",
+    "frontends/miopen/",
+    "frontends/python/",
+    "__init__.py",
+)
 # Ops that have the name of a function of Python or NumPy, or of an activation. Expressions, bounds and the
 # simulator use such a word for the mathematics, and not for the op.
 WORDS = {

@@ -7,9 +7,11 @@ from vkrun.ir.attributes import Attributes
 from vkrun.ir.errors import ProblemError, unknown
 from vkrun.ir.plan import Spec
 from vkrun.ir.problem import Problem, check_size
+from vkrun.ops.attention import family as attention
 from vkrun.ops.binary import family as binary
 from vkrun.ops.conv import family as conv
 from vkrun.ops.conv.backward import family as conv_backward
+from vkrun.ops.conv.matmul import family as matmul
 from vkrun.ops.elementwise import family as elementwise
 from vkrun.ops.family import Family, Signature
 from vkrun.ops.movement import family as movement
@@ -19,7 +21,18 @@ from vkrun.ops.reduction import family as reduction
 
 _FAMILIES: dict[str, Family[Any]] = {
     op: family
-    for module in (conv, conv_backward, pool, pool_backward, binary, elementwise, movement, reduction)
+    for module in (
+        conv,
+        conv_backward,
+        pool,
+        pool_backward,
+        binary,
+        elementwise,
+        movement,
+        reduction,
+        matmul,
+        attention,
+    )
     for family in module.FAMILIES
     for op in family.signatures
 }

@@ -37,6 +37,7 @@ _OPS: dict[np.ufunc, str] = {
     np.bitwise_and: "logical_and",
     np.bitwise_or: "logical_or",
     np.bitwise_xor: "logical_xor",
+    np.matmul: "matmul",
 }
 Operator = Callable[["Tensor", Input], "Tensor"]
 
@@ -107,7 +108,7 @@ class Tensor:
         positive = t * 2 + 1 > 0  # queued on the device
         positive.numpy()  # waits, and gives array([True, False, True])
 
-    The operators are + - * / // % **, the six comparisons, abs(), and on bool & | ^ ~. They broadcast as
+    The operators are + - * / // % ** @, the six comparisons, abs(), and on bool & | ^ ~. They broadcast as
     in NumPy, and a Python number takes the Tensor's type. A Tensor hashes by identity, so it can be the
     key of a dict. `numpy.asarray` and `torch.from_dlpack` copy it to the host. Indexing and methods
     such as `sum` and `max` give what NumPy gives, and under `vkrun.jit` they give Tensors.
@@ -194,6 +195,7 @@ class Tensor:
     __floordiv__, __rfloordiv__ = _operators(np.floor_divide)
     __mod__, __rmod__ = _operators(np.remainder)
     __pow__, __rpow__ = _operators(np.power)
+    __matmul__, __rmatmul__ = _operators(np.matmul)
     __and__, __rand__ = _operators(np.bitwise_and)
     __or__, __ror__ = _operators(np.bitwise_or)
     __xor__, __rxor__ = _operators(np.bitwise_xor)
@@ -275,7 +277,9 @@ class Tensor:
         values = [value.item() if isinstance(value, np.generic) else value for value in operands]
         if function is np.divide and type_of(self.dtype).is_integer:  # the op would truncate
             values = [v if is_untyped(v) else self._device.tensor(v).astype("float32") for v in values]
-        return self._device._apply(_OPS[function], values)[0]
+        signature = signature_of(_OPS[function])
+        values += [None] * len(signature.optional_inputs)
+        return self._device._apply(_OPS[function], values, (None,) * len(signature.attributes))[0]
 
 
 _ONLY_A_COPY = "a Tensor reaches the host only as a copy"

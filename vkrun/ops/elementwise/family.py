@@ -15,7 +15,7 @@ from vkrun.ops.elementwise.fuzzing import ElementwiseFuzzing
 from vkrun.ops.elementwise.kernels import KERNELS
 from vkrun.ops.elementwise.problem import SIGNATURES, Elementwise, make_elementwise
 from vkrun.ops.elementwise.reference import expect_elementwise
-from vkrun.ops.family import Family, Judging
+from vkrun.ops.family import Family, Judging, Timing
 
 
 class ElementwiseJudging(Judging[Elementwise]):
@@ -40,11 +40,16 @@ class ElementwiseJudging(Judging[Elementwise]):
         )
 
 
+class ElementwiseTiming(Timing[Elementwise]):
+    peers = MappingProxyType({"torch": "vkrun.ops.elementwise.pytorch"})
+
+
 class ElementwiseFamily(Family[Elementwise]):
     name = "elementwise"
     signatures = MappingProxyType(SIGNATURES)
     judging = cached_property(ElementwiseJudging)
     fuzzing = cached_property(ElementwiseFuzzing)
+    timing = cached_property(ElementwiseTiming)
 
     make = staticmethod(make_elementwise)
 

@@ -10,12 +10,12 @@ from numpy.random import Generator
 from vkrun.compiler.kernel import Kernel
 from vkrun.ir.plan import Array
 from vkrun.numerics.intervals import Expected, Rules
-from vkrun.ops.family import Family, Judging
+from vkrun.ops.family import Family, Judging, Timing
 from vkrun.ops.movement.fuzzing import MovementFuzzing
 from vkrun.ops.movement.kernels import KERNELS, TILES
+from vkrun.ops.movement.kinds import Concat, Movement
 from vkrun.ops.movement.problem import SIGNATURES, make_movement
 from vkrun.ops.movement.reference import expect_movement
-from vkrun.ops.movement.routes import Concat, Movement
 
 
 class MovementJudging(Judging[Any]):
@@ -32,12 +32,17 @@ class MovementJudging(Judging[Any]):
         return 1
 
 
+class MovementTiming(Timing[Any]):
+    peers = MappingProxyType({"torch": "vkrun.ops.movement.pytorch"})
+
+
 class MovementFamily(Family[Any]):
     name = "movement"
     signatures = MappingProxyType(SIGNATURES)
     size_attributes = ("starts", "stops", "steps", "shape", "pads", "sizes", "factor", "size")
     judging = cached_property(MovementJudging)
     fuzzing = cached_property(MovementFuzzing)
+    timing = cached_property(MovementTiming)
 
     make = staticmethod(make_movement)
 

@@ -28,8 +28,9 @@ from vkrun.ops.axes import (
     required,
 )
 from vkrun.ops.family import Signature
+from vkrun.ops.movement.kinds import Concat, Movement
 from vkrun.ops.movement.resize import make_resize
-from vkrun.ops.movement.routes import Concat, Movement, Route, Walk
+from vkrun.ops.routes import Route, Walk
 
 ANY_TYPE = (*FLOATS, *(name for name, row in TYPES.items() if row.is_integer), "bool", "complex64")
 PARTS = tuple(f"x{number}" for number in range(64))

@@ -17,7 +17,8 @@ from vkrun.numerics.intervals import (
     stored,
     working_type,
 )
-from vkrun.ops.movement.routes import Concat, Movement, Route, Walk
+from vkrun.ops.movement.kinds import Concat, Movement
+from vkrun.ops.routes import Route, Walk
 
 
 def expect_movement(

@@ -13,7 +13,8 @@ from vkrun.ir.plan import Spec
 from vkrun.ir.problem import ELEMENT_LIMIT, FLOATS, check_type
 from vkrun.ir.shown import shown
 from vkrun.ir.window import has_channels_first, spatial_rank
-from vkrun.ops.movement.routes import Movement, Route
+from vkrun.ops.movement.kinds import Movement
+from vkrun.ops.routes import Route
 
 COORDINATES = ("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric")
 ROUNDINGS = ("round_prefer_floor", "round_prefer_ceil", "floor", "ceil")

@@ -11,7 +11,7 @@ from vkrun.compiler.kernel import Kernel
 from vkrun.ir.plan import Array
 from vkrun.numerics.data import flags, normal
 from vkrun.numerics.intervals import Expected, Rules
-from vkrun.ops.family import Family, Judging
+from vkrun.ops.family import Family, Judging, Timing
 from vkrun.ops.reduction.fuzzing import ReductionFuzzing
 from vkrun.ops.reduction.kernels import KERNELS
 from vkrun.ops.reduction.problem import SIGNATURES, Reduction, make_reduction
@@ -39,12 +39,17 @@ class ReductionJudging(Judging[Reduction]):
         return 1 if problem.normalizes else problem.members
 
 
+class ReductionTiming(Timing[Reduction]):
+    peers = MappingProxyType({"torch": "vkrun.ops.reduction.pytorch"})
+
+
 class ReductionFamily(Family[Reduction]):
     name = "reduction"
     signatures = MappingProxyType(SIGNATURES)
     size_attributes = ("groups",)
     judging = cached_property(ReductionJudging)
     fuzzing = cached_property(ReductionFuzzing)
+    timing = cached_property(ReductionTiming)
 
     make = staticmethod(make_reduction)
 

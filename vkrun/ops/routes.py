@@ -1,11 +1,9 @@
-"""Where each element of an output comes from. Most of this family's ops differ in nothing else."""
+"""Where each element of a copy comes from."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
 from vkrun.ir.plan import Spec
-from vkrun.ir.problem import Problem
 
 
 @dataclass(frozen=True)
@@ -57,21 +55,3 @@ class Route:
             elif walk.extent != 1 or not walk.is_plain:
                 walks.append(walk)
         return replace(self, walks=tuple(walks))
-
-
-@dataclass(frozen=True)
-class Movement(Problem):
-    routes: Mapping[str, Route]  # by output
-    # For the walks that are not plain: a mode of `pad` or of `resize`, or "gather".
-    rule: str = "constant"
-    filler: complex = 0  # for a position outside x
-
-
-@dataclass(frozen=True)
-class Concat(Problem):
-    axis: int
-
-    @property
-    def parts(self) -> list[str]:
-        """The inputs, in order."""
-        return sorted(self.inputs, key=lambda name: int(name[1:]))

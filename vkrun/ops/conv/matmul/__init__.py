@@ -1,0 +1,1 @@
+"""Batched matrix products, which run as 1x1 convs."""
