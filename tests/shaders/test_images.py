@@ -107,7 +107,7 @@ def test_a_texel_buffer_has_its_own_size_even_in_a_function(project):
     [
         ({"format": "rgba32f"}, "", "with 4 channels, but y is [1, 2]"),
         ({"format": "r16f"}, "", "takes float16, but y is float32"),
-        ({"format": "r8"}, "", "its format is r8"),
+        ({"format": "r8"}, "", "a format, as in pack: r8"),
         ({}, "{shape: [2, 2, 3]}", "with 1, 2 or 4 channels, but x is [2, 2, 3]"),
         ({}, "{shape: [2, 2], dtype: int32}", "takes float32 or float16, but x is int32"),
         ({"source": "samplerCube"}, "", "is a cube image of float32, for which no tensor can stand"),

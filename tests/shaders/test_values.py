@@ -46,7 +46,7 @@ def test_guard_bands_lie_on_both_sides(project, shift, message):
     [
         ({"shift": "address(y)"}, "shift is int32, but an address needs a pointer or 64 bits"),
         ({"wide": "address(z)"}, "unknown tensor 'z'"),
-        ({"wide": "address(y) + 4"}, "takes no arithmetic"),
+        ({"wide": "2 * address(y)"}, "or address(TENSOR) + BYTES"),
         ({"wide": 0}, "the output y is bound nowhere"),
     ],
 )

@@ -66,6 +66,21 @@ class Format:
             stored[..., start // width] = field
         return stored
 
+    def neighbours(self, values: Array) -> tuple[Array, Array]:
+        """The nearest values of [..., channels] that the format holds, below and above."""
+        below, above = [], []
+        for number, (_, bits) in enumerate(self.fields):
+            value = values[..., number]
+            least, most = self._field(np.array([-np.inf, np.inf]), bits, number)
+            field = self._field(value, bits, number)
+            before, nearest, after = (
+                self._value(np.clip(field + step, least, most).astype(np.int64), bits, number)
+                for step in (-1, 0, 1)
+            )
+            below.append(np.where(nearest > value, before, nearest))
+            above.append(np.where(nearest < value, after, nearest))
+        return np.stack(below, axis=-1), np.stack(above, axis=-1)
+
     def _value(self, field: Array, bits: int, channel: int) -> Array:
         if self.numeric == "UFLOAT":
             return (field << _HALF_BITS - bits).astype(np.uint16).view(np.float16).astype(np.float32)
@@ -126,6 +141,20 @@ _NAMES = (
     "B10G11R11_UFLOAT_PACK32",
 )
 FORMATS = {name: Format.named(name) for name in _NAMES}
+_NUMERIC_IN_GLSL = {"": "_UNORM", "_SNORM": "_SNORM", "F": "_SFLOAT", "I": "_SINT", "UI": "_UINT"}
+_PACKED_IN_GLSL = {
+    "rgb10_a2": "A2B10G10R10_UNORM_PACK32",
+    "rgb10_a2ui": "A2B10G10R10_UINT_PACK32",
+    "r11f_g11f_b10f": "B10G11R11_UFLOAT_PACK32",
+}
+
+
+def find_format(name: str) -> Format | None:
+    """By Vulkan's name, or by GLSL's."""
+    name = _PACKED_IN_GLSL.get(name.lower(), name).upper().removeprefix("VK_FORMAT_")
+    if glsl := re.fullmatch(r"(R|RG|RGBA)(8|16|32)(|_SNORM|F|I|UI)", name):
+        name = "".join(letter + glsl[2] for letter in glsl[1]) + _NUMERIC_IN_GLSL[glsl[3]]
+    return FORMATS.get(name)
 
 
 def format_of(slot: Slot) -> Format:

@@ -84,7 +84,7 @@ class Image:
 @dataclass(frozen=True)
 class Sampler:
     filter: str = "nearest"  # or "linear"
-    address: str = "border"  # of zeros; or "edge" or "repeat"
+    address: str = "border"  # of zeros; or "edge", "repeat" or "mirror"
     mip_filter: str = "nearest"  # or "linear"
 
     @property

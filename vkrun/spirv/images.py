@@ -1,10 +1,10 @@
 """The type of an image or a texel buffer, as a module declares it."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
 from vkrun.ir.errors import ShaderError
+from vkrun.ir.formats import find_format
 from vkrun.ir.plan import Descriptor, Image
 
 # Both in the order of their numbers in SPIR-V.
@@ -16,8 +16,6 @@ FORMATS = (
     *("r8i", "rgba32ui", "rgba16ui", "rgba8ui", "r32ui", "rgb10_a2ui", "rg32ui", "rg16ui", "rg8ui", "r16ui"),
     *("r8ui", "r64ui", "r64i"),
 )
-_PLAIN_FORMAT = re.compile(r"(r|rg|rgba)(8|16|32)(f|i|ui)")
-_TYPE_PREFIXES = {"f": "float", "i": "int", "ui": "uint"}
 
 
 @dataclass(frozen=True)
@@ -54,9 +52,9 @@ class ImageType:
 
     @property
     def texel(self) -> tuple[str, int] | None:
-        """The type and the channels that the format states, unless it is normalized or packed."""
-        parts = _PLAIN_FORMAT.fullmatch(self.format or "")
-        return (_TYPE_PREFIXES[parts[3]] + parts[2], len(parts[1])) if parts else None
+        """The type and the number of the elements that store one, if the format says."""
+        stated = find_format(self.format or "")
+        return (stated.dtype, stated.count) if stated else None
 
     def write(self, target: bytearray, offset: int, value: Any, subject: str) -> None:
         raise ShaderError(f"{subject} is an image, which cannot be given a value")

@@ -127,13 +127,19 @@ class FlagChain:
         }
 
 
+def structures(version: tuple[int, int]) -> tuple[list[FlagStructure], dict[str, FlagStructure | None]]:
+    """Those of a version's core, and the extensions that may be added to it."""
+    core = [_named("Features2"), _named("Vulkan11Features"), _named("Vulkan12Features")]
+    if version >= (1, 3):
+        return [*core, _named("Vulkan13Features")], EXTENSIONS
+    return core, EXTENSIONS | _BEFORE_1_3
+
+
 class Features:
     """Of what one device offers, what vkrun turns on."""
 
     def __init__(self, adapter: Handle, version: tuple[int, int], offered_extensions: Set[str]) -> None:
-        core = [_named("Features2"), _named("Vulkan11Features"), _named("Vulkan12Features")]
-        core += [_named("Vulkan13Features")] if version >= (1, 3) else []
-        known = EXTENSIONS if version >= (1, 3) else EXTENSIONS | _BEFORE_1_3
+        core, known = structures(version)
         self.extensions = [name for name in known if name in offered_extensions]
         added = [structure for name in self.extensions if (structure := known[name])]
         self._structures = core + added

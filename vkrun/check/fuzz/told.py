@@ -8,10 +8,10 @@ from vkrun.frontends.cases.case import Case
 from vkrun.frontends.cases.running import setup_of, tensor_specs
 from vkrun.ir.errors import ShaderError, UnsupportedError
 from vkrun.ir.expressions import names_in
-from vkrun.ir.plan import Spec
+from vkrun.ir.plan import Role, Slot, Spec
 from vkrun.ops.shader.bindings import choose_tensors, group_resources
 from vkrun.ops.shader.step import Step, expressions_in
-from vkrun.ops.shader.texels import as_texels
+from vkrun.ops.shader.texels import texel_slot
 from vkrun.spirv.cache import load_shader
 from vkrun.spirv.images import ImageType
 from vkrun.spirv.layout import Block, Series, Type
@@ -42,7 +42,7 @@ class Told:
         """Whether tensors of these shapes make texels like the case's own."""
         try:
             return all(
-                as_texels(name, specs[name], kind).shape[-1] == count for name, kind, count in self._texels
+                self._texel_shape(name, specs[name], kind)[-1] == count for name, kind, count in self._texels
             )
         except (ShaderError, UnsupportedError):
             return False
@@ -74,11 +74,15 @@ class Told:
         if not isinstance(kind, ImageType) or name in self._setup.pack or name in self._setup.layouts:
             return range(0)
         shape = self._specs[name].shape
-        *sides, channels = as_texels(name, self._specs[name], kind).shape
+        *sides, channels = self._texel_shape(name, self._specs[name], kind)
         self._texels.append((name, kind, channels))
         end = len(shape) - (shape[-1:] == (channels,))
         start = max(end - len(sides), 0)
         return range(start, end) if kind.image and math.prod(shape[:start]) == 1 else range(0)
+
+    def _texel_shape(self, name: str, spec: Spec, kind: ImageType) -> tuple[int, ...]:
+        stated = next((step.formats[name] for step in self._setup.steps if name in step.formats), None)
+        return texel_slot(name, Slot(Role.INPUT, spec, format=stated), kind).spec.shape
 
 
 def size_calls(expression: str, specs: Mapping[str, Spec]) -> list[Call]:

@@ -12,7 +12,7 @@ from vkrun.check.verdict.own_reference import expect_own
 from vkrun.check.verdict.result import CheckOptions
 from vkrun.check.verdict.samples import Sample
 from vkrun.frontends.cases.case import Case
-from vkrun.frontends.cases.running import run_packed
+from vkrun.frontends.cases.running import as_read, as_stored, run_packed
 from vkrun.ir.dtypes import type_of
 from vkrun.ir.executor import Executor, Outcome
 from vkrun.ir.findings import Finding
@@ -103,6 +103,7 @@ def _derive(
     case: Case, executor: Executor, plan: Plan, sample: Sample, options: CheckOptions
 ) -> dict[str, Expected]:
     """The reference, with its bounds."""
+    sample = replace(sample, inputs=as_read(case, sample.inputs))
     if case.problem is None:
         return expect_own(case, sample.inputs)
     rules = Rules(case.shader is not None, sample.zero_mean, plan.spread)
@@ -121,6 +122,7 @@ def _hold_to(
         else:
             expected[name] = around(want, want.dtype.name, typical_size(want))
     for name in expected:
+        expected[name] = as_stored(case, name, expected[name])
         if case.tolerance and not (case.problem and name in signature_of(case.problem.op).positions):
             expected[name] = with_tolerance(expected[name], case.tolerance, output_specs(case)[name].dtype)
     return expected

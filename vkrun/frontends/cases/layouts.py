@@ -93,7 +93,9 @@ def read_layout(text: str, shape: Sequence[int], size_names: Sequence[str] | Non
     written = [part for axis in axes for part in axis]
     spelled = "".join((block or "") + letter for block, letter in written) == "".join(words)
     if not written or not spelled or any(letter.lower() not in letters + _LETTERS for _, letter in written):
-        raise ProblemError(unknown("layout", text, [*NAMED, "a tag like nChw4c", "file.py:function"]))
+        raise ProblemError(
+            unknown("layout", text, [*NAMED, "a tag like nChw4c", "q4_K", "rgba8", "file.py:function"])
+        )
     for letter in dict.fromkeys([*letters, *(letter.lower() for _, letter in written)]):
         size = shape[letters.index(letter)] if letter in letters else None
         uses = sorted("block" if block else name for block, name in written if name.lower() == letter)

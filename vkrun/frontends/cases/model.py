@@ -29,7 +29,8 @@ class TensorModel(Model):
     key: Text | None = None
     """Which array of a .npz file."""
     pack: str | None = None
-    """For a shader: a layout such as nc4hw4, or file.py:function, from the plain array to the buffer's."""
+    """For a shader: a layout or a format, as nc4hw4, q4_K or rgba8; or file.py:function, from the plain
+    array to the buffer's."""
     unpack: str | None = None
     """For a shader's output: file.py:function, from the layout in the buffer to the plain array."""
 

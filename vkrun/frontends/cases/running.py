@@ -9,12 +9,16 @@ import numpy as np
 from vkrun.compiler.compile import compile_graph
 from vkrun.frontends.cases.case import Case
 from vkrun.frontends.cases.hooks import call_layout
+from vkrun.frontends.cases.layouts import Layout
 from vkrun.frontends.cases.shader_setup import Hook, ShaderSetup
+from vkrun.frontends.cases.structs import Structs, find_structs
+from vkrun.frontends.cases.texel_formats import TexelFormat
 from vkrun.ir.dtypes import type_of
 from vkrun.ir.errors import ProblemError, ShaderError
 from vkrun.ir.executor import Executor, Outcome
 from vkrun.ir.graph import Graph
 from vkrun.ir.plan import Array, Limits, Plan, Role, Slot, Spec
+from vkrun.numerics.intervals import Expected
 from vkrun.ops.registry import problem_sizes
 from vkrun.ops.shader.node import ShaderWork
 from vkrun.ops.shader.planner import with_constants
@@ -41,8 +45,30 @@ def plan_shader(case: Case, limits: Limits, constants: Mapping[str, object] | No
     """`constants` replace the case's own; the keys are those of its `tune`."""
     setup = setup_of(case)
     steps = with_constants(setup.steps, constants) if constants else setup.steps
-    work = ShaderWork(steps, named_numbers(case), tensor_specs(case), _slots(case, setup))
-    return compile_graph(Graph.of(work), limits)
+    slots, tensors = _slots(case, setup), tensor_specs(case)
+    steps, all_structs = find_structs(steps, _plain_slots(case))
+    for structs in all_structs:
+        for name in structs.members.keys() & {*setup.layouts, *setup.pack, *setup.unpack}:
+            raise ShaderError(f"{name} is a member of a struct, so it takes no pack")
+        slots = {name: slot for name, slot in slots.items() if name not in structs.outputs} | structs.slots()
+    return compile_graph(Graph.of(ShaderWork(steps, named_numbers(case), tensors, slots)), limits)
+
+
+def as_read(case: Case, inputs: Mapping[str, Array]) -> dict[str, Array]:
+    """The inputs as the shader reads them, and so as the reference must: a format rounds its values."""
+    layouts = case.shader.layouts if case.shader else {}
+    rounded = {
+        name: layout.unpack(layout.pack(inputs[name]), inputs[name].shape).astype(inputs[name].dtype)
+        for name, layout in layouts.items()
+        if name in inputs and not isinstance(layout, Layout)
+    }
+    return {**inputs, **rounded}
+
+
+def as_stored(case: Case, name: str, expected: Expected) -> Expected:
+    """What an output may be once its format has rounded it."""
+    layout = case.shader.layouts.get(name) if case.shader else None
+    return layout.after_store(expected) if isinstance(layout, TexelFormat) else expected
 
 
 def pack_inputs(case: Case, inputs: Mapping[str, Array]) -> dict[str, Array]:
@@ -50,9 +76,28 @@ def pack_inputs(case: Case, inputs: Mapping[str, Array]) -> dict[str, Array]:
     packed = dict(inputs)
     if case.shader is not None:
         packed |= {name: _pack(case, name, inputs[name]) for name in case.inputs}
+        starts = {}
         for name, value in case.shader.fills.items():
-            spec = _buffer(case, name, case.shader.buffers[name])
-            packed[_start_of(name)] = np.full(spec.shape, value, spec.dtype)
+            spec = case.shader.buffers[name]
+            if isinstance(case.shader.layouts.get(name), TexelFormat):
+                starts[name] = _pack(case, name, np.full(spec.shape, value, spec.dtype))
+            else:
+                spec = _buffer(case, name, spec)
+                starts[name] = np.full(spec.shape, value, spec.dtype)
+        packed |= {structs.start: structs.pack(packed | starts) for structs in _structs(case)}
+        packed |= {_start_of(name): start for name, start in starts.items()}
+    return packed
+
+
+def slot_contents(case: Case, plan: Plan, inputs: Mapping[str, Array]) -> dict[str, Array]:
+    """The same, each in its slot's shape."""
+    packed = pack_inputs(case, inputs)
+    for name, slot in plan.named(Role.INPUT).items() if case.shader else ():
+        if (packed[name].size, packed[name].dtype.name) != (slot.spec.size, slot.spec.dtype):
+            raise ShaderError(
+                f"{setup_of(case).pack[name]} must give one shape and type, whatever the values"
+            )
+        packed[name] = packed[name].reshape(slot.spec.shape)  # as texels, it may have other axes
     return packed
 
 
@@ -60,20 +105,34 @@ def run_packed(case: Case, executor: Executor, plan: Plan, inputs: Mapping[str, 
     """Execute the Plan, with plain tensors in and out."""
     if case.shader is None:
         return executor.execute(plan, inputs)
-    packed = pack_inputs(case, inputs)
-    for name, slot in plan.named(Role.INPUT).items():
-        if (packed[name].size, packed[name].dtype.name) != (slot.spec.size, slot.spec.dtype):
-            raise ShaderError(f"{case.shader.pack[name]} must give one shape and type, whatever the values")
-        packed[name] = packed[name].reshape(slot.spec.shape)  # as texels, it may have other axes
+    packed = slot_contents(case, plan, inputs)
     outcome = executor.execute(plan, packed)
-    return replace(outcome, outputs={name: _unpack(case, name, raw) for name, raw in outcome.outputs.items()})
+    raw, faults = dict(outcome.outputs), list(outcome.faults)
+    for structs in (each for each in _structs(case) if each.outputs):
+        contents = raw.pop(structs.name)
+        raw |= {name: structs.view(contents, name) for name in structs.outputs & case.shader.outputs.keys()}
+        faults += structs.faults(packed[structs.start], contents)
+    outputs = {name: unpack_output(case, name, array) for name, array in raw.items()}
+    return replace(outcome, outputs=outputs, faults=faults)
+
+
+def _structs(case: Case) -> list[Structs]:
+    return find_structs(setup_of(case).steps, _plain_slots(case))[1]
+
+
+def _plain_slots(case: Case) -> dict[str, Slot]:
+    setup = setup_of(case)
+    roles = dict.fromkeys(case.inputs, Role.INPUT) | dict.fromkeys(setup.outputs, Role.OUTPUT)
+    specs = {name: source.spec for name, source in case.inputs.items()} | dict(setup.buffers)
+    return {name: Slot(roles.get(name, Role.SCRATCH), spec) for name, spec in specs.items()}
 
 
 def _slots(case: Case, setup: ShaderSetup) -> dict[str, Slot]:
-    slots = {name: Slot(Role.INPUT, _buffer(case, name, source.spec)) for name, source in case.inputs.items()}
-    for name, declared in setup.buffers.items():
-        role, spec = Role.OUTPUT if name in setup.outputs else Role.SCRATCH, _buffer(case, name, declared)
-        slots[name] = Slot(role, spec, _start_of(name) if name in setup.fills else None)
+    slots = {}
+    for name, plain in _plain_slots(case).items():
+        spec, layout = _buffer(case, name, plain.spec), setup.layouts.get(name)
+        texels = layout.format.name if isinstance(layout, TexelFormat) else None
+        slots[name] = Slot(plain.role, spec, _start_of(name) if name in setup.fills else None, format=texels)
         if name in setup.fills:
             slots[_start_of(name)] = Slot(Role.INPUT, spec)
     return slots
@@ -102,7 +161,7 @@ def _call(case: Case, hook: Hook, name: str, array: Array) -> Array:
     return call_layout(hook, array, tensor_specs(case)[name].shape, named_numbers(case))
 
 
-def _unpack(case: Case, name: str, array: Array) -> Array:
+def unpack_output(case: Case, name: str, array: Array) -> Array:
     setup = setup_of(case)
     plain = setup.outputs[name]
     if layout := setup.layouts.get(name):

@@ -6,13 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from vkrun.frontends.cases.layouts import Layout, read_layout
+from vkrun.frontends.cases.block_formats import BlockFormat
+from vkrun.frontends.cases.layouts import read_layout
 from vkrun.frontends.cases.model import CaseModel, TensorModel
 from vkrun.frontends.cases.parameters import check_unlike, read_ranges
 from vkrun.frontends.cases.shader_model import ShaderModel
-from vkrun.frontends.cases.shader_setup import Hook, ShaderSetup
+from vkrun.frontends.cases.shader_setup import Hook, Packing, ShaderSetup
 from vkrun.frontends.cases.step_keys import by_text, read_step
 from vkrun.frontends.cases.tensors import TensorReader
+from vkrun.frontends.cases.texel_formats import TexelFormat
 from vkrun.frontends.cases.validation import validate
 from vkrun.ir.dtypes import type_of
 from vkrun.ir.errors import Location, ProblemError, unknown
@@ -87,7 +89,7 @@ def read_shader(
             "outputs": _dump(written.outputs, buffers),
             "scratch": _dump(written.scratch, buffers),
         },
-        layouts=_read_layouts(layout_texts, {*hooks["pack"], *hooks["unpack"]}, tensors, problem),
+        layouts=_read_layouts(written, layout_texts, {*hooks["pack"], *hooks["unpack"]}, tensors, problem),
         params=params,
         fuzz=read_ranges(written, params, sizes, tensors),
     )
@@ -243,18 +245,23 @@ def _hook_texts(written: CaseModel) -> Iterator[tuple[str, str, str, str]]:
 
 
 def _read_layouts(
+    written: CaseModel,
     texts: Mapping[Location, str],
     hooked: Collection[str],
     tensors: Mapping[str, Spec],
     problem: Problem | None,
-) -> dict[str, Layout]:
-    layouts: dict[str, Layout] = {}
+) -> dict[str, Packing]:
+    layouts: dict[str, Packing] = {}
     for where, text in texts.items():
         section, name, key = map(str, where)
         try:
             if name not in tensors:
                 raise ProblemError(unknown("tensor", name, tensors))
-            layout = read_layout(text, tensors[name].shape, _size_names(problem, name) if problem else None)
+            if coding := BlockFormat.find(text) or TexelFormat.find(text):
+                has_values = getattr(written, section)[name].model_fields_set & {"data", "fill", "file"}
+                coding.check(tensors[name], section == "inputs", bool(has_values))
+            size_names = _size_names(problem, name) if problem and not coding else None
+            layout = coding or read_layout(text, tensors[name].shape, size_names)
             if name in hooked or layouts.setdefault(name, layout) != layout:
                 raise ProblemError("a built-in layout packs and unpacks, so it takes no other beside it")
         except ProblemError as error:

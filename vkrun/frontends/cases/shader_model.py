@@ -13,8 +13,25 @@ class SamplerModel(Model):
     """How a sampled image is read."""
 
     filter: Literal["nearest", "linear"] = "nearest"
-    address: Literal["border", "edge", "repeat"] = "border"
+    address: Literal["border", "edge", "repeat", "mirror"] = "border"
     """What lies outside the image. A border is of zeros."""
+    mip_filter: Literal["nearest", "linear"] = "nearest"
+    """Between levels."""
+
+
+class BoundModel(Model):
+    """What stands behind a descriptor, with one of tensor, levels and members."""
+
+    tensor: Texts = Field(default=[])
+    """A tensor, or [input, output] in place."""
+    offset: Annotated[int, Field(ge=0)] | str = 0
+    """In bytes, into the tensor."""
+    size: Annotated[int, Field(ge=1)] | str | None = None
+    """In bytes. The default is the rest of the tensor."""
+    levels: Texts = Field(default=[])
+    """The tensors of a sampled image's mip levels, from the largest."""
+    members: dict[Any, Texts] = Field(default={})
+    """For members of the buffer's structs: a tensor, or [input, output] in place."""
 
 
 class ShaderModel(Model):
@@ -33,7 +50,12 @@ class ShaderModel(Model):
     push_default: Any = None
     """The value of every member that is left out."""
     bind: dict[Any, Any] | None = None
-    """For a binding, or "SET.BINDING": a tensor, [input, output] in place, an array's tensors, or null."""
+    """For a binding, or "SET.BINDING": a tensor, [input, output] in place, an array's tensors, or null.
+    In place of a tensor, a map of tensor, offset and size; of levels; or of members."""
+    addresses: dict[str, dict[Annotated[int, Field(ge=0)], str] | list[str]] | None = None
+    """For a tensor that holds addresses: each by its offset in bytes, or all in a list."""
+    formats: dict[str, str] | None = None
+    """For a tensor that holds the bits of texels: their format, as rgba8 or B8G8R8A8_SRGB."""
     samplers: dict[Any, SamplerModel] | None = None
     """By binding, or by the tensor that is sampled."""
     requires: Any = None

@@ -5,9 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from vkrun.frontends.cases.block_formats import BlockFormat
 from vkrun.frontends.cases.layouts import Layout
+from vkrun.frontends.cases.texel_formats import TexelFormat
 from vkrun.ir.plan import Spec
 from vkrun.ops.shader.step import Step
+
+Packing = Layout | BlockFormat | TexelFormat
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class ShaderSetup:
     reference: Hook | None
     # The steps and the tensors, with their expressions, to write the case out again.
     written: Mapping[str, Any]
-    layouts: Mapping[str, Layout] = field(default_factory=dict)  # built in, in place of pack and unpack
+    layouts: Mapping[str, Packing] = field(default_factory=dict)  # built in, in place of pack and unpack
     params: Mapping[str, int | float] = field(default_factory=dict)
     # The lowest and the highest of a parameter, a size or an axis ("dim(x, 1)"): two ints or two floats.
     fuzz: Mapping[str, tuple[Any, Any]] = field(default_factory=dict)

@@ -5,13 +5,15 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from vkrun.frontends.cases.shader_model import ShaderModel
+from vkrun.frontends.cases.shader_model import BoundModel, ShaderModel
+from vkrun.frontends.cases.validation import validate
 from vkrun.ir.errors import Location, ProblemError, unknown
 from vkrun.ir.expressions import check_whole, names_in
 from vkrun.ir.findings import KINDS
+from vkrun.ir.formats import FORMATS, find_format
 from vkrun.ir.plan import Sampler
 from vkrun.ir.shown import shown
-from vkrun.ops.shader.step import DEFAULT_SUBGROUP_SIZES, Step, Waiver, expressions_in
+from vkrun.ops.shader.step import DEFAULT_SUBGROUP_SIZES, Bound, Step, Waiver, expressions_in
 from vkrun.spirv.source import DEFAULT_TARGET_ENV, TARGET_ENVS, Source
 
 _MACRO = re.compile(r"[A-Za-z_]\w*(\([\w\s,]*\))?", re.ASCII)
@@ -43,9 +45,11 @@ def read_step(written: ShaderModel, folder: Path, tensors: Collection[str], wher
         push=written.push if isinstance(written.push, list) else by_text(written.push),
         push_default=written.push_default,
         bind={
-            key: _read_bound(names, tensors, (*where, "bind", key))
-            for key, names in by_text(written.bind).items()
+            key: tuple(_read_bound(each, tensors, (*where, "bind", key)) for each in _as_list(bounds))
+            for key, bounds in by_text(written.bind).items()
         },
+        addresses=_read_addresses(written, tensors, where),
+        formats=_read_formats(written, tensors, where),
         samplers={key: Sampler(**each.model_dump()) for key, each in by_text(written.samplers).items()},
         requires=tuple(map(str, requires)),
         subgroup_size=written.subgroup_size,
@@ -119,12 +123,51 @@ def _read_grid(written: object, key: str, where: Location) -> tuple[int | str, .
     return tuple(counts)
 
 
-def _read_bound(written: object, tensors: Collection[str], where: Location) -> tuple[str, ...]:
-    names = tuple("" if name is None else str(name) for name in _as_list(written))
-    for name in filter(None, names):
+def _read_bound(written: object, tensors: Collection[str], where: Location) -> Bound:
+    if not isinstance(written, dict):
+        return Bound(() if written is None else _known([str(written)], tensors, "bind", where))
+    model = validate(BoundModel, written, where)
+    if [bool(model.tensor), bool(model.levels), bool(model.members)].count(True) != 1:
+        raise ProblemError("bind: give one of tensor, levels and members", where)
+    if not model.tensor and (model.offset or model.size):
+        raise ProblemError("bind: offset and size go with tensor", where)
+    first, *mips = _known(model.levels, tensors, "bind", where) or [""]
+    if len({first, *mips}) < len(model.levels):
+        raise ProblemError("bind: each level needs a tensor of its own", where)
+    return Bound(
+        (first,) if first else _known(model.tensor, tensors, "bind", where),
+        model.offset,
+        model.size,
+        tuple(mips),
+        {key: _known(names, tensors, "bind", where) for key, names in by_text(model.members).items()},
+    )
+
+
+def _read_addresses(
+    written: ShaderModel, tensors: Collection[str], where: Location
+) -> dict[str, dict[int, str]]:
+    _known(written.addresses or (), tensors, "addresses", (*where, "addresses"))
+    return {
+        holder: texts if isinstance(texts, dict) else {8 * number: text for number, text in enumerate(texts)}
+        for holder, texts in (written.addresses or {}).items()
+    }
+
+
+def _read_formats(written: ShaderModel, tensors: Collection[str], where: Location) -> dict[str, str]:
+    formats, where = {}, (*where, "formats")
+    for name, text in (written.formats or {}).items():
+        _known([name], tensors, "formats", where)
+        if not (found := find_format(text)):
+            raise ProblemError(f"formats: {unknown('format', text, ['rgba8', *FORMATS])}", where)
+        formats[name] = found.name
+    return formats
+
+
+def _known(names: Collection[str], tensors: Collection[str], key: str, where: Location) -> tuple[str, ...]:
+    for name in names:
         if name not in tensors:
-            raise ProblemError(f"bind: {unknown('tensor', name, tensors)}", where)
-    return names
+            raise ProblemError(f"{key}: {unknown('tensor', name, tensors)}", where)
+    return tuple(names)
 
 
 def _as_list(value: object) -> list[Any]:

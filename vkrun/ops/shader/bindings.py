@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from vkrun.ir.errors import ShaderError, unknown
 from vkrun.ir.plan import Descriptor, Sampler
+from vkrun.ops.shader.step import Bound
 from vkrun.spirv.reflect import Reflection, Resource
 
 Place = tuple[int, int]  # (set, binding)
@@ -29,11 +30,31 @@ def group_resources(reflection: Reflection) -> dict[Place, list[Resource]]:
     return places
 
 
+def by_place(places: Places, bind: Mapping[str, tuple[Bound, ...]]) -> dict[Place, tuple[Bound, ...]]:
+    """One for each descriptor. Outside an array, the two of [input, output] make one."""
+    found = {}
+    for key, bounds in bind.items():
+        place = _find_place("bind", key, places)
+        if len(bounds) > 1 and not places[place][0].is_array:
+            if any(bound != Bound(bound.tensors) for bound in bounds):
+                raise ShaderError(
+                    f"bind: {key} is no array; for work in place, write tensor: [INPUT, OUTPUT]"
+                )
+            bounds = (Bound(_distinct(tuple(name for bound in bounds for name in bound.tensors))),)
+        found[place] = bounds
+    return found
+
+
 def choose_tensors(
-    places: Places, bind: Mapping[str, tuple[str, ...]], tensors: Collection[str]
+    places: Places, bind: Mapping[str, tuple[Bound, ...]], tensors: Collection[str]
 ) -> dict[Place, tuple[str, ...]]:
     """The tensors of each place: one, two in place, or none. An array's are in order, with "" for a dummy."""
-    chosen = {_find_place("bind", key, places): names for key, names in bind.items()}
+    chosen = {
+        place: tuple((*bound.tensors, "")[0] for bound in bounds)
+        if places[place][0].is_array
+        else tuple(name for bound in bounds for name in bound.tensors)
+        for place, bounds in by_place(places, bind).items()
+    }
     unbound = []
     for place, resources in places.items():
         first = resources[0]
@@ -46,8 +67,6 @@ def choose_tensors(
             chosen[place] = tuple(next((n for n in r.names if n in tensors), "") for r in resources)
             if not any(chosen[place]) and first.used and (first.is_array or not first.uniform):
                 unbound.append(resources)
-            chosen[place] = _distinct(chosen[place])
-        elif not first.is_array:
             chosen[place] = _distinct(chosen[place])
     if unbound:
         first = unbound[0][0]

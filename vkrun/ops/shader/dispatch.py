@@ -1,15 +1,17 @@
 """One step of a user's shader to a Dispatch."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from vkrun.ir.dtypes import type_of
 from vkrun.ir.errors import ShaderError
 from vkrun.ir.plan import Binding, Descriptor, Dispatch, Grid, Spec, ceil_div, round_up
-from vkrun.ops.shader.bindings import Place, choose_samplers, choose_tensors, group_resources, label
-from vkrun.ops.shader.members import Filled, MemberBlock, fill_blocks
+from vkrun.ops.shader.bindings import Place, by_place, choose_samplers, choose_tensors, group_resources, label
+from vkrun.ops.shader.members import Filled, MemberBlock, fill_blocks, read_address
 from vkrun.ops.shader.scope import Scope
 from vkrun.ops.shader.slots import Slots
-from vkrun.ops.shader.step import Step
+from vkrun.ops.shader.step import Bound, Step
+from vkrun.ops.shader.texels import check_levels
 from vkrun.spirv.images import ImageType
 from vkrun.spirv.layout import Block
 from vkrun.spirv.reflect import Reflection
@@ -27,15 +29,21 @@ class BoundStep:
         self.places = group_resources(reflection)
         self._scope = Scope(step, reflection, numbers, tensors)
         self._tensors = choose_tensors(self.places, step.bind, tensors)
+        self._bounds = by_place(self.places, step.bind)
         self._samplers = choose_samplers(self.places, self._tensors, step.samplers)
         self._constants = reflection.pack_constants(self._scope.constants)
         self._push, self._uniforms = self._fill_members()
+        self._held_addresses = {
+            (holder, at): read_address(text, self._scope, f"addresses: {holder}")
+            for holder, texts in step.addresses.items()
+            for at, text in texts.items()
+        }
 
     def sharing(self) -> Iterator[tuple[str, tuple[str, ...]]]:
         """The tensors that each binding or address stands for."""
-        for place, names in self._tensors.items():
-            if not self.places[place][0].is_array:
-                yield label(self.places[place]), names
+        for place, resources in self.places.items():
+            yield from ((label(resources), bound.tensors) for bound in self._given(place))
+        yield from (("an address", names) for names, _ in self._held_addresses.values())
         for filled in (self._push, *self._uniforms.values()):
             yield from (("an address", names) for _, names in filled.addresses)
 
@@ -43,6 +51,10 @@ class BoundStep:
         local_size = self._reflection.local_size(self._constants)
         if 0 in local_size:
             raise ShaderError(f"with these constants, the local size is {list(local_size)}")
+        for tensor, format_name in self._step.formats.items():
+            slots.set_format(tensor, format_name)
+        for (holder, at), (names, offset) in self._held_addresses.items():
+            slots.put_address(holder, at, names[0], offset)
         bindings: list[Binding] = []
         for place, resources in self.places.items():
             try:
@@ -88,27 +100,53 @@ class BoundStep:
         if isinstance(declared, ImageType):
             if not first.used and not self._tensors[place]:
                 return
-            if sampler and sampler.filter == "linear" and not type_of(declared.component).is_float:
+            if sampler and sampler.blends and not type_of(declared.component).is_float:
                 raise ShaderError("a linear filter needs floats, but the image holds integers")
-        for element, tensor in enumerate(self._elements(place)):
+        for element, bound in enumerate(self._elements(place)):
             source: str | bytes
+            tensor = (*bound.tensors, "")[0]
             if isinstance(declared, ImageType):
                 source = slots.as_texels(tensor, declared) if tensor else slots.dummy(declared)
             elif isinstance(declared, Block):
                 source = slots.as_buffer(tensor) if tensor else bytes(max(least, _DUMMY_BYTES))
             else:
                 source = b""
-            yield Binding(*place, source, kind, exact, element, sampler)
+            binding = Binding(*place, source, kind, exact, element, sampler)
+            if bound.mips:
+                if not isinstance(declared, ImageType) or declared.storage:
+                    raise ShaderError(f"it is a {kind}, but only a sampled image takes levels")
+                binding = replace(binding, mips=tuple(slots.as_texels(name, declared) for name in bound.mips))
+                check_levels({name: slots.slots[name] for name in binding.slots})
+            if bound.offset or bound.size is not None:
+                binding = self._within(binding, bound, slots.slots[str(source)].spec)
+            yield binding
 
-    def _elements(self, place: Place) -> tuple[str, ...]:
-        """The tensor of each descriptor of the binding, or "" where it has none."""
-        names, resources = self._tensors[place], self.places[place]
+    def _within(self, binding: Binding, bound: Bound, spec: Spec) -> Binding:
+        if binding.kind.is_image:
+            raise ShaderError("an image takes no offset or size")
+        offset, size = self._scope.evaluate(bound.offset, "offset"), self._scope.evaluate(bound.size, "size")
+        binding = replace(binding, offset=int(offset), size=None if size is None else int(size))
+        covered = binding.range(spec.nbytes)
+        if not 0 <= offset < offset + covered <= spec.nbytes:
+            raise ShaderError(
+                f"{bound.tensors[0]} has {spec.nbytes} bytes, and no range of {covered} at offset {offset}"
+            )
+        if binding.kind.is_texel_buffer and covered % (texel := spec.itemsize * spec.shape[-1]):
+            raise ShaderError(f"a range of {covered} bytes holds no whole number of texels of {texel}")
+        return binding
+
+    def _given(self, place: Place) -> tuple[Bound, ...]:
+        return self._bounds.get(place) or (Bound(self._tensors[place]),)
+
+    def _elements(self, place: Place) -> tuple[Bound, ...]:
+        """One for each descriptor of the binding."""
+        given, resources = self._given(place), self.places[place]
         if not resources[0].is_array:
-            return names[:1] or ("",)
-        length = max(self._reflection.array_length(r, self._constants) or len(names) or 1 for r in resources)
-        if len(names) > length:
-            raise ShaderError(f"it is an array of {length}, but bind gives it {len(names)} tensors")
-        return names + ("",) * (length - len(names))
+            return given
+        length = max(self._reflection.array_length(r, self._constants) or len(given) for r in resources)
+        if len(given) > length:
+            raise ShaderError(f"it is an array of {length}, but bind gives it {len(given)} tensors")
+        return given + (Bound(),) * (length - len(given))
 
     def _groups(self, local_size: Grid) -> Grid:
         key = "threads" if self._step.in_threads else "groups"

@@ -12,7 +12,7 @@ from vkrun.ops.shader.scope import Scope
 from vkrun.ops.shader.step import Step
 from vkrun.spirv.layout import ADDRESS, Block, Scalar, Series, Type
 
-_ADDRESS_OF = re.compile(r"\s*address\s*\(([^()]*)\)\s*")
+_ADDRESS_OF = re.compile(r"\s*address\s*\(([^()]*)\)\s*([+-].*)?", re.DOTALL)
 _CALLS_ADDRESS = re.compile(r"\baddress\s*\(")
 _HOLDS_ADDRESS = (ADDRESS, Scalar("uint64"), Scalar("int64"), Series(Scalar("uint32"), 2, 4))
 
@@ -58,6 +58,22 @@ def fill_blocks(blocks: Sequence[MemberBlock], step: Step, scope: Scope) -> list
     return packed
 
 
+def read_address(text: str, scope: Scope, subject: str) -> tuple[tuple[str, ...], int]:
+    """Its tensor, or two in place, and the bytes that are added."""
+    if not (call := _ADDRESS_OF.fullmatch(text)):
+        raise ShaderError(
+            f"{subject}: an address reads address(TENSOR) or address(TENSOR) + BYTES, not {text!r}"
+        )
+    names = tuple(dict.fromkeys(name.strip() for name in call[1].split(",")))
+    for name in names:
+        if name not in scope.tensors:
+            raise ShaderError(f"{subject}: {unknown('tensor', name, scope.tensors)}")
+    added = int(scope.evaluate(f"0 {call[2] or ''}", subject))
+    if abs(added) >= 2**32:
+        raise ShaderError(f"{subject}: {added:,} bytes lie outside any tensor")
+    return names, added
+
+
 class _Filler:
     """None stands for a value that is not given."""
 
@@ -92,7 +108,7 @@ class _Filler:
             self._addresses.append((offset, (name,)))
             return
         if isinstance(value, str) and _CALLS_ADDRESS.search(value):
-            self._addresses.append((offset, self._addressed(value, kind, path)))
+            self._write_address(kind, offset, value, path)
             return
         if isinstance(kind, Block | Series):
             before = len(self.missing)
@@ -111,16 +127,12 @@ class _Filler:
             whole = not (isinstance(kind, Scalar) and kind.is_float)
             kind.write(self._bytes, offset, self._scope.evaluate(value, subject, whole), subject)
 
-    def _addressed(self, text: str, kind: Type, path: str) -> tuple[str, ...]:
-        if not (call := _ADDRESS_OF.fullmatch(text)):
-            raise ShaderError(f"the member {path}: an address takes no arithmetic, as it has in {text!r}")
+    def _write_address(self, kind: Type, offset: int, text: str, path: str) -> None:
         if kind not in _HOLDS_ADDRESS:
             raise ShaderError(f"the member {path} is {kind}, but an address needs a pointer or 64 bits")
-        names = tuple(dict.fromkeys(name.strip() for name in call[1].split(",")))
-        for name in names:
-            if name not in self._scope.tensors:
-                raise ShaderError(f"the member {path}: {unknown('tensor', name, self._scope.tensors)}")
-        return names
+        names, added = read_address(text, self._scope, f"the member {path}")
+        self._addresses.append((offset, names))
+        Scalar("int64").write(self._bytes, offset, added, f"the offset in {path}")
 
     @staticmethod
     def _parts(kind: Block | Series, value: Any, path: str) -> list[Any]:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from vkrun.ir.errors import ShaderError
-from vkrun.ir.plan import Role, Slot
-from vkrun.ops.shader.texels import as_texels, dummy_texel
+from vkrun.ir.plan import Address, Role, Slot
+from vkrun.ops.shader.texels import dummy_texel, texel_slot
 from vkrun.spirv.images import ImageType
 
 
@@ -13,7 +13,7 @@ class Slots:
     """Tell it of all work in place first: that holds for every step."""
 
     def __init__(self, slots: Mapping[str, Slot]) -> None:
-        self._declared = slots
+        self._declared = dict(slots)
         self._moved: dict[str, str] = {}  # where each input that is overwritten lives
         self._uses: dict[str, str] = {}  # what each slot is first used as, for a message
         self._viewed: set[str] = set()  # those that have the shape of texels
@@ -23,6 +23,8 @@ class Slots:
         """Two names mean that an output takes the place of an input."""
         if len(names) < 2:
             return
+        for name in names:
+            self._slot_of(name)
         slots, subject = self.slots, f"{subject} has {' and '.join(names)}"
         inputs = [name for name in names if slots[name].role is Role.INPUT]
         if len(names) != 2 or len(inputs) != 1:
@@ -41,28 +43,51 @@ class Slots:
 
     def as_buffer(self, tensor: str) -> str:
         """The name of the slot that holds the tensor."""
-        name = self._moved.get(tensor, tensor)
+        name = self._slot_of(tensor)
         self._use(name, "a buffer", self.slots[name].image is not None)
         return name
 
     def as_texels(self, tensor: str, declared: ImageType) -> str:
-        name = self._moved.get(tensor, tensor)
-        slot, spec = self.slots[name], as_texels(name, self._declared[name].spec, declared)
-        use = f"{f'a {declared.image} image' if declared.image else 'a buffer'} of {list(spec.shape)}"
-        self._use(name, use, slot.image != declared.image or (name in self._viewed and slot.spec != spec))
+        name = self._slot_of(tensor)
+        slot, viewed = self.slots[name], texel_slot(name, self._declared[name], declared)
+        use = f"{f'a {declared.image} image' if declared.image else 'a buffer'} of {list(viewed.spec.shape)}"
+        was_otherwise = name in self._viewed and (slot.spec, slot.format) != (viewed.spec, viewed.format)
+        self._use(name, use, slot.image != declared.image or was_otherwise)
         self._viewed.add(name)
-        self.slots[name] = replace(slot, spec=spec, image=declared.image)
+        self.slots[name] = replace(slot, spec=viewed.spec, image=viewed.image, format=viewed.format)
+        self._declared[name] = replace(self._declared[name], format=viewed.format)  # for those who sample it
         return name
+
+    def set_format(self, tensor: str, format_name: str) -> None:
+        name = self._slot_of(tensor)
+        self._declared[name] = replace(self._declared[name], format=format_name)
+
+    def put_address(self, holder: str, at: int, tensor: str, offset: int) -> None:
+        name = self.as_buffer(holder)
+        slot = self.slots[name]
+        if at < 0 or at % 4 or at + 8 > slot.spec.nbytes:
+            raise ShaderError(
+                f"addresses: {holder} has {slot.spec.nbytes} bytes, and no place for one at {at}"
+            )
+        address = Address(at, self.as_buffer(tensor), offset)
+        if any(abs(other.at - at) < 8 and other != address for other in slot.addresses):
+            raise ShaderError(f"addresses: {holder} is given two at {at}")
+        self.slots[name] = replace(slot, addresses=tuple(dict.fromkeys([*slot.addresses, address])))
 
     def dummy(self, declared: ImageType) -> str:
         name = f"the dummy {declared}"
-        self.slots[name] = Slot(Role.SCRATCH, dummy_texel(declared), image=declared.image)
+        self.slots[name] = dummy_texel(declared)
         return name
 
     def unused_outputs(self) -> list[str]:
         return [
             name for name, slot in self.slots.items() if slot.role is Role.OUTPUT and name not in self._uses
         ]
+
+    def _slot_of(self, tensor: str) -> str:
+        if tensor not in self.slots:
+            raise ShaderError(f"{tensor} is a member of a struct, so it cannot be bound by itself too")
+        return self._moved.get(tensor, tensor)
 
     def _use(self, name: str, use: str, differs: bool) -> None:
         if name in self._uses and differs:

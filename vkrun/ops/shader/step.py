@@ -27,6 +27,17 @@ class Waiver:
 
 
 @dataclass(frozen=True)
+class Bound:
+    """What stands behind one descriptor."""
+
+    tensors: tuple[str, ...] = ()  # one; an input and an output, in place; or none, for a dummy
+    offset: int | str = 0  # in bytes
+    size: int | str | None = None
+    mips: tuple[str, ...] = ()  # the levels after the first
+    members: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of its structs, with their tensors
+
+
+@dataclass(frozen=True)
 class Step:
     """Wherever a value is text, it is an expression."""
 
@@ -36,7 +47,9 @@ class Step:
     constants: Mapping[str, Any] = field(default_factory=dict)
     push: Mapping[str, Any] | list[Any] = field(default_factory=dict)
     push_default: Any = None
-    bind: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # to no tensor, or "": a dummy
+    bind: Mapping[str, tuple[Bound, ...]] = field(default_factory=dict)
+    addresses: Mapping[str, Mapping[int, str]] = field(default_factory=dict)  # by tensor, and byte in it
+    formats: Mapping[str, str] = field(default_factory=dict)  # by tensor
     samplers: Mapping[str, Sampler] = field(default_factory=dict)
     requires: tuple[str, ...] = ()
     subgroup_size: int | None = None
