@@ -1,0 +1,36 @@
+"""The passes, in their order."""
+
+from collections.abc import Sequence
+
+from vkrun.ops.passes.activations import activation
+from vkrun.ops.passes.attention import attention
+from vkrun.ops.passes.chains import chain
+from vkrun.ops.passes.epilogues import epilogue, own_padding
+from vkrun.ops.passes.layouts import free_of_copies, lay_out
+from vkrun.ops.passes.norms import norm
+from vkrun.ops.passes.precision import narrowed
+from vkrun.ops.passes.rewrite import rewritten
+from vkrun.ops.passes.values import Value, changed
+from vkrun.ops.registry import signature_of
+
+
+def optimized(outputs: Sequence[Value], dtype: str | None = None, math: str = "strict") -> list[Value]:
+    """`dtype` is a 16-bit type to store float32 tensors in, and `math` is as for a conv.
+
+    Each elementwise Value must be one step, each reduction must keep its axes, and no axis may be negative.
+    """
+
+    def with_math(value: Value) -> Value | None:
+        takes_it = value.op != "view" and "math" in signature_of(value.op).attributes
+        return changed(value, {}, math=math) if takes_it and value.dtype == "float32" else None
+
+    values = list(outputs)
+    for rule in (activation, norm, attention, own_padding, lay_out, free_of_copies, own_padding, epilogue):
+        values = rewritten(values, rule)
+    if dtype:  # only now, so that weights are folded before they are rounded
+        values = narrowed(rewritten(values, free_of_copies), dtype)
+    if math != "strict":
+        values = rewritten(values, with_math)
+    while (joined := rewritten(values, chain)) != values:  # a step with two users may have one afterwards
+        values = joined
+    return values
