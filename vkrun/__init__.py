@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from vkrun.frontends.python.functions.products import *  # noqa: F403
     from vkrun.frontends.python.functions.reduction import *  # noqa: F403
     from vkrun.frontends.python.jit import jit as jit
+    from vkrun.frontends.python.network import Network as Network
+    from vkrun.frontends.python.network import load as load
     from vkrun.frontends.python.tensor import Tensor as Tensor
     from vkrun.ir.device_info import DeviceInfo as DeviceInfo
 
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "frontends.python.device": "Device devices",
     "frontends.python.jit": "jit",
+    "frontends.python.network": "load Network",
     "frontends.python.tensor": "Tensor",
     "ir.device_info": "DeviceInfo",
     "frontends.python.functions.conv": "conv conv_transpose conv_input_grad conv_weight_grad",

@@ -70,7 +70,7 @@ def test_a_shape_that_keeps_coming_back_is_specialized_with_the_same_bits():
         (call,) = device._calls.values()
         generic = device._gpu.pipelines.created
         while not call.specialized:
-            assert call._count < 10_000
+            assert call._specializer._calls < 10_000
             assert vkrun.conv(x, w, padding=1).numpy().tobytes() == first
             time.sleep(0.005)
         assert device._gpu.pipelines.created > generic

@@ -46,8 +46,8 @@ print(inherited.numpy())
 # Two shapes in turn, on generic pipelines, so that each call binds other sizes than the last.
 INTERRUPTS = """
 import sys
-import vkrun.frontends.python.call
-vkrun.frontends.python.call.SPECIALIZE_AFTER = -1
+import vkrun.frontends.python.specializer
+vkrun.frontends.python.specializer.SPECIALIZE_AFTER = -1
 sys.unraisablehook = lambda _: None  # an interrupt may land in a finalizer
 armed = False
 def interrupt(*_):

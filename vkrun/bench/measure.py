@@ -15,6 +15,7 @@ from vkrun.bench.results import BenchReport, Measurement, Timing
 from vkrun.check.verdict.result import Result, Status
 from vkrun.compiler.tuned import subject_of
 from vkrun.frontends.cases.case import Case
+from vkrun.frontends.cases.network import layer_cases
 from vkrun.ir.errors import DeviceError, DeviceTimeoutError, Error, NoDeviceError, UnsupportedError
 from vkrun.ops.registry import family_of, signature_of
 
@@ -36,12 +37,14 @@ def bench(
             progress(f"timing {alike[0].id}")
             outcomes = _time(alike, setup, worker)
             timed = any(isinstance(outcome, Timing) for outcome in outcomes)
-            times, notes = _ask(peers if timed else [], alike[0])
+            times, notes = _ask(peers if timed else [], alike[0], setup)
             for case, outcome in zip(alike, outcomes, strict=True):
-                if isinstance(outcome, Timing):
-                    found[case.id] = replace(found[case.id], timing=outcome, peers=times, peer_notes=notes)
-                else:
-                    found[case.id] = _judged(found[case.id], outcome)
+                found[case.id] = _timed(found[case.id], outcome)
+                if found[case.id].timing:
+                    found[case.id] = replace(found[case.id], peers=times, peer_notes=notes)
+        for case in cases:
+            if case.network and found[case.id].timing:
+                found |= _with_layers(case, found[case.id], setup, worker, progress)
     versions = {peer.name: peer.version for peer in peers}
     return BenchReport(device, ceilings, list(found.values()), versions, date, stamp.vkrun_version())
 
@@ -80,6 +83,30 @@ def refusal(case: Case, error: Error) -> Result:
     return Result(case.id, status, message=str(error))
 
 
+def _with_layers(
+    case: Case, whole: Measurement, setup: tasks.Setup, worker: RestartingWorker, progress: Progress
+) -> dict[str, Measurement]:
+    """A network that was timed, and each of its layers timed alone."""
+    layers = [layer for _, layer in layer_cases(case)]
+    found = {
+        layer.id: replace(_describe(layer), group=f"layers of {case.id}", dtype=whole.dtype)
+        for layer in layers
+    }
+    for alike in _by_problem(layers):
+        progress(f"timing {alike[0].id}")
+        (outcome,) = _time(alike[:1], setup, worker)
+        for layer in alike:
+            found[layer.id] = _timed(found[layer.id], outcome)
+    flops, moved = sum(each.flops for each in found.values()), sum(each.bytes for each in found.values())
+    return {case.id: replace(whole, flops=flops, bytes=moved), **found}
+
+
+def _timed(measurement: Measurement, outcome: Timing | Result) -> Measurement:
+    return (
+        replace(measurement, timing=outcome) if isinstance(outcome, Timing) else _judged(measurement, outcome)
+    )
+
+
 def _judged(measurement: Measurement, result: Result) -> Measurement:
     message = "" if result.status is Status.PASS else result.message
     findings = measurement.findings + result.findings
@@ -92,6 +119,8 @@ def _by_problem(cases: Iterable[Case]) -> list[list[Case]]:
     for case in cases:
         if problem := case.problem:
             key = subject_of(family_of(problem.op).timing.as_peers_see(problem), "")
+        elif case.network:
+            key = case.id
         else:  # versions of a shader may each have their own copy of the reference
             inputs = {name: source.spec for name, source in case.inputs.items()}
             key = repr(
@@ -114,13 +143,13 @@ def _time(alike: Sequence[Case], setup: tasks.Setup, worker: RestartingWorker) -
     return _time(alike[:half], setup, worker) + _time(alike[half:], setup, worker)
 
 
-def _ask(peers: Sequence[Peer], case: Case) -> tuple[dict[str, float], dict[str, str]]:
+def _ask(peers: Sequence[Peer], case: Case, setup: tasks.Setup) -> tuple[dict[str, float], dict[str, str]]:
     """The peers' times, and why some have none."""
     times: dict[str, float] = {}
     notes = {}
     for peer in peers:
         try:
-            times |= peer.time(case.problem)
+            times |= peer.time_network(case, setup.seed) if case.network else peer.time(case.problem)
         except Error as error:
             notes[peer.name] = str(error)
     return times, notes
@@ -140,8 +169,12 @@ def _describe(case: Case) -> Measurement:
         case.id,
         group=case.file.stem if case.file else "",
         name=case.name,
-        dtype=inputs[0].dtype if inputs else "",
-        math=family_of(problem.op).timing.math(problem) if problem else "strict",
+        dtype=(case.network and case.network.dtype) or (inputs[0].dtype if inputs else ""),
+        math=family_of(problem.op).timing.math(problem)
+        if problem
+        else case.network.math
+        if case.network
+        else "strict",
         flops=family_of(problem.op).flops(problem) if problem else 0,
         bytes=sum(spec.nbytes for spec in (*inputs, *outputs.values())),
     )

@@ -10,16 +10,20 @@ from pathlib import Path
 from vkrun.backends.vulkan import open_device
 from vkrun.bench.results import Ceilings, Timing
 from vkrun.bench.timer import SAMPLES, Loaded, Timer, turn_off_driver_caches
+from vkrun.check.verdict.network import network_inputs
 from vkrun.check.verdict.result import CheckOptions, Result
 from vkrun.check.verdict.run import judge_plan
 from vkrun.check.verdict.samples import samples
 from vkrun.compiler import tuned
+from vkrun.compiler.compile import compile_graph
 from vkrun.frontends.cases.case import Case
 from vkrun.frontends.cases.graph import plan_case
+from vkrun.frontends.cases.network import network_graph
 from vkrun.frontends.cases.running import pack_inputs
 from vkrun.ir.device_info import DeviceInfo
 from vkrun.ir.plan import Array, Limits, Plan
 from vkrun.ops import plans
+from vkrun.ops.operation import as_tuned
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,8 @@ def planner(case: Case, limits: Limits, setup: Setup) -> tuned.Planner:
 
 
 def random_inputs(case: Case, seed: int) -> dict[str, Array]:
+    if case.network:
+        return network_inputs(case, seed)
     (sample,) = samples(case, seed, exact_pass=False)
     return pack_inputs(case, sample.inputs)
 
@@ -58,9 +64,18 @@ def describe_device(setup: Setup) -> tuple[DeviceInfo, Ceilings]:
 
 def check(case: Case, setup: Setup, winner: tuned.Winner | None = None) -> Result:
     gpu = _checking_device(setup.device)
+    if case.network:  # its layers are judged untuned, and each winner was checked when it was stored
+        setup = replace(setup, tuned=False)
     plan, _ = _plan(case, gpu.info, gpu.limits, setup, winner)
     case = replace(case, allow=("weak",))  # a weak verdict is timed, with its warning
-    return judge_plan(case, gpu, plan, CheckOptions(setup.seed, reference=setup.reference, sanitize="never"))
+    return judge_plan(
+        case,
+        gpu,
+        plan,
+        CheckOptions(
+            setup.seed, bool(case.network) and setup.specialize, reference=setup.reference, sanitize="never"
+        ),
+    )
 
 
 _last_inputs: dict[str, dict[str, Array]] = {}  # a search times one case many times
@@ -130,6 +145,9 @@ def _plan(
     case: Case, device: DeviceInfo, limits: Limits, setup: Setup, winner: tuned.Winner | None
 ) -> tuple[Plan, bool]:
     """And whether it is a stored winner's."""
+    if case.network and setup.tuned:
+        graph = as_tuned(untuned := network_graph(case), device, limits)
+        return compile_graph(graph, limits, setup.specialize), graph.nodes != untuned.nodes
     make = planner(case, limits, setup)
     if winner is None and setup.tuned and (stored := tuned.find(device, _subject(case, limits, setup), make)):
         return make(stored), True

@@ -1,17 +1,21 @@
 """`vkrun tune`: time every schedule, and store the fastest that is right."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from time import monotonic
 
 from vkrun.bench import tasks
 from vkrun.bench.measure import Progress
 from vkrun.bench.restarting_worker import RestartingWorker
 from vkrun.bench.timer import SAMPLES
 from vkrun.check.verdict.result import Status
-from vkrun.compiler.tuned import Winner
+from vkrun.compiler.tuned import Winner, subject_of
 from vkrun.frontends.cases.case import Case
+from vkrun.frontends.cases.network import layer_cases
 from vkrun.ir.errors import Error, NoDeviceError
+from vkrun.ops.registry import family_of
 
 _FIRST_SAMPLES = 3
 _FINALISTS = 3  # are timed again, more carefully
@@ -28,7 +32,32 @@ class Tuning:
     rejected: list[tuple[Winner, str]] = field(default_factory=list)  # each with the reason
 
 
-def tune(case: Case, setup: tasks.Setup, worker: RestartingWorker, progress: Progress) -> Tuning:
+def shares(cases: Sequence[Case], seconds: float) -> Iterator[tuple[Case, float]]:
+    """What to tune, each with its part of the time that is left. A network gives its distinct layers.
+
+    Those that do the most work come first, and get the most.
+    """
+    work: dict[object, tuple[Case, float]] = {}
+    for case in cases:
+        for each in [layer for _, layer in layer_cases(case)] if case.network else [case]:
+            key = subject_of(each.problem, "") if case.network and each.problem else each.id
+            first, flops = work.get(key, (each, 0))
+            work[key] = (
+                first,
+                flops + 1 + (family_of(each.problem.op).flops(each.problem) if each.problem else 0),
+            )
+    ordered = list(work.values()) if seconds == math.inf else sorted(work.values(), key=lambda pair: -pair[1])
+    until, weights = monotonic() + seconds, [math.sqrt(flops) for _, flops in ordered]
+    for number, (case, _) in enumerate(ordered):
+        if (left := until - monotonic()) > 0:
+            yield case, left * weights[number] / sum(weights[number:])
+
+
+def tune(
+    case: Case, setup: tasks.Setup, worker: RestartingWorker, progress: Progress, seconds: float = math.inf
+) -> Tuning:
+    """Once the seconds have passed, no further schedule is tried."""
+    until = monotonic() + seconds
     candidates = worker.call(tasks.candidates, case, setup)
     rejected: list[tuple[Winner, str]] = []
 
@@ -56,6 +85,9 @@ def tune(case: Case, setup: tasks.Setup, worker: RestartingWorker, progress: Pro
 
     timed = []
     for number, candidate in enumerate(candidates, 1):
+        if number > 1 and monotonic() > until:
+            del candidates[number - 1 :]
+            break
         progress(f"timing {case.id}: {number} of {len(candidates)}")
         if (microseconds := attempt(candidate, _FIRST_SAMPLES)) is not None:
             timed.append((microseconds, candidate))

@@ -1,6 +1,7 @@
 """`vkrun bench` and `vkrun tune`."""
 
 import math
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,8 +18,10 @@ if TYPE_CHECKING:
     from vkrun.frontends.cases.case import Case
 
 TIMEOUT = 600.0
+_QUIET_SECONDS = 30
 Paths = Annotated[
-    list[Path], Argument(metavar="PATH...", help="Case files, folders, or names as bundled:bench/conv2d.")
+    list[Path],
+    Argument(metavar="PATH...", help="Case files, folders, .onnx models, or names as bundled:bench/conv2d."),
 ]
 Kernel = Annotated[str, Option(metavar="auto|NAME", help="The best kernel, or one by name.")]
 Reference = Annotated[Literal["numpy", "naive"], Option(help="What the results are checked against.")]
@@ -86,6 +89,10 @@ def tune(
     reference: Reference = "numpy",
     seed: options.Seed = 0,
     timeout: Timeout = TIMEOUT,
+    seconds: Annotated[
+        float | None,
+        Option(metavar="S", min=1, help="Search for about so long in all. By default, try everything."),
+    ] = None,
 ) -> None:
     """Search each case's constants, and store the fastest that is right."""
     from vkrun.bench import tune as search
@@ -97,10 +104,10 @@ def tune(
     setup = Setup(device, kernel, tuned=False, reference=reference, seed=seed, timeout=timeout)
     statuses = set()
     with RestartingWorker(timeout) as worker:
-        for case in _cases(paths, keywords, tags, setup):
+        for case, share in search.shares(_cases(paths, keywords, tags, setup), seconds or math.inf):
             try:
                 with _progress() as progress:
-                    tuning = search.tune(case, setup, worker, progress)
+                    tuning = search.tune(case, setup, worker, progress, share)
             except Error as error:
                 statuses.add(status := refusal(case, error).status.value)
                 echo(f"{one_line(case.id)}: {status}: {printable(str(error))}")
@@ -167,5 +174,14 @@ def _progress() -> Iterator[Callable[[str], None]]:
     from rich.console import Console
     from rich.text import Text
 
-    with Console(stderr=True).status("") as status:
-        yield lambda message: status.update(Text(one_line(message)))
+    console, told_at = Console(stderr=True), time.monotonic()
+
+    def tell(message: str) -> None:
+        nonlocal told_at
+        status.update(Text(one_line(message)))
+        if not console.is_terminal and time.monotonic() - told_at > _QUIET_SECONDS:  # as in a log
+            echo(one_line(message), err=True)
+            told_at = time.monotonic()
+
+    with console.status("") as status:
+        yield tell

@@ -55,8 +55,8 @@ def import_cases(
     ] = False,
 ) -> None:
     """Write cases for the layers of an ONNX model or a MIOpen log."""
-    from vkrun.frontends.cases.layers import Request, weights_file
-    from vkrun.frontends.importing import import_file
+    from vkrun.frontends.importing import import_file, weights_file, write_layers
+    from vkrun.frontends.layers import Request
 
     if name is not None and not name.strip():
         raise UsageError("--name is empty")
@@ -71,7 +71,7 @@ def import_cases(
         typer.echo(one_line(line))
     if not layers.distinct:
         raise UsageError(f"{source}: no layer gives a case, so nothing was written")
-    layers.write(out)
+    write_layers(layers, out)
     typer.echo(
         f"{one_line(str(out))}: cases: {len(layers.distinct)}, "
         f"repeated layers: {layers.repeats}, left out: {len(layers.left_out)}"

@@ -34,8 +34,7 @@ def link(graph: Graph, pieces: Sequence[tuple[Node, Plan]], limits: Limits) -> P
     }
     places = arrange({name: slots[name].spec.nbytes for name in scratch}, scratch, limits.allocation_bytes)
     slots |= {name: replace(slots[name], place=place) for name, place in places.items()}
-    kernels = "+".join(dict.fromkeys(plan.kernel for plan in plans))
-    return Plan(kernels, slots, steps, tuple(step for plan in plans for step in plan.preparation))
+    return Plan("linked", slots, steps, tuple(step for plan in plans for step in plan.preparation))
 
 
 def _in_graph(graph: Graph, node: Node, plan: Plan) -> Plan:

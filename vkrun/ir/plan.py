@@ -238,6 +238,11 @@ class Plan:
         return {name: slot for name, slot in self.slots.items() if slot.role is role}
 
     @property
+    def nbytes(self) -> int:
+        """All the memory that it needs."""
+        return sum(self.arenas) + sum(slot.spec.nbytes for slot in self.slots.values() if not slot.place)
+
+    @property
     def arenas(self) -> list[int]:
         """The bytes of each block of shared memory."""
         sizes: dict[int, int] = {}

@@ -6,6 +6,7 @@ from typing import Self
 
 from vkrun.compiler import tuned
 from vkrun.ir.device_info import DeviceInfo
+from vkrun.ir.graph import Graph
 from vkrun.ir.plan import Limits, Plan, Spec
 from vkrun.ir.problem import Problem
 from vkrun.ops.plans import make_plan
@@ -40,3 +41,11 @@ class Operation:
         subject = tuned.subject_of(self.problem, self.kernel)
         winner = tuned.find(device, subject, lambda each: replace(self, winner=each).lower(limits, False))
         return replace(self, winner=winner)
+
+
+def as_tuned(graph: Graph, device: DeviceInfo, limits: Limits) -> Graph:
+    nodes = (
+        replace(node, work=node.work.as_tuned(device, limits)) if isinstance(node.work, Operation) else node
+        for node in graph.nodes
+    )
+    return replace(graph, nodes=tuple(nodes))

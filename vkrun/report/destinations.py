@@ -76,6 +76,7 @@ def files_read(cases: Sequence[Case]) -> Iterator[Path | None]:
     """The case files and their tensors, shaders and hooks, with what those may include or import."""
     yield from {case.file for case in cases}
     yield from {tensor.file for case in cases for tensor in (*case.inputs.values(), *case.expect.values())}
+    yield from {case.network.file for case in cases if case.network}
     shaders = [case.shader for case in cases if case.shader]
     sources = (step.source for shader in shaders for step in shader.steps)
     for source in {(source.file, source.include_dirs): source for source in sources}.values():

@@ -62,6 +62,12 @@ class Adapter:
         memory = vk.vkGetPhysicalDeviceMemoryProperties(self.handle)
         return [memory.memoryTypes[index].propertyFlags for index in range(memory.memoryTypeCount)]
 
+    def memory_bytes(self) -> int:
+        """Of the largest heap that is the device's own."""
+        memory = vk.vkGetPhysicalDeviceMemoryProperties(self.handle)
+        heaps = [memory.memoryHeaps[index] for index in range(memory.memoryHeapCount)]
+        return max(int(heap.size) for heap in heaps if heap.flags & vk.VK_MEMORY_HEAP_DEVICE_LOCAL_BIT)
+
     @property
     def can_require_subgroup_size(self) -> bool:
         stages = self._properties("SubgroupSizeControlProperties").requiredSubgroupSizeStages

@@ -16,7 +16,7 @@ from vkrun.backends.vulkan.queue import Queue
 from vkrun.backends.vulkan.validation import Validation
 from vkrun.host import paths
 from vkrun.ir.device_info import choose_device
-from vkrun.ir.errors import DeviceError, NoDeviceError
+from vkrun.ir.errors import DeviceError, NoDeviceError, UnsupportedError
 from vkrun.ir.plan import Array
 
 _MOST_ORPHANS = 256
@@ -70,6 +70,10 @@ class Gpu:
             self.pool.trim(keep=0)
             self.queue.wait()
             return self.pool.allocate(size)
+
+    def check_room(self, size: int, subject: str) -> None:
+        if size > (most := self.adapter.memory_bytes()):
+            raise UnsupportedError(f"{subject} take {size:,} bytes, but {self.info.name} has only {most:,}")
 
     def upload(self, array: Array) -> Buffer:
         buffer = self.allocate(array.nbytes)

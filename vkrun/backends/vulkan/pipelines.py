@@ -3,11 +3,11 @@
 import hashlib
 import threading
 from collections import Counter, OrderedDict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, count
 from queue import SimpleQueue
 
 from vkrun.backends.vulkan.background import Background
@@ -18,7 +18,7 @@ from vkrun.backends.vulkan.validation import Validation
 from vkrun.ir.errors import ShaderError
 from vkrun.ir.plan import Binding, Dispatch
 
-_KEPT = 256
+_KEPT = 512  # more than a large network has
 COMPUTE = vk.VK_SHADER_STAGE_COMPUTE_BIT
 
 
@@ -137,13 +137,22 @@ class Pipelines:
     def created(self) -> int:
         return len(self.keys)
 
-    def build(self, dispatches: Sequence[Dispatch]) -> list[Pipeline]:
-        """Their pipelines. Those that are not at hand are created on all cores."""
+    def build(
+        self, dispatches: Sequence[Dispatch], advance: Callable[[int, int], None] = lambda done, total: None
+    ) -> list[Pipeline]:
+        """Their pipelines. Those that are not at hand are created on all cores, which `advance` follows."""
         keys = list(map(pipeline_key, dispatches))
         found = {key: pipeline for key in keys if (pipeline := self._find(key))}
         missing = {key: each for key, each in zip(keys, dispatches, strict=True) if key not in found}
+        done = count(1)
+
+        def create(dispatch: Dispatch) -> Pipeline:
+            pipeline = self._create(dispatch)
+            advance(next(done), len(missing))
+            return pipeline
+
         if missing:
-            works = [partial(self._create, dispatch) for dispatch in missing.values()]
+            works = [partial(create, dispatch) for dispatch in missing.values()]
             found.update(zip(missing, self._compilers.run(works), strict=True))
         return [found[key] for key in keys]
 

@@ -6,6 +6,7 @@ The transposes of x and y are left out, since within a network they cancel.
 import json
 import statistics
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from time import perf_counter
 
@@ -17,6 +18,7 @@ from vkrun.backends.vulkan import list_devices
 from vkrun.bench.peers.agreement import require_alike
 from vkrun.compiler.kernel import require
 from vkrun.ir.device_info import DeviceInfo, choose_device
+from vkrun.ir.plan import Array
 from vkrun.ops.peers import OnnxNode
 
 _ERRORS_ONLY = 3
@@ -36,28 +38,45 @@ def start(device: DeviceInfo) -> str:
 
 
 def time(node: OnnxNode) -> dict[str, float]:
-    feed = {"x": node.x}
+    merges = ["CommonSubexpressionElimination", "ConstantSharing"]  # of the copies
+    outputs, programs = _profile(_model(node), {"x": node.x}, merges, all_on_device=True)
+    require_alike(outputs[0] / _COPIES, node.wanted)
+    own = [median for name, median in programs.items() if name.split("&")[1:2] == [node.op_type]]
+    require(own, "has no device times in its profile")
+    return {"onnxruntime": sum(own) / _COPIES}
+
+
+def time_model(file: Path, inputs: Mapping[str, Array]) -> dict[str, float]:
+    """What it does on the host is not counted, nor are the gaps between its programs."""
+    _, programs = _profile(str(file), inputs, [], all_on_device=False)
+    require(programs, "has no device times in its profile")
+    return {"onnxruntime": sum(programs.values())}
+
+
+def _profile(
+    model: bytes | str, feed: Mapping[str, Array], unwanted: list[str], all_on_device: bool
+) -> tuple[list[Array], dict[str, float]]:
+    """The outputs, and the microseconds of each program that every run has, by its name "node&op&program"."""
     with tempfile.TemporaryDirectory() as folder:
         options = onnxruntime.SessionOptions()
-        options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+        options.add_session_config_entry("session.disable_cpu_ep_fallback", str(int(all_on_device)))
         options.enable_profiling, options.profile_file_prefix = True, str(Path(folder, "profile"))
-        merges = ["CommonSubexpressionElimination", "ConstantSharing"]  # of the copies
-        session = onnxruntime.InferenceSession(_model(node), options, [_PROVIDER], disabled_optimizers=merges)
+        session = onnxruntime.InferenceSession(model, options, [_PROVIDER], disabled_optimizers=unwanted)
         require(_PROVIDER in session.get_providers(), "fell back to the CPU")
-        require_alike(session.run(None, feed)[0] / _COPIES, node.wanted)
+        outputs = session.run(None, feed)
         runs, until = 1, perf_counter() + _SECONDS
         while perf_counter() < until or runs < 4:
             session.run(None, feed)
             runs += 1
         events = json.loads(Path(session.end_profiling()).read_bytes())
-    # A layer may be several programs, each named "node&op&program".
     programs: dict[str, list[float]] = {}
     for event in events:
-        if event.get("cat") == "Api" and event["name"].split("&")[1:2] == [node.op_type]:
+        if event.get("cat") == "Api":
             programs.setdefault(event["name"], []).append(event["dur"])
-    steady = [statistics.median(times) for times in programs.values() if len(times) >= runs - 1]
-    require(steady, "has no device times in its profile")
-    return {"onnxruntime": sum(steady) / _COPIES}
+    steady = {name: times for name, times in programs.items() if len(times) >= runs - 1}
+    return outputs, {
+        name: statistics.median(times) * round(len(times) / runs) for name, times in steady.items()
+    }
 
 
 def _model(node: OnnxNode) -> bytes:

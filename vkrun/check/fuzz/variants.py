@@ -20,6 +20,8 @@ def variants(case: Case) -> st.SearchStrategy[Document]:
     if case.shader is not None:
         sizes = ShaderSizes(case)
         return _shader_variants(case, sizes, kept).filter(sizes.supports)
+    if case.network is not None:
+        raise UsageError(f"{case.id} is a network; `vkrun import` gives its layers as cases to fuzz")
     if case.problem is None:
         raise UsageError(f"{case.id} cannot be fuzzed: it is refused as it stands")
     return _resized(case, kept)

@@ -10,6 +10,7 @@ import numpy as np
 from vkrun.check.verdict import artifacts, diagnosis, expectation
 from vkrun.check.verdict.hints import failure_hints
 from vkrun.check.verdict.judge import Examination, examine, intervals
+from vkrun.check.verdict.network import judge_network
 from vkrun.check.verdict.result import CheckOptions, Result, Status
 from vkrun.check.verdict.samples import Sample, Sampler
 from vkrun.check.verdict.sanitize import Sanitizer
@@ -56,7 +57,7 @@ def _verdict(case: Case, executor: Executor, make_plan: Callable[[], Plan], opti
         plan = make_plan()
         result = replace(result, kernel=plan.kernel)
         with np.errstate(all="ignore"):  # NaN and infinity are data here
-            result = _judge(case, executor, plan, options, result)
+            result = (judge_network if case.network else _judge)(case, executor, plan, options, result)
         result = _weighed(case, result, options.strict)
         if case.expect_error is not None:
             message = f"expected a refusal with {case.expect_error!r}, but the case ran"

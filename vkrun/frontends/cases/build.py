@@ -6,6 +6,7 @@ from typing import Any
 
 from vkrun.frontends.cases.case import Case, TensorSource
 from vkrun.frontends.cases.model import CaseModel
+from vkrun.frontends.cases.network import read_network
 from vkrun.frontends.cases.parameters import read_params
 from vkrun.frontends.cases.shader_keys import check_expectations, read_shader, refuse_shader_keys
 from vkrun.frontends.cases.sweep import Variables
@@ -34,15 +35,18 @@ def build_case(
     written = validate(CaseModel, document)
     if written.shader is None:
         refuse_shader_keys(written)
-        if written.op is None:
+        if written.op is None and written.model is None:
             raise ProblemError("the key 'op' is missing")
     op, attrs = None if written.op is None else written.op.strip().lower(), written.attrs or {}
     params = read_params(written)
     inputs: dict[str, TensorSource] = {}
-    problem = refusal = shader = None
+    problem = refusal = shader = network = None
     specs: dict[str, Spec] = {}
     try:
-        inputs = _read_inputs(written, op, params, reader)
+        if written.model is None:
+            inputs = _read_inputs(written, op, params, reader)
+        else:
+            network, inputs = read_network(written, reader)
         specs = {name: source.spec for name, source in inputs.items()}
         attrs = _evaluate_attributes(op, attrs, params | specs)
         if op is not None:
@@ -78,6 +82,7 @@ def build_case(
         file=file,
         line=line,
         shader=shader,
+        network=network,
         warnings=warnings,
         allow=tuple(written.allow or ()),
     )

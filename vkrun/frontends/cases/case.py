@@ -27,6 +27,13 @@ class TensorSource:
 
 
 @dataclass(frozen=True, slots=True)
+class NetworkSetup:
+    file: Path
+    dtype: str | None  # in which its float32 tensors are stored
+    math: str
+
+
+@dataclass(frozen=True, slots=True)
 class Case:
     id: str
     name: str
@@ -46,6 +53,7 @@ class Case:
     file: Path | None = None
     line: int = 0
     shader: ShaderSetup | None = None  # None: a built-in kernel runs it
+    network: NetworkSetup | None = None  # in place of an op
     warnings: tuple[str, ...] = ()  # about how the case is written
     allow: tuple[str, ...] = ()  # kinds of finding that it accepts, beside those that its shader does
 

@@ -29,7 +29,7 @@ CASE_LIMIT = 500_000  # in one file
 SUFFIXES = (".yaml", ".yml")
 _TENSORS = ("inputs", "expect", "outputs", "scratch")
 _TEXT_KEYS = (
-    *("name", "tags", "expect_error", "shader.file", "shader.entry", "shader.include_dirs"),
+    *("name", "model", "tags", "expect_error", "shader.file", "shader.entry", "shader.include_dirs"),
     *(f"{tensors}.*.{key}" for tensors in _TENSORS for key in ("file", "key")),
 )
 _TEXT_PLACES = [f"{entries}.{key}" for entries in ("cases", "defaults") for key in _TEXT_KEYS]
@@ -41,7 +41,8 @@ def load_cases(paths: Sequence[Path]) -> Sequence[Case]:
     cases: dict[str, Case] = {}
     with _collector_paused():
         for file in files.values():
-            for case in _file_cases(read_document(file, _TEXT_PLACES)):
+            is_model = file.suffix.lower() == ".onnx"
+            for case in [_model_case(file)] if is_model else _file_cases(read_document(file, _TEXT_PLACES)):
                 if (first := cases.setdefault(case.id, case)) is not case:
                     place = f"{first.file}:{first.line}"
                     raise UsageError(f"{file}:{case.line}: duplicate case id {case.id!r}, first at {place}")
@@ -72,6 +73,13 @@ def select(cases: Sequence[Case], keywords: Sequence[str] = (), tags: Sequence[s
 def case_from_document(document: Mapping[str, object], folder: Path = Path()) -> Case:
     """One unswept case from plain data, as `write_cases` would write it. A mistake is a ProblemError."""
     return build_case(plain(document), "", {}, TensorReader(folder), None, 0)
+
+
+def _model_case(file: Path) -> Case:
+    try:
+        return build_case({"name": file.stem, "model": file.name}, "", {}, TensorReader(file.parent), file, 1)
+    except ProblemError as error:
+        raise UsageError(str(error)) from None
 
 
 def _case_files(path: Path) -> list[Path]:

@@ -48,6 +48,8 @@ class CaseModel(Model):
 
     name: Text
     op: str | None = None
+    model: Text | None = None
+    """In place of an op: an ONNX file, relative to the case file."""
     sweep: dict[str, Any] | list[dict[str, Any]] | None = None
     """Variables and their values; every combination is a case. Write $NAME to use one."""
     dtype: str | None = None

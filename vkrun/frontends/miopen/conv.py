@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from vkrun.frontends.cases.layers import Layer, LeftOutError, per_axis
+from vkrun.frontends.layers import Layer, LeftOutError, per_axis
 from vkrun.frontends.miopen.flags import (
     COMMON_FLAGS,
     Flags,

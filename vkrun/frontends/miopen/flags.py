@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from vkrun.frontends.cases.layers import LeftOutError
+from vkrun.frontends.layers import LeftOutError
 from vkrun.ir.errors import unknown
 from vkrun.ir.plan import Spec
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from vkrun.frontends.cases.layers import Layers, LeftOutError, Omission, Request
+from vkrun.frontends.layers import Layers, LeftOutError, Omission, Request
 from vkrun.frontends.miopen.conv import read_conv
 from vkrun.frontends.miopen.pool import read_pool
 from vkrun.host.text import decoded

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import onnx_ir as ir
 
-from vkrun.frontends.cases.layers import Layer
+from vkrun.frontends.layers import Layer
 from vkrun.frontends.onnx.graph import Graph
 from vkrun.frontends.onnx.node import Node
 from vkrun.ir.plan import Spec

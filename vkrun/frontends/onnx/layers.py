@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from vkrun.frontends.cases.layers import Layer, LeftOutError, padding_of, per_axis
+from vkrun.frontends.layers import Layer, LeftOutError, padding_of, per_axis
 from vkrun.frontends.onnx.node import Node
 from vkrun.ir.plan import Spec
 from vkrun.ir.window import AXIS_LETTERS, spatial_rank

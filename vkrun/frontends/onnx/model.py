@@ -4,10 +4,11 @@ import re
 
 import onnx_ir as ir
 
-from vkrun.frontends.cases.layers import Layer, Layers, LeftOutError, Omission, Request
+from vkrun.frontends.layers import Layer, Layers, LeftOutError, Omission, Request
 from vkrun.frontends.onnx import quantized as onnx_quantized
 from vkrun.frontends.onnx.activations import fuse_activation
-from vkrun.frontends.onnx.graph import OPSET, Graph, has_subgraph, read_graph
+from vkrun.frontends.onnx.graph import Graph, has_subgraph
+from vkrun.frontends.onnx.inference import OPSET, read_graph
 from vkrun.frontends.onnx.layers import BINARY, READERS
 from vkrun.frontends.onnx.node import Node
 from vkrun.ir.errors import ProblemError

@@ -6,7 +6,7 @@ from typing import Any
 
 import onnx_ir as ir
 
-from vkrun.frontends.cases.layers import LeftOutError
+from vkrun.frontends.layers import LeftOutError
 from vkrun.frontends.onnx.graph import BROADCAST_OPSET, Graph
 from vkrun.ir.plan import Array, Spec
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import onnx_ir as ir
 
-from vkrun.frontends.cases.layers import Layer, LeftOutError
+from vkrun.frontends.layers import Layer, LeftOutError
 from vkrun.frontends.onnx.layers import READERS
 from vkrun.frontends.onnx.node import Node
 from vkrun.ir.plan import Spec

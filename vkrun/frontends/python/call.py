@@ -1,10 +1,10 @@
 """One op on inputs of known shapes, ready to be queued again and again."""
 
 import hashlib
-from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
 from vkrun.compiler.compile import compile_graph
+from vkrun.frontends.python.specializer import Specializer
 from vkrun.ir.graph import Graph
 from vkrun.ir.plan import Plan, Role
 from vkrun.ops.operation import Operation
@@ -13,17 +13,13 @@ from vkrun.ops.registry import signature_of
 if TYPE_CHECKING:
     from vkrun.backends.vulkan.device import Gpu
     from vkrun.backends.vulkan.memory import Buffer
-    from vkrun.backends.vulkan.pipelines import Pipeline
 
-SPECIALIZE_AFTER = 16  # calls
 _KEPT_PREPARATIONS = 4  # for one tensor of weights
 
 Preparations = dict[bytes, dict[str, "Buffer"]]
 
 
 class Call:
-    """Starts on generic pipelines. If it keeps coming back, its own are compiled in the background."""
-
     def __init__(self, gpu: "Gpu", operation: Operation) -> None:
         problem = operation.problem
         signature = signature_of(problem.op)
@@ -33,15 +29,15 @@ class Call:
         self.results = [(name, spec, repr(spec)) for name, spec in problem.outputs.items()]
         self.specialized = False
         self._gpu = gpu
-        self._graph = Graph.of(operation.as_tuned(gpu.info, gpu.limits))
-        self._count = 0
-        self._coming: tuple[Plan, SimpleQueue[list[Pipeline] | BaseException]] | None = None
-        self._use(compile_graph(self._graph, gpu.limits))
+        graph = Graph.of(operation.as_tuned(gpu.info, gpu.limits))
+        self._specializer = Specializer(gpu, graph)
+        self._use(compile_graph(graph, gpu.limits))
 
     def queue(self, buffers: dict[str, "Buffer"], preparations: Preparations) -> None:
         """Adds the other slots to the inputs in `buffers`. `preparations` belongs to the weights."""
-        if not self.specialized:
-            self._specialize_in_time()
+        if not self.specialized and (plan := self._specializer.count_call()):
+            self._use(plan)
+            self.specialized = True
         allocate = self._gpu.allocate
         for name, size in self._written:
             buffers[name] = allocate(size)
@@ -63,14 +59,3 @@ class Call:
         sizes = {role: [(n, slot.spec.nbytes) for n, slot in plan.named(role).items()] for role in Role}
         self._written, self._prepared = sizes[Role.OUTPUT] + sizes[Role.SCRATCH], sizes[Role.PREPARED]
         self._preparation_key = hashlib.sha256(repr(plan.preparation).encode()).digest()
-
-    def _specialize_in_time(self) -> None:
-        self._count += 1
-        if self._count == SPECIALIZE_AFTER:
-            plan = compile_graph(self._graph, self._gpu.limits, specialize=True)
-            self._coming = plan, self._gpu.pipelines.start(plan.steps)
-        elif self._coming and not self._coming[1].empty():
-            (plan, pipelines), self._coming = self._coming, None
-            if isinstance(pipelines.get(), list):  # else the generic ones serve on
-                self._use(plan)
-                self.specialized = True

@@ -1,32 +1,52 @@
 """A Graph, compiled for a Device and ready to be replayed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from typing import Generic, TypeVar
 
 from vkrun.compiler.compile import compile_graph, pruned
 from vkrun.frontends.python.device import Device
+from vkrun.frontends.python.specializer import Specializer
 from vkrun.frontends.python.tensor import Tensor
+from vkrun.host.progress import progress
 from vkrun.ir.graph import Graph
-from vkrun.ir.plan import Array
-from vkrun.ops.operation import Operation
+from vkrun.ir.plan import Array, Plan
+from vkrun.ops.operation import as_tuned
+
+T = TypeVar("T")
+
+
+class Recent(Generic[T]):
+    """Keeps the things that were last asked for. Each step is whole, so threads may share it."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._kept: dict[object, T] = {}
+
+    def get(self, key: object, make: Callable[[], T]) -> T:
+        found = self._kept[key] = self._kept.pop(key, None) or make()
+        for stale in list(self._kept)[: -self._most]:
+            self._kept.pop(stale, None)
+        return found
 
 
 class Compiled:
     def __init__(
-        self, device: Device, graph: Graph, inputs: Sequence[str], held: Mapping[str, Tensor]
+        self,
+        device: Device,
+        graph: Graph,
+        inputs: Sequence[str],
+        held: Mapping[str, Tensor],
+        specialize: bool = True,
     ) -> None:
         """`held` are the Graph's constants that are on the device already."""
-        from vkrun.backends.vulkan.replay import Replay  # loads Vulkan
-
         gpu, graph = device._gpu, pruned(graph)
-        nodes = (
-            replace(node, work=node.work.as_tuned(gpu.info, gpu.limits))
-            if isinstance(node.work, Operation)
-            else node
-            for node in graph.nodes
-        )
+        arrays = graph.constants
+        graph = replace(as_tuned(graph, gpu.info, gpu.limits), constants=dict.fromkeys(arrays))
+        plan = compile_graph(graph, gpu.limits, specialize)
+        gpu.check_room(plan.nbytes, "the tensors")
         self.device = device
-        self.plan = compile_graph(replace(graph, nodes=tuple(nodes)), gpu.limits, specialize=True)
+        self._specializer = None if specialize else Specializer(gpu, graph)
         self._inputs = inputs
         self._results = [
             (graph.storage[name], graph.tensors[name], repr(graph.tensors[name])) for name in graph.outputs
@@ -36,9 +56,11 @@ class Compiled:
             device._check_open()
             self._constants = {
                 name: held[name]._storage if values is None else gpu.upload(values)
-                for name, values in graph.constants.items()
+                for name, values in arrays.items()
             }
-            self._replay = Replay(gpu, self.plan, self._constants)
+            with progress("compiling pipelines") as advance:
+                gpu.pipelines.build(plan.preparation + plan.steps, advance)
+            self._use(plan)
 
     def __call__(self, values: Sequence[Tensor | Array]) -> list[Tensor]:
         """The values have the shapes and types of the Graph's inputs, and the Tensors are the device's."""
@@ -51,8 +73,16 @@ class Compiled:
             given[name] = device.tensor(values[self._inputs.index(name)])._storage
         with device._lock:
             device._check_open()
+            if self._specializer and (plan := self._specializer.count_call()):
+                self._use(plan)
             made = self._replay.run(given)
         return [
             Tensor(device, spec, made.get(slot) or given.get(slot) or self._constants[slot], kind)
             for slot, spec, kind in self._results
         ]
+
+    def _use(self, plan: Plan) -> None:
+        from vkrun.backends.vulkan.replay import Replay  # loads Vulkan
+
+        self._replay = Replay(self.device._gpu, plan, self._constants)
+        self.plan = plan

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, overload
 import numpy as np
 
 from vkrun.frontends.python.arrays import to_array
-from vkrun.frontends.python.compiled import Compiled
+from vkrun.frontends.python.compiled import Compiled, Recent
 from vkrun.frontends.python.execute import DeviceChoice, check_home
 from vkrun.frontends.python.tensor import Tensor
 from vkrun.frontends.python.trace import Trace
@@ -44,7 +44,7 @@ def jit(function: Callable[..., Any] | None = None, *, device: DeviceChoice = No
         return partial(jit, device=device)
     if not callable(function):
         raise ProblemError(f"jit takes a function, not {shown(function)}")
-    traces: dict[object, _Traced] = {}
+    traces = Recent[_Traced](_KEPT_TRACES)
 
     @wraps(function)
     def replay(*args: Any, **keywords: Any) -> Any:
@@ -53,10 +53,7 @@ def jit(function: Callable[..., Any] | None = None, *, device: DeviceChoice = No
         homes = {value._device for value in values if isinstance(value, Tensor)}
         if not values or any(isinstance(home, Trace) for home in homes):
             return function(*args, **keywords)  # there is nothing to trace, or it joins its caller's trace
-        traced = traces.pop(key, None) or _trace(function, (args, keywords), values, homes, device)
-        traces[key] = traced
-        for stale in list(traces)[:-_KEPT_TRACES]:
-            traces.pop(stale, None)
+        traced = traces.get(key, lambda: _trace(function, (args, keywords), values, homes, device))
         results = traced.compiled(values)
         finished = iter(results if homes else traced.compiled.device._download(results))
         return _replaced(traced.result, lambda leaf: next(finished) if isinstance(leaf, Tensor) else leaf)

@@ -1,18 +1,11 @@
 """What an importer finds: a case for each distinct layer, and what it left out."""
 
-import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from vkrun.frontends.cases.npy import storable
-from vkrun.frontends.cases.write import write_cases
-from vkrun.host.files import write_atomically
 from vkrun.host.text import one_line
 from vkrun.ir.errors import ProblemError
 from vkrun.ir.plan import Array, Spec
@@ -113,36 +106,6 @@ class Layers:
         alike = all(omission.reason == first.reason for omission in group)
         reason = first.reason if alike else f"{first.reason}, and the like"
         return f"left out {len(group):,} {self.unit}s ({', '.join(shown)}): {reason}"
-
-    def write(self, path: Path) -> None:
-        """Weights go into one archive beside the case file."""
-        archive = weights_file(path)
-        arrays: dict[str, Any] = {}
-        documents = []
-        for number, (name, layer) in enumerate(self.distinct.items()):
-            dtype = next(iter(layer.inputs.values())).dtype
-            inputs: dict[str, dict[str, object]] = {}
-            for tensor, spec in layer.inputs.items():
-                inputs[tensor] = {"shape": spec.shape} | (
-                    {"dtype": spec.dtype} if spec.dtype != dtype else {}
-                )
-                if tensor in layer.weights:
-                    key = f"{tensor}{number}"
-                    arrays[key] = storable(layer.weights[tensor].reshape(spec.shape))
-                    inputs[tensor] |= {"file": archive.name.replace("$", "$$"), "key": key}
-            document = {"name": name, "op": layer.op, "dtype": dtype, "inputs": inputs, "attrs": layer.attrs}
-            documents.append({key: value for key, value in document.items() if value})
-        if arrays:
-            content = io.BytesIO()
-            np.savez(content, **arrays)
-            write_atomically(archive, content.getvalue())
-        heading = f"The distinct layers of {self.request.source.name}, from vkrun import."
-        notes = (f"Note: {note}." for note in self.notes)
-        write_cases(path, documents, "\n".join(map(one_line, (heading, *notes))))
-
-
-def weights_file(cases: Path) -> Path:
-    return cases.with_name(f"{cases.stem}.weights.npz")
 
 
 def per_axis(name: str, values: Sequence[object], default: object = None) -> dict[str, object]:

@@ -1,0 +1,192 @@
+"""What the passes make of small models. Each result is also held against ONNX Runtime."""
+
+import math
+import random
+
+import numpy as np
+import pytest
+
+X = np.random.default_rng(1).standard_normal((2, 4, 6, 5), np.float32)
+CONV = "c = Conv<pads = [1, 1, 1, 1]>(x, w, b) "
+CONSTANTS = {
+    **{
+        "w": (4, 4, 3, 3),
+        "b": (4,),
+        "each": (4, 1, 1),
+        "row": (5,),
+        "m": (5, 5),
+        "variance": [1.0, 2.0, 3.0, 0.5],
+    },
+    **{"zero": 0.0, "half": 0.5, "one": 1.0, "two": 2.0, "three": 3.0, "six": 6.0, "root": math.sqrt(2)},
+    **{"epsilon": 1e-3, "last": [-1], "pads": [0, 0, 0, 1, 0, 0, 2, 1], "flat": [2, 4, 30], "big": 300.0},
+}
+ONE_CONV = ["transpose", "conv", "transpose"]
+LAYER_NORM = """m0 = ReduceMean(x, last) d = Sub(x, m0) q = Pow(d, two) v = ReduceMean(q, last)
+    e = Add(v, epsilon) r = Sqrt(e) n = Div(d, r) s = Mul(n, row) y = Add(s, row)"""
+SCORES = "t = Transpose<perm = [0, 1, 3, 2]>(x) s = MatMul(x, t) h = Div(s, three) "
+
+CASES = {
+    "batch norm, residual and activation": (
+        CONV + "n = BatchNormalization(c, b, b, b, variance) s = Add(x, n) y = Relu(s)",
+        ONE_CONV,
+    ),
+    "grouped transposed conv": (
+        "c = ConvTranspose<group = 2>(x, w) n = Mul(c, big) y = Sub(n, half)",
+        ["transpose", "conv_transpose", "transpose"],
+    ),
+    "silu": (CONV + "s = Sigmoid(c) y = Mul(s, c)", ONE_CONV),
+    "gelu": (CONV + "d = Div(c, root) e = Erf(d) a = Add(e, one) p = Mul(c, a) y = Mul(p, half)", ONE_CONV),
+    "nearly gelu": (
+        CONV + "d = Div(c, two) e = Erf(d) a = Add(e, one) p = Mul(c, a) y = Mul(p, half)",
+        ["transpose", "conv", "elementwise", "transpose"],
+    ),
+    "hard swish": (CONV + "a = Add(c, three) r = Clip(a, zero, six) p = Mul(c, r) y = Div(p, six)", ONE_CONV),
+    "prelu": (CONV + "y = PRelu(c, each)", ONE_CONV),
+    "padding": ("p = Pad(x, pads) y = Conv(p, w)", ONE_CONV),
+    "a constant along the width is no bias": (
+        CONV + "y = Add(c, row)",
+        ["transpose", "conv", "elementwise", "transpose"],
+    ),
+    "a scale after the activation": (
+        CONV + "r = Tanh(c) y = Mul(r, each)",
+        ["transpose", "conv", "elementwise", "transpose"],
+    ),
+    "channels last all the way": (
+        CONV
+        + """p = MaxPool<kernel_shape = [1, 1]>(c) g = GlobalAveragePool(p)
+        s = Sigmoid(g) e = Mul(p, s) j = Concat<axis = 1>(e, c) l, r = Split<axis = 1, num_outputs = 2>(j)
+        d = Conv(l, w) y = Softmax<axis = 1>(d)""",
+        [
+            "transpose",
+            "conv",
+            "max_pool",
+            "avg_pool",
+            "elementwise",
+            "concat",
+            "slice",
+            "conv",
+            "softmax",
+            "transpose",
+        ],
+    ),
+    "pixels become tokens": (
+        CONV + "f = Reshape(c, flat) y = Transpose<perm = [0, 2, 1]>(f)",
+        ["transpose", "conv"],
+    ),
+    "linear layer": ("p = MatMul(x, m) a = Add(row, p) s = Mul(a, row) y = Add(s, x)", ["matmul"]),
+    "layer norm": (LAYER_NORM, ["layer_norm"]),
+    "rms norm": (
+        "q = Mul(x, x) v = ReduceMean(q, last) e = Add(v, epsilon) r = Sqrt(e) i = Div(one, r) y = Mul(x, i)",
+        ["rms_norm"],
+    ),
+    "attention": (SCORES + "p = Softmax(h) y = MatMul(p, x)", ["attention"]),
+    "a softmax over the queries": (
+        SCORES + "p = Softmax<axis = 2>(h) y = MatMul(p, x)",
+        ["matmul", "elementwise", "softmax", "matmul"],
+    ),
+    "a chain": (
+        "a = Abs(x) s = Sqrt(a) g = Greater(s, one) n = Neg(s) y = Where(g, n, row)",
+        ["elementwise"],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_ops_after_the_passes(written, name):
+    nodes, ops = CASES[name]
+    model = written(nodes, **CONSTANTS)
+    assert model.checked_ops(x=X) == ops
+    model.checked_ops("float16", x=X)
+
+
+def test_a_result_that_is_used_twice_is_not_fused(written):
+    model = written(CONV + "y = Relu(c)", outputs="y, c", **CONSTANTS)
+    assert model.checked_ops(x=X).count("elementwise") == 1
+
+
+def test_a_fused_node_names_all_that_it_stands_for(written):
+    model = written(CASES["batch norm, residual and activation"][0], **CONSTANTS)
+    assert "Conv-0, BatchNormalization-1, Add-2, Relu-3" in [node.name for node in model.graph(x=X).nodes]
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "l = Mul(x, big) q = Mul(l, l) v = ReduceSum(q, last) r = Sqrt(v) y = Div(l, r)",
+        "g = Greater(x, one) f = Cast<to = 1>(g) k = Mul(f, least) s = Add(x, k) y = Softmax<axis = 2>(s)",
+    ],
+    ids=["a sum of squares", "a mask of the least float32"],
+)
+def test_float16_keeps_what_would_overflow_in_float32(written, nodes):
+    written(nodes, least=float(np.finfo(np.float32).min), **CONSTANTS).checked_ops("float16", x=X)
+
+
+def test_a_long_chain_needs_no_deep_stack(written):
+    nodes = " ".join(f"t{n + 1} = Neg(t{n})" for n in range(1200))
+    assert len(written(nodes, "float[2, 4, 6, 5] t0", "t1200").checked_ops(t0=X)) == 75
+
+
+def random_node(rng, name, shapes, constants):
+    """Its text, and its result's shape."""
+    x = rng.choice(list(shapes)[-3:])
+    shape, rank = list(shapes[x]), len(shapes[x])
+    axis, like_it = rng.randrange(rank), rng.choice([other for other in shapes if shapes[other] == shapes[x]])
+
+    def constant(value):
+        constants[key := f"k{len(constants)}"] = value
+        return key
+
+    def resized(size):
+        return [*shape[:axis], size, *shape[axis + 1 :]]
+
+    order, size = rng.sample(range(rank), rank), rng.randint(1, 3)
+    merged = (
+        [*shape[: axis - 1], shape[axis - 1] * shape[axis], *shape[axis + 1 :]]
+        if axis and rank > 2
+        else [*shape[:4], math.prod(shape[4:])]
+    )
+    stretched = tuple(rng.choice([1, 1, each]) for each in shape[axis:])
+    pads = [rng.randrange(2) * (a >= axis) for a in (*range(rank), *range(rank))]
+    choices = [
+        lambda: (f"Transpose<perm = {order}>({x})", [shape[a] for a in order]),
+        lambda: (f"Reshape({x}, {constant(merged)})", merged),
+        lambda: (f"{rng.choice(['Add', 'Mul', 'Max'])}({x}, {like_it})", shape),
+        lambda: (
+            f"{rng.choice(['Add', 'Mul', 'Sub'])}({', '.join(rng.sample([x, constant(stretched)], 2))})",
+            shape,
+        ),
+        lambda: (f"{rng.choice(['Tanh', 'LeakyRelu', 'Softplus'])}({x})", shape),
+        lambda: (f"Softmax<axis = {axis}>({x})", shape),
+        lambda: (
+            f"LayerNormalization<axis = {axis}, epsilon = 0.1>({x}, {constant(tuple(shape[axis:]))})",
+            shape,
+        ),
+        lambda: (f"ReduceMean({x}, {constant([axis])})", resized(1)),
+        lambda: (f"Concat<axis = {axis}>({x}, {like_it})", resized(2 * shape[axis])),
+        lambda: (
+            f"Slice({x}, {', '.join(map(constant, ([-1], [-99], [axis], [-2])))})",
+            resized((shape[axis] + 1) // 2),
+        ),
+        lambda: (f"Pad({x}, {constant(pads)})", [n + pads[a] + pads[rank + a] for a, n in enumerate(shape)]),
+        lambda: (f"MatMul({x}, {constant((shape[-1], size))})", [*shape[:-1], size]),
+        *[
+            lambda: (
+                f"Conv({x}, {constant((size, shape[1], *[1] * (rank - 2)))})",
+                [shape[0], size, *shape[2:]],
+            )
+        ]
+        * 3
+        * (rank > 2),
+    ]
+    text, shapes[name] = rng.choice(choices)()
+    return f"{name} = {text}"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_models_keep_their_meaning(written, seed):
+    rng = random.Random(seed)
+    for _ in range(25):
+        shapes, constants = {"x": [rng.randint(1, 3) for _ in range(4)]}, {}
+        nodes = " ".join(random_node(rng, f"t{n}", shapes, constants) for n in range(12))
+        x = np.random.default_rng(seed).standard_normal(shapes["x"], np.float32)
+        written(nodes, f"float{shapes['x']} x", "t11, t10", **constants).checked_ops(x=x)

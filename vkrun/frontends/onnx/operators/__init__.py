@@ -1,0 +1,1 @@
+"""ONNX's operators in terms of vkrun's ops."""

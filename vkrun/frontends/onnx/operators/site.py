@@ -1,0 +1,89 @@
+"""One node as its converter sees it. Whatever the converter does not ask for is refused, never ignored."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import onnx_ir as ir
+
+from vkrun.frontends.onnx.node import Node
+from vkrun.ir.errors import ProblemError
+from vkrun.ir.plan import Array
+from vkrun.ops.passes.values import Value, constant
+
+Converter = Callable[["Site"], Value | Sequence[Value]]
+
+
+class Attributes(Mapping[str, Any]):
+    """Notes which are read."""
+
+    def __init__(self, node: ir.Node) -> None:
+        self._values = {name: attribute.value for name, attribute in node.attributes.items()}
+        self.unread = dict(self._values)
+
+    def __getitem__(self, name: str) -> Any:
+        self.unread.pop(name, None)
+        return self._values[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+
+@dataclass(frozen=True)
+class Site(Node):
+    operands: Sequence[Value | None] = ()
+    read: set[int] = field(default_factory=set)  # the places of those that were asked for
+
+    def optional(self, place: int) -> Value | None:
+        self.read.add(place)
+        return self.operands[place] if place < len(self.operands) else None
+
+    def value(self, place: int = 0) -> Value:
+        if (value := self.optional(place)) is None:
+            raise ProblemError("it lacks an input")
+        return value
+
+    def values(self) -> list[Value]:
+        return [self.value(place) for place in range(len(self.operands))]
+
+    def fixed(self, place: int, name: str) -> Array | None:
+        """An input that must not depend on the values of the model's inputs. None if it is absent."""
+        value = self.optional(place)
+        if value and value.array is None:
+            raise ProblemError(f"its input {name} must be a constant, but depends on the values of an input")
+        return value.array if value else None
+
+    def sizes(self, name: str, place: int) -> list[int] | None:
+        """Whole numbers that are an attribute in some opsets, and an input in others."""
+        given = self.fixed(place, name)
+        given = self.attributes.get(name) if given is None else given
+        return None if given is None else [int(number) for number in np.ravel(given)]
+
+    def axis(self, default: int, rank: int | None = None) -> int:
+        return axes_within([int(self.number("axis", default))], self.value().rank if rank is None else rank)[
+            0
+        ]
+
+    def flag(self, name: str, default: bool = False) -> bool:
+        return bool(self.number(name, default))
+
+    def ignore(self, *names: str, inputs: Collection[int] = ()) -> None:
+        """These make no difference to the result."""
+        self.read.update(inputs)
+        for name in names:
+            self.attributes.get(name)
+
+
+def axes_within(axes: Sequence[int], rank: int) -> list[int]:
+    if any(not -rank <= axis < rank for axis in axes):
+        raise ProblemError(f"it names the axes {list(axes)} of a tensor that has {rank}")
+    return [axis % rank for axis in axes]
+
+
+def like(value: Value, numbers: object) -> Value:
+    """A constant of the value's type."""
+    return constant(np.asarray(numbers, value.dtype))

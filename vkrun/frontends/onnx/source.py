@@ -1,0 +1,144 @@
+"""An ONNX file as a source of Graphs: one for each set of input shapes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import onnx_ir as ir
+
+from vkrun.frontends.onnx.graph import BROADCAST_OPSET
+from vkrun.frontends.onnx.reading import convert, flatten, open_model, reading
+from vkrun.frontends.onnx.translate import Unknown, translate
+from vkrun.ir.attributes import is_list
+from vkrun.ir.dtypes import type_of
+from vkrun.ir.errors import ProblemError, UnsupportedError, UsageError, either, unknown
+from vkrun.ir.graph import Graph
+from vkrun.ir.plan import Spec
+from vkrun.ir.problem import FLOATS, check_size
+from vkrun.ir.shown import shown
+from vkrun.ops.elementwise.steps import ALL
+from vkrun.ops.passes.optimize import optimized
+from vkrun.ops.passes.rewrite import graph_of, name_new
+from vkrun.ops.passes.values import Value, cast
+
+_OPSET = 13  # the converters read this one and all later ones
+_MATHS = ("strict", "fast", "half")
+
+
+@dataclass(frozen=True)
+class Port:
+    """An input as the model declares it."""
+
+    dtype: str
+    shape: tuple[int | str, ...] | None  # with a name for each open size. None: even the rank is open
+
+    def __str__(self) -> str:
+        return self.dtype + ("" if self.shape is None else f" [{', '.join(map(str, self.shape))}]")
+
+
+class Source:
+    def __init__(self, path: Path, dtype: str | None = None, math: str = "strict") -> None:
+        """Raises UnsupportedError if the model has an operator that vkrun lacks."""
+        if dtype not in (None, *FLOATS):
+            raise UsageError(f"dtype must be {either(FLOATS)}, not {shown(dtype)}")
+        if math not in _MATHS:
+            raise UsageError(f"math must be {either(_MATHS)}, not {shown(math)}")
+        self.path, self._dtype, self._math = path, None if dtype == "float32" else dtype, math
+        with reading(path):
+            self._model = model = open_model(path)
+            flatten(model)
+            written = model.opset_imports.get("", _OPSET)
+            if BROADCAST_OPSET <= written < _OPSET:
+                convert(model, _OPSET)
+            if model.opset_imports.get("", _OPSET) < _OPSET:
+                raise UnsupportedError(f"{path} is of opset {written}, which ONNX cannot convert to {_OPSET}")
+            self.inputs = {str(value.name): self._port(value) for value in model.graph.inputs}
+            self.outputs = tuple(str(value.name) for value in model.graph.outputs)
+            tensors = [value.const_value for value in model.graph.initializers.values() if value.const_value]
+            narrows = {ir.DataType.FLOAT: 2} if self._dtype else {}
+            self.weight_bytes = sum(each.nbytes // narrows.get(each.dtype, 1) for each in tensors)
+
+    def specs(self, shapes: Mapping[str, Sequence[int]]) -> dict[str, Spec] | None:
+        """Of the inputs, or None if a size is still open."""
+        for name, shape in shapes.items():
+            if name not in self.inputs:
+                raise ProblemError(unknown(f"input of {self.path.name}", name, self.inputs))
+            if not is_list(shape) or not all(hasattr(size, "__index__") for size in shape):
+                raise ProblemError(f"the shape of {name} must be a list of whole numbers, not {shown(shape)}")
+        given = {
+            name: Spec(tuple(map(int, shape)), self.inputs[name].dtype) for name, shape in shapes.items()
+        }
+        sizes, specs = self.open_sizes(given), {}
+        for name, port in self.inputs.items():
+            shape = [size if isinstance(size, int) else sizes.get(size, -1) for size in port.shape or ()]
+            if name not in given and (port.shape is None or -1 in shape):
+                return None
+            specs[name] = given.get(name) or Spec(tuple(shape), port.dtype)
+        return specs
+
+    def check_operators(self) -> None:
+        """As far as that can be done with no shapes."""
+        with reading(self.path):
+            translate(self._model, self.path, dict.fromkeys(self._model.graph.inputs, Unknown.VARYING))
+
+    def graph(self, specs: Mapping[str, Spec]) -> Graph:
+        """Its inputs have the model's names."""
+        self.open_sizes(specs)
+        inputs = {name: Value("input", specs[name], origins=(name,)) for name in self.inputs}
+        declared = {
+            value: cast(inputs[name], port.dtype)
+            for value, (name, port) in zip(self._model.graph.inputs, self.inputs.items(), strict=True)
+        }
+        for name, value in zip(self.inputs, declared.values(), strict=True):
+            name_new(value, (name,))
+        with reading(self.path):
+            outputs = [
+                each for each in translate(self._model, self.path, declared) if isinstance(each, Value)
+            ]
+        for name, output in zip(self.outputs, outputs, strict=True):
+            self._check_type(f"output {name}", output.dtype)
+        return graph_of(inputs, optimized(outputs, self._dtype, self._math))
+
+    def _port(self, value: ir.Value) -> Port:
+        dtype = value.type.dtype.numpy().name if isinstance(value.type, ir.TensorType) else "no tensor"
+        self._check_type(f"input {value.name}", dtype)
+        if value.shape is None:
+            return Port(dtype, None)
+        sizes = (size if isinstance(size, int) else size.value for size in value.shape)
+        is_open = (None, "", "?", -1)
+        return Port(
+            dtype,
+            tuple(
+                f"{value.name}.{axis}" if size is None or size in is_open else size
+                for axis, size in enumerate(sizes)
+            ),
+        )
+
+    def _check_type(self, subject: str, dtype: str) -> None:
+        if dtype not in ALL:
+            raise UnsupportedError(f"{self.path}: the {subject} is {dtype}, which no op takes")
+
+    def open_sizes(self, specs: Mapping[str, Spec]) -> dict[str, int]:
+        """Those that these inputs settle. Raises ProblemError for an input that does not fit."""
+        sizes: dict[str, int] = {}
+        for name, spec in specs.items():
+            check_size(name, spec, ("inputs", name))
+            port = self.inputs[name]
+            declared = spec.shape if port.shape is None else port.shape
+            fits = len(declared) == len(spec.shape) and all(
+                size == (sizes.setdefault(want, size) if isinstance(want, str) else want)
+                for want, size in zip(declared, spec.shape, strict=True)
+            )
+            is_narrow = spec.dtype == self._dtype and type_of(port.dtype).is_float
+            if not fits or not (spec.dtype == port.dtype or is_narrow):
+                settled = [
+                    f"{size} is {sizes[size]}" for size in declared if isinstance(size, str) and size in sizes
+                ]
+                raise ProblemError(
+                    f"the input {name} of {self.path.name} must be {port}, "
+                    f"not {spec.dtype} {list(spec.shape)}"
+                    + f" (here {' and '.join(settled)})"
+                    * (bool(settled) and not fits and len(specs) > 1),
+                    ("inputs", name),
+                )
+        return sizes
