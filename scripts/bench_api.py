@@ -7,7 +7,7 @@ Needs the extras [resnet] and [torch].
 import argparse
 import statistics
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -116,10 +116,21 @@ def main() -> None:
         for name, call in calls.items():
             print(f"host time of {name}: {host_microseconds(device, call):.1f} us")
 
-        network = partial(ResNet18(device, weights), image)
+        small = device.tensor(np.ones((1, 4, 4, 32), np.float32))
+        for layers in (1, 32, 256):
+            chain = vkrun.jit(partial(reduce, lambda t, _: vkrun.maximum(t, small), range(layers)))
+            cost = host_microseconds(device, partial(chain, small), 4)
+            print(f"host time of {layers} layers under jit: {cost:.1f} us")
+
+        resnet = ResNet18(device, weights)
+        replay = partial(resnet.replayed, device.tensor(image))
+        print(f"host time of ResNet-18 under jit: {host_microseconds(device, replay, 4):.1f} us")
+        one_by_one = steady_ms(lambda: resnet.logits(device.tensor(image)).numpy(), warm_seconds=4)
+        print(f"ResNet-18, vkrun op by op: {one_by_one:.3f} ms")
+        network = partial(resnet, image)
         error = np.abs(network() - TorchResNet18(weights, place)(image)).max()
         print(f"ResNet-18, largest difference from PyTorch's logits: {error:.1e}")
-        print(f"ResNet-18, vkrun: {steady_ms(network, warm_seconds=4):.3f} ms")
+        print(f"ResNet-18, vkrun under jit: {steady_ms(network, warm_seconds=1):.3f} ms")
     for folded, channels_last in ((False, False), (True, False), (True, True)):
         peer = partial(TorchResNet18(weights, place, folded, channels_last), image)
         print(f"ResNet-18, PyTorch, {folded=}, {channels_last=}: {steady_ms(peer, warm_seconds=1):.3f} ms")

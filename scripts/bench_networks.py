@@ -1,0 +1,119 @@
+"""Time timm's networks through vkrun.load, beside PyTorch on the same NVIDIA card. Needs timm.
+
+    python scripts/bench_networks.py resnet50 convnext_tiny --compile
+
+A time is the median wall time from launch to finish, with the input on the device. PyTorch runs channels
+last, replayed as a CUDA graph, with TF32 off. The error is the relative L2 error against ONNX Runtime.
+"""
+
+import argparse
+import copy
+import multiprocessing
+import statistics
+import tempfile
+import warnings
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import product
+from pathlib import Path
+from time import perf_counter
+
+import numpy as np
+import onnxruntime
+import timm
+import torch
+
+import vkrun
+
+NETWORKS = ("resnet50", "mobilenetv2_100", "efficientnet_b0", "convnext_tiny", "vit_base_patch16_224")
+IMAGE = (3, 224, 224)
+SAMPLES, WARM_SECONDS = 60, 0.25
+
+
+def create(name: str) -> torch.nn.Module:
+    """With random weights, none of them zero, and batch norms that have seen data."""
+    torch.manual_seed(0)
+    model = timm.create_model(name)
+    with torch.no_grad():
+        for parameter in model.parameters():
+            parameter += 0.1 * torch.randn_like(parameter) * (parameter.ndim == 1)
+        norms = [module for module in model.modules() if isinstance(module, torch.nn.BatchNorm2d)]
+        for norm in norms:
+            norm.momentum = 1.0
+        if norms:
+            model(torch.randn(8, *IMAGE))
+    return model.eval()
+
+
+def export(name: str, folder: Path) -> tuple[Path, np.ndarray, np.ndarray]:
+    """The file, an image, and ONNX Runtime's answer for it."""
+    warnings.simplefilter("ignore")
+    file, model, image = folder / f"{name}.onnx", create(name), torch.randn(1, *IMAGE)
+    options = {"dynamo": False, "opset_version": 17, "dynamic_axes": {"x": {0: "batch"}}}
+    torch.onnx.export(model, (image,), file, input_names=["x"], **options)
+    torch.save(model, file.with_suffix(".pt"))
+    return file, image.numpy(), onnxruntime.InferenceSession(file).run(None, {"x": image.numpy()})[0]
+
+
+def microseconds(launch: Callable[[], object], finish: Callable[[], None]) -> float:
+    def once() -> float:
+        started = perf_counter()
+        launch()
+        finish()
+        return (perf_counter() - started) * 1e6
+
+    until = perf_counter() + WARM_SECONDS
+    while perf_counter() < until:
+        once()
+    return statistics.median(once() for _ in range(SAMPLES))
+
+
+@torch.no_grad()
+def time_torch(model: torch.nn.Module, images: np.ndarray, compiled: bool) -> float:
+    x = torch.from_numpy(images).cuda().contiguous(memory_format=torch.channels_last)
+    model = copy.deepcopy(model).to("cuda", x.dtype, memory_format=torch.channels_last)
+    run = torch.compile(model, dynamic=False, options={"freezing": True}) if compiled else model
+    with torch.cuda.stream(torch.cuda.Stream()):
+        for _ in range(3):
+            run(x)
+    torch.cuda.synchronize()
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        run(x)
+    return microseconds(graph.replay, torch.cuda.synchronize)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=NETWORKS)
+    parser.add_argument("--batch", type=int, nargs="+", default=[1, 32])
+    parser.add_argument("--dtype", nargs="+", default=["float16", "float32"])
+    parser.add_argument("--compile", action="store_true", help="in float16, also time torch.compile")
+    parser.add_argument("--keep", type=Path, help="a folder in which to leave the ONNX files")
+    options = parser.parse_args()
+    torch.backends.cudnn.allow_tf32, torch.backends.cudnn.benchmark = False, True
+
+    context = multiprocessing.get_context("spawn")
+    with tempfile.TemporaryDirectory() as folder, vkrun.Device() as device:
+        with ProcessPoolExecutor(mp_context=context) as pool:
+            exported = list(pool.map(partial(export, folder=options.keep or Path(folder)), options.names))
+        print(f"{device.name}; PyTorch {torch.__version__}")
+        print("network,dtype,batch,error,load_seconds,vkrun,torch_graph,torch_compiled_graph")
+        for file, image, wanted in exported:
+            model = torch.load(file.with_suffix(".pt"), weights_only=False)
+            for dtype, batch in product(options.dtype, options.batch):
+                images = np.random.default_rng(0).standard_normal((batch, *IMAGE), np.float32)
+                images[-1] = image[0]
+                images, started = images.astype(dtype), perf_counter()
+                net = vkrun.load(file, dtype=dtype, device=device, shapes={"x": images.shape})
+                loading = perf_counter() - started
+                error = np.linalg.norm(net(images)[-1] - wanted[0]) / np.linalg.norm(wanted)
+                times = [microseconds(partial(net, device.tensor(images)), device.synchronize)]
+                ways = (False, True) if options.compile and dtype == "float16" else (False,)
+                times += [time_torch(model, images, compiled) for compiled in ways]
+                figures = ",".join(f"{time:.0f}" for time in times)
+                print(f"{file.stem},{dtype},{batch},{error:.1e},{loading:.1f},{figures}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
