@@ -74,7 +74,6 @@ def test_a_range_that_cannot_be(project, bound, status, message):
         ("scratch", "{8: address(x) + 1020, 0: address(x) + 8}"),
     ],
 )
-@pytest.mark.xfail(reason="the simulator has yet to model these addresses")
 def test_addresses_in_a_buffer_and_with_offsets(project, section, addresses):
     project.write("chase.comp", CHASE)
     table = "table: {shape: [2], dtype: uint64}"

@@ -6,15 +6,12 @@ import random
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 import pytest
 
 from vkrun.backends.executors import open_executor
-from vkrun.backends.sim.budget import Budget
-from vkrun.backends.sim.code import read_code
-from vkrun.backends.sim.instructions import HANDLERS
 from vkrun.backends.sim.simulation import Options, Simulation
 from vkrun.check.verdict.judge import examine
 from vkrun.check.verdict.result import CheckOptions
@@ -25,10 +22,15 @@ from vkrun.ir.errors import UnsupportedError
 from vkrun.ops import plans
 from vkrun.ops.registry import family_of
 from vkrun.spirv import library
+from vkrun.spirv.binary import instructions, to_words
 
 PROFILES = ("sim:nvidia", "sim:amd", "sim:minimum")
 FEW_ELEMENTS, MOST_ELEMENTS = 30_000, 600_000
 CONTROL_BARRIER = 4 << 16 | 224  # its first word
+NO_OPERATION = 1 << 16
+UNREACHED_BARRIERS = {
+    ("weight_gradient_tiled", 1): "no small case has tiles so large that only one side fits"
+}
 ON_A_CPU = "sim:minimum, as a CPU"  # for kernels that no GPU takes
 
 
@@ -132,8 +134,20 @@ def test_a_kernel_is_right_and_has_no_finding(kernel, profile):
             assert examination.right, case.id
 
 
+@cache
 def barriers_of(module):
-    return [each for each in read_code(module).instructions() if each.name == "OpControlBarrier"]
+    """The position of each, in words."""
+    found = list(instructions(to_words(module.code)))
+    positions = itertools.accumulate((1 + len(operands) for _, operands in found), initial=5)
+    return [
+        at for at, (opcode, _) in zip(positions, found, strict=False) if opcode == CONTROL_BARRIER & 0xFFFF
+    ]
+
+
+def without_barrier(module, number):
+    words = np.frombuffer(module.code, "<u4").copy()
+    words[barriers_of(module)[number] :][:4] = NO_OPERATION
+    return replace(module, code=words.tobytes())
 
 
 def all_barriers():
@@ -163,16 +177,11 @@ def plans_with(shader):
 
 
 @pytest.mark.parametrize(("shader", "number", "count"), all_barriers())
-def test_removing_a_barrier_gives_a_race(shader, number, count, monkeypatch):
-    """If this fails, the barrier is needless, or no small case of the suite needs it."""
-    handler, reached, tried = HANDLERS["OpControlBarrier"], [], set()
-
-    def without_barrier(machine, instruction):
-        return (
-            partial(reached.append, instruction) if instruction is removed else handler(machine, instruction)
-        )
-
-    monkeypatch.setitem(HANDLERS, "OpControlBarrier", without_barrier)
+def test_removing_a_barrier_gives_a_race(shader, number, count):
+    """If this fails, the barrier is needless, or no small case of the suite reaches it and needs it."""
+    if (shader, number) in UNREACHED_BARRIERS:
+        pytest.skip(UNREACHED_BARRIERS[shader, number])
+    tried = set()
     for case, plan, limits in plans_with(shader):
         for dispatch in plan.preparation + plan.steps:
             schedule = dispatch.constants, round(math.log(terms(case) + 1))
@@ -183,14 +192,10 @@ def test_removing_a_barrier_gives_a_race(shader, number, count, monkeypatch):
             ):
                 continue
             tried.add(schedule)
-            removed = barriers_of(dispatch.module)[number]
             # A race in shared memory needs neither the other steps nor a second workgroup.
-            alone = replace(plan, preparation=(), steps=(replace(dispatch, groups=(1, 1, 1)),))
-            simulation = Simulation(alone, sample_of(case).inputs, limits, Options(budget=Budget(1)))
+            step = replace(dispatch, module=without_barrier(dispatch.module, number), groups=(1, 1, 1))
+            alone = replace(plan, preparation=(), steps=(step,))
+            simulation = Simulation(alone, sample_of(case).inputs, limits, Options())
             if any((each.kind, each.severity) == ("race", "error") for each in simulation.findings):
                 return
-        if len(tried) >= 12 and not reached:
-            break
-    if not reached:
-        pytest.skip("no schedule of the sample reaches this barrier")
     pytest.fail(f"barrier {number + 1} of {count} in {shader} can go without a race")

@@ -6,8 +6,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from vkrun.backends.sim import dispatch
-from vkrun.backends.sim.machine import Liberties
 from vkrun.backends.sim.simulation import Options
 
 FOLDER = Path(__file__).parent / "patterns"
@@ -35,7 +33,6 @@ def read_patterns():
 
 PATTERNS = read_patterns()
 FAULTS = [name for name, marks in PATTERNS.items() if marks]
-HANDOVERS = re.findall(r"void (\w+)", (FOLDER / "handovers.glsl").read_text())
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +43,7 @@ def findings(simulate, tmp_path_factory):
     calls = "".join(f"case {number}: {name}(); break;\n" for number, name in enumerate(PATTERNS))
     file.write_text(f"#version 460\n{includes}void main() {{ switch (PATTERN) {{\n{calls}}} }}\n")
 
-    def run(name, fault, backwards=False):
+    def run(name, fault, seed=0):
         shader = {
             "file": str(file),
             "include_dirs": [str(FOLDER)],
@@ -56,7 +53,7 @@ def findings(simulate, tmp_path_factory):
             "push": {"y_address": "address(y)", "zero": 0},
             "bind": dict(enumerate(["x", "y", "counts", "work", "five", "canvas", "picture", ["x", "x"]])),
         }
-        options = Options(liberties=Liberties(backwards))
+        options = Options(seed=seed)
         return simulate(shader, INPUTS, OUTPUTS, options, scratch=SCRATCH)[0].findings
 
     return run
@@ -74,20 +71,8 @@ def test_a_fault_is_found_at_its_line_and_nothing_else_is(findings, name):
 
 
 @pytest.mark.parametrize("name", PATTERNS)
-def test_right_code_has_no_finding(findings, name):
-    assert findings(name, False) == ()
-
-
-@pytest.mark.parametrize("name", HANDOVERS)
-def test_a_right_handover_is_right_backwards_too(findings, name):
-    assert findings(name, False, backwards=True) == ()
-
-
-@pytest.mark.parametrize("name", HANDOVERS)
-def test_a_handover_is_followed_from_batch_to_batch(findings, name, monkeypatch):
-    monkeypatch.setattr(dispatch, "_MOST_LANES", 64)
-    assert findings(name, False) == ()
-    assert bool(findings(name, True)) == (name in FAULTS)
+def test_right_code_has_no_finding_under_any_schedule(findings, name):
+    assert [findings(name, False, seed) for seed in range(4)] == [()] * 4
 
 
 @pytest.mark.parametrize(
@@ -107,7 +92,7 @@ def test_a_handover_is_followed_from_batch_to_batch(findings, name, monkeypatch)
             "invocation 32 of workgroup 0 shifts 1 by 32 bits, which has no defined result",
         ),
         ("barrier_does_not_order_buffers", "with no memoryBarrierBuffer() and barrier() between them"),
-        ("handed_over_through_a_cache", "not both accesses are `coherent`"),
+        ("published_through_a_cache", "not both accesses are `coherent`"),
         ("unset_index", "index is read before anything is written to it, and the value is an index"),
     ],
 )
@@ -118,7 +103,7 @@ def test_a_finding_names_the_variable_the_index_and_the_invocation(findings, nam
 
 def test_a_race_quotes_both_accesses(findings):
     (finding,) = findings("neighbour_in_one_subgroup", True)
-    assert finding.message.splitlines() == [
+    assert [line for line in finding.message.splitlines() if "called from" not in line] == [
         "invocation 0 of workgroup 0 reads tile[1], which invocation 1 of workgroup 0 wrote at line 2, "
         "with no barrier between them (256 times in all)",
         "    4 | y[i] = tile[t ^ 1];  // error: race",

@@ -1,14 +1,16 @@
 """The sanitizer as a case meets it: its options, its sampling, and what it cannot do."""
 
 import itertools
+import re
 
 import numpy as np
 import pytest
 
 from vkrun.backends.executors import open_executor, simulated_devices
-from vkrun.backends.sim.budget import Budget
-from vkrun.backends.sim.sampling import batches
+from vkrun.backends.sim import simulation
+from vkrun.backends.sim.sampling import workgroup_order
 from vkrun.backends.sim.simulation import Options
+from vkrun.backends.sim.translate.instructions import HANDLERS
 from vkrun.backends.vulkan.fragments import has_mma_order
 from vkrun.check.verdict import sanitize
 from vkrun.check.verdict.result import CheckOptions
@@ -25,7 +27,7 @@ SHADER = """#version 460
 #extension GL_EXT_control_flow_attributes : require
 #extension GL_ARB_shader_clock : require
 layout(local_size_x = 64) in;
-layout(constant_id = 0) const int MODE = 0;
+layout(constant_id = 0) const int MODE = 0; layout(constant_id = 1) const int SPARE = 0;
 OPERANDS
 shared float cell[64];
 shared uint flag;
@@ -140,11 +142,15 @@ def test_allow_waives_a_kind_or_a_line(make_case, device, waiver, status):
     assert run_case(make_case(RACE, allow=[waiver]), device).status == status
 
 
-def test_a_sample_has_the_last_workgroup_and_says_that_it_is_one(make_case, device, monkeypatch):
-    monkeypatch.setattr(sanitize, "_AUTO_SECONDS", 0.02)
-    result = run_case(make_case(RACE, size=1 << 19), device)
-    assert (*summary(result), result.sanitized) == ("fail", [("error", "race", 16)], "sample")
-    assert "of 8,192 workgroups ran" in result.sanitized_reason
+def test_every_workgroup_runs_unless_a_sample_is_asked_for(make_case, device, monkeypatch):
+    monkeypatch.setattr(sanitize, "_SAMPLE_WORK", 10_000)
+    assert run_case(make_case(SOUND, size=1 << 16), device).sanitized == "all"
+    options = CheckOptions(sanitize="sample")
+    result = run_case(make_case(SOUND, size=1 << 16), device, options=options)
+    assert (*summary(result), result.sanitized) == ("pass", [("warning", "weak", None)], "sample")
+    assert "of 1,024 workgroups ran" in result.sanitized_reason
+    in_the_last = run_case(make_case(RACE, size=1 << 16), device, options=options)
+    assert ("error", "race", 16) in summary(in_the_last)[1]
 
 
 def test_an_endless_loop_never_reaches_the_device(make_case, device):
@@ -153,17 +159,23 @@ def test_an_endless_loop_never_reaches_the_device(make_case, device):
     assert device.runs == before
 
 
-def test_a_loop_that_outlasts_the_budget_is_named(make_case, device, monkeypatch):
-    monkeypatch.setattr(sanitize, "_AUTO_SECONDS", 0.05)
-    result = run_case(make_case(OVERSHOOT), device)
+def test_a_case_whose_time_runs_out_is_unproven_and_says_how_far_it_got(make_case, device, monkeypatch):
+    monkeypatch.setattr(simulation, "_LONG_LOOP", 1)
+    result = run_case(make_case(OVERSHOOT), device, options=CheckOptions(timeout=0.3))
     assert (*summary(result), result.sanitized) == ("unproven", [("warning", "weak", 28)], "none")
+    assert "after 0 of 2 workgroups" in result.findings[0].message
 
 
-def test_another_subgroup_size_is_a_warning_unless_the_case_rules_it_out(make_case, device):
+def test_a_long_check_shows_its_progress(make_case, device, monkeypatch, capsys):
+    monkeypatch.setattr(sanitize, "_PROGRESS_SECONDS", 0)
+    run_case(make_case(SOUND, size=1 << 18), device)
+    assert re.match(r"sanitizing add: [\d,]+ of 4,096 workgroups", capsys.readouterr().err)
+
+
+def test_another_subgroup_size_is_an_error_unless_the_case_rules_it_out(make_case, device):
     result = run_case(make_case(NOT_FOR_16), device)
-    assert summary(result) == ("pass", [("warning", "subgroup", 19)])
+    assert summary(result) == ("fail", [("error", "subgroup", 19)])
     assert result.findings[0].message.startswith("with subgroups of 16, the outputs are wrong")
-    assert run_case(make_case(NOT_FOR_16), device, options=CheckOptions(strict=True)).status == "fail"
     assert summary(run_case(make_case(NOT_FOR_16, subgroup_sizes=[32, 64]), device)) == ("pass", [])
 
 
@@ -171,14 +183,19 @@ def test_another_subgroup_size_is_a_warning_unless_the_case_rules_it_out(make_ca
     ("mode", "qualifier", "expected", "words"),
     [
         (0, "", ("pass", []), ""),
-        (1, "", ("fail", [("error", "race", 15)]), "in the opposite order, the outputs are wrong"),
+        (
+            1,
+            "",
+            ("fail", [("error", "race", 15)]),
+            "in the opposite order (schedule seed 1), the outputs are wrong",
+        ),
         (2, "coherent", ("pass", []), ""),
-        (2, "", ("pass", [("warning", "race", 18)]), "not both accesses are `coherent`"),
+        (2, "", ("fail", [("error", "race", 18)]), "not both accesses are `coherent`"),
         (
             3,
             "coherent",
             ("fail", [("error", "race", 19)]),
-            "in the opposite order, invocation 0 of workgroup 4",
+            "in the opposite order (schedule seed 1), invocation 0 of workgroup 4",
         ),
     ],
 )
@@ -214,28 +231,36 @@ void main() {
 def test_mediump_is_tried_in_16_bits(device, tmp_path, index, value, size, keys, words):
     shader = {"defines": {"INDEX": index, "VALUE": value}}
     result = run_case(adding(tmp_path / "mediump.comp", MEDIUMP, size, shader, **keys), device)
-    assert (result.status, result.sanitized) == ("pass", "all")
+    assert (result.status, result.sanitized) == ("fail" if words else "pass", "all")
     found = [(each.kind, words in each.message) for each in result.findings]
     assert found == [("portability", True)] * bool(words)
 
 
-def test_a_set_of_data_that_was_left_out_makes_it_a_sample(make_case, device, monkeypatch):
-    monkeypatch.setattr(sanitize, "_CHEAP_SECONDS", 0)
-    result = run_case(make_case(CAST), device)
-    assert (*summary(result), result.sanitized) == ("pass", [], "sample")
-    assert "only the first set of data" in result.sanitized_reason
+def test_a_clock_is_modelled(make_case, device):
+    assert summary(run_case(make_case(CLOCK), device)) == ("pass", [])
 
 
-@pytest.mark.parametrize(
-    ("mode", "line", "words"), [(CLOCK, 20, "OpReadClockKHR"), (SPIN, 24, "waits for another")]
-)
-def test_what_cannot_be_modelled_is_never_a_plain_pass(make_case, device, mode, line, words):
-    result = run_case(make_case(mode), device)
-    assert (*summary(result), result.sanitized) == ("unproven", [("warning", "weak", line)], "none")
-    assert words in result.findings[0].message
-    alone = run_case(make_case(mode), open_executor("sim:amd"))
+def test_invocations_may_wait_for_each_other(make_case, device):
+    assert summary(run_case(make_case(SPIN), device)) == ("pass", [])
+
+
+def test_what_cannot_be_modelled_is_never_a_plain_pass(make_case, device, monkeypatch):
+    monkeypatch.delitem(HANDLERS, "OpReadClockKHR")
+    case = make_case(CLOCK, constants={"MODE": CLOCK, "SPARE": 1})
+    result = run_case(case, device)
+    assert (*summary(result), result.sanitized) == ("unproven", [("warning", "weak", 20)], "none")
+    assert "OpReadClockKHR" in result.findings[0].message
+    alone = run_case(case, open_executor("sim:amd"))
     assert alone.status == "skip"
-    assert words in alone.message
+    assert "OpReadClockKHR" in alone.message
+
+
+def test_a_fault_of_the_simulator_is_an_error_and_no_finding(make_case, device, monkeypatch):
+    monkeypatch.setitem(HANDLERS, "OpReadClockKHR", lambda: None)
+    result = run_case(make_case(CLOCK, constants={"MODE": CLOCK, "SPARE": 2}), device)
+    assert summary(result) == ("error", [])
+    assert "at OpReadClockKHR" in result.message
+    assert "a fault in vkrun" in result.message
 
 
 def test_coverage_counts_invocations_and_shows_lines_that_never_ran(make_case, device):
@@ -258,14 +283,10 @@ def test_built_in_kernels_are_sanitized_only_on_request(device, mode, extent):
 
 
 @pytest.mark.parametrize(
-    ("grid", "stride"), list(itertools.product([(1, 1, 1), (7, 5, 3), (1000, 1, 1)], [1, 64, 1024]))
+    ("grid", "seed"), list(itertools.product([(1, 1, 1), (7, 5, 3), (1000, 1, 1)], range(3)))
 )
-def test_an_ample_budget_runs_each_workgroup_once(grid, stride):
-    budget, ran = Budget(1e6), []
-    for batch in batches(grid, stride, 16, budget, budget.left):
-        budget.charge_access(1)
-        ran += batch.tolist()
-    assert sorted(ran) == list(range(np.prod(grid)))
+def test_any_order_has_each_workgroup_once(grid, seed):
+    assert sorted(workgroup_order(grid, seed, is_sampled=True)) == list(range(np.prod(grid)))
 
 
 def test_the_profiles():
@@ -275,7 +296,7 @@ def test_the_profiles():
         open_executor("sim:nvidea")
 
 
-def test_only_nvidia_deals_fragments_in_the_order_of_mma():
+def test_only_nvidia_lays_out_fragments_in_the_order_of_mma():
     assert has_mma_order(open_executor("sim:nvidia"))
     assert not has_mma_order(open_executor("sim:amd"))
 

@@ -54,8 +54,12 @@ class Op(IntEnum):
     ARRAY_LENGTH = 68
     DECORATE = 71
     MEMBER_DECORATE = 72
+    GROUP_DECORATE = 74
+    GROUP_MEMBER_DECORATE = 75
     LOOP_MERGE = 246
     EXECUTION_MODE_ID = 331
+    UNTYPED_VARIABLE = 4418
+    UNTYPED_ARRAY_LENGTH = 4425
 
 
 class Decoration(IntEnum):
@@ -67,6 +71,7 @@ class Decoration(IntEnum):
     ARRAY_STRIDE = 6
     MATRIX_STRIDE = 7
     BUILT_IN = 11
+    RESTRICT = 19
     VOLATILE = 21
     COHERENT = 23
     NON_WRITABLE = 24
@@ -74,22 +79,27 @@ class Decoration(IntEnum):
     BINDING = 33
     DESCRIPTOR_SET = 34
     OFFSET = 35
+    ROUNDING_MODE = 39
     NON_UNIFORM = 5300
 
 
 class Storage(IntEnum):
     UNIFORM_CONSTANT = 0
+    INPUT = 1
     UNIFORM = 2
     WORKGROUP = 4
+    PRIVATE = 6
+    FUNCTION = 7
     PUSH_CONSTANT = 9
     STORAGE_BUFFER = 12
+    PHYSICAL = 5349
 
 
 _COMPUTE_MODEL = 5
 _TYPES = range(19, 39)
 _CONSTANTS = range(Op.CONSTANT_TRUE, Op.SPEC_CONSTANT_OP + 1)
-# The access chains and OpCopyObject: the third operand is the pointer that the result is made from.
-_DERIVES_POINTER = {65, 66, 67, 70, 83}
+# The access chains and OpCopyObject: where each has the pointer that its result is made from.
+_BASE_OPERAND = {**dict.fromkeys((65, 66, 67, 70, 83), 2), **dict.fromkeys((4419, 4420, 4423, 4424), 3)}
 # Where the other instructions that can take a whole variable have their pointers.
 _POINTER_OPERANDS = {
     Op.FUNCTION_CALL: slice(3, None),
@@ -97,6 +107,8 @@ _POINTER_OPERANDS = {
     Op.LOAD: slice(2, 3),
     62: slice(0, 2),  # OpStore
     63: slice(0, 2),  # OpCopyMemory
+    64: slice(0, 2),  # OpCopyMemorySized
+    Op.UNTYPED_ARRAY_LENGTH: slice(3, 4),
     Op.ARRAY_LENGTH: slice(2, 3),
     169: slice(3, 5),  # OpSelect
     228: slice(0, 1),  # OpAtomicStore
@@ -108,7 +120,7 @@ _ASKS_IMAGE_SIZE = {103, 104}
 _PARAMETER = 0  # no id; it stands for whatever a function was passed
 # Where the instructions that write have their pointer, or their image.
 _WRITTEN_OPERAND = {
-    **dict.fromkeys((62, 63, 99, 228, 4458), 0),  # the stores, OpCopyMemory and OpImageWrite
+    **dict.fromkeys((62, 63, 64, 99, 228, 4458), 0),  # the stores, OpCopyMemory and OpImageWrite
     **dict.fromkeys((60, *range(229, 243), 5614, 5615, 6035), 2),  # the atomics, and their texel pointer
 }
 
@@ -141,11 +153,13 @@ class Binary:
         self.decorations: dict[int | tuple[int, int], dict[int, int]] = defaultdict(dict)
         self.types: dict[int, tuple[int, Words]] = {}  # (opcode, operands)
         self.constants: dict[int, tuple[int, int, Words]] = {}  # (opcode, type, operands)
-        self.variables: dict[int, tuple[int, int]] = {}  # the global ones: (pointer type, storage)
+        self.variables: dict[int, tuple[int, int]] = {}  # the global ones: (the type that it holds, storage)
+        self.id_bound = words[3]
+        self.instructions = list(instructions(words))
         self.loops = False
         self._functions: dict[int, Uses] = {}
         self._roots: dict[int, int] = {}  # the variable that each pointer points into
-        self._read(words)
+        self._read(len(code))
 
     def uses(self, entry: int) -> Uses:
         """What a function and all that it calls touch."""
@@ -165,9 +179,9 @@ class Binary:
             total.measured |= total.passed
         return total
 
-    def _read(self, words: Words) -> None:
+    def _read(self, size: int) -> None:
         function = None
-        for opcode, operands in instructions(words):
+        for opcode, operands in self.instructions:
             if opcode == Op.FUNCTION:
                 function = self._functions[operands[1]] = Uses()
             elif opcode == Op.FUNCTION_END:
@@ -177,29 +191,36 @@ class Binary:
             else:
                 self._read_declaration(opcode, operands)
         if function or not self._functions:
-            raise ShaderError(f"the module is truncated: its code is not whole after {4 * len(words)} bytes")
+            raise ShaderError(f"the module is truncated: its code is not whole after {size} bytes")
 
     def _read_declaration(self, opcode: int, operands: Words) -> None:
         if opcode == Op.CAPABILITY:
             self.capabilities.append(operands[0])
         elif opcode == Op.ENTRY_POINT and operands[0] == _COMPUTE_MODEL:
-            self.entries[_text(operands[2:])] = operands[1]
+            self.entries[text_of(operands[2:])] = operands[1]
         elif opcode in (Op.EXECUTION_MODE, Op.EXECUTION_MODE_ID):
             self.modes[operands[0]].append(operands[1:])
         elif opcode == Op.NAME:
-            self.names[operands[0]] = _text(operands[1:])
+            self.names[operands[0]] = text_of(operands[1:])
         elif opcode == Op.MEMBER_NAME:
-            self.names[operands[0], operands[1]] = _text(operands[2:])
+            self.names[operands[0], operands[1]] = text_of(operands[2:])
         elif opcode == Op.DECORATE:
             self.decorations[operands[0]][operands[1]] = (*operands, 0)[2]
         elif opcode == Op.MEMBER_DECORATE:
             self.decorations[operands[0], operands[1]][operands[2]] = (*operands, 0)[3]
+        elif opcode == Op.GROUP_DECORATE:
+            for target in operands[1:]:
+                self.decorations[target] |= self.decorations[operands[0]]
+        elif opcode == Op.GROUP_MEMBER_DECORATE:
+            for member in zip(operands[1::2], operands[2::2], strict=True):
+                self.decorations[member] |= self.decorations[operands[0]]
         elif opcode in _TYPES:
             self.types[operands[0]] = (opcode, operands[1:])
         elif opcode in _CONSTANTS:
             self.constants[operands[1]] = (opcode, operands[0], operands[2:])
-        elif opcode == Op.VARIABLE:
-            self.variables[operands[1]] = (operands[0], operands[2])
+        elif opcode in (Op.VARIABLE, Op.UNTYPED_VARIABLE):
+            held = self.types[operands[0]][1][1] if opcode == Op.VARIABLE else operands[3]
+            self.variables[operands[1]] = (held, operands[2])
             self._roots[operands[1]] = operands[1]
 
     def _read_code(self, opcode: int, operands: Words, uses: Uses) -> None:
@@ -211,13 +232,13 @@ class Binary:
             uses.measured.add(self._roots.get(operands[2], _PARAMETER))
         if opcode == Op.LOOP_MERGE:
             self.loops = True
-        elif opcode in _DERIVES_POINTER and operands[2] in self._roots:
-            self._roots[operands[1]] = self._roots[operands[2]]
-            uses.variables.add(self._roots[operands[2]])
+        elif opcode in _BASE_OPERAND and (base := operands[_BASE_OPERAND[opcode]]) in self._roots:
+            self._roots[operands[1]] = self._roots[base]
+            uses.variables.add(self._roots[base])
         elif opcode in _POINTER_OPERANDS:
             touched = {self._roots[p] for p in operands[_POINTER_OPERANDS[opcode]] if p in self._roots}
             uses.variables |= touched
-            if opcode == Op.ARRAY_LENGTH:
+            if opcode in (Op.ARRAY_LENGTH, Op.UNTYPED_ARRAY_LENGTH):
                 uses.measured |= touched
             elif opcode == Op.FUNCTION_CALL:
                 uses.functions.add(operands[2])
@@ -245,9 +266,14 @@ def instructions(words: Words) -> Iterator[tuple[int, Words]]:
 
 
 @lru_cache(256)
+def parse(code: bytes) -> Binary:
+    """Reflection and the simulator share the result."""
+    return Binary(code)
+
+
 def has_loops(code: bytes) -> bool:
-    return Binary(code).loops
+    return parse(code).loops
 
 
-def _text(words: Words) -> str:
+def text_of(words: Words) -> str:
     return struct.pack(f"<{len(words)}I", *words).partition(b"\0")[0].decode(errors="replace")

@@ -162,7 +162,7 @@ class Types:
         self._constants = constants
 
     def of_variable(self, variable: int) -> Type:
-        return self.build(self._binary.types[self._binary.variables[variable][0]][1][1])
+        return self.build(self._binary.variables[variable][0])
 
     def build(self, type_id: int, member_decorations: Mapping[int, int] | None = None) -> Type:
         opcode, operands = self._binary.types.get(type_id, (0, ()))

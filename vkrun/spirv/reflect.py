@@ -8,7 +8,7 @@ from typing import Any
 
 from vkrun.ir.errors import ShaderError, unknown
 from vkrun.ir.plan import Descriptor, Grid, Module
-from vkrun.spirv.binary import Binary, Decoration, Storage, Uses
+from vkrun.spirv.binary import Decoration, Storage, Uses, parse
 from vkrun.spirv.constants import Constants, PackedConstants
 from vkrun.spirv.features import LOCAL_SIZE, LOCAL_SIZE_ID, required_features
 from vkrun.spirv.images import ImageType
@@ -80,7 +80,7 @@ class Reflection:
         """Without `entry`, it is the only compute entry point, or `main`."""
         try:
             with _well_formed():
-                self._binary = Binary(code)
+                self._binary = parse(code)
                 self._reflect(name, code, entry)
         except ShaderError as error:
             raise ShaderError(f"{name}: {error}") from None
@@ -216,7 +216,7 @@ class Reflection:
         return [variable for variable, (_, storage) in self._binary.variables.items() if storage in storages]
 
     def _pointee(self, variable: int) -> int:
-        return self._binary.types[self._binary.variables[variable][0]][1][1]
+        return self._binary.variables[variable][0]
 
     def _resource(self, variable: int, types: Types, uses: Uses) -> Resource:
         decorations, pointee = self._binary.decorations, self._pointee(variable)

@@ -70,7 +70,7 @@ void all_write_the_same() {
 }
 
 void increment_without_atomic() {
-    if (FAULT) counts[0] += 1;  // error: race, warning: race
+    if (FAULT) counts[0] += 1;  // error: race
     if (!FAULT) atomicAdd(counts[0], 1);
 }
 

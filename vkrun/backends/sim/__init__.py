@@ -1,4 +1,5 @@
-"""A SPIR-V interpreter with shadow memory. It executes a Plan, and finds the faults that a device may hide.
+"""A simulator with shadow memory. It executes a Plan, and finds the faults that a device may hide.
 
-`instructions/` only executes, and tells `checks/` what it does.
+`translate/` turns a pipeline into machine code with its checks inline, by means of `jit/`. That code calls
+`runtime/`, which schedules the invocations and records events. diagnosis.py puts those into words.
 """

@@ -1,7 +1,9 @@
 """The simulator in a device's place."""
 
 from collections.abc import Mapping, Set
+from dataclasses import replace
 
+from vkrun.backends.sim.hazards import hazards
 from vkrun.backends.sim.profile import load_profile
 from vkrun.backends.sim.simulation import Options, Simulation
 from vkrun.ir.errors import UnsupportedError
@@ -17,12 +19,15 @@ class Simulator:
         self.pipeline_keys: Set[str] = frozenset()
 
     def execute(self, plan: Plan, inputs: Mapping[str, Array]) -> Outcome:
-        simulation = Simulation(plan, inputs, self.limits, Options())
+        is_linked = any(not step.barrier for step in plan.steps) or bool(plan.arenas)
+        simulation = Simulation(plan, inputs, self.limits, Options(footprints=is_linked))
         if simulation.stopped and all(each.severity is Severity.WARNING for each in simulation.findings):
             raise UnsupportedError(
                 simulation.stopped
             )  # the outputs are unfinished, through no fault of theirs
-        return simulation.outcome()
+        outcome = simulation.outcome()
+        found = hazards(plan, simulation.footprints) if is_linked else []
+        return replace(outcome, findings=(*found, *outcome.findings))
 
     def close(self) -> None:
         pass

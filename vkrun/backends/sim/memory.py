@@ -1,134 +1,168 @@
-"""The bytes of a buffer, an image or a shared variable, and which of their bits are known."""
+"""The bytes of a Plan's slots, and their shadows."""
 
 from collections.abc import Mapping
-from enum import IntEnum
+from dataclasses import dataclass
 
 import numpy as np
 
 from vkrun.backends.sim.footprints import Footprint
-from vkrun.backends.sim.values import all_bits, bits_type
+from vkrun.backends.sim.jit.records import WORD, Table
+from vkrun.backends.sim.runtime.state import ADDRESS_SHIFT, UNSAMPLED, Memory, Space, Use
+from vkrun.backends.sim.translate.interface import Usage
 from vkrun.ir.dtypes import type_of
 from vkrun.ir.plan import Array, Plan, Role, Slot, Spec, round_up
 
-# Buffers lie so far apart that no 32-bit index leads from one to another.
-ADDRESS_SHIFT = 44
-_WORD, _WIDEST = 4, 8
+_UINT = 4  # bytes, which share an origin
+_WRITING = 1 << Use.WRITE | 1 << Use.ATOMIC_WRITE
 
 
-class Space(IntEnum):
-    """What a barrier may order, by its bit in SPIR-V's memory semantics."""
+@dataclass(frozen=True)
+class Label:
+    """What findings say of a Memory. Its number is the label's position."""
 
-    BUFFER = 0x40
-    SHARED = 0x100
-    IMAGE = 0x800
+    name: str
+    size: int
+    slot: Slot | None = None  # None: shared memory, or fixed bytes
+    robust: int = 0
 
 
-class Memory:
-    """Shared memory has a copy for each workgroup of the batch, one after another."""
+class Buffer:
+    """Zeros that nothing touches take no room, so most of a shadow costs nothing."""
 
-    def __init__(self, name: str, size: int, space: Space = Space.BUFFER, copies: int = 1) -> None:
-        self.name, self.size, self.space = name, size, space
-        self.copy_stride = round_up(size or 1, _WIDEST)
-        # Untouched zeros take no room, so a large tensor costs only as much as the lanes reach of it.
-        self.bytes: Array = np.zeros(self.copy_stride * copies, np.uint8)
-        self.known: Array | None = np.zeros(self.bytes.size, np.uint8)  # None: all are
-        self.origins: Array | None = None  # for each word, why it is in doubt; 0 if it was never written
-        self.constant = False  # nothing should write it, so nothing can race
-        self.changed = False
-        self.footprint: Footprint | None = None  # of the dispatch that runs, if it is wanted
-        self.incomplete = False  # workgroups that were left out may have written it
+    def __init__(self, label: Label, contents: Array | None) -> None:
+        self.label, self.size = label, label.size
+        self._room = round_up(self.size or 1, WORD)
+        self._is_borrowed = contents is not None and self.size % _UINT == 0
+        self.data = contents if contents is not None and self._is_borrowed else self._copy(contents)
+        self.unknown = np.zeros(self._room, np.uint8)
+        self.unknown[0 if contents is None else self.size :] = 255
+        self.origins = np.zeros(self._room // _UINT, np.int64)
+        self.changed = self.poisoned = False
+        self._is_known = contents is not None
+        self._windows: list[Memory] = []
+        self.close()
 
-    @classmethod
-    def holding(cls, name: str, contents: Array, space: Space = Space.BUFFER) -> "Memory":
-        """`contents` are bytes. They are copied only if they are written."""
-        memory = cls(name, contents.size, space)
-        memory.known = None
-        if contents.size == memory.bytes.size and contents.ctypes.data % _WIDEST == 0:
-            memory.bytes = contents.view()
-            memory.bytes.flags.writeable = False
-        else:
-            memory.bytes[: contents.size] = contents
-        if contents.size % _WORD:  # a shader may read the last word whole
-            memory.known = np.full(memory.bytes.size, 255, np.uint8)
-            memory.known[contents.size :] = 0
+    def open(self, usage: Usage, listens: bool, traces: bool) -> None:
+        """For one dispatch. Only what it may write can be part of a race."""
+        self.uses, self._shift = usage.uses if usage.uses & _WRITING else 0, usage.narrowest.bit_length() - 1
+        if self.uses:
+            self.own_data()
+        self._is_known = not self.uses and (self._is_known or not self.unknown[: self.size].any())
+        for slot in range(8) if self.uses else ():
+            if slot == 2 * Use.WRITE or (self.uses >> slot // 2 & 1 and slot // 2 != Use.WRITE):
+                self._stamps[slot] = np.zeros(self._room >> self._shift, np.int64)
+        if listens and self.uses >> Use.ATOMIC_READ:
+            self._releases = np.zeros(self.origins.size, np.int64)
+        if traces:
+            self.footprint = Footprint(np.zeros(self.size, bool), np.zeros(self.size, bool))
+
+    def window(self, number: int, offset: int, size: int, robust: int = 0) -> Memory:
+        """The record by which the open dispatch reaches a part of it. Windows share the shadows."""
+        if offset < 0 or size < 0 or offset + size > self.size or offset % _UINT:
+            raise ValueError(f"{size} bytes at {offset} are no part of {self.label.name}")
+        is_image = self.label.slot and self.label.slot.image
+        memory = Memory(number=number, size=size, space=Space.IMAGE if is_image else Space.BUFFER, settled=1)
+        memory.set(
+            data=self.data[offset:], unknown=self.unknown[offset:], origins=self.origins[offset // _UINT :]
+        )
+        memory.set(uses=self.uses, cell_shift=self._shift, frozen=self._is_borrowed, robust=robust)
+        memory.plain = size if self._is_known and not self.footprint else 0
+        for slot, stamps in self._stamps.items():
+            memory.stamps[slot] = Table.at(stamps.ctypes.data + WORD * (offset >> self._shift))
+        if self._releases is not None:
+            memory.set(releases=self._releases[offset // _UINT :])
+        if self.footprint:
+            memory.set(bytes_read=self.footprint.read[offset:], bytes_written=self.footprint.written[offset:])
+        self._windows.append(memory)
         return memory
 
-    def limit(self, itemsize: int) -> int:
-        """The last offset at which a scalar may start."""
-        return round_up(self.size, min(itemsize, _WORD)) - itemsize
+    def close(self) -> None:
+        self.changed |= any(window.changed for window in self._windows)
+        self.poisoned |= any(window.poisoned for window in self._windows)
+        self.uses, self._shift, self._windows = 0, 0, []
+        self._stamps: dict[int, Array] = {}
+        self._releases: Array | None = None
+        self.footprint: Footprint | None = None
 
-    def doubt(self, dtype: np.dtype, cells: Array) -> Array | None:
-        if self.known is None:
-            return None
-        doubt = ~self.known.view(f"u{dtype.itemsize}")[cells]
-        return doubt.astype(bits_type(dtype), copy=False) if doubt.any() else None
+    def own_data(self) -> None:
+        if self._is_borrowed:
+            self.data, self._is_borrowed = self._copy(self.data), False
 
-    def origin(self, dtype: np.dtype, cells: Array) -> Array:
-        if self.origins is None:
-            return np.zeros(cells.shape, np.int64)
-        return np.asarray(self.origins[_words(dtype, cells)].max(axis=0))
+    def mark_unwritten(self, flags: Array) -> None:
+        self.unknown[: self.size][flags], self._is_known = 255, False
 
-    def write(self, cells: Array, data: Array) -> None:
-        """Of two lanes that write one cell, the later wins."""
-        if not self.bytes.flags.writeable:
-            self.bytes = self.bytes.copy()
-        self.bytes.view(data.dtype)[cells] = data
-        self.changed = True
-        if self.known is not None:
-            unsigned = np.dtype(f"u{data.itemsize}")
-            self.known.view(unsigned)[cells] = all_bits(unsigned)
-
-    def cast_doubt(self, dtype: np.dtype, cells: Array, doubt: Array, origin: Array) -> None:
-        if self.known is None:
-            self.known = np.full(self.bytes.size, 255, np.uint8)
-        if self.origins is None:
-            self.origins = np.zeros(self.bytes.size // _WORD, np.int64)
-        self.known.view(doubt.dtype)[cells] = ~doubt
-        self.origins[_words(dtype, cells)] = origin
+    def forget(self) -> None:
+        """Workgroups that were left out may have written it."""
+        self.unknown[:], self.origins[:], self._is_known = 255, UNSAMPLED, False
 
     def contents(self, spec: Spec) -> Array:
-        """With poison where nothing was written, as a device's guarded run leaves it."""
-        data = self.bytes[: self.size]
-        if self.known is not None:
-            poison = np.full(self.bytes.size // _WORD, type_of(spec.dtype).poison_word, np.uint32)
-            data = np.where(self.known[: self.size], data, poison.view(np.uint8)[: self.size])
-        return np.array(data).view(spec.dtype).reshape(spec.shape)
+        """Its bytes, with poison where nothing was written, as a device's guarded run leaves them."""
+        data, unknown = self.data[: self.size].copy(), self.unknown[: self.size]
+        if unknown.any():
+            poison = np.full(self.origins.size, type_of(spec.dtype).poison_word, np.uint32).view(np.uint8)
+            is_unwritten = (unknown != 0) & np.repeat(self.origins == 0, _UINT)[: self.size]
+            data = np.where(is_unwritten, poison[: self.size], data)
+        return data
 
-
-def _words(dtype: np.dtype, cells: Array) -> Array:
-    first = cells * dtype.itemsize // _WORD
-    return np.stack([first, first + 1]) if dtype.itemsize > _WORD else first[None]
+    def _copy(self, contents: Array | None) -> Array:
+        data = np.zeros(self._room, np.uint8)
+        if contents is not None:
+            data[: self.size] = contents
+        return data
 
 
 class Slots:
-    """The memory of a Plan's slots."""
+    """Each has a number, which is also the high bits of its address. Number 0 stands for no memory."""
 
-    def __init__(self, plan: Plan, inputs: Mapping[str, Array]) -> None:
+    def __init__(self, plan: Plan, inputs: Mapping[str, Array], unwritten: Mapping[str, Array]) -> None:
         self.plan = plan
-        self.memories = {name: _memory_of(name, slot, inputs) for name, slot in plan.slots.items()}
-        self._numbered = dict(enumerate(self.memories.values(), 1))
+        self.buffers = {name: _buffer_of(name, slot, inputs) for name, slot in plan.slots.items()}
+        self.numbers = {name: number for number, name in enumerate(plan.slots, 1)}
+        self.nowhere = Buffer(Label("no tensor", 0), None)
+        self.labels = [each.label for each in (self.nowhere, *self.buffers.values())]
+        for name, flags in unwritten.items():
+            self.buffers[name].mark_unwritten(flags)
+        self._overwritten: dict[tuple[str, int], tuple[Array, Array]] = {}  # by addresses: before and after
+        for name, slot in plan.slots.items():
+            for at, target, offset in slot.addresses:
+                buffer, address = (
+                    self.buffers[name],
+                    np.array([self._address(target) + offset]).view(np.uint8),
+                )
+                self._overwritten[name, at] = buffer.contents(slot.spec)[at : at + WORD].copy(), address
+                buffer.own_data()
+                buffer.data[at : at + WORD], buffer.unknown[at : at + WORD] = address, 0
 
-    def at(self, number: int) -> Memory | None:
-        """By the high bits of its address."""
-        return self._numbered.get(number)
+    def number(self, label: Label) -> int:
+        """For memory that is not a whole slot."""
+        self.labels.append(label)
+        return len(self.labels) - 1
 
-    def block(self, name: str, contents: bytes, addresses: tuple[tuple[int, str], ...]) -> Memory:
+    def block(self, name: str, contents: bytes, addresses: tuple[tuple[int, str], ...]) -> Buffer:
         """Push constants, or a uniform block."""
         filled = bytearray(contents)
-        for offset, slot in addresses:
-            address = list(self.memories).index(slot) + 1 << ADDRESS_SHIFT
-            filled[offset : offset + 8] = address.to_bytes(8, "little")
-        memory = Memory.holding(name, np.frombuffer(filled, np.uint8))
-        memory.constant = True
-        return memory
+        for at, slot in addresses:
+            address = self._address(slot) + int.from_bytes(filled[at : at + WORD], "little", signed=True)
+            filled[at : at + WORD] = address.to_bytes(WORD, "little", signed=True)
+        return Buffer(Label(name, len(filled)), np.frombuffer(filled, np.uint8))
+
+    def output(self, name: str) -> Array:
+        """An address that was put there does not show, since it depends on the device."""
+        slot = self.plan.slots[name]
+        data = self.buffers[name].contents(slot.spec)
+        for at, _, _ in slot.addresses:
+            before, address = self._overwritten[name, at]
+            if np.array_equal(data[at : at + WORD], address):
+                data[at : at + WORD] = before
+        return data.view(slot.spec.dtype).reshape(slot.spec.shape)
+
+    def _address(self, slot: str) -> int:
+        return self.numbers[slot] << ADDRESS_SHIFT
 
 
-def _memory_of(name: str, slot: Slot, inputs: Mapping[str, Array]) -> Memory:
-    space = Space.IMAGE if slot.image else Space.BUFFER
+def _buffer_of(name: str, slot: Slot, inputs: Mapping[str, Array]) -> Buffer:
     source = name if slot.role is Role.INPUT else slot.starts_as
     if source is None:
-        return Memory(name, slot.spec.nbytes, space)
+        return Buffer(Label(name, slot.spec.nbytes, slot), None)
     array = np.ascontiguousarray(inputs[source], inputs[source].dtype.newbyteorder("="))
-    memory = Memory.holding(name, array.reshape(-1).view(np.uint8), space)
-    memory.constant = slot.role is Role.INPUT
-    return memory
+    return Buffer(Label(name, array.nbytes, slot), array.reshape(-1).view(np.uint8))

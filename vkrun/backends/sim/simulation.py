@@ -1,105 +1,178 @@
 """Running a whole Plan."""
 
+import math
+import time
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 
-import numpy as np
-
-from vkrun.backends.sim.budget import Budget
-from vkrun.backends.sim.checks import Checks
-from vkrun.backends.sim.checks.doubts import Blinded
-from vkrun.backends.sim.checks.loops import Endless, OutOfBudget, Stopped
-from vkrun.backends.sim.code import Unmodelled
+from vkrun.backends.sim.binding import Bound, in_order
 from vkrun.backends.sim.coverage import count_lines
-from vkrun.backends.sim.dispatch import Launch, workgroup_count
+from vkrun.backends.sim.diagnosis import Diagnosis, Scene, races_in_slots
 from vkrun.backends.sim.footprints import Footprint
-from vkrun.backends.sim.machine import Liberties, Run
+from vkrun.backends.sim.launch import Restart, Run, TooLarge
 from vkrun.backends.sim.memory import Slots
-from vkrun.backends.sim.sampling import batches
+from vkrun.backends.sim.options import Options
+from vkrun.backends.sim.runtime.state import Status
+from vkrun.backends.sim.sites import Site, Unmodelled
+from vkrun.backends.sim.translate.interface import NeedsTracking, Pipeline
+from vkrun.backends.sim.translate.program import Program, program_of
 from vkrun.ir.executor import Outcome
 from vkrun.ir.findings import Severity
 from vkrun.ir.plan import Array, Dispatch, Limits, Plan, Role
+from vkrun.spirv.code import Location, read_code
 
+__all__ = ["Options", "Simulation"]
 
-@dataclass(frozen=True)
-class Options:
-    subgroup_size: int | None = None  # for dispatches that require none; by default the device's
-    budget: Budget = field(default_factory=Budget)
-    coverage: bool = False
-    footprints: bool = False
-    liberties: Liberties = field(default_factory=Liberties)
+_QUICK_RESTART = 0.1  # seconds
+_MOST_SUSPECTS = 2  # after which every dispatch tracks poison
+_LONG_LOOP = 1 << 20  # passes
 
 
 class Simulation:
-    """It runs as it is made."""
+    """It runs as it is made.
+
+    Most shaders never meet poison, so each dispatch first gets the code that tracks none. If that gives up,
+    or if threads race in a buffer and so leave the report to chance, the Plan starts again more carefully.
+    """
 
     def __init__(self, plan: Plan, inputs: Mapping[str, Array], limits: Limits, options: Options) -> None:
-        self._plan, self._options = plan, options
-        self._run = Run(limits, Slots(plan, inputs), Checks(), options.budget, options.liberties)
-        dispatches = plan.preparation + plan.steps
-        self.workgroups = sum(map(workgroup_count, dispatches))
-        self.finished = 0  # of those
-        self.stopped: str | None = None  # why, if something other than the budget ended it
-        self.endless = False
-        self.loop_passes = 0  # the most that one invocation began, of all its loops together
-        self.footprints: list[dict[str, Footprint]] = []  # for each dispatch, if the options ask for them
-        self.lines: Counter[tuple[str, int]] = Counter()
-        checks = self._run.checks
-        with np.errstate(all="ignore"):
-            self._execute(dispatches)
-        for name, slot in plan.named(Role.OUTPUT).items():
-            checks.doubts.check_output(self._run.slots.memories[name], slot.spec)
-        checks.bounds.finish()
-        self.findings = checks.report.findings()
-        self.strays_by_address = checks.bounds.strays_by_address
+        self._plan, self._limits, self._options = plan, limits, options
+        self._dispatches = plan.preparation + plan.steps
+        self.workgroups = sum(math.prod(dispatch.groups) for dispatch in self._dispatches)
+        self._may_fork, self._suspects = True, 0
+        while True:
+            with suppress(Restart), ExitStack() as self._runs:
+                self._attempt(inputs)
+                return
 
     @property
     def complete(self) -> bool:
         return self.finished == self.workgroups
 
     def outcome(self) -> Outcome:
-        plan, memories = self._plan, self._run.slots.memories
-        outputs = {name: memories[name].contents(slot.spec) for name, slot in plan.named(Role.OUTPUT).items()}
-        faults = [f"changed the input {name}" for name in plan.named(Role.INPUT) if memories[name].changed]
+        plan, slots = self._plan, self._slots
+        outputs = {name: slots.output(name) for name in plan.named(Role.OUTPUT)}
+        faults = [
+            f"changed the input {name}" for name in plan.named(Role.INPUT) if slots.buffers[name].changed
+        ]
         return Outcome(outputs, faults, self.findings)
 
-    def _execute(self, dispatches: tuple[Dispatch, ...]) -> None:
-        try:
-            for number, dispatch in enumerate(dispatches):
-                self._launch(dispatch, self._run.budget.left / (len(dispatches) - number))
-        except Unmodelled as error:
-            self.stopped = f"the simulator cannot model {error}"
-            sentence = f"{self.stopped}, so nothing from there on was checked"
-            self._run.checks.report.add("weak", Severity.WARNING, (error.site,), sentence)
-        except Stopped as error:
-            self.stopped, self.endless = str(error), isinstance(error, Endless)
+    def _attempt(self, inputs: Mapping[str, Array]) -> None:
+        self.finished = 0  # of the workgroups
+        self.work = 0  # in passes of a loop, whatever the machine
+        self.stopped: str | None = None  # why, if something other than the sample ended it
+        self.endless = False
+        self.loop_passes = 0  # the most that one invocation began, of all its loops together
+        self.lines: Counter[tuple[str, int]] = Counter()
+        self.footprints: list[dict[str, Footprint]] = []  # for each dispatch, if the options ask for them
+        self._start, self._slots = time.perf_counter(), Slots(self._plan, inputs, self._options.unwritten)
+        diagnosis = self._diagnosis = Diagnosis(self._slots)
+        for number, dispatch in enumerate(self._dispatches):
+            self.footprints += [{}] * self._options.footprints
+            try:
+                if math.prod(dispatch.groups) and not self.stopped:
+                    self._launch(number, dispatch)
+            except Unmodelled as error:
+                self._give_up(f"the simulator cannot model {error}", Site(error.location))
+            except TooLarge:
+                self._give_up(
+                    "the dispatch is too large for the simulator", Site(Location(dispatch.module.name))
+                )
+        for name, slot in self._plan.named(Role.OUTPUT).items():
+            diagnosis.check_output(self._slots.buffers[name], slot.spec, self._options.are_alike)
+        diagnosis.finish()
+        self.findings, self.ignored = diagnosis.report.findings(), diagnosis.ignored.findings()
+        self.strays_by_address = diagnosis.strays_by_address
 
-    def _launch(self, dispatch: Dispatch, allowance: float) -> None:
-        if self._options.footprints:
-            self.footprints.append({})
-            for name, memory in self._run.slots.memories.items():
-                memory.footprint = self.footprints[-1][name] = Footprint(*np.zeros((2, memory.size), bool))
-        if not workgroup_count(dispatch):
-            return
-        run, before = self._run, self.finished
-        launch = Launch(dispatch, run, self._options.subgroup_size or run.limits.subgroup_size)
-        stride = launch.machine.batch.stride
-        try:
-            for workgroups in batches(dispatch.groups, stride, launch.most_workgroups, run.budget, allowance):
-                mirrored = workgroup_count(dispatch) - 1 - workgroups[::-1]
-                launch.run(mirrored if run.liberties.backwards else workgroups)
-                self.finished += len(workgroups)
-                self.loop_passes = max(self.loop_passes, int(launch.machine.loop_passes.max()))
-        except Blinded:
-            pass
-        except OutOfBudget as error:
-            if self.finished == before:
-                run.checks.report.add("weak", Severity.WARNING, (error.site,), str(error))
-        finally:
-            self.loop_passes = max(self.loop_passes, int(launch.machine.loop_passes.max()))
-            if self._options.coverage:
-                self.lines.update(count_lines(launch.machine, launch.interpreter))
-        if self.finished - before < workgroup_count(dispatch):
-            for memory in run.slots.memories.values():
-                memory.incomplete = not memory.constant
+    def _program(self, dispatch: Dispatch) -> Program:
+        limits, options = self._limits, self._options
+        size = dispatch.subgroup_size or options.subgroup_size or limits.subgroup_size
+        pipeline = Pipeline(
+            dispatch.module,
+            dispatch.constants,
+            dispatch.local_size,
+            size if read_code(dispatch.module).uses_subgroups else 1,
+            tuple((binding.set, binding.binding) for binding in in_order(dispatch)),
+            len(dispatch.push),
+            limits.mma_order,
+            limits.packs_to_nearest,
+            options.relaxed,
+            options.coverage,
+            tracks=False,
+        )
+        with suppress(NeedsTracking):
+            if self._suspects < _MOST_SUSPECTS and not (program := program_of(pipeline)).gave_up:
+                return program
+        return program_of(replace(pipeline, tracks=True))
+
+    def _launch(self, number: int, dispatch: Dispatch) -> None:
+        options, program, code = self._options, self._program(dispatch), read_code(dispatch.module)
+        bound = Bound(dispatch, program.interface, self._slots, options)
+        if options.footprints:
+            self.footprints[-1].update(
+                (each.label.name, each.footprint) for each in bound.buffers if each.footprint
+            )
+        run = Run(dispatch, number, program, bound, options)
+        self._runs.callback(run.release)
+        allowance = (options.sample - self.work) / (len(self._dispatches) - number)
+        is_early = time.perf_counter() - self._start < _QUICK_RESTART or number == 0
+        run.execute(allowance, self._may_fork, is_early, lambda: self._show_progress(run))
+        self._restart_if_needed(run, program)
+        self._diagnosis.scenes[number] = Scene(
+            dispatch, program.interface.sites, run.stride, bool(code.asking_atomics)
+        )
+        self._diagnosis.read(events := list(run.events()))
+        self.finished, self.work = self.finished + run.finished, self.work + run.work
+        self.loop_passes = max(self.loop_passes, *(worker.most_passes for worker in run.workers))
+        if options.coverage:
+            blocks = program.interface.blocks
+            runs = {label: sum(int(each[at]) for each in run.runs) for label, at in blocks.items()}
+            self.lines.update(count_lines(code, runs))
+        self._explain_end(run, program)
+        for buffer in bound.buffers:
+            if run.finished < run.workgroups and buffer.uses and not self.stopped:
+                buffer.forget()
+        bound.close()
+        if not events:
+            run.release()
+
+    def _restart_if_needed(self, run: Run, program: Program) -> None:
+        if run.status is Status.SUSPECT:
+            program.gave_up = True
+            self._suspects += 1
+            raise Restart
+        if len(run.workers) > 1 and (
+            run.status > Status.SUSPECT or any(races_in_slots(run.events(), self._slots))
+        ):
+            self._may_fork = False
+            raise Restart
+
+    def _explain_end(self, run: Run, program: Program) -> None:
+        worker, sites = max(run.workers, key=lambda each: each.paused_passes), program.interface.sites
+        site = sites[worker.paused_site if worker.paused_passes >= _LONG_LOOP else 0]
+        if run.status is Status.ENDLESS:
+            self.stopped, self.endless = "a loop does not end", True
+        elif run.status is Status.FAULTED:
+            self.stopped = "an invocation cannot go on after its error"
+        elif run.status is Status.OUT_OF_ROOM:
+            self._give_up("the shader has more barriers and atomics than the simulator can remember", site)
+        elif run.finished < run.workgroups and time.monotonic() > self._options.deadline:
+            loop = f", and in pass {worker.paused_passes:,} of a loop here" if site is not sites[0] else ""
+            advice = (
+                "Give the case a longer timeout or smaller shapes, or accept a part with --sanitize sample"
+            )
+            reason = (
+                f"the case's time ran out after {self.finished:,} of {self.workgroups:,} workgroups{loop}"
+            )
+            self._give_up(reason, site, f". {advice}")
+
+    def _give_up(self, reason: str, site: Site, advice: str = "") -> None:
+        self.stopped = reason
+        sentence = f"{reason}, so nothing from there on was checked{advice}"
+        self._diagnosis.report.add("weak", Severity.WARNING, [site], sentence)
+
+    def _show_progress(self, run: Run) -> None:
+        if self._options.progress:
+            self._options.progress(self.finished + run.finished, self.workgroups)

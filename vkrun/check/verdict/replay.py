@@ -8,6 +8,7 @@ from vkrun.check.verdict.judge import Examination, examine, mismatches_against
 from vkrun.check.verdict.result import CheckOptions
 from vkrun.check.verdict.samples import Sample
 from vkrun.frontends.cases.case import Case
+from vkrun.frontends.cases.running import unpack_output
 from vkrun.ir.device_info import DeviceInfo
 from vkrun.ir.executor import Executor, Outcome
 from vkrun.ir.plan import Array, Limits, Plan
@@ -34,6 +35,13 @@ class Replay:
         finished, inputs = self._finished(outcome), self.sample.inputs
         wrong = mismatches_against(self.case, finished, self.plan, inputs, device.expected)
         return diagnosis.explain(wrong[0], self.case.problem, inputs) if wrong else None
+
+    def are_alike(self, name: str, *contents: Array) -> bool:
+        """Whether two contents of an output's buffer are the same once they are unpacked."""
+        if self.case.shader is None or name not in self.case.shader.outputs:
+            return False
+        first, second = (unpack_output(self.case, name, each) for each in contents)
+        return first.tobytes() == second.tobytes()
 
     def _is_right(self, outcome: Outcome) -> bool:
         options = replace(self.options, reference="numpy")

@@ -1,11 +1,12 @@
 """Running a case's Plan on the simulator too, for the faults that a device may hide."""
 
+import math
+import sys
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from vkrun.backends.sim.budget import Budget
-from vkrun.backends.sim.code import read_code
 from vkrun.backends.sim.device import Simulator
 from vkrun.backends.sim.simulation import Options, Simulation
 from vkrun.check.verdict.judge import Examination
@@ -16,11 +17,17 @@ from vkrun.check.verdict.variations import Variation, findings_of, variations
 from vkrun.frontends.cases.case import Case
 from vkrun.frontends.cases.running import pack_inputs
 from vkrun.ir.executor import Executor, Outcome
-from vkrun.ir.findings import Coverage, Finding, Severity
+from vkrun.ir.findings import Coverage, Finding, Severity, weak
 from vkrun.ir.plan import Array, Plan
+from vkrun.spirv.code import read_code
 
-_AUTO_SECONDS = 2.0  # of estimated work, for a whole case
-_CHEAP_SECONDS = 1.0  # after so little, `auto` checks the next set of data too
+# Work is counted in passes of a loop, so that no choice of what to check depends on the machine.
+_SAMPLE_WORK = 1 << 24  # of each simulation under --sanitize sample
+_SMALL_WORK = 1 << 22  # after no more, every set of data gets every variation, and there are more schedules
+_LARGE_WORK = 1 << 25  # after more, `auto` checks no other set of data
+_SHUFFLES, _SHUFFLES_IF_SMALL = 1, 4
+_SHARE_OF_TIMEOUT = 0.7  # the device and the reference need the rest
+_PROGRESS_SECONDS = 5.0
 _DISSENT = "the outputs are right on this device, but not when each instruction runs as it is written"
 _BUILT_IN = "a built-in kernel is sanitized only under --sanitize always"
 
@@ -33,7 +40,10 @@ class Sanitizer:
         self._steps = case.shader.steps if case.shader else ()
         self._findings: list[Finding] = []
         self._lines: Counter[tuple[str, int]] = Counter()
-        self._spent: float | None = None  # None until it has run
+        self._ignored: list[Finding] = []  # that a simulated device reports, since it knows of no padding
+        self._work: int | None = None  # of the first set of data
+        self._deadline = time.monotonic() + _SHARE_OF_TIMEOUT * options.timeout
+        self._last_shown = time.monotonic()
         self._unjudged: Outcome | None = None  # on the data that the device is about to get
         self._simulated = isinstance(executor, Simulator)  # then the device itself checks every workgroup
         self._extent, self._reason = "all", ""
@@ -49,25 +59,39 @@ class Sanitizer:
         self.loop_passes, self.outcome = 0, None
         if not self._wanted:
             return None
-        is_first = self._spent is None
-        if not is_first and not self._affords_more():
-            self._fall_short("sample", "only the first set of data ran; --sanitize always runs all")
+        is_first, is_thorough = self._work is None, self._options.sanitize == "always"
+        if time.monotonic() > self._deadline and self._extent != "all":
+            return None
+        if (self._work or 0) > _LARGE_WORK and not (is_thorough or self._simulated):
             return None
         inputs, (size, *other_sizes) = pack_inputs(self._case, sample.inputs), self._subgroup_sizes()
-        others = list(variations(self._plan, size, other_sizes if is_first else ()))
-        main = self._simulate(inputs, 0.5 if others else 1, Options(size, coverage=self._options.coverage))
+        replay, is_sampled = self._replay(sample), self._options.sanitize == "sample"
+        options = Options(
+            size, deadline=self._deadline, progress=self._show_progress, are_alike=replay.are_alike
+        )
+        options = replace(options, sample=_SAMPLE_WORK if is_sampled else math.inf)
+        main = self._simulate(inputs, replace(options, coverage=self._options.coverage))
+        self._work = main.work if self._work is None else self._work
         self._findings += _new(main.findings, self._findings)
+        self._ignored += main.ignored
         self._lines.update(main.lines)
         self.loop_passes, self.outcome = main.loop_passes, main.outcome() if main.complete else None
         if not main.complete:
-            ran = f"{main.finished:,} of {main.workgroups:,} workgroups ran; --sanitize always runs all"
+            ran = f"{main.finished:,} of {main.workgroups:,} workgroups ran, under --sanitize sample"
             self._fall_short("none" if is_first and not main.finished else "sample", main.stopped or ran)
+            if not main.stopped:
+                self._findings += _new(
+                    [weak(f"only a sample was checked, and {ran}", accepted=True)], self._findings
+                )
         if self._errors(main.findings):
             return _danger(main)
         is_clean = all(finding.severity is Severity.WARNING for finding in main.findings)
         self._unjudged = self.outcome if is_clean and not self._simulated else None
-        if not main.stopped:
-            faults = self._vary(others, main, inputs, self._replay(sample))
+        is_small = self._work <= _SMALL_WORK
+        if not main.stopped and (is_first or is_small or is_thorough):
+            shuffles = _SHUFFLES_IF_SMALL if is_small or is_thorough else _SHUFFLES
+            others = variations(self._plan, options, other_sizes, shuffles)
+            faults = list(self._vary(others, inputs, replay))
             self._findings += _new(findings_of(faults), self._findings)
         return None
 
@@ -80,22 +104,28 @@ class Sanitizer:
 
     def annotate(self, result: Result) -> Result:
         """On a simulated device, the result has findings of its own."""
-        findings = (*self._findings, *_new(result.findings, self._findings))
+        findings = (*self._findings, *_new(result.findings, self._findings + self._ignored))
         return replace(
             result,
-            findings=tuple(finding for finding in findings if not self._waived(finding)),
+            findings=tuple(
+                finding for finding in findings if finding.kind == "weak" or not self._waived(finding)
+            ),
             sanitized=self._extent,
             sanitized_reason=self._reason,
             coverage=_by_file(self._lines) if self._options.coverage else None,
         )
 
-    def _simulate(self, inputs: Mapping[str, Array], share: float, options: Options) -> Simulation:
-        spent = self._spent or 0
-        unlimited = self._simulated or self._options.sanitize == "always"
-        budget = Budget() if unlimited else Budget((_AUTO_SECONDS - spent) * share)
-        simulation = Simulation(self._plan, inputs, self._executor.limits, replace(options, budget=budget))
-        self._spent = spent + budget.spent
-        return simulation
+    def _simulate(self, inputs: Mapping[str, Array], options: Options) -> Simulation:
+        return Simulation(self._plan, inputs, self._executor.limits, options)
+
+    def _show_progress(self, finished: int, workgroups: int) -> None:
+        if time.monotonic() > self._last_shown + _PROGRESS_SECONDS:
+            self._last_shown = time.monotonic()
+            print(
+                f"sanitizing {self._case.id}: {finished:,} of {workgroups:,} workgroups",
+                file=sys.stderr,
+                flush=True,
+            )
 
     def _replay(self, sample: Sample) -> Replay:
         return Replay(self._case, self._executor, self._plan, sample, self._options)
@@ -114,21 +144,20 @@ class Sanitizer:
         allowed = set.intersection(*(set(step.subgroup_sizes) for step, _ in free))
         return sorted(allowed or {own}, key=lambda size: (size != own, size))
 
-    def _affords_more(self) -> bool:
-        is_cheap = self._extent == "all" and (self._spent or 0) < _CHEAP_SECONDS
-        return is_cheap or self._simulated or self._options.sanitize == "always"
-
     def _vary(
-        self, others: list[Variation], main: Simulation, inputs: Mapping[str, Array], replay: Replay
+        self, others: Iterable[Variation], inputs: Mapping[str, Array], replay: Replay
     ) -> Iterator[tuple[Variation, Finding]]:
         """Each variation that goes wrong, with its first fault."""
-        for number, variation in enumerate(others):
-            other = self._simulate(inputs, 1 / (len(others) - number), variation.options)
+        for variation in others:
+            other = self._simulate(inputs, variation.options)
+            gaps = [each for each in other.findings if each.kind == "weak"]
             if errors := self._errors(other.findings):
                 yield variation, errors[0]
-            elif not (main.complete and other.complete):
-                self._fall_short("sample", f"{variation.condition}, only some workgroups ran")
-            elif replay.spoils(main.outcome(), other.outcome()):
+            elif gaps:
+                self._fall_short("sample", f"{variation.condition}, {other.stopped}")
+                self._findings.append(replace(gaps[0], message=f"{variation.condition}, {gaps[0].message}"))
+                return
+            elif self.outcome and other.complete and replay.spoils(self.outcome, other.outcome()):
                 yield variation, variation.wrong_outputs
 
     def _fall_short(self, extent: str, reason: str) -> None:

@@ -1,0 +1,192 @@
+"""Running one dispatch.
+
+It starts on one thread, with code that was quick to compile. If it turns out to be long, it goes on with
+optimized code, and on every core unless its workgroups communicate. Neither changes what is found.
+"""
+
+import ctypes
+import math
+import os
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache, partial
+
+import numpy as np
+
+from vkrun.backends.sim.binding import Bound
+from vkrun.backends.sim.jit import linker
+from vkrun.backends.sim.jit.primitives import Function
+from vkrun.backends.sim.options import Options
+from vkrun.backends.sim.runtime import events, scheduler
+from vkrun.backends.sim.runtime.state import SITE_BITS, Event, Launch, Status, Worker
+from vkrun.backends.sim.sampling import workgroup_order
+from vkrun.backends.sim.translate.program import Program
+from vkrun.ir.plan import Array, Dispatch
+from vkrun.spirv.code import read_code
+
+_SLICE = 1 << 18  # of work, between two looks at the clock
+_SHUFFLED_RESIDENTS = 4
+_LEAST_TIME_BITS = 8
+_MOST_STACK_BYTES, _MOST_ALLOCATED_BYTES = 1 << 32, 1 << 32
+_SECONDS_TO_OPTIMIZE_A_VALUE, _SECONDS_TO_OPTIMIZE_THE_LIBRARY, _SECONDS_TO_LOAD = 60e-6, 0.3, 0.02
+_WORTH_THREADS = 0.02  # seconds
+_ENTRY = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)
+
+
+class TooLarge(Exception):
+    """For the simulator's own records."""
+
+
+class Restart(Exception):
+    """The Plan is better simulated anew, by what this attempt has shown."""
+
+
+class Run:
+    def __init__(
+        self, dispatch: Dispatch, number: int, program: Program, bound: Bound, options: Options
+    ) -> None:
+        self._program, self._bound, self._options = program, bound, options
+        self.workgroups, invocations = math.prod(dispatch.groups), math.prod(dispatch.local_size)
+        interface, code = program.interface, read_code(dispatch.module)
+        self.stride = 1 << (max(invocations, program.pipeline.subgroup_size) - 1).bit_length()
+        time_shift = SITE_BITS + (self.workgroups * self.stride).bit_length()
+        if time_shift > 63 - _LEAST_TIME_BITS or program.stack_bytes * invocations > _MOST_STACK_BYTES:
+            raise TooLarge
+        listens = bool(code.asking_atomics)
+        self._launch = launch = Launch(dispatch=number, stride=self.stride, time_shift=time_shift)
+        launch.set(
+            stack_bytes=program.stack_bytes,
+            descriptors=bound.descriptors,
+            slots=bound.slots,
+            slot_count=len(bound.slots),
+            no_texture=bound.no_texture,
+            shared=bound.shared,
+            shared_count=len(bound.shared),
+            traits=program.traits,
+            invocations=invocations,
+            subgroup_size=program.pipeline.subgroup_size if code.uses_subgroups else self.stride,
+            matrix_words=8 * interface.matrix_elements,
+            invocation_bits=(1 << time_shift) - (1 << SITE_BITS),
+            tracks=program.pipeline.tracks,
+            suspends=interface.suspends,
+            fences=interface.fences,
+            listens=listens,
+            seed=options.seed,
+            residents=_SHUFFLED_RESIDENTS
+            if options.seed > scheduler.BACKWARDS and interface.communicates
+            else 1,
+            order=workgroup_order(
+                dispatch.groups, options.seed, math.isfinite(options.sample) and not interface.waits
+            ),
+            count=self.workgroups,
+            releases=np.zeros(3 * self.workgroups, np.int64) if listens else None,
+        )
+        for axis, size in enumerate(dispatch.groups):
+            launch.grid[axis] = size
+        self.workers: list[Worker] = []
+        self.runs: list[Array] = []  # for each worker, of each block
+        self._heads: list[Array] = []
+        self._use_code(program.is_optimized)
+
+    @property
+    def finished(self) -> int:
+        return sum(worker.finished for worker in self.workers)
+
+    @property
+    def work(self) -> int:
+        return sum(worker.work for worker in self.workers)
+
+    @property
+    def status(self) -> Status:
+        """RUNNING if it was cut short."""
+        statuses = {Status(worker.status) for worker in self.workers}
+        return min(statuses - {Status.RUNNING, Status.FINISHED}, default=min(statuses))
+
+    def events(self) -> Iterator[Event]:
+        for heads in self._heads:
+            for address in heads[heads != 0].tolist():
+                event = Event.at(address)
+                while event:
+                    yield event
+                    event = event.sibling
+
+    def execute(self, most_work: float, may_fork: bool, may_restart: bool, tick: Callable[[], None]) -> None:
+        first, start = self._add_worker(), time.perf_counter()
+        may_fork &= math.isinf(most_work) and not (
+            self._program.interface.communicates or self._program.interface.waits
+        )
+        with ThreadPoolExecutor(_cores()) as pool:
+            try:
+                others: list[Future[None]] = []
+                while self._go_on(first, most_work):
+                    tick()
+                    elapsed = time.perf_counter() - start
+                    left = elapsed * (self.workgroups - self.finished) / max(self.finished, 0.5)
+                    if (
+                        not self._is_optimized
+                        and min(left, elapsed * most_work / self.work) > self._cost_of_optimizing()
+                    ):
+                        self._use_code(True)
+                        if may_restart and not self.finished:
+                            raise Restart
+                    if (
+                        may_fork
+                        and not others
+                        and left > _WORTH_THREADS
+                        and self.workgroups > self.finished + 1
+                    ):
+                        for memory in self._bound.memories:
+                            memory.contended = memory.uses != 0
+                        others = [pool.submit(self._finish, self._add_worker()) for _ in range(_cores() - 1)]
+                for other in others:
+                    other.result()
+            finally:
+                self._launch.halted = True
+
+    def release(self) -> None:
+        """The events go too."""
+        for worker in self.workers:
+            self._entry(events.release)(worker.address, 0)
+
+    def _finish(self, worker: Worker) -> None:
+        while self._go_on(worker, math.inf):
+            pass
+
+    def _go_on(self, worker: Worker, most_work: float) -> bool:
+        self._run(worker.address, int(min(_SLICE, most_work)))
+        if worker.allocated > _MOST_ALLOCATED_BYTES:
+            worker.status = Status.OUT_OF_ROOM
+        if worker.status not in (Status.RUNNING, Status.FINISHED):
+            self._launch.halted = True
+        is_cut = self._launch.halted or worker.work > most_work or time.monotonic() > self._options.deadline
+        return worker.status == Status.RUNNING and not is_cut
+
+    def _add_worker(self) -> Worker:
+        interface = self._program.interface
+        self._heads.append(np.zeros(len(interface.sites), np.int64))
+        self.runs.append(np.zeros(len(interface.blocks) + 16, np.int64))  # apart from another thread's
+        self.workers.append(Worker(launch=self._launch, events=self._heads[-1], runs=self.runs[-1]))
+        return self.workers[-1]
+
+    def _use_code(self, optimized: bool) -> None:
+        """Workgroups that have started keep the code that they have."""
+        self._launch.code, self._is_optimized = self._program.address(optimized), optimized
+        self._run = self._entry(scheduler.run)
+        self._cost_of_optimizing = cache(partial(_cost_of_optimizing, self._program))
+
+    def _entry(self, function: Function) -> Callable[[int, int], None]:
+        entry: Callable[[int, int], None] = _ENTRY(linker.address_of(function, self._is_optimized))
+        return entry
+
+
+def _cost_of_optimizing(program: Program) -> float:
+    """In seconds."""
+    if linker.is_cached([program.builder]):
+        return _SECONDS_TO_LOAD
+    library = 0 if linker.has_optimized(scheduler.__name__) else _SECONDS_TO_OPTIMIZE_THE_LIBRARY
+    return _SECONDS_TO_LOAD + library + _SECONDS_TO_OPTIMIZE_A_VALUE * program.builder.size
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,35 @@
+"""An atomic, in two halves. Between them the generated code computes the new value, and nothing else runs."""
+
+from vkrun.backends.sim.jit.primitives import entry
+from vkrun.backends.sim.runtime.access import USE_SHIFT, confine_write, fetch, put, record
+from vkrun.backends.sim.runtime.ordering import announce, observe
+from vkrun.backends.sim.runtime.scheduler import BACKWARDS, draw, suspend
+from vkrun.backends.sim.runtime.state import Lane, Memory, State, Use
+
+READS, WRITES, ASKS = 1, 2, 4  # what an atomic does. One whose result is dropped has learnt nothing.
+
+
+@entry
+def begin_atomic(lane: Lane, memory: Memory, offset: int, access: int, faults: int, reads: bool) -> None:
+    """As a read into the lane. A shuffled schedule may let others go first."""
+    if lane.launch.seed > BACKWARDS and draw(lane.group) & 1:
+        suspend(lane, State.READY)
+    if reads:
+        lane.inside = not fetch(lane, memory, offset, access, faults)
+    else:
+        lane.inside = not confine_write(lane, memory, offset, access, faults)
+
+
+@entry
+def end_atomic(lane: Lane, memory: Memory, offset: int, access: int, order: int, deeds: int) -> None:
+    if not lane.inside:
+        return
+    if memory.releases and deeds & ASKS:
+        observe(lane, memory, offset, order)
+    if not deeds & WRITES:
+        record(lane, memory, offset, access & ~(Use.WRITE << USE_SHIFT), False)
+        return
+    put(lane, memory, offset, access, 0)
+    record(lane, memory, offset, access, False)
+    if memory.releases:
+        announce(lane, memory, offset, order, deeds & READS != 0)

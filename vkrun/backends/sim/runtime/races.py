@@ -1,0 +1,152 @@
+"""Two accesses to one cell with no order between them, of which one writes and not both are atomic."""
+
+from vkrun.backends.sim.jit.primitives import exchange, publish
+from vkrun.backends.sim.runtime.events import note_details
+from vkrun.backends.sim.runtime.knowledge import knows
+from vkrun.backends.sim.runtime.state import SITE_BITS, SITE_MASK, Kind, Lane, Memory, Reach, Trait, Use
+
+_LOCKED = -1  # in the place of a cell's last write, while a thread works on its stamps
+
+
+def watch(lane: Lane, memory: Memory, cell: int, site: int, use: int, is_same: bool) -> None:
+    """Check an access against the cell's earlier ones, and remember it. A write may change nothing."""
+    writes = memory.stamps[2 * Use.WRITE]
+    written = writes[cell] if writes else 0
+    if memory.contended:
+        written = exchange(writes, cell, _LOCKED)
+        while written == _LOCKED and not lane.launch.halted:
+            written = exchange(writes, cell, _LOCKED)
+    agrees = False
+    if not is_settled(lane, memory, written):
+        if not _is_ordered(lane, memory, written):
+            agrees = is_same
+            _report(lane, memory, Kind.SAME_VALUE if agrees else Kind.RACE, site, written)
+        elif _is_distant(lane, written) and not _traits(lane, written) & _traits(lane, site) & Trait.COHERENT:
+            _report(lane, memory, Kind.INCOHERENT, site, written)
+    if memory.restricted:
+        _check_aliases(lane, memory, cell, site, written)
+    if use != Use.ATOMIC_READ and not agrees:  # a value that is written again does no harm to its readers
+        if use != Use.READ:
+            _check_against(lane, memory, cell, site, Use.READ)
+        if use == Use.WRITE:
+            _check_against(lane, memory, cell, site, Use.ATOMIC_READ)
+        if use != Use.ATOMIC_WRITE:
+            _check_against(lane, memory, cell, site, Use.ATOMIC_WRITE)
+    if use >= Use.ATOMIC_READ:
+        _follow_atomics(lane, memory, cell, site)
+    if use == Use.WRITE:
+        written = lane.stamp | site
+    else:
+        _remember(lane, memory, cell, site, use)
+    if use == Use.WRITE or memory.contended:
+        publish(writes, cell, written)
+
+
+def is_settled(lane: Lane, memory: Memory, stamp: int) -> bool:
+    """The quick test, which most accesses pass: there is no such stamp, or it is old, or the lane's own."""
+    return stamp < memory.settled or (stamp ^ lane.stamp) & lane.launch.invocation_bits == 0
+
+
+def _invocation(lane: Lane, stamp: int) -> int:
+    return (stamp & lane.launch.invocation_bits) >> SITE_BITS
+
+
+def _is_distant(lane: Lane, stamp: int) -> bool:
+    """Whether it is of another workgroup."""
+    return _invocation(lane, stamp) ^ lane.invocation >= lane.launch.stride
+
+
+def _traits(lane: Lane, stamp: int) -> int:
+    return lane.launch.traits[stamp & SITE_MASK]
+
+
+def _is_behind_barrier(lane: Lane, memory: Memory, stamp: int) -> bool:
+    launch, group, space = lane.launch, lane.group, memory.space
+    other, time = _invocation(lane, stamp), stamp >> launch.time_shift
+    if other ^ lane.invocation >= launch.stride:
+        return False
+    if time <= group.settled[space]:
+        return True
+    if not launch.fences:
+        return False
+    at = 9 * (other - group.first) + 3 * space
+    if other ^ lane.invocation < launch.subgroup_size and time <= group.met[at + Reach.SUBGROUP]:
+        return True
+    unacquired = lane.unacquired[space]
+    return time <= group.met[at + Reach.WORKGROUP] and (not unacquired or time < unacquired)
+
+
+def _is_ordered(lane: Lane, memory: Memory, stamp: int) -> bool:
+    if _is_behind_barrier(lane, memory, stamp):
+        return True
+    launch = lane.launch
+    return launch.listens != 0 and knows(
+        lane, memory.space, _invocation(lane, stamp), stamp >> launch.time_shift
+    )
+
+
+def _check_against(lane: Lane, memory: Memory, cell: int, site: int, rival: int) -> None:
+    if memory.uses >> rival & 1:
+        for slot in range(2 * rival, 2 * rival + 2):
+            stamp = memory.stamps[slot][cell]
+            if not stamp:
+                return
+            if not is_settled(lane, memory, stamp) and not _is_ordered(lane, memory, stamp):
+                _report(lane, memory, Kind.RACE, site, stamp)
+                return
+
+
+def _remember(lane: Lane, memory: Memory, cell: int, site: int, use: int) -> None:
+    """Of the accesses that may happen together, keep two that are as far apart as any.
+
+    If one of them all is in another subgroup or workgroup than a writer, then one of those two is.
+    """
+    firsts, seconds = memory.stamps[2 * use], memory.stamps[2 * use + 1]
+    first, stamp, bits = firsts[cell], lane.stamp | site, lane.launch.invocation_bits
+    if is_settled(lane, memory, first) or _is_behind_barrier(lane, memory, first):
+        firsts[cell] = stamp
+        return
+    second = seconds[cell]
+    is_farther = (first ^ stamp) & bits >= (first ^ second) & bits
+    if is_farther or is_settled(lane, memory, second) or _is_behind_barrier(lane, memory, second):
+        seconds[cell] = stamp
+
+
+def _follow_atomics(lane: Lane, memory: Memory, cell: int, site: int) -> None:
+    """Atomics must be in each other's scope. One that reads the cell comes after those that changed it."""
+    if not memory.uses >> Use.ATOMIC_WRITE & 1:
+        return
+    own = _traits(lane, site)
+    for slot in range(2 * Use.ATOMIC_WRITE, 2 * Use.ATOMIC_WRITE + 2):
+        stamp = memory.stamps[slot][cell]
+        if stamp:
+            is_narrow = (own | _traits(lane, stamp)) & Trait.NARROW
+            if is_narrow and _is_distant(lane, stamp) and not _is_ordered(lane, memory, stamp):
+                _report(lane, memory, Kind.NARROW_SCOPE, site, stamp)
+                return
+            if own & Trait.ASKS and own & Trait.USE == Use.ATOMIC_WRITE:
+                memory.stamps[slot][cell] = 0
+
+
+def _check_aliases(lane: Lane, memory: Memory, cell: int, site: int, written: int) -> None:
+    own = _traits(lane, site)
+    for slot in range(8):
+        if memory.stamps[slot]:
+            stamp = written if slot == 2 * Use.WRITE else memory.stamps[slot][cell]
+            other = _traits(lane, stamp)
+            is_promised = (own | other) & Trait.RESTRICT and (own ^ other) >> Trait.VARIABLE_SHIFT
+            if stamp and is_promised and (own | other) & Use.WRITE:
+                _report(lane, memory, Kind.ALIASED, site, stamp)
+                return
+
+
+def _report(lane: Lane, memory: Memory, kind: int, site: int, stamp: int) -> None:
+    """The key is the other site, and whether that comes later in the program, whichever ran first."""
+    group, other = lane.group, stamp & SITE_MASK
+    is_later = other > site
+    if not _is_distant(lane, stamp):
+        barrier, is_recent = group.barrier_site, stamp >> lane.launch.time_shift > group.barrier_time
+        is_later = is_recent and (other - barrier) & SITE_MASK > (site - barrier) & SITE_MASK
+    event = note_details(lane, kind, site, other << 1 | (is_later and kind == Kind.RACE))
+    if event.count == 1:
+        event.other, event.memory = _invocation(lane, stamp), memory.number

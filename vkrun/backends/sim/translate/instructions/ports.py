@@ -1,0 +1,140 @@
+"""How one instruction reaches memory, and what the race check must know of it."""
+
+from collections.abc import Sequence
+
+from vkrun.backends.sim.jit.builder import BOOL, BYTE, LONG, Value
+from vkrun.backends.sim.jit.records import fields_of
+from vkrun.backends.sim.runtime import access
+from vkrun.backends.sim.runtime.state import ADDRESS_SHIFT, Lane, Memory, Trait, Use
+from vkrun.backends.sim.translate.context import Context
+from vkrun.backends.sim.translate.instructions.naming import name_of
+from vkrun.backends.sim.translate.types import Number
+from vkrun.backends.sim.translate.values import ANY_BUFFER, Pointer, Scalar, mask_of, origin_of
+from vkrun.spirv.binary import Decoration, Storage, Words
+from vkrun.spirv.code import Code
+
+_VULKAN_MEMORY_MODEL = 5345  # the capability
+_ALIGNED, _MAKE_AVAILABLE, _MAKE_VISIBLE, _NON_PRIVATE = 0x2, 0x8, 0x10, 0x20  # memory operands
+_AVAILABLE_SEMANTICS, _VISIBLE_SEMANTICS = 0x2000, 0x4000
+NARROW_SCOPES = (2, 3, 4)  # a workgroup, a subgroup, an invocation. The others span the device.
+
+
+def pointer_at(t: Context, pointer: int) -> Pointer:
+    """Of a result that may be a device address."""
+    value, declared = t.raw(pointer), t.type_of(pointer)
+    if isinstance(value, Pointer):
+        return value
+    faults = t.use(value, "makes an address").choose(t.long(access.VOID), 0)
+    return Pointer(
+        None, value.data, faults, t.types[declared.pointee] if declared.pointee else declared, ANY_BUFFER
+    )
+
+
+def is_coherent(t: Context, is_marked: bool, non_private: bool, scope: int | None, writes: bool) -> bool:
+    """Whether an access goes past the caches that workgroups do not share.
+
+    Under Vulkan's memory model it must be non-private. It is then made available or visible at its own scope,
+    or else by a barrier or an atomic with those semantics.
+    """
+    if _VULKAN_MEMORY_MODEL not in t.code.binary.capabilities:
+        return is_marked
+    if not non_private or (scope is not None and t.integer(scope) not in NARROW_SCOPES):
+        return non_private
+    wanted = _AVAILABLE_SEMANTICS if writes else _VISIBLE_SEMANTICS
+    barriers = (each.operands[-2:] for each in t.code.instructions() if each.name.endswith("Barrier"))
+    orders = (*barriers, *(each.operands[1:3] for each in t.code.atomics))
+    return any(
+        t.integer(scope) not in NARROW_SCOPES and t.integer(semantics) & wanted for scope, semantics in orders
+    )
+
+
+def note_use(t: Context, root: int, use: Use, size: int) -> None:
+    usage = t.interface.usages[root]
+    usage.uses, usage.narrowest = usage.uses | 1 << use, min(usage.narrowest, size)
+    t.tally["effects"] += use is not Use.READ
+    t.tally["listens"] += use is not Use.WRITE and not t.code.is_constant(root)
+
+
+class Port:
+    def __init__(
+        self, t: Context, pointer: int, use: Use, memory_operands: Words = (), traits: int = 0
+    ) -> None:
+        self._t, self._use, self.pointer = t, use, pointer_at(t, pointer)
+        flags, *rest = memory_operands or (0,)
+        alignment = rest.pop(0) if flags & _ALIGNED else 0
+        self._alignment = alignment if self.pointer.memory is None else 0
+        self._is_push = t.code.storage(pointer) == Storage.PUSH_CONSTANT
+        scope = rest[0] if flags & (_MAKE_AVAILABLE | _MAKE_VISIBLE) else None
+        is_shared = t.code.storage(pointer) == Storage.WORKGROUP
+        if is_shared or is_coherent(
+            t, self.pointer.coherent, bool(flags & _NON_PRIVATE), scope, use is Use.WRITE
+        ):
+            traits |= Trait.COHERENT
+        if self.pointer.root > 0:
+            traits |= self.pointer.root << Trait.VARIABLE_SHIFT | Trait.RESTRICT * is_restricted(
+                t.code, self.pointer.root
+            )
+        name, self._indices = name_of(t, pointer)
+        self._site = t.site(name=name, traits=traits | use, kind="address" * bool(self._alignment))
+        self.memory, self.offset = self.pointer.memory, self.pointer.offset
+        if self.memory is None:
+            self.memory = t.call(access.slot_at, t.lane, self.offset)
+            self.offset = (self.offset << 64 - ADDRESS_SHIFT).apply("ashr", 64 - ADDRESS_SHIFT)
+
+    def note(self, use: Use, size: int) -> None:
+        note_use(self._t, self.pointer.root, use, size)
+
+    def arguments(self, at: Value | int, numbers: Sequence[Number]) -> tuple[Value, ...]:
+        """Those that the library's functions begin with, for scalars so many bytes past the pointer."""
+        t, size = self._t, numbers[0].size
+        self.note(self._use, size)
+        t.describe(self._indices)
+        alignment = self._alignment if isinstance(at, int) and at == 0 else 0
+        word = self._site | size << access.WIDTH_SHIFT | len(numbers) << access.COUNT_SHIFT
+        word |= self._use << access.USE_SHIFT | access.TRACKS * t.tracks | alignment << access.ALIGNMENT_SHIFT
+        assert self.memory
+        return t.lane, self.memory, self.offset + at, t.long(word)
+
+    def read(self, at: Value | int, numbers: Sequence[Number]) -> list[Scalar]:
+        t, size = self._t, numbers[0].size
+        if self._is_push and isinstance(at, int) and self.memory and self.pointer.faults.constant == 0:
+            first = self.offset.constant
+            if first is not None and first + at + size * len(numbers) <= t.pipeline.push_bytes:
+                data = t.builder.load(LONG, self.memory, fields_of(Memory)["data"].offset, fixed=True)
+                places = enumerate(numbers)
+                return [
+                    Scalar(t.builder.load(each.held_as, data, first + at + n * size, True))
+                    for n, each in places
+                ]
+        return self.unpack(t.call(access.read, *self.arguments(at, numbers), self.pointer.faults), numbers)
+
+    def write(self, at: Value | int, numbers: Sequence[Number], scalars: Sequence[Scalar]) -> None:
+        self.pack(numbers, scalars)
+        self._t.call(access.write, *self.arguments(at, numbers), self.pointer.faults)
+
+    def unpack(self, data: Value, numbers: Sequence[Number]) -> list[Scalar]:
+        """What the library has read."""
+        t, scalars = self._t, []
+        for n, number in enumerate(numbers):
+            held_as = BYTE if number.held_as == BOOL else number.held_as
+            scalar = Scalar(t.builder.load(held_as, data, n * number.size).resize(number.held_as))
+            if t.tracks:
+                scalar.origin = t.get("origins", n)
+                scalar.mask = t.get("masks", n, f"i{number.width}") if number.width > 1 else None
+            scalars.append(scalar)
+        return scalars
+
+    def pack(self, numbers: Sequence[Number], scalars: Sequence[Scalar]) -> None:
+        """For the library to write."""
+        t = self._t
+        for n, (number, scalar) in enumerate(zip(numbers, scalars, strict=True)):
+            data = scalar.data.resize(BYTE) if number.held_as == BOOL else scalar.data
+            t.builder.store(data, t.lane, fields_of(Lane)["data"].offset + n * number.size)
+            if t.tracks:
+                t.put("origins", n, origin_of(scalar))
+                t.put("masks", n, mask_of(scalar).resize(LONG, signed=True))
+
+
+def is_restricted(code: Code, variable: int) -> bool:
+    held = code.binary.variables[variable][0]
+    return any(Decoration.RESTRICT in code.binary.decorations[each] for each in (variable, (held, 0)))
