@@ -40,7 +40,10 @@ class Buffer:
         self.changed = self.poisoned = False
         self._is_known = contents is not None
         self._windows: list[Memory] = []
-        self.close()
+        self._stamps: dict[int, Array] = {}
+        self._releases: Array | None = None
+        self.footprint: Footprint | None = None
+        self.uses = self._shift = 0
 
     def open(self, usage: Usage, listens: bool, traces: bool) -> None:
         """For one dispatch. Only what it may write can be part of a race."""
@@ -80,9 +83,7 @@ class Buffer:
         self.changed |= any(window.changed for window in self._windows)
         self.poisoned |= any(window.poisoned for window in self._windows)
         self.uses, self._shift, self._windows = 0, 0, []
-        self._stamps: dict[int, Array] = {}
-        self._releases: Array | None = None
-        self.footprint: Footprint | None = None
+        self._stamps, self._releases, self.footprint = {}, None, None
 
     def own_data(self) -> None:
         if self._is_borrowed:
