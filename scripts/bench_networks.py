@@ -63,8 +63,10 @@ def microseconds(launch: Callable[[], object], finish: Callable[[], None]) -> fl
         finish()
         return (perf_counter() - started) * 1e6
 
-    until = perf_counter() + WARM_SECONDS
-    while perf_counter() < until:
+    load, until = torch.randn(4096, 4096, device="cuda"), perf_counter() + WARM_SECONDS
+    while perf_counter() < until:  # an idle card lowers its clock, and only a full load raises it again
+        (load @ load).sum().item()
+    for _ in range(10):
         once()
     return statistics.median(once() for _ in range(SAMPLES))
 

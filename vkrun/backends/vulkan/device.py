@@ -57,7 +57,7 @@ class Gpu:
             opened.callback(self.pipelines.close)
             addressable = "bufferDeviceAddress" in self.limits.features
             self.pool = Pool(self.objects, adapter.memory_types(), addressable, lambda: self.queue.wait())
-            self.queue: Queue = Queue(self.pool, family)
+            self.queue: Queue = Queue(self.pool, family, polls=not self.limits.cpu)
             self._opened = opened.pop_all()
         self.closed = False
 

@@ -13,6 +13,7 @@ _BATCHES = 8
 _STAGING_BYTES = 32 << 20
 _WAIT_SLICE_NS = 50_000_000  # short, so that Ctrl-C is heard
 
+_POLLING_SECONDS = 0.005  # a thread that sleeps wakes tens of microseconds late
 _COMPUTE = vk.VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT
 _DEVICE = _COMPUTE | vk.VK_PIPELINE_STAGE_TRANSFER_BIT
 _SHADER_WRITE = vk.VK_ACCESS_SHADER_WRITE_BIT
@@ -45,8 +46,13 @@ class _Batch:
         self.commands = commands
         self.fence = fence
         self.fences = ffi.new("VkFence[]", [fence])
-        self._submit_info = vk.VkSubmitInfo(pCommandBuffers=[commands])
+        self._buffers = ffi.new("VkCommandBuffer[]", [commands, ffi.NULL])
+        self._submit_info = vk.VkSubmitInfo(commandBufferCount=1, pCommandBuffers=self._buffers)
         self.submission = ffi.addressof(self._submit_info)
+
+    def follow_with(self, recorded: Handle | None) -> None:
+        self._buffers[1] = recorded or ffi.NULL
+        self._submit_info.commandBufferCount = 2 if recorded else 1
 
 
 class Queue:
@@ -56,7 +62,9 @@ class Queue:
     and the state changes only once they are through. Submitting cannot be repeated: see `submit`.
     """
 
-    def __init__(self, pool: Pool, family: int) -> None:
+    def __init__(self, pool: Pool, family: int, polls: bool) -> None:
+        """It `polls` for short work, unless that would take a core from the device."""
+        self._polls = polls
         objects = pool.objects
         self.family = family
         self._pool = pool
@@ -137,13 +145,14 @@ class Queue:
             self._downloads.append((chunk, self._mapped[place : place + chunk.size]))
         return data
 
-    def submit(self) -> None:
-        """Start what has been recorded."""
+    def submit(self, then: Handle | None = None) -> None:
+        """Start the commands so far. `then` is a finished command buffer, to follow an open one."""
         self.unsubmitted, self.load, self.bound_sets = 0, 0.0, None
         self._check_not_lost()
         batch, failure = self._open, vk.VK_SUCCESS
         if batch is None:
             return
+        batch.follow_with(then)
         self._open = None
         self._submitted += 1
         try:  # the batch counts as running, so it must be sent even if Ctrl-C lands between these calls
@@ -192,7 +201,10 @@ class Queue:
     def _finish_oldest(self) -> None:
         self._check_not_lost()
         fence, started = self._batches[self._finished % _BATCHES].fences, time.monotonic()
-        while (result := lib.vkWaitForFences(self._device, 1, fence, True, _WAIT_SLICE_NS)) == vk.VK_TIMEOUT:
+        patience = 0 if self._polls else _WAIT_SLICE_NS
+        while (result := lib.vkWaitForFences(self._device, 1, fence, True, patience)) == vk.VK_TIMEOUT:
+            if time.monotonic() - started > _POLLING_SECONDS:
+                patience = _WAIT_SLICE_NS
             if self.timeout is not None and time.monotonic() - started > self.timeout:
                 self.lost = True
                 raise DeviceTimeoutError(f"the device did not finish in {self.timeout:g} s")

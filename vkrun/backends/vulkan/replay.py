@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from vkrun.backends.vulkan.device import Gpu
-from vkrun.backends.vulkan.loader import Handle, check, driver_call, ffi, lib, vk
+from vkrun.backends.vulkan.loader import Handle, check, driver_call, lib, vk
 from vkrun.backends.vulkan.memory import Buffer
 from vkrun.backends.vulkan.program import Program, allocate_slots
 from vkrun.backends.vulkan.queue import BETWEEN_SHADERS
@@ -36,18 +36,17 @@ class Replay:
         self._recording.queue()
         for name, buffer in self._outputs.items():
             queue.copy(buffer, results[name])
-        queue.submit()
         return results
 
 
 class Recording:
-    """Takes dispatches as the queue does, into secondary command buffers that each fit a submission."""
+    """Takes dispatches as the queue does, into command buffers that each fit a submission."""
 
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
         request = vk.VkCommandPoolCreateInfo(queueFamilyIndex=gpu.queue.family)
         self._pool = gpu.objects.create("CommandPool", request, self)
-        self._parts: list[Handle] = []  # each an array of one command buffer
+        self._parts: list[Handle] = []
         self._loads: list[float] = []
         self.bound_sets: object = None
 
@@ -55,32 +54,26 @@ class Recording:
         if not self._parts or self._loads[-1] + load > 1:
             self._begin()
         elif barrier:
-            lib.vkCmdPipelineBarrier(self._parts[-1][0], *BETWEEN_SHADERS)
+            lib.vkCmdPipelineBarrier(self._parts[-1], *BETWEEN_SHADERS)
         self._loads[-1] += load
-        return self._parts[-1][0]
+        return self._parts[-1]
 
     def end(self) -> None:
         for part in self._parts:
-            check(lib.vkEndCommandBuffer(part[0]), "record commands")
+            check(lib.vkEndCommandBuffer(part), "record commands")
 
     def queue(self) -> None:
         queue = self._gpu.queue
         for part, load in zip(self._parts, self._loads, strict=True):
-            commands = queue.for_dispatch(load, barrier=True)
-            queue.bound_sets = None
-            lib.vkCmdExecuteCommands(commands, 1, part)
+            queue.for_dispatch(load, barrier=True)
+            queue.submit(then=part)
 
     def _begin(self) -> None:
-        request = vk.VkCommandBufferAllocateInfo(
-            commandPool=self._pool, level=vk.VK_COMMAND_BUFFER_LEVEL_SECONDARY, commandBufferCount=1
-        )
-        inherited = vk.VkCommandBufferInheritanceInfo()
+        request = vk.VkCommandBufferAllocateInfo(commandPool=self._pool, commandBufferCount=1)
         usage = vk.VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT  # several runs may be queued at once
         with driver_call("record commands"):
             commands = vk.vkAllocateCommandBuffers(self._gpu.objects.device, request)[0]
-            vk.vkBeginCommandBuffer(
-                commands, vk.VkCommandBufferBeginInfo(flags=usage, pInheritanceInfo=inherited)
-            )
-        self._parts.append(ffi.new("VkCommandBuffer[]", [commands]))
+            vk.vkBeginCommandBuffer(commands, vk.VkCommandBufferBeginInfo(flags=usage))
+        self._parts.append(commands)
         self._loads.append(0.0)
         self.bound_sets = None
