@@ -68,6 +68,26 @@ def test_independent_nodes_overlap_and_dead_ones_go():
     )
 
 
+def test_blocks_are_sliced_and_joined_with_no_copy(gpu):
+    builder = GraphBuilder()
+
+    def node(op, attrs=(), **inputs):
+        problem = make_problem(op, {own: builder.tensors[name] for own, name in inputs.items()}, dict(attrs))
+        return builder.node(op, Operation(problem), inputs)[0]
+
+    x = builder.tensor("x", SPEC)
+    tail = node("slice", {"starts": 64}, x=node("add", a=x, b=x))
+    joined = node(
+        "concat", x0=node("mul", a=tail, b=tail), x1=node("sub", a=tail, b=node("slice", {"stops": 64}, x=x))
+    )
+    graph = builder.graph([joined, node("slice", {"starts": 1, "stops": 3}, x=joined)])
+    plan = compile_graph(graph, LIMITS)
+    assert snapshot(plan)[0] == "| x,x,a | a,a,c a,x,c | c,s" and found_in(plan) == []
+    wanted = np.concatenate([4 * X[64:] ** 2, 2 * X[64:] - X[:64]])
+    outputs = gpu.execute(compile_graph(graph, gpu.limits), {"x": X}).outputs
+    assert [outputs[name].tolist() for name in graph.outputs] == [wanted.tolist(), wanted[1:3].tolist()]
+
+
 def test_a_graph_of_one_node_is_that_nodes_plan():
     problem = make_problem(
         "conv", {"x": Spec((1, 7, 7, 256), "float16"), "w": Spec((8, 3, 3, 256), "float16")}, {}

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from vkrun.compiler.link import link
+from vkrun.compiler.parts import nest
 from vkrun.ir.graph import Graph
 from vkrun.ir.plan import Limits, Plan
 
@@ -12,9 +13,9 @@ def compile_graph(graph: Graph, limits: Limits, specialize: bool = False) -> Pla
 
     Without `specialize`, the pipelines serve many shapes; the results are the same, bit for bit.
     """
-    graph = pruned(graph)
+    graph, parts = nest(pruned(graph))
     pieces = [(node, node.work.lower(limits, specialize)) for node in graph.nodes if node.work]
-    return link(graph, pieces, limits)
+    return link(graph, pieces, parts, limits)
 
 
 def pruned(graph: Graph) -> Graph:

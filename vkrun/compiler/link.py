@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from vkrun.compiler.arenas import Life, arrange
+from vkrun.compiler.parts import Part, reaching_wholes
 from vkrun.ir.errors import UnsupportedError
 from vkrun.ir.graph import Graph, Node
 from vkrun.ir.plan import Binding, Dispatch, Limits, Plan, Role, Slot
@@ -15,16 +16,21 @@ from vkrun.ir.plan import Binding, Dispatch, Limits, Plan, Role, Slot
 _READ_ONLY = (Role.INPUT, Role.PREPARED)
 
 
-def link(graph: Graph, pieces: Sequence[tuple[Node, Plan]], limits: Limits) -> Plan:
+def link(
+    graph: Graph, pieces: Sequence[tuple[Node, Plan]], parts: Mapping[str, Part], limits: Limits
+) -> Plan:
+    """`parts` are the tensors that lie inside others."""
     plans = [_in_graph(graph, node, plan) for node, plan in pieces]
-    steps, lives = _in_phases(plans)
+    steps, lives = _in_phases(plans, parts)
     slots: dict[str, Slot] = {}
     results = {graph.storage[name] for name in graph.outputs}
-    for plan in plans:
-        for name, slot in plan.slots.items():
-            is_inner = slot.role is Role.OUTPUT and name not in results
-            slots.setdefault(name, replace(slot, role=Role.SCRATCH) if is_inner else slot)
-    if len(plans) == 1:  # its scratch stays apart, where a verdict's guard bands can watch it
+    for own, slot in (item for plan in plans for item in plan.slots.items()):
+        name = parts[own].whole if own in parts else own
+        role = Role.SCRATCH if slot.role is Role.OUTPUT and name not in results else slot.role
+        slots.setdefault(
+            name, replace(slot, role=role, spec=graph.tensors[name] if own in parts else slot.spec)
+        )
+    if len(plans) == 1 and not parts:  # its scratch stays apart, where a verdict's guard bands can watch it
         return replace(plans[0], slots=slots, steps=steps)
     _check_joinable(slots)
     scratch = {
@@ -34,7 +40,8 @@ def link(graph: Graph, pieces: Sequence[tuple[Node, Plan]], limits: Limits) -> P
     }
     places = arrange({name: slots[name].spec.nbytes for name in scratch}, scratch, limits.allocation_bytes)
     slots |= {name: replace(slots[name], place=place) for name, place in places.items()}
-    return Plan("linked", slots, steps, tuple(step for plan in plans for step in plan.preparation))
+    preparation = tuple(reaching_wholes(step, parts) for plan in plans for step in plan.preparation)
+    return Plan("linked", slots, tuple(reaching_wholes(step, parts) for step in steps), preparation)
 
 
 def _in_graph(graph: Graph, node: Node, plan: Plan) -> Plan:
@@ -79,7 +86,9 @@ def _renamed(step: Dispatch, names: Mapping[str, str]) -> Dispatch:
     return replace(step, bindings=bindings, addresses=addresses(step))
 
 
-def _in_phases(plans: Sequence[Plan]) -> tuple[tuple[Dispatch, ...], dict[str, Life]]:
+def _in_phases(
+    plans: Sequence[Plan], parts: Mapping[str, Part]
+) -> tuple[tuple[Dispatch, ...], dict[str, Life]]:
     """The steps with their barriers, and the phases in which each slot is in use.
 
     A node's steps keep the barriers between them. Its first waits only if it reads what its phase writes.
@@ -87,15 +96,21 @@ def _in_phases(plans: Sequence[Plan]) -> tuple[tuple[Dispatch, ...], dict[str, L
     steps: list[Dispatch] = []
     lives: dict[str, Life] = {}
     phase = 0
-    written: set[str] = set()  # in this phase
+    written: list[Part] = []  # in this phase
     for plan in plans:
+        used = [
+            (parts.get(name, Part(name, 0, slot.spec.nbytes)), slot.role) for name, slot in plan.slots.items()
+        ]
         for number, step in enumerate(plan.steps):
-            waits = step.barrier if number or not steps else not written.isdisjoint(plan.slots)
+            waits = (
+                step.barrier if number or not steps else any(a.overlaps(b) for a in written for b, _ in used)
+            )
             if waits:
-                phase, written = phase + 1, set()
+                phase, written = phase + 1, []
             steps.append(replace(step, barrier=waits))
-            written.update(name for name, slot in plan.slots.items() if slot.role not in _READ_ONLY)
-            lives |= {name: Life(lives[name].first if name in lives else phase, phase) for name in plan.slots}
+            written += [part for part, role in used if role not in _READ_ONLY]
+            for (name, *_), _ in used:
+                lives[name] = Life(lives[name].first if name in lives else phase, phase)
     return tuple(steps), lives
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Protocol, Self
+from typing import Protocol, Self, runtime_checkable
 
 from vkrun.ir.plan import Array, Limits, Plan, Spec
 
@@ -22,6 +22,13 @@ class Work(Protocol):
         """The input on which its Plan's preparation depends."""
 
     def lower(self, limits: Limits, specialize: bool) -> Plan: ...
+
+
+@runtime_checkable
+class Copying(Protocol):
+    @property
+    def parts(self) -> Mapping[str, tuple[str, int]]:
+        """If the work only copies whole blocks: the tensor that holds each, and its offset in bytes."""
 
 
 @dataclass(frozen=True)

@@ -74,6 +74,10 @@ class Family(ABC, Generic[P]):
         """As `expect`, with the heavy work left to the naive kernel, which `run` runs on the device."""
         return self.expect(problem, inputs, rules)
 
+    def parts(self, problem: P) -> Mapping[str, tuple[str, int]]:
+        """If the op only copies whole blocks: the tensor that holds each, and its offset in bytes."""
+        return {}
+
     def sizes(self, problem: P) -> dict[str, int]:
         """The names by which a user's shader may learn the problem's sizes."""
         return {}

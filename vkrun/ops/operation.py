@@ -10,7 +10,7 @@ from vkrun.ir.graph import Graph
 from vkrun.ir.plan import Limits, Plan, Spec
 from vkrun.ir.problem import Problem
 from vkrun.ops.plans import make_plan
-from vkrun.ops.registry import signature_of
+from vkrun.ops.registry import family_of, signature_of
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,10 @@ class Operation:
     @property
     def weights(self) -> str | None:
         return signature_of(self.problem.op).weights
+
+    @property
+    def parts(self) -> Mapping[str, tuple[str, int]]:
+        return family_of(self.problem.op).parts(self.problem)
 
     def lower(self, limits: Limits, specialize: bool) -> Plan:
         if self.winner:

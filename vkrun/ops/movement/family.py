@@ -1,7 +1,9 @@
 """The movement family, as the rest of vkrun sees it."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import accumulate
 from types import MappingProxyType
 from typing import Any
 
@@ -53,6 +55,20 @@ class MovementFamily(Family[Any]):
         self, problem: Movement | Concat, inputs: Mapping[str, Array], rules: Rules
     ) -> dict[str, Expected]:
         return expect_movement(problem, inputs, rules)
+
+    def parts(self, problem: Movement | Concat) -> Mapping[str, tuple[str, int]]:
+        if isinstance(problem, Concat):
+            offsets = accumulate((problem.inputs[name].nbytes for name in problem.parts), initial=0)
+            is_outermost = math.prod(problem.outputs["y"].shape[: problem.axis]) == 1
+            return {name: ("y", at) for name, at in zip(problem.parts, offsets, strict=False) if is_outermost}
+        if any(
+            [(walk.is_plain, walk.stride) for walk in route.merged().walks] != [(True, 1)]
+            for route in problem.routes.values()
+        ):
+            return {}
+        return {
+            name: ("x", route.first * problem.inputs["x"].itemsize) for name, route in problem.routes.items()
+        }
 
     def flops(self, problem: Movement | Concat) -> int:
         return sum(spec.size for spec in problem.outputs.values())
