@@ -8,7 +8,7 @@ import typer
 from typer.core import TyperGroup
 
 from vkrun.batch.signals import exit_cleanly_on_signals
-from vkrun.cli import bench, compare, devices, files, fuzz, run, settings, shaders, validate
+from vkrun.cli import bench, compare, devices, files, fuzz, run, settings, shaders, validate, watch
 from vkrun.cli.options import exit_status
 from vkrun.host.text import printable
 from vkrun.ir.errors import Error
@@ -58,6 +58,7 @@ def _program(
     """
 
 
+app.command(context_settings={"allow_interspersed_args": False})(watch.watch)
 app.command()(run.run)
 app.command(context_settings={"ignore_unknown_options": True})(validate.validate)
 app.command()(fuzz.fuzz)

@@ -72,7 +72,7 @@ def run(
     if jobs is not None and (not isinstance(jobs, int) or jobs < 1):
         raise UsageError(f"jobs must be an integer of 1 or more, not {jobs!r}")
     baseline_file = _path(baseline)
-    known = _read_baseline(baseline_file, update_baseline)
+    known = read_baseline(baseline_file, update_baseline)
     keywords, tags = ([texts] if isinstance(texts, str) else list(texts) for texts in (keyword, tag))
     loaded = load_cases(_flattened(paths))
     cases = select(loaded, keywords, tags)
@@ -120,7 +120,7 @@ def _flattened(paths: Sequence[PathLike | Iterable[PathLike]]) -> list[Path]:
     return flat
 
 
-def _read_baseline(path: Path | None, update: bool) -> baselines.Baseline:
+def read_baseline(path: Path | None, update: bool) -> baselines.Baseline:
     if path is None:
         if update:
             raise UsageError("--update-baseline needs --baseline FILE")

@@ -54,7 +54,7 @@ def read_step(written: ShaderModel, folder: Path, tensors: Collection[str], wher
         requires=tuple(map(str, requires)),
         subgroup_size=written.subgroup_size,
         subgroup_sizes=_read_subgroup_sizes(written, where),
-        allow=tuple(_read_waiver(text, where) for text in written.allow),
+        allow=tuple(read_waiver(text, where) for text in written.allow),
     )
 
 
@@ -93,7 +93,7 @@ def _read_subgroup_sizes(written: ShaderModel, where: Location) -> tuple[int, ..
     return tuple(sorted(set(meant)))
 
 
-def _read_waiver(text: str, where: Location) -> Waiver:
+def read_waiver(text: str, where: Location) -> Waiver:
     parts = _WAIVER.fullmatch(text.strip())
     if parts is None or (parts["file"] or "").isdecimal():
         raise _refuse(where, "allow", "a list of KIND or KIND:FILE:LINE, as bounds:my.comp:41", text)

@@ -1,0 +1,88 @@
+"""The programs of programs/scenes.py, and one that uses wgpu."""
+
+import runpy
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import vkrun
+
+PROGRAMS = Path(__file__).parent / "programs"
+STRICT_FLAGS = "-O1 -g -Wall -Wextra -Wno-unused-parameter -Werror -fsanitize=address"
+
+
+@pytest.fixture
+def expected(monkeypatch):
+    monkeypatch.syspath_prepend(PROGRAMS)
+    return {name: kinds for name, (_, _, kinds) in runpy.run_path(PROGRAMS / "scenes.py")["SCENES"].items()}
+
+
+def test_each_scene_gets_its_findings_from_a_layer_under_the_address_sanitizer(watch, program, expected):
+    runtime = subprocess.check_output(["cc", "-print-file-name=libasan.so"], text=True).strip()
+    # The driver throws C++ exceptions, for which the sanitizer must find their library at the start.
+    under = ["env", f"LD_PRELOAD={runtime} libstdc++.so.6", "ASAN_OPTIONS=detect_leaks=0"]
+    run = watch([*under, *program("scenes.py")], VKRUN_LAYER_CFLAGS=STRICT_FLAGS)
+    assert run.out.startswith("done\n"), run.err
+    unknown = {f"vkCmd{word}ConditionalRenderingEXT": {"weak"} for word in ("Begin", "End")}
+    painters = {f"{name}+paint": set() for name in expected if name.startswith("images-")}
+    assert run.kinds == expected | unknown | painters
+    assert run.status == 1
+    assert run.results["unknown-conditional"]["status"] == "unproven"
+
+    def message(id_):
+        return run.results[id_]["findings"][0]["message"]
+
+    assert message("labelled-found") == (
+        'the dispatch of labelled-found (command 2, under "layer <2>") reads bytes 0 to 63 of buffer '
+        '"middle", which the dispatch of labelled-found (command 1) writes, with no barrier between them\n'
+        "it needs a barrier from COMPUTE_SHADER (SHADER_WRITE) to COMPUTE_SHADER (SHADER_READ)"
+    )
+    assert "reads bytes 32 to 63 " in message("buffer_barrier-half")
+    assert "to DRAW_INDIRECT (INDIRECT_COMMAND_READ)" in message("indirect-no_barrier")
+    for step in range(20):
+        assert f"(command {2 * step + 3}) reads" in message(f"placement-needed_{step}")
+    assert run.results["reused-in_turn"]["message"] == "3 of 10 dispatches were simulated"
+    assert run.results["descriptor_range-short"]["findings"][0]["file"] == "kernel.comp"
+
+
+def test_the_layers_own_commands_are_valid(watch, program):
+    """A layer that the program turns on lies below this one, and prints what it finds."""
+    scenes = ["images-floats", "secondaries-right", "addresses-right", "indirect-right", "reused-at_once"]
+    run = watch(program("scenes.py", "--validate", *scenes))
+    assert run.out.startswith("done\n") and not run.err
+    assert run.status == 0
+
+
+def test_saved_cases_replay(watch, program, tmp_path):
+    right = [
+        "dynamic_offsets-apart",
+        "addresses-right",
+        "images-normalized",
+        "indirect-right",
+        "copies-right",
+    ]
+    wrong = ["descriptor_range-short", "unwritten-copied"]
+    watch(program("scenes.py", *right, *wrong), "--save", tmp_path / "cases")
+    for device in (None, "sim:adreno"):
+        report = vkrun.run(tmp_path / "cases", device=device, jobs=1)
+        assert len(report.cases) == 8
+        failures = {each.id: each.findings[0].kind for each in report.failures}
+        assert failures == {"descriptor_range-short": "bounds", "unwritten-copied": "uninitialized"}
+
+
+def test_findings_can_be_allowed_or_known(watch, program, tmp_path):
+    command, baseline = (
+        program("scenes.py", "descriptor_range-short", "masks-backwards"),
+        tmp_path / "known.yaml",
+    )
+    run = watch(command, "--allow", "bounds:kernel.comp:9", "--baseline", baseline, "--update-baseline")
+    assert [each["status"] for each in run.results.values()] == ["pass", "xfail"]
+    assert run.status == 0
+
+
+@pytest.mark.parametrize(("mode", "kinds"), [("right", set()), ("race", {"race"})])
+def test_a_wgpu_program(watch, program, mode, kinds):
+    run = watch(program("web.py", mode), WGPU_BACKEND_TYPE="Vulkan")
+    assert list(run.kinds.values()) == [kinds], run.err
+    assert ("first 63.0" in run.out and run.status == 0) or "no source lines" in run.out

@@ -1,0 +1,1 @@
+"""The verdict on a watched program: the sanitizer on its dispatches, and hazards between its commands."""

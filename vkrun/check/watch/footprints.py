@@ -1,0 +1,99 @@
+"""The bytes that a dispatch touches, as far as they are known.
+
+A simulated dispatch has its own. Another has those of the simulated ones that had the same push constants and
+shapes, if these all agree. Otherwise it could touch anything that it can reach.
+"""
+
+from collections.abc import Hashable, Iterable, Mapping
+
+import numpy as np
+
+from vkrun.backends.sim.footprints import Footprint
+from vkrun.frontends.watch import masks
+from vkrun.frontends.watch.capture import Capture
+from vkrun.frontends.watch.commands import Access, Launch
+from vkrun.frontends.watch.pipelines import Pipeline
+from vkrun.frontends.watch.plans import Replica
+from vkrun.frontends.watch.regions import Region, Window, bound_windows, pointers_in, regions_of
+from vkrun.frontends.watch.resources import Buffer
+from vkrun.frontends.watch.spans import NOTHING, Spans
+
+Touched = list[tuple[Spans, Spans]]  # what was read and written of each region, from its start
+
+
+class Footprints:
+    def __init__(self, capture: Capture) -> None:
+        self._capture = capture
+        self._samples: dict[Hashable, tuple[Touched, list[Region]] | None] = {}  # None: they disagree
+        self._reached: dict[Pipeline, dict[Buffer, None]] = {}  # through addresses, by any dispatch
+        self._guesses: dict[Launch, list[Access]] = {}
+
+    def measured(self, replica: Replica, footprints: Mapping[str, Footprint], is_whole: bool) -> list[Access]:
+        launch, regions = replica.launch, list(replica.regions.values())
+        touched = [
+            (Spans.where(each.read), Spans.where(each.written))
+            if (each := footprints.get(name))
+            else (NOTHING, NOTHING)
+            for name in replica.regions
+        ]
+        reached = (w.resource for each in regions for w in each.windows if not w.descriptor)
+        self._reached.setdefault(launch.pipeline, {}).update(
+            (b, None) for b in reached if isinstance(b, Buffer)
+        )
+        accesses = _accesses(launch, regions, touched)
+        if not is_whole:
+            return accesses + _possible(window for region in regions for window in region.windows)
+        key = _likeness(launch, regions_of(bound_windows(launch, self._capture)))
+        known = self._samples.setdefault(key, (touched, regions))
+        if known and known[0] != touched:
+            self._samples[key] = None
+        self._guesses.clear()
+        return accesses
+
+    def inferred(self, launch: Launch, addressable: Iterable[Buffer]) -> list[Access]:
+        if launch not in self._guesses:
+            self._guesses[launch] = self._infer(launch, addressable)
+        return self._guesses[launch]
+
+    def _infer(self, launch: Launch, addressable: Iterable[Buffer]) -> list[Access]:
+        windows = bound_windows(launch, self._capture)
+        regions = regions_of(windows)
+        if known := self._samples.get(_likeness(launch, regions)):
+            return _accesses(launch, known[1] if launch.pipeline.has_addresses else regions, known[0])
+        if launch.pipeline.has_addresses:
+            named = [
+                each for each, _ in pointers_in(np.frombuffer(launch.push, np.uint8), 4, addressable).values()
+            ]
+            reached = named or [each for each in self._reached.get(launch.pipeline, ()) if not each.is_gone]
+            windows += [Window(buffer, buffer.bytes()) for buffer in reached]
+        return _accesses(launch, [], []) + _possible(windows)
+
+
+def _likeness(launch: Launch, regions: list[Region]) -> Hashable:
+    """Equal for dispatches that touch the same bytes of their regions, unless the data decides that."""
+    layout = tuple(
+        (number, window.spans.start - region.start, window.spans.stop - region.start)
+        for number, region in enumerate(regions)
+        for window in region.windows
+    )
+    places = tuple(launch.descriptors) if launch.pipeline.has_addresses else ()
+    return launch.pipeline, launch.groups, launch.push, layout, places
+
+
+def _accesses(launch: Launch, regions: list[Region], touched: Touched) -> list[Access]:
+    accesses = [
+        access
+        for region, (read, written) in zip(regions, touched, strict=True)
+        for window in region.windows
+        for access in window.accesses(read.shifted(region.start), written.shifted(region.start), certain=True)
+    ]
+    if launch.indirect:
+        buffer, offset = launch.indirect
+        accesses.append(Access(buffer, buffer.bytes(offset, 12), masks.INDIRECT_READ, masks.DRAW_INDIRECT))
+    return accesses
+
+
+def _possible(windows: Iterable[Window]) -> list[Access]:
+    return [
+        access for window in windows for access in window.accesses(window.spans, window.spans, certain=False)
+    ]

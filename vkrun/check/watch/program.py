@@ -1,0 +1,227 @@
+"""Following a program's commands: simulating those that have a snapshot, and ordering all."""
+
+import re
+import time
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+
+from vkrun.backends.sim.simulation import Options, Simulation
+from vkrun.check.watch import wording
+from vkrun.check.watch.agreement import disagreement
+from vkrun.check.watch.footprints import Footprints
+from vkrun.check.watch.ordering import Done, Ordering
+from vkrun.check.watch.tally import Example, Tally
+from vkrun.frontends.watch.capture import Capture
+from vkrun.frontends.watch.commands import (
+    Access,
+    Barrier,
+    Command,
+    GraphicsTarget,
+    Launch,
+    Recorded,
+    ResetEvent,
+    SetEvent,
+    Transfer,
+)
+from vkrun.frontends.watch.pipelines import Pipeline
+from vkrun.frontends.watch.plans import Replica
+from vkrun.frontends.watch.resources import Resource
+from vkrun.frontends.watch.snapshots import Snapshot
+from vkrun.frontends.watch.timeline import Destroyed, Run, Seen, Signal, Timeline, Wait
+from vkrun.ir.device_info import DeviceInfo
+from vkrun.ir.errors import Error
+from vkrun.ir.findings import Finding, Severity, weak
+from vkrun.ir.plan import Limits
+
+# After one of these, it is not known what a dispatch has bound or whether it runs.
+_CHANGES_DISPATCHES = re.compile("Descriptor|Heap|Shaders|PushData|Conditional")
+
+
+class Findings:
+    """Of all the processes of a program."""
+
+    def __init__(self, timeout: float) -> None:
+        self.timeout = timeout  # for the simulations of one pipeline
+        self.tallies: dict[Pipeline | str, Tally] = {}
+        self.devices: Counter[DeviceInfo] = Counter()  # with the dispatches of each
+        self.commands = 0
+
+    def of(self, command: Command) -> Tally:
+        pipeline = command.pipeline if isinstance(command, Launch) else None
+        if (pipeline or command.name) not in self.tallies:
+            self.tallies[pipeline or command.name] = Tally(
+                pipeline.name if pipeline else command.name, pipeline
+            )
+        return self.tallies[pipeline or command.name]
+
+    def finish(self) -> None:
+        for tally in self.tallies.values():
+            if tally.pipeline and not tally.checked and not tally.has_gap:
+                tally.add(
+                    weak("no dispatch was simulated: none was seen to run, or there was no room for its data")
+                )
+
+
+class Process:
+    def __init__(self, capture: Capture, findings: Findings) -> None:
+        self._timeline, self._findings = Timeline(capture), findings
+        self._ordering, self._footprints = Ordering(), Footprints(capture)
+        self._knows_all_writes = True
+
+    def check(self) -> None:
+        ordering = self._ordering
+        for step in self._timeline:
+            match step:
+                case Run():
+                    # A secondary may run twice in one primary. Its snapshots are then of the last time.
+                    last = {each.snapshot: each for each in step.commands if isinstance(each, Launch)}
+                    for command in step.commands:
+                        self._execute(step, command, last)
+                case Signal(queue, token, value, stages):
+                    ordering.signal(queue, token, value, stages, flushes=True)
+                case Wait(queue, token, value, stages):
+                    ordering.wait(queue, token, value, stages)
+                case Seen(token, value):
+                    ordering.seen(token, value)
+                case ResetEvent(event):
+                    ordering.reset(event)
+                case Destroyed(resource):
+                    self._check_idle(resource)
+        for name in self._timeline.unseen:
+            self._findings.of(Command(name)).add(weak(f"the layer could not record whether {name} was used"))
+
+    def _execute(self, run: Run, command: Recorded, last: dict[int, Launch]) -> None:
+        match command:
+            case Barrier():
+                self._ordering.barrier(run.queue, command)
+            case SetEvent(event, stages):
+                self._ordering.signal(run.queue, event, 0, stages, flushes=False)
+            case ResetEvent(event):
+                self._ordering.reset(event)
+            case GraphicsTarget(resource):
+                resource.space.written |= resource.bytes()
+            case Transfer():
+                self._check_resources(command, (access.resource for access in command.accesses))
+                self._order(run, command, command.accesses)
+                self._transfer(command)
+            case Launch():
+                self._check_resources(
+                    command, (each.resource for each in command.descriptors if each.resource)
+                )
+                accesses = self._launch(run, command, last[command.snapshot] is command)
+                self._order(run, command, accesses)
+                _mark_written(accesses)
+            case _:
+                self._findings.of(command).add(wording.not_understood(command.name))
+                self._knows_all_writes = False
+
+    def _transfer(self, transfer: Transfer) -> None:
+        """A copy of what was never written is not written either."""
+        for source, target in transfer.copies:
+            space = source.resource.space
+            known = space.written | space.mapped
+            if known.covers(source.spans):
+                target.resource.space.written |= target.spans
+            else:
+                target.resource.space.written |= (known & source.spans).shifted(
+                    target.spans.start - source.spans.start
+                )
+        if not transfer.copies:
+            _mark_written(transfer.accesses)
+
+    def _launch(self, run: Run, launch: Launch, owns_snapshot: bool) -> list[Access]:
+        tally, device = self._findings.of(launch), run.queue.device
+        tally.dispatches += 1
+        self._findings.devices[device.info] += 1
+        for name in launch.after_unknown:
+            tally.add(wording.not_understood(name))
+        if run.stale_descriptors:
+            tally.add(weak("descriptors were updated after they were bound, which is not understood"))
+        if run.stale_descriptors or any(map(_CHANGES_DISPATCHES.search, launch.after_unknown)):
+            self._knows_all_writes = False
+            return []
+        found = self._timeline.snapshots.get((launch.snapshot, run.number)) if owns_snapshot else None
+        if found and tally.seconds < self._findings.timeout:
+            start = time.monotonic()
+            try:
+                replica = Replica(launch, Snapshot(self._timeline, *found), device.addressable.values())
+                return self._simulate(replica, Limits(subgroup_size=device.subgroup_size), tally)
+            except Error as error:
+                tally.add(weak(f"{launch} was not simulated: {error}"), "unsupported")
+            finally:
+                tally.seconds += time.monotonic() - start
+        return self._footprints.inferred(launch, device.addressable.values())
+
+    def _simulate(self, replica: Replica, limits: Limits, tally: Tally) -> list[Access]:
+        launch = replica.launch
+        deadline = time.monotonic() + self._findings.timeout - tally.seconds
+        options = Options(
+            footprints=True,
+            unwritten=replica.unwritten if self._knows_all_writes else {},
+            robust=launch.pipeline.robust,
+            deadline=deadline,
+        )
+        simulation = Simulation(replica.plan, replica.inputs, limits, options)
+        tally.checked += simulation.complete
+        footprints, findings = simulation.footprints[0], list(simulation.findings)
+        if not simulation.complete and time.monotonic() > deadline:
+            findings = [each for each in findings if each.kind != "weak"]
+            findings.append(wording.out_of_time(simulation.finished, simulation.workgroups))
+        elif not findings and simulation.complete:
+            findings += filter(None, [disagreement(replica, simulation.outcome().outputs, footprints)])
+        for finding in findings:
+            tally.lacks_lines |= not finding.line and finding.kind != "weak" and bool(simulation.findings)
+            context = f"\nin {launch}, of {' x '.join(map(str, replica.plan.steps[0].groups))} workgroups"
+            tally.add(replace(finding, message=finding.message + context), _place(finding))
+        fails = any(each.severity is Severity.ERROR for each in findings)
+        if not tally.example or (fails and not tally.example.fails):
+            tally.example = Example(
+                replica, [name for name, each in footprints.items() if each.written.any()], fails
+            )
+        return self._footprints.measured(replica, footprints, simulation.complete)
+
+    def _order(self, run: Run, command: Command, accesses: list[Access]) -> None:
+        done = Done(command, run.queue, run.number)
+        self._findings.commands += 1
+        for access in accesses:
+            for conflict in self._ordering.conflicts(run.queue, access):
+                earlier = conflict.earlier.command
+                tally = self._findings.of(
+                    earlier if isinstance(earlier, Launch) and isinstance(command, Transfer) else command
+                )
+                # A fault that is certain takes the place of a suspicion of it.
+                pair, certain = (earlier.name, command.name), access.certain and conflict.access.certain
+                if not (tally.knows((pair, True)) or tally.knows((pair, certain))):
+                    tally.discard((pair, False))
+                    tally.add(wording.hazard(done, access, conflict), (pair, certain))
+        for access in accesses:
+            self._ordering.add(done, access)
+
+    def _check_resources(self, command: Command, resources: Iterable[Resource]) -> None:
+        for overrun in command.overruns:
+            self._findings.of(command).add(
+                Finding("bounds", Severity.ERROR, f"{command} {overrun}"), "overrun"
+            )
+        for resource in resources:
+            if resource.is_gone:
+                self._findings.of(command).add(wording.use_after_free(command, resource), "freed")
+
+    def _check_idle(self, resource: Resource) -> None:
+        for access, done in self._ordering.in_flight(resource):
+            if access.certain:
+                self._findings.of(done.command).add(
+                    wording.destroyed_in_flight(resource, done, access), "in flight"
+                )
+
+
+def _mark_written(accesses: list[Access]) -> None:
+    for access in accesses:
+        if access.writes:
+            access.resource.space.written |= access.spans
+
+
+def _place(finding: Finding) -> object:
+    """Other dispatches find the same faults, with other numbers."""
+    words = "" if finding.line else re.sub(r"[-\d.,]+", "", finding.message.partition("\n")[0])[:80]
+    return finding.kind, finding.severity, finding.file, finding.line, words

@@ -1,0 +1,75 @@
+"""The findings about a program's commands."""
+
+from vkrun.check.watch.ordering import Conflict, Done
+from vkrun.frontends.watch import masks
+from vkrun.frontends.watch.commands import Access, Command
+from vkrun.frontends.watch.resources import Image, Resource
+from vkrun.frontends.watch.spans import Spans
+from vkrun.ir.findings import Finding, Severity, weak
+
+HOW_TO_GET_LINES = (
+    "the module has no source lines: compile it with `glslang -g`, `glslc -g`, `slangc -g1` or `dxc -Zi`"
+)
+
+
+def hazard(done: Done, access: Access, conflict: Conflict) -> Finding:
+    earlier, before = conflict.earlier, conflict.access
+    where = _bytes(access.resource, access.spans & before.spans)
+    alias = f" through {before.resource}" if before.resource is not access.resource else ""
+    sentence = f"{done.command} {_verb(access)} {where}, which {earlier.command} {_verb(before)}{alias}"
+    if earlier.queue is not done.queue:
+        lack = " on another queue, with no semaphore or fence between them"
+    else:
+        lack = " in an earlier command buffer" * (earlier.run != done.run)
+        lack += (
+            ", and no barrier between them covers these accesses"
+            if conflict.is_ordered
+            else ", with no barrier between them"
+        )
+        lack += (
+            f"\nit needs a barrier from {_masks(before, before.writes)} to {_masks(access, before.writes)}"
+        )
+    if access.certain and before.certain:
+        return Finding("hazard", Severity.ERROR, sentence + lack)
+    return weak(
+        f"{sentence}{lack}\nNot both were simulated, so that is not certain; --all simulates every dispatch"
+    )
+
+
+def destroyed_in_flight(resource: Resource, done: Done, access: Access) -> Finding:
+    sentence = (
+        f"the program destroys {resource} without having waited for {done.command}, which {_verb(access)} it"
+    )
+    return Finding("hazard", Severity.ERROR, sentence)
+
+
+def use_after_free(command: Command, resource: Resource) -> Finding:
+    state = "was destroyed" if resource.destroyed else f"is bound to {resource.memory}, and that was freed"
+    return Finding("bounds", Severity.ERROR, f"{command} uses {resource}, which {state}")
+
+
+def not_understood(name: str) -> Finding:
+    return weak(f"{name} is not understood, so what it reads, writes or binds was not checked")
+
+
+def out_of_time(finished: int, workgroups: int) -> Finding:
+    return weak(f"the time ran out after {finished:,} of {workgroups:,} workgroups; --timeout gives more")
+
+
+def _verb(access: Access) -> str:
+    verb = "write" if access.writes else "read"
+    return f"{verb}s" if access.certain else f"may {verb}"
+
+
+def _masks(access: Access, with_access: bool) -> str:
+    stage = masks.STAGE_NAMES.get(access.stage, "TRANSFER")
+    return f"{stage} ({masks.ACCESS_NAMES[access.kind]})" if with_access else stage
+
+
+def _bytes(resource: Resource, spans: Spans) -> str:
+    if isinstance(resource, Image):
+        return f"{spans.size // resource.texel_bytes:,} texels of {resource}"
+    some = f"{spans.size:,} of the " if spans.edges.size > 2 else ""
+    return (
+        f"{some}bytes {spans.start - resource.start:,} to {spans.stop - resource.start - 1:,} of {resource}"
+    )
