@@ -43,7 +43,8 @@ def against(project, formula, python, **keys):
         ("a < -0.5 ? 0 : exp(10 * a)", "exp(10 * a)", "fail"),
         ("1.001e-9 * a", "1e-9 * a", "fail"),
         ("exp(a) - 1", "expm1(a)", "pass"),
-        ("log(1 + exp(6 * a))", "logaddexp(0, 6 * a)", "pass"),
+        ("a > 3 ? 6 * a : log(1 + exp(6 * a))", "logaddexp(0, 6 * a)", "pass"),
+        ("log(1 + exp(6 * a))", "logaddexp(0, 6 * a)", "fail"),
         ("50 * a * (1 + tanh(2 * a))", "50 * a * (1 + tanh(2 * a))", "pass"),
     ],
 )

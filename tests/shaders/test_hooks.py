@@ -45,6 +45,7 @@ def test_a_sum_that_cancels_is_no_false_alarm(project):
         reference: hooks.py:total
         inputs: {{x: {{data: [0.3, 100.1, -100.4]}}}}
         outputs: {{y: {{shape: [1]}}}}
+        allow: [weak]
     """
     project.check(case.format(0))
     assert project.run(case.format(1)).status == "fail"

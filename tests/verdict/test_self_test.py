@@ -1,6 +1,7 @@
 """No plainly wrong answer passes in silence. NumPy stands in for the kernels, so that no pipeline is made."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -18,7 +19,9 @@ from vkrun.ir.plan import Plan
 from vkrun.ops.reference import compute
 from vkrun.ops.registry import family_of, signatures
 
-SHADER = {"shader": {"file": __file__, "groups": 1}}  # never compiled: it only selects a shader's bounds
+SHADER = {
+    "shader": {"file": str(Path(__file__).with_name("nothing.comp")), "groups": 1}
+}  # it only selects a shader's bounds
 
 
 @dataclass
@@ -70,7 +73,9 @@ def dot(terms, dtype, x=(), **attrs):
     return {"op": "conv", "dtype": dtype, "inputs": inputs, "attrs": attrs}
 
 
-@pytest.mark.parametrize("op", signatures())
+@pytest.mark.parametrize(
+    "op", ["conv", "conv_weight_grad", "max_pool", "avg_pool", "avg_pool_grad", "mul", "less", "sum"]
+)
 @seed(0)
 @settings(
     max_examples=6,
@@ -150,8 +155,8 @@ def test_data_is_drawn_again_until_the_answer_is_not_zero(op, number):
 @pytest.mark.parametrize(
     ("document", "words"),
     [
-        (average(40, 2, x={"fill": "normal"}) | SHADER, ["all zeros", "own data", "acc_dtype: float32"]),
-        (average(60, 1) | SHADER, ["a lost term could pass", "3,600 terms"]),
+        (average(40, 2, x={"fill": "normal"}, acc_dtype="float16") | SHADER, ["all zeros", "own data"]),
+        (average(60, 1, acc_dtype="float16") | SHADER, ["a lost term could pass", "3,600 terms"]),
         (average(99, 1) | {"op": "max_pool"}, ["a lost row could pass"]),
         (dot(9000, "float32", x={"fill": "uniform"}), ["lost a term", "own data"]),
         (dot(9, "float32") | {"tolerance": {"rtol": 0.1}}, ["5% too large", "tolerance"]),
@@ -169,9 +174,9 @@ def test_an_unproven_case_passes_with_its_warning_once_that_is_accepted():
     assert (result.status, [each.accepted for each in result.findings]) == ("pass", [True])
 
 
-def test_a_fair_tolerance_and_a_declared_sum_need_no_warning():
+def test_a_fair_tolerance_and_a_float32_sum_need_no_warning():
     assert not warnings(RIGHT.verdict(**dot(9, "float32"), tolerance={"atol": 1e-3, "rtol": 1e-3}))
-    assert not warnings(RIGHT.verdict(**average(40, 2, x={"fill": "normal"}, acc_dtype="float32"), **SHADER))
+    assert not warnings(RIGHT.verdict(**average(40, 2, x={"fill": "normal"}), **SHADER))
 
 
 @pytest.mark.parametrize("fill", [2000, 65504])

@@ -13,6 +13,17 @@ BLOCK = 2**16  # elements at a time, so that temporaries stay in the cache
 
 
 @dataclass(frozen=True)
+class Arithmetic:
+    """What a kernel is taken to compute in."""
+
+    working: str = "float32"  # the type of elementwise steps
+    summing: str = "float32"  # the type of sums
+    truncates: bool = False  # sums may be cut toward zero, as on matrix units
+    # Where finite operands have no finite result that fits, as in log(-1), any output passes.
+    excuses_undefined: bool = False
+
+
+@dataclass(frozen=True)
 class Rules:
     """What is known of the kernel and of its data."""
 
@@ -21,6 +32,7 @@ class Rules:
     vulkan: bool = False
     zero_mean: frozenset[str] = frozenset()  # the inputs that are independent reals, symmetric about zero
     spread: Spread | None = None
+    arithmetic: Arithmetic = Arithmetic()  # for a traced formula
 
 
 @dataclass(frozen=True)
@@ -58,6 +70,17 @@ class Expected:
         """The least interval that also holds this one."""
         nan = self.nan | np.isnan(self.low) | np.isnan(low)
         return replace(self, low=np.fmin(self.low, low), high=np.fmax(self.high, high), nan=nan)
+
+    def freed(self, where: Array) -> Self:
+        """Any output passes in these elements."""
+        if not where.any():
+            return self
+        low, high = (np.where(where, -np.inf, self.low), np.where(where, np.inf, self.high))
+        return replace(self, low=low, high=high, nan=self.nan | where, norm_limit=None)
+
+    @property
+    def is_free(self) -> Array:
+        return np.asarray((self.low == -np.inf) & (self.high == np.inf))
 
     def admits(self, got: Array) -> Array:
         right: Array = (self.low <= got) & (got <= self.high)

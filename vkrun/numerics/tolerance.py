@@ -8,7 +8,7 @@ from vkrun.ir.dtypes import type_of
 from vkrun.ir.plan import Array
 from vkrun.numerics.intervals import Expected, as_parts, in_blocks, is_denormal, round_down, round_up, ulp
 
-# With no op there is nothing to derive a bound from. These are shares of an element and of its terms.
+# Where no bound can be derived, these are shares of an element and of its terms.
 DEFAULT_TOLERANCE = {"bfloat16": 1.6e-2, "float16": 2e-3, "float32": 1e-5, "float64": 1e-12}
 
 
@@ -26,7 +26,7 @@ def typical_size(values: Array) -> float:
     return float(np.quantile(sizes, 0.5, method="lower")) if sizes.size else 0.0
 
 
-def around(want: Array, dtype: str, term_size: Array | float) -> Expected:
+def around(want: Array, dtype: str, term_size: Array | float, share: float = 0) -> Expected:
     """The default for an output that has no derived bound. `term_size` is that of what it is made from."""
     want = as_parts(np.asarray(want))
     if not type_of(dtype).is_inexact:
@@ -34,7 +34,7 @@ def around(want: Array, dtype: str, term_size: Array | float) -> Expected:
     part = type_of(dtype).part.name
 
     def interval(want: Array, term_size: Array) -> Expected:
-        radius = DEFAULT_TOLERANCE[part] * (np.nan_to_num(np.abs(want)) + term_size)
+        radius = max(share, DEFAULT_TOLERANCE[part]) * (np.nan_to_num(np.abs(want)) + term_size)
         near = _near(want, np.zeros(want.shape, bool), radius, 1, part)
         denormal = is_denormal(want, part)  # may be flushed
         return near.including(np.where(denormal, 0, near.low), np.where(denormal, 0, near.high))

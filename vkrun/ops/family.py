@@ -123,10 +123,6 @@ class Judging(_Aspect[P]):
         """Whether the case asks for sums so narrow that infinity is no surprise."""
         return False
 
-    def sharper_bound(self, problem: P) -> str | None:
-        """What a shader's case could declare for a tighter bound."""
-        return None
-
     def axis_letters(self, problem: P, output: str) -> str | None:
         """As "nhwc", for a failure's message."""
         return None

@@ -9,9 +9,14 @@ import numpy as np
 from vkrun.frontends.cases.case import Case
 from vkrun.frontends.cases.data import generator, materialize
 from vkrun.ir.dtypes import type_of
-from vkrun.ir.plan import Array
+from vkrun.ir.plan import Array, Spec
 from vkrun.numerics.intervals import Expected, as_parts, in_blocks, is_narrow, round_down, round_up, ulp
 from vkrun.ops import reference
+
+
+def output_specs(case: Case) -> Mapping[str, Spec]:
+    """As they are judged."""
+    return case.shader.outputs if case.shader else case.problem.outputs if case.problem else {}
 
 
 def stated(case: Case, seed: int) -> dict[str, Array]:

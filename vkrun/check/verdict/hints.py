@@ -1,9 +1,14 @@
 """Causes of a failure that lie in how a shader was set up, and that its outputs do not show."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
 
 from vkrun.frontends.cases.case import Case
-from vkrun.ir.plan import Dispatch, Limits, Plan
+from vkrun.ir.errors import Error
+from vkrun.ir.plan import Array, Dispatch, Limits, Plan
+from vkrun.numerics.intervals import Expected, as_parts
+from vkrun.ops.registry import make_problem
 from vkrun.spirv.cache import load_shader
 from vkrun.spirv.reflect import Reflection
 
@@ -19,6 +24,23 @@ def failure_hints(case: Case, plan: Plan, limits: Limits) -> list[str]:
                 f"{limits.subgroup_size}. If it assumes another, say which, as in subgroup_sizes: [32]"
             )
     return list(dict.fromkeys(hints))
+
+
+def declaration_hints(
+    case: Case, outputs: Mapping[str, Array], intervals_of: Callable[[Case], Mapping[str, Expected]]
+) -> Iterator[str]:
+    """Where the outputs are as precise as some narrower arithmetic, which the case could declare."""
+    for name, value in (("math", "half"), ("acc_dtype", "float16")):
+        if case.tolerance or name in case.attrs:
+            continue
+        declared = replace(case, attrs={**case.attrs, name: value})
+        with suppress(Error):  # the op may have no such attribute
+            if problem := case.problem:
+                narrow = make_problem(problem.op, problem.inputs, declared.attrs, any_types=True)
+                declared = replace(declared, problem=replace(narrow, outputs=problem.outputs))
+            intervals = intervals_of(declared)
+            if all(each.admits(as_parts(outputs[output])).all() for output, each in intervals.items()):
+                yield f"this would pass with {name}: {value}; if that is meant, add it to the case's attrs"
 
 
 def _two_defaults(reflection: Reflection, dispatch: Dispatch) -> Iterator[str]:

@@ -7,8 +7,10 @@ import numpy as np
 
 from vkrun.check.verdict import expectation
 from vkrun.check.verdict.diagnosis import Mismatch
+from vkrun.check.verdict.expectation import output_specs
 from vkrun.check.verdict.naive import expect_naive
-from vkrun.check.verdict.own_reference import expect_own
+from vkrun.check.verdict.own_reference import Derived, expect_own
+from vkrun.check.verdict.precision import arithmetic_of
 from vkrun.check.verdict.result import CheckOptions
 from vkrun.check.verdict.samples import Sample
 from vkrun.frontends.cases.case import Case
@@ -16,9 +18,9 @@ from vkrun.frontends.cases.running import as_read, as_stored, run_packed
 from vkrun.ir.dtypes import type_of
 from vkrun.ir.executor import Executor, Outcome
 from vkrun.ir.findings import Finding
-from vkrun.ir.plan import Array, Plan, Role, Slot, Spec
+from vkrun.ir.plan import Array, Plan, Role, Slot
 from vkrun.numerics.intervals import Expected, Rules, as_parts
-from vkrun.numerics.tolerance import around, typical_size, with_tolerance
+from vkrun.numerics.tolerance import Tolerance, around, typical_size, with_tolerance
 from vkrun.ops import reference
 from vkrun.ops.registry import family_of, signature_of
 
@@ -38,16 +40,22 @@ class Examination:
         return not self.faults and not self.mismatches
 
 
-def examine(case: Case, executor: Executor, plan: Plan, sample: Sample, options: CheckOptions) -> Examination:
+def examine(
+    case: Case,
+    executor: Executor,
+    plan: Plan,
+    sample: Sample,
+    options: CheckOptions,
+    derived: Derived | None = None,
+) -> Examination:
     outcome = _run(case, executor, plan, sample.inputs)
-    derived = _derive(case, executor, plan, sample, options)
-    expected = _hold_to(case, derived, options.seed, typed={})
-    mismatches, in_doubt = _compare(outcome.outputs, expected, _poison)
+    derived = derived or derive(case, executor, plan, sample, options)
+    expected = held_to(case, derived, sample, options.seed)
+    mismatches, looks_unwritten = _compare(outcome.outputs, expected, _poison)
     if mismatches and case.expect:
-        typed = expectation.as_typed(case, sample.inputs)
-        expected = _hold_to(case, derived, options.seed, typed)
-        mismatches, in_doubt = _compare(outcome.outputs, expected, _poison)
-    if in_doubt and not mismatches:
+        expected = held_to(case, derived, sample, options.seed, expectation.as_typed(case, sample.inputs))
+        mismatches, looks_unwritten = _compare(outcome.outputs, expected, _poison)
+    if looks_unwritten and not mismatches:
         outcome = _run(case, executor, plan, sample.inputs, other_poison=True)
         mismatches, _ = _compare(outcome.outputs, expected, _other_poison)
 
@@ -55,7 +63,8 @@ def examine(case: Case, executor: Executor, plan: Plan, sample: Sample, options:
     notes = [
         f"vkrun's reference agrees with the kernel on {each.name}: check the case's expect"
         for each in mismatches
-        if each.name in case.expect and each.name in derived and derived[each.name].admits(each.got).all()
+        if each.name in case.expect and each.name in derived.expected
+        if derived.expected[each.name].admits(each.got).all()
         if not each.unwritten.any() and not case.tolerance
     ]
     problem, wrong_outputs = case.problem, [each.name for each in mismatches]
@@ -78,18 +87,6 @@ def mismatches_against(
     return _compare(_run(case, executor, plan, inputs).outputs, expected, _poison)[0]
 
 
-def intervals(
-    case: Case, executor: Executor, plan: Plan, sample: Sample, options: CheckOptions
-) -> dict[str, Expected]:
-    """What `examine` would hold the outputs to."""
-    return _hold_to(case, _derive(case, executor, plan, sample, options), options.seed, typed={})
-
-
-def output_specs(case: Case) -> Mapping[str, Spec]:
-    """As they are judged."""
-    return case.shader.outputs if case.shader else case.problem.outputs if case.problem else {}
-
-
 def _run(
     case: Case, executor: Executor, plan: Plan, inputs: Mapping[str, Array], other_poison: bool = False
 ) -> Outcome:
@@ -99,40 +96,77 @@ def _run(
     return run_packed(case, executor, plan, inputs)
 
 
-def _derive(
-    case: Case, executor: Executor, plan: Plan, sample: Sample, options: CheckOptions
-) -> dict[str, Expected]:
+def derive(
+    case: Case, executor: Executor, plan: Plan, sample: Sample, options: CheckOptions, estimated: str = ""
+) -> Derived:
     """The reference, with its bounds."""
     sample = replace(sample, inputs=as_read(case, sample.inputs))
+    arithmetic = replace(arithmetic_of(case, plan), excuses_undefined=_is_drawn(case, sample))
     if case.problem is None:
-        return expect_own(case, sample.inputs)
-    rules = Rules(case.shader is not None, sample.zero_mean, plan.spread)
-    if options.reference == "naive":
-        return expect_naive(executor, case.problem, sample.inputs, rules)
-    return reference.expect(case.problem, sample.inputs, rules)
+        derived = expect_own(case, sample.inputs, arithmetic, estimated)
+    else:
+        rules = Rules(case.shader is not None, sample.zero_mean, plan.spread, arithmetic)
+        if options.reference == "naive":
+            derived = Derived(expect_naive(executor, case.problem, sample.inputs, rules))
+        else:
+            derived = Derived(reference.expect(case.problem, sample.inputs, rules))
+    if not sample.varied:
+        return derived
+    is_traced, specs = not (case.problem or derived.estimated), output_specs(case)
+    inside = {name: _in_domain(each, specs[name].dtype, is_traced) for name, each in derived.expected.items()}
+    return replace(derived, expected=inside)
 
 
-def _hold_to(
-    case: Case, derived: Mapping[str, Expected], seed: int, typed: Mapping[str, Array]
+def _is_drawn(case: Case, sample: Sample) -> bool:
+    """Whether the data is chance's choice, so that an operand outside a function's domain is not meant."""
+    fills = (
+        each.generated or (isinstance(each.fill, str) and each.fill != "special")
+        for each in case.inputs.values()
+    )
+    is_special = any(each.fill == "special" for each in case.inputs.values())
+    return bool(sample.varied) or (case.problem is None and any(fills) and not is_special)
+
+
+def _in_domain(expected: Expected, dtype: str, is_traced: bool) -> Expected:
+    """A regime is judged only where it has an answer that fits. A trace knows an infinity that is meant."""
+    row = type_of(dtype)
+    least, most = (end / 2 for end in row.range) if row.is_inexact else row.range
+    outside = ~((expected.want >= least) & (expected.want <= most))
+    return expected.freed(outside & np.isfinite(expected.want) if is_traced else outside)
+
+
+def held_to(
+    case: Case, derived: Derived, sample: Sample, seed: int, typed: Mapping[str, Array] | None = None
 ) -> dict[str, Expected]:
-    expected = dict(derived)
+    """The intervals, after the case's own `expect` and `tolerance`."""
+    expected = dict(derived.expected)
     for name, want in expectation.stated(case, seed).items():
         if case.problem:
-            expected[name] = expectation.moved(derived[name], want, typed.get(name))
+            expected[name] = expectation.moved(derived.expected[name], want, (typed or {}).get(name))
         else:
             expected[name] = around(want, want.dtype.name, typical_size(want))
     for name in expected:
-        expected[name] = as_stored(case, name, expected[name])
+        own = expected[name] = as_stored(case, name, expected[name])
         if case.tolerance and not (case.problem and name in signature_of(case.problem.op).positions):
-            expected[name] = with_tolerance(expected[name], case.tolerance, output_specs(case)[name].dtype)
+            expected[name] = _tolerated(own, case.tolerance, output_specs(case)[name].dtype, sample)
     return expected
+
+
+def _tolerated(derived: Expected, tolerance: Tolerance, dtype: str, sample: Sample) -> Expected:
+    """A tolerance suits data of the usual size. On a regime it grows with the data, and only widens."""
+    if not sample.varied:
+        return with_tolerance(derived, tolerance, dtype).freed(derived.is_free & derived.nan)
+    size = max(float(np.abs(sample.inputs[name] * 1.0).max(initial=1)) for name in sample.varied)
+    margin = tolerance.atol * size + tolerance.rtol * typical_size(derived.want)
+    wide = with_tolerance(derived, replace(tolerance, atol=margin), dtype)
+    return derived.including(wide.low, wide.high)
 
 
 def _compare(
     outputs: Mapping[str, Array], expected: Mapping[str, Expected], start: Callable[[np.dtype], Array]
 ) -> tuple[list[Mismatch], bool]:
     """The wrong outputs; and whether some element is right but cannot be told from one never written."""
-    mismatches, in_doubt = [], False
+    mismatches, looks_unwritten = [], False
     for name, interval in expected.items():
         array = outputs[name]
         got = array.view(np.uint8) if array.dtype == bool else as_parts(array)
@@ -143,8 +177,8 @@ def _compare(
             # Poison that is the right answer says nothing, nor does that value in an output of bytes.
             unwritten = unwritten & wrong
             mismatches.append(Mismatch(name, got, interval, wrong, unwritten, type_of(array).is_complex))
-        in_doubt |= bool(unwritten.any())
-    return mismatches, in_doubt
+        looks_unwritten |= bool((unwritten & ~interval.is_free).any())
+    return mismatches, looks_unwritten
 
 
 def _poison(dtype: np.dtype) -> Array:

@@ -56,5 +56,6 @@ class Result:
     findings: tuple[Finding, ...] = ()
     sanitized: str = "none"  # or "all", or "sample": how many of the workgroups the sanitizer ran
     sanitized_reason: str = ""  # why not all
+    estimated: str = ""  # why the bound is estimated, if it could not be derived from the reference
     printed: str = ""  # by debugPrintfEXT
     coverage: Coverage | None = None

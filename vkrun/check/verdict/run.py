@@ -3,22 +3,17 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import repeat
 
 import numpy as np
 
-from vkrun.check.verdict import artifacts, diagnosis, expectation
-from vkrun.check.verdict.hints import failure_hints
-from vkrun.check.verdict.judge import Examination, examine, intervals
 from vkrun.check.verdict.network import judge_network
 from vkrun.check.verdict.result import CheckOptions, Result, Status
-from vkrun.check.verdict.samples import Sample, Sampler
+from vkrun.check.verdict.runs import Runs
+from vkrun.check.verdict.samples import Sampler
 from vkrun.check.verdict.sanitize import Sanitizer
-from vkrun.check.verdict.self_test import SelfTest
 from vkrun.frontends.cases.case import Case
 from vkrun.frontends.cases.graph import plan_case
-from vkrun.ir.dtypes import type_of
-from vkrun.ir.errors import DeviceError, Error, UnsupportedError, UsageError
+from vkrun.ir.errors import DeviceError, Error, UnsupportedError
 from vkrun.ir.executor import Executor
 from vkrun.ir.findings import Finding, Severity, weak
 from vkrun.ir.plan import Plan
@@ -57,7 +52,10 @@ def _verdict(case: Case, executor: Executor, make_plan: Callable[[], Plan], opti
         plan = make_plan()
         result = replace(result, kernel=plan.kernel)
         with np.errstate(all="ignore"):  # NaN and infinity are data here
-            result = (judge_network if case.network else _judge)(case, executor, plan, options, result)
+            if case.network:
+                result = judge_network(case, executor, plan, options, result)
+            else:
+                result = Runs(case, executor, plan, options, result).verdict()
         result = _weighed(case, result, options.strict)
         if case.expect_error is not None:
             message = f"expected a refusal with {case.expect_error!r}, but the case ran"
@@ -81,7 +79,7 @@ def _weighed(case: Case, result: Result, strict: bool) -> Result:
     ]:
         kinds = ", ".join(dict.fromkeys(finding.kind for finding in grave))
         message = f"the outputs are right, but there are findings: {kinds}"
-        return replace(result, status=Status.FAIL, message=message)
+        return replace(result, status=Status.FAIL, message="\n".join(filter(None, (message, result.message))))
     if gaps:
         message = "nothing wrong was seen, but a check was left out or could not have failed"
         way_out = "\nmend the cause, or accept it by giving the case allow: [weak]"
@@ -106,62 +104,3 @@ def _refused(case: Case, error: Error, result: Result) -> Result:
     return replace(
         result, status=Status.FAIL, message=f"expected a refusal with {wanted!r}, but got: {message}"
     )
-
-
-def _judge(case: Case, executor: Executor, plan: Plan, options: CheckOptions, result: Result) -> Result:
-    sampler, sanitizer = Sampler(case, options.seed), Sanitizer(case, executor, plan, options)
-    self_test = SelfTest(case, sampler, lambda sample: intervals(case, executor, plan, sample, options))
-
-    def passes(sample: Sample, is_usual: bool) -> bool:
-        nonlocal result
-        if is_usual and (danger := sanitizer.check(sample)):
-            result = replace(result, status=Status.FAIL, message=danger)
-            return False
-        examination = examine(case, executor, plan, sample, options)
-        sanitizer.compare_with(sample, examination)
-        result = replace(_with_findings(result, examination.findings), printed=examination.printed)
-        if not examination.right:
-            notes = examination.notes + failure_hints(case, plan, executor.limits)
-            result = _failure(case, plan, sample, replace(examination, notes=notes), options, result)
-        elif is_usual:
-            self_test.observe(sample, examination.expected, examination.outputs)
-        return examination.right
-
-    usual = sampler.usual(exact_pass=case.problem is not None and plan.spread is None)
-    # With `map`, each sample is freed before the next is made.
-    if all(map(passes, usual, repeat(True))) and all(map(passes, self_test.sharper_samples(), repeat(False))):
-        result = _with_findings(result, self_test.findings())
-    return sanitizer.annotate(result)
-
-
-def _with_findings(result: Result, findings: tuple[Finding, ...]) -> Result:
-    return replace(result, findings=tuple(dict.fromkeys(result.findings + findings)))
-
-
-def _failure(
-    case: Case, plan: Plan, sample: Sample, examination: Examination, options: CheckOptions, result: Result
-) -> Result:
-    lines = [
-        *(diagnosis.explain(mismatch, case.problem, sample.inputs) for mismatch in examination.mismatches),
-        *examination.faults,
-        *examination.notes,
-    ]
-    if any(source.generated for source in case.inputs.values()):
-        lines.append(f"data: {sample.label}, seed {options.seed if case.seed is None else case.seed}")
-    if options.artifacts:
-        wanted = {
-            name: each.want @ [1, 1j] if type_of(examination.outputs[name]).is_complex else each.want
-            for name, each in examination.expected.items()
-        }
-        outputs = {
-            "got": examination.outputs,
-            "want": wanted,
-            "expect": expectation.stated(case, options.seed),
-        }
-        try:
-            file = artifacts.save(options.artifacts, case, plan.kernel, options.seed, sample.inputs, outputs)
-            lines.append(f"saved: {file}")
-        except UsageError as error:  # the verdict stands
-            lines.append(str(error))
-    heat_map = diagnosis.heat_map(examination.mismatches[0], case.problem) if examination.mismatches else None
-    return replace(result, status=Status.FAIL, message="\n".join(lines), heat_map=heat_map)

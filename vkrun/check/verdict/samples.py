@@ -24,6 +24,8 @@ class Sample:
     label: str  # as "small integers"
     inputs: dict[str, Array]
     zero_mean: frozenset[str]
+    varied: tuple[str, ...] = ()  # in a regime, the inputs that it has changed
+    steers: bool = False  # a regime that the sanitizer should see
 
 
 class Sampler:
@@ -43,6 +45,14 @@ class Sampler:
             yield self._exact_sample()
         yield self._real_sample()
 
+    def drawn(self) -> dict[str, Array]:
+        """The inputs of the usual random sample."""
+        return dict(self._real_inputs)
+
+    @cached_property
+    def _real_inputs(self) -> dict[str, Array]:
+        return self._inputs(_real, "")
+
     def again(self, number: int, exact: bool) -> Sample:
         """Another draw of the usual data. A Python reference may have no meaning for ties or zeros."""
         return (self._exact_sample if exact and self._case.problem else self._real_sample)(f"/{number}")
@@ -50,7 +60,7 @@ class Sampler:
     def sparse(self, name: str, part: int, parts: int, scale: int) -> Sample:
         """With one input zero but for a random share of its elements. No two parts have one in common."""
         usual, spec = self.again(0, exact=True), self._case.inputs[name].spec
-        rng = self._generator(f"{name}/sparse")
+        rng = self.generator(f"{name}/sparse")
         values = whole_numbers(spec, rng, 2, 3) if self._case.problem else usual.inputs[name]
         kept = rng.integers(parts, size=spec.shape, dtype=np.int32) == part
         thinned = np.asarray(np.where(kept, values, 0) * np.float32(scale), spec.dtype)
@@ -70,15 +80,15 @@ class Sampler:
 
     def _choose(self, make: Make, name: str, draw: str = "") -> Array:
         spec = self._case.inputs[name].spec
-        return np.asarray(make(self._case.problem, name, spec, self._generator(name + draw)), spec.dtype)
+        return np.asarray(make(self._case.problem, name, spec, self.generator(name + draw)), spec.dtype)
 
-    def _generator(self, key: str) -> Generator:
+    def generator(self, key: str) -> Generator:
         return generator(self._seed, self._case.id, key)
 
     @cached_property
     def _own_data(self) -> dict[str, Array]:
         return {
-            name: materialize(source, self._generator(name))
+            name: materialize(source, self.generator(name))
             for name, source in self._case.inputs.items()
             if not source.generated
         }

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from vkrun.check.verdict import wrong_answers
-from vkrun.check.verdict.judge import output_specs
+from vkrun.check.verdict.expectation import output_specs
 from vkrun.check.verdict.samples import Sample, Sampler
 from vkrun.check.verdict.wrong_answers import LOST_TERM, SCALES, ZEROS, Trial
 from vkrun.frontends.cases.case import Case
@@ -27,6 +27,7 @@ MOST_RUNS = 64  # on sharper data
 # How many terms of a sum to keep, and what to scale them by. The last lifts an average above the denormals.
 _THINNINGS = ((1024, 1), (256, 1), (64, 1), (16, 1), (4, 1), (1, 1), (16, 256))
 _MISS = 0.01  # the chance that some place in a sum is zero in every sparse run
+_LEAST_NUMBERS = 0.1  # the share of an output that must not be NaN
 _LONG_SELECTION = 64  # terms
 
 
@@ -41,11 +42,22 @@ class SelfTest:
         self._admitted: set[Question] = set()  # by some run
         self._refused: set[Question] = set()  # by some run
         self._findings: list[Finding] = []
+        self._numbers: dict[str, float] = {}  # of each output, the greatest share that was held to a number
+        self._cancels = False  # a right zero came of terms that are not zero
 
     def observe(self, sample: Sample, intervals: Intervals, outputs: Mapping[str, Array]) -> None:
-        """A run on the case's ordinary data has passed."""
-        self._note(self._trials(sample, intervals, self._terms))
+        """A run on the case's ordinary data, or on a regime, has passed."""
+        if sample.varied and self._case.tolerance:
+            return
+        self._note(self._trials(sample, intervals, 1 if sample.varied else self._terms))
         problem = self._case.problem
+        for name in self._outputs if self._case.shader else ():
+            expected = intervals[name]
+            share = float(np.mean(~np.isnan(expected.want) & ~expected.is_free))
+            self._numbers[name] = max(self._numbers.get(name, 0), share)
+            self._cancels |= not problem and bool((expected.high > type_of("float32").least_normal).any())
+        if sample.varied:
+            return
         if self._case.shader and problem and not family_of(problem.op).judging.declares_overflow(problem):
             self._findings += _excused_infinities(intervals, outputs)
 
@@ -70,11 +82,21 @@ class SelfTest:
         """Once every run has passed."""
         findings = list(self._findings)
         for output in self._outputs:
-            if answers := [answer for answer in (*SCALES, LOST_TERM) if (output, answer) in self._open]:
+            if self._numbers.get(output, 1) < _LEAST_NUMBERS and output not in self._case.expect:
+                message = (
+                    f"{output} is NaN or undefined in nearly every element, so a wrong formula could pass"
+                )
+                return (*findings, weak(f"{message}; give the inputs values for which it is a number"))
+            if answers := [answer for answer in self._known_faults if (output, answer) in self._open]:
                 findings.append(weak(f"{output} would also pass as {either(answers)}: {self._cause}"))
         if self._only_zeros:
             findings.append(weak("a kernel that writes only zeros would pass: on this data, zeros are right"))
         return tuple(findings)
+
+    @property
+    def _known_faults(self) -> tuple[str, ...]:
+        """Of a Python reference, vkrun only guesses that it is a sum. The outliers stand at its edges."""
+        return (*SCALES, LOST_TERM) if self._case.problem else (*SCALES,)
 
     @property
     def _open(self) -> set[Question]:
@@ -86,8 +108,9 @@ class SelfTest:
 
     @property
     def _only_zeros(self) -> bool:
-        """An empty input, or the user's own `expect`, shows that zeros are meant."""
-        is_meant = self._case.expect or not all(source.spec.size for source in self._case.inputs.values())
+        """An empty input, terms that cancel, or the user's own `expect` show that zeros are meant."""
+        is_empty = not all(source.spec.size for source in self._case.inputs.values())
+        is_meant = self._case.expect or is_empty or self._cancels
         tried = {answer for _, answer in self._admitted | self._refused}
         return bool(self._outputs) and not is_meant and ZEROS not in tried
 
@@ -98,14 +121,8 @@ class SelfTest:
         if any(read_ranged_fill(source.fill) for source in self._case.inputs.values()):
             return "the bound is too wide on values of these magnitudes"
         if len(self._sampler.generated) < len(self._case.inputs):
-            return f"the bound is too wide on the case's own data; leave the values to vkrun{self._advice}"
-        return f"the bound is too wide on all data that vkrun tried{self._advice}"
-
-    @property
-    def _advice(self) -> str:
-        problem = self._case.problem
-        advice = self._case.shader and problem and family_of(problem.op).judging.sharper_bound(problem)
-        return f"; or {advice}" if advice else ""
+            return "the bound is too wide on the case's own data; leave the values to vkrun"
+        return "the bound is too wide on all data that vkrun tried"
 
     def _count_terms(self) -> int:
         if problem := self._case.problem:
@@ -173,7 +190,7 @@ class SelfTest:
             runs = self._runs_to_cover(parts) if settled & self._lost_terms else 1
             if runs > MOST_RUNS:
                 runs = 4
-                self._findings.append(self._too_long("a lost term"))
+                self._findings += [self._too_long("a lost term")] * (LOST_TERM in self._known_faults)
             yield first
             yield from (self._sampler.sparse(self._summand, part, parts, scale) for part in range(1, runs))
 
@@ -197,7 +214,7 @@ class SelfTest:
     def _too_long(self, fault: str) -> Finding:
         return weak(
             f"{fault} could pass: the case has too few outputs to show all {self._terms:,} terms of one; "
-            f"give it more channels or a larger batch{self._advice}"
+            "give it more channels or a larger batch"
         )
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -11,6 +12,7 @@ from vkrun.frontends.cases.npy import read_array
 from vkrun.frontends.cases.values import convert
 from vkrun.ir.dtypes import type_of
 from vkrun.ir.plan import Array, Spec
+from vkrun.numerics import regimes
 from vkrun.numerics.fills import read_ranged_fill
 
 
@@ -91,4 +93,6 @@ FILLS: dict[str, Callable[[Spec, Generator], Array]] = {
     "uniform": _uniform,
     "integers": _integers,
     "special": _special,
+    "masked": regimes.masked,
+    **{name: partial(regimes.draw, [regime]) for name, regime in regimes.NAMED.items()},
 }

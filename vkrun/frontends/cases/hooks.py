@@ -12,11 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from vkrun.frontends.cases.neighbours import importing_from
+from vkrun.frontends.cases.neighbours import importing_from, neighbours
 from vkrun.frontends.cases.shader_setup import Hook
 from vkrun.ir.dtypes import TYPES
 from vkrun.ir.errors import ShaderError, unknown
 from vkrun.ir.plan import Array
+from vkrun.numerics.tracing import as_traced, tracing_in
 from vkrun.spirv.glslang import read
 
 
@@ -39,6 +40,20 @@ def call_reference(
     if isinstance(result, Mapping):
         return {name: _as_array(array, f"{hook}, for {name},") for name, array in result.items()}
     return _as_array(result, str(hook))
+
+
+def trace_reference(hook: Hook, inputs: Mapping[str, Any], params: Mapping[str, float]) -> Any:
+    """The same, on traced arrays. The hook's module and its neighbours make traced arrays too."""
+    function = _find(hook)
+    with _running(hook):
+        own = getattr(function, "__globals__", {})
+        is_installed = "site-packages" in own.get("__file__", "")
+        namespaces = [{} if is_installed else own, *map(vars, neighbours(hook.file.parent))]
+        with tracing_in({id(each): each for each in namespaces}.values()):
+            result = function(**inputs, **_asked_for(function, params, skipped=0))
+        if isinstance(result, Mapping):
+            return {name: as_traced(array) for name, array in result.items()}
+        return as_traced(result)
 
 
 def _asked_for(function: Callable[..., Any], offered: Mapping[str, Any], skipped: int) -> dict[str, Any]:

@@ -20,6 +20,11 @@ def _imports_of(folder: Path) -> _Imports:
     return _Imports([str(folder)])
 
 
+def neighbours(folder: Path) -> list[ModuleType]:
+    """What the folder's hooks have imported from it so far."""
+    return list(_imports_of(folder).modules.values())
+
+
 @contextmanager
 def importing_from(folder: Path) -> Iterator[None]:
     """Inside, the folder comes first on the path, as for a script. Installed packages stay shared."""

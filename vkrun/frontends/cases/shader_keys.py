@@ -16,11 +16,14 @@ from vkrun.frontends.cases.step_keys import by_text, read_step
 from vkrun.frontends.cases.tensors import TensorReader
 from vkrun.frontends.cases.texel_formats import TexelFormat
 from vkrun.frontends.cases.validation import validate
+from vkrun.ir.attributes import one_of
 from vkrun.ir.dtypes import type_of
 from vkrun.ir.errors import Location, ProblemError, unknown
 from vkrun.ir.plan import Spec
 from vkrun.ir.problem import Problem, check_size
 from vkrun.ops.registry import family_of, problem_sizes, signature_of
+
+_OWN_ATTRIBUTES = {"acc_dtype": ("float32", "float16", "bfloat16", "float64"), "math": ("strict", "half")}
 
 
 def refuse_shader_keys(written: CaseModel) -> None:
@@ -154,8 +157,13 @@ def _check_keys(written: CaseModel, problem: Problem | None) -> None:
         )
     if problem and written.reference is not None:
         raise ProblemError("the op supplies the reference: give op or reference, not both", ("reference",))
-    if not problem and written.attrs:
-        raise ProblemError("attrs belong to an op, but the case has none", ("attrs",))
+    for name, value in ({} if problem else written.attrs or {}).items():
+        if name not in _OWN_ATTRIBUTES:
+            known = " and ".join(_OWN_ATTRIBUTES)
+            raise ProblemError(
+                f"attrs belong to an op, but the case has none; it may give {known}", ("attrs",)
+            )
+        one_of(name, value, _OWN_ATTRIBUTES[name])
     if not problem and not _present(written.outputs):
         raise ProblemError("a shader case needs the key 'op', or else 'outputs'")
 

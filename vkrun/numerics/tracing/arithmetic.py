@@ -1,4 +1,4 @@
-"""The arithmetic that a kernel is taken to have, and the state of the trace that is under way."""
+"""The state of the trace that is under way."""
 
 import math
 from collections.abc import Iterator
@@ -7,19 +7,11 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 
 from vkrun.ir.dtypes import type_of
+from vkrun.numerics.intervals import Arithmetic
 
 
 class Untraceable(BaseException):
     """The formula does something whose error cannot be followed. Its own handlers must not catch this."""
-
-
-@dataclass(frozen=True)
-class Arithmetic:
-    working: str = "float32"  # the type of elementwise steps
-    summing: str = "float32"  # the type of sums
-    truncates: bool = False  # sums may be cut toward zero, as on matrix units
-    # Where finite operands have no finite result that fits, as in log(-1), any output passes.
-    excuses_undefined: bool = False
 
 
 def leeway(dtype: str) -> float:

@@ -202,6 +202,13 @@ def lift(thing: Any) -> Traced:
     return Traced.of(value, value - slack, value + slack, rounded, array.dtype)
 
 
+def as_traced(result: Any) -> Traced:
+    """What a formula gave. Plain floats were computed out of sight, where their errors were not followed."""
+    if not holds_traced(result) and np.asarray(result).dtype.kind not in "biu":
+        raise Untraceable("it computes outside NumPy")
+    return lift(result)
+
+
 def given(array: Array) -> Traced:
     """An input. A device may flush a denormal."""
     if not is_float(array.dtype):

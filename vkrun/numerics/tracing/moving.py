@@ -73,7 +73,6 @@ RULES.update(
     append=lambda x, more, axis=None: np.concatenate(
         [lift(each).ravel() if axis is None else each for each in (x, more)], axis or 0
     ),
-    fill=lambda x, new: _set(x, ..., new),
     item=lambda x: x.reshape(()) if x.is_float else x.certain(_SHAPES).item(),
 )
 
@@ -218,6 +217,7 @@ def _take(x: Any, indices: Any, axis: int | None = None, mode: str = "raise") ->
 
 
 RULES.update(
+    fill=lambda x, new: _set(x, ..., new),
     take_along_axis=lambda x, indices, axis=-1: _get(lift(x), _along(lift(x), indices, axis)),
     put_along_axis=lambda x, indices, values, axis: _set(x, _along(x, indices, axis), values),
 )

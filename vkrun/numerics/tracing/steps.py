@@ -102,7 +102,7 @@ def discrete(value: Array, low: Array, high: Array, unknown: Any = False, dtype:
 def astype(x: Any, dtype: Any, order: str = "K", casting: str = "unsafe", copy: bool = True) -> Traced:
     x, dtype = lift(x), np.dtype(dtype)
     if dtype == x.dtype and not x.is_float:
-        return x.map(np.copy) if copy else x
+        return lift(x.map(np.copy) if copy else x)
     if is_float(dtype):
         return _as_float(x, dtype)
     if dtype.kind == "b":

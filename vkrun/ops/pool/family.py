@@ -28,11 +28,6 @@ class PoolJudging(WindowJudging[Pool]):
     def declares_overflow(self, problem: Pool) -> bool:
         return is_narrow(problem.acc_dtype or "float32")
 
-    def sharper_bound(self, problem: Pool) -> str | None:
-        if problem.op == "avg_pool" and problem.inputs["x"].dtype == "float16" and not problem.acc_dtype:
-            return "if the shader sums in float32, declare acc_dtype: float32"
-        return None
-
     def glsl_gap(self, problem: Pool, inputs: Mapping[str, Array], wrong: Array) -> str | None:
         if problem.op == "avg_pool" or not np.isnan(inputs["x"]).any():
             return None

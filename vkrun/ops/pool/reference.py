@@ -21,6 +21,7 @@ from vkrun.numerics.intervals import (
     near_naive,
     stored,
     ulp,
+    unit,
     working_type,
 )
 from vkrun.numerics.sliding import as_rows, from_rows, slide
@@ -125,8 +126,9 @@ def _average(pool: Pool, x: Array, rules: Rules) -> Expected:
     window, dtype = pool.window, pool.inputs["x"].dtype
     output = dtype if type_of(x).is_float else "float64"
     working = working_type(output, rules)
-    # Unless the case declares its sums, a shader may round them as it stores, but they must not overflow so.
-    rounded_to, held_in = pool.acc_dtype or working, pool.acc_dtype or type_of(output).summed_in.name
+    rounded_to = pool.acc_dtype or type_of(output).summed_in.name
+    # A shader that computes in float16 may round each term, as when it divides them first.
+    of_terms = 2 * unit("float16") * (rules.arithmetic.working == output == "float16")
     x = x.astype(np.promote_types(x.dtype, np.float32), copy=False)
     statistical = "x" in rules.zero_mean and not is_narrow(rounded_to)
     # A user's shader may divide each term before it sums, so its sums are never exact.
@@ -154,10 +156,13 @@ def _average(pool: Pool, x: Array, rules: Rules) -> Expected:
     ) -> Expected:
         if statistical:
             result = Expected.exactly(total).widened(sums.statistical_slack(total, size, terms, rounded_to))
+            result = result.widened(4 * of_terms * np.sqrt(size))
         else:
-            slack = sums.worst_slack(size, terms, rounded_to) + terms * least_normal(rounded_to)
+            slack = (
+                sums.worst_slack(size, terms, rounded_to) + terms * least_normal(rounded_to) + of_terms * size
+            )
             result = Expected.exactly(total).widened(np.where(size < exact_below, 0, slack))
-            result = sums.with_overflow(result, size, held_in)
+            result = sums.with_overflow(result, size, rounded_to)
         result = sums.with_infinite_terms(result.widened(flushable), special)
         mean = Expected(result.want / divisor, result.low / divisor, result.high / divisor, result.nan)
         mean = mean.widened(DIVISION_ULPS * ulp(mean.want, working))

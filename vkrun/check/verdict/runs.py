@@ -1,0 +1,182 @@
+"""The runs of one case, each on its own data, until one fails."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from vkrun.check.verdict import artifacts, blame, diagnosis, expectation
+from vkrun.check.verdict.hints import declaration_hints, failure_hints
+from vkrun.check.verdict.judge import Examination, derive, examine, held_to
+from vkrun.check.verdict.own_reference import Derived
+from vkrun.check.verdict.precision import arithmetic_of, uses_float16
+from vkrun.check.verdict.regimes import Choice, Regimes, way_out, without_masks
+from vkrun.check.verdict.result import CheckOptions, Result, Status
+from vkrun.check.verdict.samples import Sample, Sampler
+from vkrun.check.verdict.sanitize import Sanitizer
+from vkrun.check.verdict.self_test import SelfTest
+from vkrun.frontends.cases.case import Case
+from vkrun.ir.dtypes import type_of
+from vkrun.ir.errors import ShaderError, UnsupportedError, UsageError
+from vkrun.ir.executor import Executor
+from vkrun.ir.findings import Finding, weak
+from vkrun.ir.plan import Array, Plan
+from vkrun.numerics.intervals import Expected
+
+
+class Runs:
+    def __init__(
+        self, case: Case, executor: Executor, plan: Plan, options: CheckOptions, result: Result
+    ) -> None:
+        self._case, self._executor, self._plan, self._options = case, executor, plan, options
+        self._result, self._start = result, time.perf_counter()
+        self._sampler, self._sanitizer = Sampler(case, options.seed), Sanitizer(case, executor, plan, options)
+        self._regimes = Regimes(case, self._sampler, arithmetic_of(case, plan))
+        self._self_test = SelfTest(case, self._sampler, lambda sample: self._intervals(case, sample))
+        self.failure: tuple[Sample, Examination] | None = None
+        self._loop_passes = 0  # the most that the sanitizer has seen
+
+    def verdict(self) -> Result:
+        usual = self._sampler.usual(exact_pass=self._case.problem is not None and self._plan.spread is None)
+        # With `map`, each sample is freed before the next is made.
+        if (
+            all(map(self._passes_usual, usual))
+            and all(map(self._passes_regime, self._regimes.within_fills()))
+            and all(map(self._passes_choice, self._choices_in_time()))
+            and all(map(self._passes_sharper, self._self_test.sharper_samples()))
+        ):
+            self._result = _with_findings(self._result, self._self_test.findings())
+        return self._sanitizer.annotate(self._result)
+
+    def _passes_usual(self, sample: Sample) -> bool:
+        derived = self._derive(self._case, sample)
+        has_masks = any(source.fill == "masked" for source in self._case.inputs.values())
+        if has_masks and not all(np.isfinite(each.want).all() for each in derived.expected.values()):
+            sample = replace(sample, inputs=without_masks(self._case, sample.inputs))
+            derived = self._derive(self._case, sample)
+        self._result = replace(self._result, estimated=derived.estimated)
+        return self._passes(sample, derived, sanitized=True, observed=True)
+
+    def _choices_in_time(self) -> Iterator[Choice]:
+        choices = self._regimes.choices()
+        for number, choice in enumerate(choices):
+            if time.perf_counter() - self._start > self._options.timeout * 0.6:
+                left = f"{len(choices) - number} of {len(choices)} runs on regimes of data were left out"
+                self._result = _with_findings(
+                    self._result, (weak(f"{left}; give the case a longer timeout"),)
+                )
+                return
+            yield choice
+
+    def _passes_choice(self, choice: Choice) -> bool:
+        names, mixed = choice
+        if self._passes_regime(self._regimes.sample(choice)):
+            return True
+        if len(mixed) > 1:  # the failure of one regime alone, if there is one, says more
+            all(self._passes_regime(self._regimes.sample((names, [regime]))) for regime in mixed)
+        return False
+
+    def _passes_regime(self, sample: Sample) -> bool:
+        try:
+            derived = self._derive(self._case, sample)
+        except ShaderError:  # the reference refuses such data
+            return True
+        if derived.estimated != self._result.estimated:  # its answer hangs on a rounding
+            return True
+        is_inside = not any(_is_undefined(each).any() for each in derived.expected.values())
+        return self._passes(sample, derived, sanitized=sample.steers and is_inside, observed=True)
+
+    def _passes_sharper(self, sample: Sample) -> bool:
+        return self._passes(sample, self._derive(self._case, sample), sanitized=False, observed=False)
+
+    def _passes(self, sample: Sample, derived: Derived, sanitized: bool, observed: bool) -> bool:
+        known = len(self._sanitizer.annotate(self._result).findings) if sample.varied and sanitized else 0
+        if sanitized:
+            if danger := self._sanitizer.check(sample):
+                message = "\n".join([danger, *self._about(sample)]) if sample.varied else danger
+                self._result = replace(self._result, status=Status.FAIL, message=message)
+                return False
+            self._loop_passes = max(self._loop_passes, self._sanitizer.loop_passes)
+        examination = self._examine(sample, derived)
+        self._sanitizer.compare_with(sample, examination)
+        self._result = _with_findings(self._result, examination.findings)
+        if not (sample.varied and examination.right):
+            self._result = replace(self._result, printed=examination.printed)
+        if not examination.right:
+            self._fail(sample, examination)
+            return False
+        if observed:
+            self._self_test.observe(sample, examination.expected, examination.outputs)
+        if sample.varied and sanitized and len(self._sanitizer.annotate(self._result).findings) > known:
+            self._result = replace(
+                self._result, message=self._result.message or "\n".join(self._about(sample))
+            )
+        return True
+
+    def _examine(self, sample: Sample, derived: Derived) -> Examination:
+        examination = examine(self._case, self._executor, self._plan, sample, self._options, derived)
+        if examination.right or not blame.may_cut_loops(self._executor, self._loop_passes):
+            return examination
+        simulator, finding = (
+            blame.in_place_of(self._executor),
+            blame.cut_loops(self._executor, self._loop_passes),
+        )
+        with suppress(UnsupportedError):
+            examination = examine(self._case, simulator, self._plan, sample, self._options, derived)
+            if examination.right:
+                self._executor, self._result = simulator, _with_findings(self._result, (finding,))
+        return examination
+
+    def _derive(self, case: Case, sample: Sample) -> Derived:
+        return derive(case, self._executor, self._plan, sample, self._options, self._result.estimated)
+
+    def _intervals(self, case: Case, sample: Sample) -> dict[str, Expected]:
+        return held_to(case, self._derive(case, sample), sample, self._options.seed)
+
+    def _about(self, sample: Sample) -> list[str]:
+        case = self._case
+        if not (sample.varied or self._sampler.generated):
+            return []
+        line = f"data: {sample.label}, seed {self._options.seed if case.seed is None else case.seed}"
+        return [line, way_out(case, sample)] if sample.varied else [line]
+
+    def _fail(self, sample: Sample, examination: Examination) -> None:
+        case, wrong, self.failure = self._case, examination.mismatches, (sample, examination)
+        lines = [
+            *(diagnosis.explain(mismatch, case.problem, sample.inputs) for mismatch in wrong),
+            *examination.faults,
+            *examination.notes,
+            *failure_hints(case, self._plan, self._executor.limits),
+        ]
+        if wrong and case.shader and uses_float16(self._plan):
+            lines += declaration_hints(
+                case, examination.outputs, lambda other: self._intervals(other, sample)
+            )
+        lines += self._about(sample)
+        if self._options.artifacts:
+            lines.append(self._saved(self._options.artifacts, sample, examination))
+        heat_map = diagnosis.heat_map(wrong[0], case.problem) if wrong else None
+        self._result = replace(self._result, status=Status.FAIL, message="\n".join(lines), heat_map=heat_map)
+
+    def _saved(self, root: Path, sample: Sample, examination: Examination) -> str:
+        wanted = {
+            name: each.want @ [1, 1j] if type_of(examination.outputs[name]).is_complex else each.want
+            for name, each in examination.expected.items()
+        }
+        case, seed = self._case, self._options.seed
+        outputs = {"got": examination.outputs, "want": wanted, "expect": expectation.stated(case, seed)}
+        try:
+            return f"saved: {artifacts.save(root, case, self._plan.kernel, seed, sample.inputs, outputs)}"
+        except UsageError as error:  # the verdict stands
+            return str(error)
+
+
+def _is_undefined(expected: Expected) -> Array:
+    return np.asarray(expected.is_free & ~np.isfinite(expected.want))
+
+
+def _with_findings(result: Result, findings: tuple[Finding, ...]) -> Result:
+    return replace(result, findings=tuple(dict.fromkeys(result.findings + findings)))

@@ -1,0 +1,180 @@
+"""Regimes: kinds of finite data that an engine could meet, and on which one normal draw is silent."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from numpy.random import Generator
+
+from vkrun.ir.dtypes import type_of
+from vkrun.ir.plan import Array, Spec
+from vkrun.numerics.intervals import without_denormals
+
+_OUTLIER_RUNS = 4  # along the last axis, for a tensor with few rows
+
+
+@dataclass(frozen=True)
+class Canvas:
+    """Rows to be filled."""
+
+    noise: Array  # normal, of two axes
+    rng: Generator
+    ceiling: float  # no magnitude is greater
+    digits: int  # of the type
+
+    def by_row(self, *values: float) -> Array:
+        return np.resize(np.array(values, np.float32), len(self.noise))[:, None]
+
+
+@dataclass(frozen=True)
+class Regime:
+    label: str
+    paint: Callable[[Canvas], Array]
+    steers: bool = False  # it tends to send a shader down other branches, or to other indices
+    axis: int | None = -1  # along which its rows lie. None: the tensor is one row
+
+
+def _ties(step: float, canvas: Canvas) -> Array:
+    """Each row has its greatest and its least value twice."""
+    values = np.rint(canvas.noise * 3) * step + 0.0
+    rows, count = np.arange(len(values)), values.shape[1]
+    for find in (np.argmax, np.argmin) if count > 2 else ():
+        place = find(values, axis=1)
+        values[rows, (place + canvas.rng.integers(1, count, len(rows))) % count] = values[rows, place]
+    return np.asarray(values)
+
+
+def _flat_rows(canvas: Canvas) -> Array:
+    """The other rows begin with a block of zeros and a constant block, for a kernel that works by blocks."""
+    values, block = canvas.noise.copy(), 2 ** canvas.noise.shape[1].bit_length() // 4
+    values[::2, :block], values[::2, block : block * 3 // 2] = 0, 3
+    values[1::4], values[3::4] = 0, canvas.by_row(3, 3, 3, 3, -2.5)[3::4]
+    return values
+
+
+def _large_mean(mean: float, spare_digits: int, canvas: Canvas) -> Array:
+    return np.asarray(
+        min(mean, 2.0 ** (canvas.digits - spare_digits) * 0.98, canvas.ceiling - 8) + canvas.noise
+    )
+
+
+def _large_negative(canvas: Canvas) -> Array:
+    return np.asarray(-min(120, canvas.ceiling / 2) * (1 + np.abs(canvas.noise) / 6))
+
+
+def _edges(count: int) -> list[tuple[int, int]]:
+    """Places in a row, each with a sign: the ends, then both sides of the last and first edges of tiles."""
+    tiles = [tile for tile in (32, 256, 64, 128, 4, 16, 1024, 8, 512, 2048, 4096) if tile < count]
+    starts = [(count - 1) // tile * tile for tile in tiles] + tiles
+    ends = [(count - 1, 1), (0, 1), (count - 1, -1), (0, -1)]
+    return list(dict.fromkeys(ends + [(start - side, 1) for start in starts for side in (1, 0)]))
+
+
+def _outliers(run: int, canvas: Canvas) -> Array:
+    values, rows = canvas.noise.copy(), np.arange(len(canvas.noise))
+    edges = np.array(_edges(values.shape[1]))
+    places, signs = edges[(rows + run * len(rows)) % len(edges)].T
+    values[rows, places] = signs * min(1000, canvas.ceiling) * canvas.rng.uniform(0.7, 1, len(rows))
+    return values
+
+
+TIES = Regime("whole numbers with ties and zeros", partial(_ties, 1), steers=True)
+NEGATIVE = Regime("negative values", lambda canvas: -np.abs(canvas.noise) - 0.1)
+TINY = Regime("tiny values", lambda canvas: canvas.noise * 1e-3)
+ZEROS = Regime("zeros", lambda canvas: np.zeros_like(canvas.noise), steers=True)
+FLAT_ROWS = Regime("zero and constant rows", _flat_rows, steers=True)
+LARGE = Regime("large values", lambda canvas: canvas.noise * min(100, canvas.ceiling / 3), steers=True)
+LARGE_MEAN = Regime("a large mean with a small spread", partial(_large_mean, 1000, 2))
+OUTLIERS = Regime("an outlier in each row", partial(_outliers, 0))
+
+NAMED = {  # as fills
+    "ties": TIES,
+    "all_negative": NEGATIVE,
+    "flat_rows": FLAT_ROWS,
+    "large_mean": LARGE_MEAN,
+    "large": LARGE,
+    "tiny": TINY,
+    "outliers": OUTLIERS,
+}
+# All inputs get one of these at once.
+TOGETHER = (
+    TIES,
+    NEGATIVE,
+    ZEROS,
+    TINY,
+    Regime("halves and quarters with ties", partial(_ties, 0.25)),
+    Regime("very tiny values", lambda canvas: canvas.noise * 1e-6),
+)
+# One input at a time gets one of these, so that no product of two large values overflows.
+_ALONE = (
+    FLAT_ROWS,
+    LARGE,
+    Regime("large negative values", _large_negative, steers=True),
+    LARGE_MEAN,
+    Regime("a very large mean with a small spread", partial(_large_mean, 8000, 0)),
+    Regime("one constant", lambda canvas: np.full_like(canvas.noise, 3)),
+    Regime("very large values", lambda canvas: canvas.noise * canvas.ceiling / 4),
+    Regime("very large negative values", lambda c: -c.ceiling * (0.7 + np.abs(c.noise) / 16)),
+    Regime("rows of different sizes", lambda c: c.noise * c.by_row(1, 30, 0.01) + c.by_row(0, 120, -120, 9)),
+)
+
+
+def alone(shape: Sequence[int]) -> Iterator[Regime]:
+    """Those for one input of this shape."""
+    yield from _ALONE
+    long = [axis for axis, size in enumerate(shape) if size > 1]
+    if not long:
+        return
+    rows = int(np.prod(shape)) // shape[long[-1]]
+    for run in range(min(-(-len(_edges(shape[long[-1]])) // rows), _OUTLIER_RUNS)):
+        yield replace(OUTLIERS, paint=partial(_outliers, run), axis=long[-1])
+    for axis in long[-3:-1]:
+        yield replace(OUTLIERS, label=f"an outlier in each line along axis {axis}", axis=axis)
+    if rows > 1:
+        yield replace(OUTLIERS, label="an outlier at the end", axis=None)
+
+
+def draw(regimes: Sequence[Regime], spec: Spec, rng: Generator, ceiling: float = 1e6) -> Array:
+    """With several regimes, each has a share of the rows; or of each row, if those are too few."""
+    row, shape = type_of(spec.dtype), spec.shape or (1,)
+    if not spec.size:
+        return np.zeros(spec.shape, spec.dtype)
+    ceiling = min(ceiling, row.largest / 4 if row.is_inexact else row.largest)
+    axis = regimes[0].axis if len(regimes) == 1 else -1
+    lines = np.moveaxis(np.empty(shape, bool), axis, -1).shape if axis is not None else (spec.size,)
+    values = rng.standard_normal(
+        (spec.size // lines[-1], lines[-1]), np.dtype("float64" if row.itemsize > 4 else "float32")
+    )
+    pieces = np.array_split(values, len(regimes), axis=0 if len(values) >= len(regimes) else 1)
+    for regime, piece in zip(regimes, pieces, strict=True):
+        if piece.size:
+            piece[...] = regime.paint(Canvas(piece, rng, ceiling, row.digits if row.is_inexact else 24))
+    values = np.clip(values, -ceiling, ceiling).reshape(lines)
+    values = (values if axis is None else np.moveaxis(values, -1, axis)).reshape(spec.shape)
+    if row.is_inexact:
+        values = without_denormals(values, row.part.name)
+    else:
+        values = np.rint(values if row.range[0] else np.abs(values))
+    return np.array(values, spec.dtype, order="C")
+
+
+def repeated(values: Array, rng: Generator) -> Array:
+    """Ties and constant rows, made of a tensor's own values so that they stay in its domain."""
+    if values.size < 2:
+        return values
+    few = np.array([values.min(), values.max(), *rng.choice(values.ravel(), 3)], values.dtype)
+    rows = rng.choice(few, values.shape).reshape(-1, values.shape[-1])
+    rows[1::4] = rows[1::4, :1]
+    return rows.reshape(values.shape)
+
+
+def masked(spec: Spec, rng: Generator) -> Array:
+    """Normal values, with minus infinity before, after or among those of a row, but never in all of it."""
+    count = (spec.shape or (1,))[-1]
+    values = rng.standard_normal((spec.size // max(count, 1), count))
+    if type_of(spec.dtype).is_float and spec.size:
+        columns, kept = np.arange(count), rng.integers(count, size=(len(values), 1))
+        styles = [columns < kept, columns > kept, (rng.random(values.shape) < 0.5) & (columns != kept)]
+        values[np.choose(np.arange(len(values))[:, None] % 3, styles)] = -np.inf
+    return values if type_of(spec.dtype).is_inexact else np.abs(values)
