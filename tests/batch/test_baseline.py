@@ -29,9 +29,19 @@ def entries(file):
     return [(e.id, e.status, e.reason, e.device) for e in Baseline.read(file).entries]
 
 
+def test_a_limit_of_the_device_that_is_listed_stays_a_skip(file):
+    (limited,) = (replace(each, past_limit=True) for each in results(large="fail"))
+    assert Baseline().judge(limited, DEVICE).status == "fail"
+    file.write_text("")
+    assert update(file, [limited], DEVICE, whole=True).judge(limited, DEVICE).status == "skip"
+    assert entries(file) == [("large", "skip", "why", None)]
+    assert Baseline.read(file).judge(*results(large="fail"), DEVICE).status == "fail"
+
+
 @pytest.mark.parametrize(
     ("entry", "status", "judged"),
     [
+        ("id: 'a[C=3]', status: unproven", "unproven", "xfail"),
         ("id: 'a[C=3]', status: fail", "fail", "xfail"),
         ("id: 'a[C=3]', status: fail", "pass", "xpass"),
         ("id: 'a[C=3]', status: fail", "crash", "crash"),

@@ -50,6 +50,7 @@ def timed(microseconds, spread=0.01, device=DEVICE, **more):
         ("pass", "pass", "same"),
         ("fail", "fail", "same"),
         ("pass", "crash", "broke"),
+        ("pass", "unproven", "broke"),
         ("pass", "flaky", "broke"),
         ("pass", "xfail", "broke"),
         ("skip", "fail", "broke"),
@@ -61,10 +62,10 @@ def timed(microseconds, spread=0.01, device=DEVICE, **more):
         ("pass", None, "went"),
     ],
 )
-def test_only_a_case_that_broke_fails_two_runs(report, old, new, change):
-    status, document, output = compare(
-        ran(report, case=old, other="pass"), ran(report, case=new, other="pass")
-    )
+def test_a_case_that_broke_or_no_longer_runs_fails_two_runs(report, old, new, change):
+    reports = ran(report, case=old, other="pass"), ran(report, case=new, other="pass")
+    assert compare(*reports)[0] == (old == "pass" != new or change == "broke")
+    status, document, output = compare(*reports, "--allow-missing")
     assert {case["id"]: case["change"] for case in document["cases"]} == {"case": change, "other": "same"}
     assert status == (change == "broke")
     assert (f"\n{change} " in output) == (change != "same")

@@ -67,6 +67,8 @@ class Baseline:
         entry = self.find(result.id, device)
         if entry is None or entry.status is Status.PASS or result.status is Status.SKIP:
             return result
+        if entry.status is Status.SKIP and result.past_limit:
+            return replace(result, status=Status.SKIP, message=result.message.partition("\n")[0])
         known = f"{entry.status}: {entry.reason}".removesuffix(": ")
         if result.status is Status.PASS:
             xpass = replace(result, status=Status.XPASS, message=f"passed, but the baseline expects {known}")
@@ -119,10 +121,11 @@ def _record(document: CommentedSeq, result: Result, entry: Entry | None, scope: 
     default = (
         "an exception to a wider entry" if result.status is Status.PASS else result.message.split("\n")[0]
     )
+    status = (Status.SKIP if result.past_limit else result.status).value
     if entry and entry.id == result.id:
-        document[entry.position].update(status=result.status.value, **{} if reason else {"reason": default})
+        document[entry.position].update(status=status, **{} if reason else {"reason": default})
         return
-    item = {"id": result.id, "status": result.status.value, "reason": reason or default}
+    item = {"id": result.id, "status": status, "reason": reason or default}
     device = (entry and entry.device) or scope
     document.append(item | ({"device": device} if device else {}))
 
@@ -203,5 +206,5 @@ def _complaint(item: Any) -> str | None:
             return f"{key} must be text; quote it"
     if absent := [key for key in ("id", "status") if item.get(key) is None]:
         return f"the entry has no {absent[0]}"
-    statuses = [status.value for status in (*FAILURES, Status.PASS)]
+    statuses = [status.value for status in (*FAILURES, Status.SKIP, Status.PASS)]
     return None if item["status"] in statuses else unknown("status", item["status"], statuses)

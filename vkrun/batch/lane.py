@@ -130,7 +130,9 @@ class Lane:
     def _sanitized(self, case: Case, result: Result) -> Result:
         """The findings were lost with the worker, and they may tell why the shader hung or crashed."""
         try:
-            return self._ready_worker().call(tasks.sanitize, case, result, timeout=SANITIZE_SECONDS)
+            return self._ready_worker().call(
+                tasks.sanitize, case, result, SANITIZE_SECONDS, timeout=SANITIZE_SECONDS
+            )
         except Exception:  # a hook may fail again, or the device may be gone: the result stands as it is
             self.discard_worker()
             return result

@@ -75,10 +75,10 @@ def run(case: Case, kernel: str) -> Reply:
     return replace(reply, pipelines=created)
 
 
-def sanitize(case: Case, result: Result) -> Result:
+def sanitize(case: Case, result: Result, seconds: float) -> Result:
     from vkrun.check.verdict.run import sanitize_alone
 
-    return sanitize_alone(case, _state.executor, _state.options, result)
+    return sanitize_alone(case, _state.executor, replace(_state.options, timeout=seconds), result)
 
 
 def _describe(error: BaseException) -> str:

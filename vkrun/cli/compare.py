@@ -16,6 +16,7 @@ def compare(
     max_slowdown: Annotated[
         str, Option(metavar="PERCENT", help="A case fails if it slows by more than this and its noise.")
     ] = "5%",
+    allow_missing: Annotated[bool, Option(help="A case that passed may now be skipped or gone.")] = False,
     json: options.JsonFile = None,
     html: options.HtmlFile = None,
     markdown: Annotated[Path | None, Option(metavar="FILE", help="Write the report as Markdown.")] = None,
@@ -25,7 +26,7 @@ def compare(
     from vkrun.report.compare.reading import read_side
     from vkrun.report.destinations import check_destinations, write_each
 
-    comparison = changes.compare(read_side(old), read_side(new), _share(max_slowdown))
+    comparison = changes.compare(read_side(old), read_side(new), _share(max_slowdown), allow_missing)
     check_destinations((json, html, markdown), inputs=(old, new))
     files = (
         (json, formats.comparison_json),

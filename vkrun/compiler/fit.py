@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 
-from vkrun.ir.errors import UnsupportedError
+from vkrun.ir.errors import DeviceLimitError
 from vkrun.ir.plan import Binding, Descriptor, Dispatch, Grid, Limits, Plan, ceil_div
 
 # The kinds of descriptor that count against each of the Limits.
@@ -49,9 +49,9 @@ def check_fits(plan: Plan, limits: Limits) -> None:
     for dispatch in plan.preparation + plan.steps:
         module = dispatch.module
         if missing := sorted(module.features - limits.features):
-            raise UnsupportedError(f"{module.name} needs {', '.join(missing)}, which the device lacks")
+            raise DeviceLimitError(f"{module.name} needs {', '.join(missing)}, which the device lacks")
         if dispatch.subgroup_size and dispatch.subgroup_size not in limits.subgroup_sizes:
-            raise UnsupportedError(
+            raise DeviceLimitError(
                 f"{module.name} needs a subgroup size of {dispatch.subgroup_size}, "
                 f"but the device offers {list(limits.subgroup_sizes)} (requiredSubgroupSize)"
             )
@@ -63,7 +63,7 @@ def check_fits(plan: Plan, limits: Limits) -> None:
 
 def _check(subject: str, need: int, limit_name: str, limit: int) -> None:
     if need > limit:
-        raise UnsupportedError(
+        raise DeviceLimitError(
             f"{subject}, {need:,}, are past the device's limit of {limit:,} ({limit_name})"
         )
 
@@ -71,7 +71,7 @@ def _check(subject: str, need: int, limit_name: str, limit: int) -> None:
 def _check_offset(binding: Binding, limits: Limits) -> None:
     kind = "texel" if binding.kind.is_texel_buffer else binding.kind.split()[0]
     if binding.offset and binding.offset % (alignment := getattr(limits, f"{kind}_alignment")):
-        raise UnsupportedError(
+        raise DeviceLimitError(
             f"the offset at binding {binding.binding}, {binding.offset:,}, is no multiple of the device's "
             f"{alignment} (min{kind.title()}BufferOffsetAlignment)"
         )

@@ -27,6 +27,10 @@ class ShaderError(Error):
 
 
 class UnsupportedError(Error):
+    """The work cannot be done in this way, or on this device."""
+
+
+class DeviceLimitError(UnsupportedError):
     """The device lacks a feature, or the work is past one of its limits."""
 
 

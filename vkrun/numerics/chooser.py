@@ -60,6 +60,11 @@ class Freedom:
     conditions: tuple[str, ...] = ()  # expressions that must hold
     fixed: Mapping[str, int] = field(default_factory=dict)  # that follow from others, yet must stay
     ranges: Mapping[str, tuple[int, int]] = field(default_factory=dict)  # the lowest and the highest
+    landmarks: tuple[int, ...] = ()  # sizes that the shader has built in
+
+    @cached_property
+    def near_landmarks(self) -> list[int]:
+        return sorted({size + step for size in self.landmarks for step in (-1, 0, 1)})
 
     def allows(self, sizes: Mapping[str, int]) -> bool:
         """A condition counts once all its sizes are given."""
@@ -102,7 +107,7 @@ class Resizer(Chooser):
             (self._freedom.ranges[name], unit) for name, unit in units.items() if name in self._freedom.ranges
         ]
         asked = {size // unit for span, unit in spans for size in whole_numbers_within(*span)}
-        sizes = sorted({*SIZES, *_LARGE_SIZES, *asked})
+        sizes = sorted({*SIZES, *_LARGE_SIZES, *asked, *self._freedom.near_landmarks})
         allowed = [s for s in sizes if self._is_allowed({name: s * unit for name, unit in units.items()})]
         most = self.left ** self.pick([share, 1], used=self._reaches)
         if spans:  # the user's range goes before the budget
@@ -122,6 +127,12 @@ class Resizer(Chooser):
             allowed = [choice for choice in sorted({*choices, current}) if self._is_allowed({name: choice})]
             current = self.pick(allowed or [current])
         return self._keep(name, current)
+
+    def pick_far(self, name: str, current: int, choices: Collection[int]) -> int:
+        """Now and then, one near a landmark in place of the usual choices."""
+        far = [size for size in self._freedom.near_landmarks if size <= max(self.left, 64)]
+        goes_far = bool(self._freedom.landmarks) and self.rarely(False, [True], one_in=4)
+        return self.pick_or(name, current, far if goes_far and far else choices)
 
     def _keep(self, name: str, size: int) -> int:
         self._drawn[name] = size

@@ -76,15 +76,15 @@ def with_axes(attrs: Document, window: Window, axes: Sequence[Axis]) -> Document
 
 
 def _resize_axis(resizer: Resizer, letter: str, axis: Axis) -> Axis:
-    taps = resizer.spend(resizer.pick_or(f"K{letter}", axis.taps, (1, 2, 3, 4, 5)))
+    taps = resizer.spend(resizer.pick_far(f"K{letter}", axis.taps, (1, 2, 3, 4, 5)))
     before = resizer.pick_or(f"PAD_{letter}", axis.before, range(taps))
     # A shader that is told only of the padding before takes it to be the same after.
     after = before if axis.before == axis.after else axis.after
     return replace(
         axis,
         taps=taps,
-        stride=resizer.pick_or(f"STRIDE_{letter}", axis.stride, (1, 2, 3)),
-        dilation=resizer.pick_or(f"DILATION_{letter}", axis.dilation, (1, 2, 3)),
+        stride=resizer.pick_far(f"STRIDE_{letter}", axis.stride, (1, 2, 3)),
+        dilation=resizer.pick_far(f"DILATION_{letter}", axis.dilation, (1, 2, 3)),
         before=before,
         after=resizer.pick_or(f"PAD_END_{letter}", after, range(taps)),
     )

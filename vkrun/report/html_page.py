@@ -5,7 +5,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from vkrun.batch.outcome import ACCEPTED, Report, counted, warnings_of
 from vkrun.check.verdict.result import Status
 from vkrun.host.text import one_line, printable
-from vkrun.report.wording import caveat, device_line, sanitized_line, stamp_line
+from vkrun.report.wording import caveat, device_line, estimated_line, sanitized_line, stamp_line
 
 PAGE_SIZE = 500  # rows shown at first: a browser is slow to lay out 100,000
 
@@ -39,6 +39,7 @@ def to_html(report: Report) -> str:
         kernels=sorted({result.kernel for result in report.cases if result.kernel}),
         page_size=PAGE_SIZE,
         counted=counted,
+        estimated_line=estimated_line,
         sanitized_line=sanitized_line,
         warnings_of=warnings_of,
     )

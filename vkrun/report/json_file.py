@@ -16,7 +16,7 @@ from vkrun.ir.errors import UsageError
 
 T = TypeVar("T")
 VERSION = 1
-_ONLY_IF_SET = ("reproduce", "heat_map", "printed", "estimated", "accepted")
+_ONLY_IF_SET = ("reproduce", "heat_map", "printed", "past_limit", "estimated", "accepted")
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, SubElement
 from vkrun.batch.outcome import Report, warnings_of
 from vkrun.check.verdict.result import Result, Status
 from vkrun.host.text import one_line, printable
-from vkrun.report.wording import caveat, diagnosis, first_line, sanitized_line
+from vkrun.report.wording import caveat, diagnosis, estimated_line, first_line, sanitized_line
 
 # A case has a failure or an error exactly when it fails the run.
 ELEMENTS = {
@@ -70,6 +70,7 @@ def _test_case(result: Result) -> Element:
 def properties_of(result: Result) -> list[tuple[str, str]]:
     """What "passed" leaves unsaid."""
     warnings = [("warning", one_line(first_line(str(warning)))) for warning in warnings_of(result)]
+    warnings += [("bound", one_line(estimated_line(result)))] * bool(result.estimated)
     return warnings + [("sanitizer", one_line(sanitized_line(result)))] * (result.sanitized == "sample")
 
 

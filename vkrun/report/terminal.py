@@ -16,7 +16,7 @@ from vkrun.batch.outcome import ACCEPTED, Report, counted, warnings_of
 from vkrun.check.verdict.result import Result, Status
 from vkrun.host.text import one_line, printable
 from vkrun.ir.device_info import DeviceInfo
-from vkrun.report.wording import caveat, device_line, diagnosis, first_line
+from vkrun.report.wording import caveat, device_line, diagnosis, estimated_line, first_line
 
 STYLES = {"pass": "green", "skip": "dim", "xfail": "dim"} | dict.fromkeys(
     ("unproven", "xpass", "flaky", "warn"), "yellow"
@@ -84,6 +84,8 @@ class Terminal:
             self._print(Text(f"{count:,} skipped: {one_line(reason)}", "dim"))
         if len(skips) > SKIP_REASONS:
             self._print(Text(f"and skips for {counted(len(skips) - SKIP_REASONS, 'other reason')}", "dim"))
+        for line, count in Counter(filter(None, map(estimated_line, report.cases))).most_common(SKIP_REASONS):
+            self._print(Text(f"in {counted(count, 'case')} {one_line(line)}", "dim"))
         for line in filter(None, (*notes, caveat(report))):
             self._print(Text(printable(line), "yellow"))
         summary = Text(str(report))

@@ -25,7 +25,14 @@ def caveat(report: Report) -> str | None:
 
 def diagnosis(result: Result) -> str:
     """The message, then each finding."""
-    return "\n".join(filter(None, (result.message, *map(str, result.findings))))
+    return "\n".join(filter(None, (result.message, *map(str, result.findings), estimated_line(result))))
+
+
+def estimated_line(result: Result) -> str:
+    return (
+        result.estimated
+        and f"the bound was estimated, since the reference cannot be traced: {result.estimated}"
+    )
 
 
 def sanitized_line(result: Result) -> str:

@@ -10,7 +10,7 @@ from vkrun.backends.vulkan.device import Gpu
 from vkrun.backends.vulkan.loader import Handle, driver_call, ffi, lib, vk
 from vkrun.backends.vulkan.memory import DEVICE_LOCAL, Buffer
 from vkrun.ir.dtypes import Category
-from vkrun.ir.errors import UnsupportedError
+from vkrun.ir.errors import DeviceLimitError, UnsupportedError
 from vkrun.ir.formats import format_of
 from vkrun.ir.plan import Descriptor, Dispatch, Plan, Sampler, Slot
 
@@ -69,7 +69,7 @@ def check_formats(gpu: Gpu, dispatch: Dispatch, slots: Mapping[str, Slot]) -> No
         offered = format_features(gpu, format_name(slot), kind)
         for use, feature in needs.items():
             if not offered & feature:
-                raise UnsupportedError(f"{name} needs {format_name(slot)} {use}, which the device lacks")
+                raise DeviceLimitError(f"{name} needs {format_name(slot)} {use}, which the device lacks")
 
 
 def format_features(gpu: Gpu, name: str, kind: Descriptor) -> int:
@@ -108,7 +108,7 @@ class DeviceImage:
                 gpu.adapter.handle, request.format, request.imageType, request.tiling, usage, 0
             )
         except vk.VkErrorFormatNotSupported:
-            raise UnsupportedError(
+            raise DeviceLimitError(
                 f"{name} needs {format_name(slot)} in a {image} image, which the device lacks"
             ) from None
         self._handle = gpu.objects.create("Image", request, self)

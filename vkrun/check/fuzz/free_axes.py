@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator
 
+from vkrun.check.fuzz.indices import GivenIntegers
+from vkrun.check.fuzz.landmarks import landmarks
 from vkrun.check.fuzz.told import Axis, Told, size_calls
 from vkrun.frontends.cases.case import Case
 from vkrun.frontends.cases.running import setup_of, tensor_specs
@@ -19,7 +21,7 @@ def axis_name(tensor: str, axis: int) -> str:
 class FreeAxes:
     """Axes change together in groups: those that broadcast together, or with no op those of one size."""
 
-    def __init__(self, case: Case, told: Told) -> None:
+    def __init__(self, case: Case, told: Told, integers: GivenIntegers) -> None:
         self._case, self._told, self._setup, self._specs = case, told, setup_of(case), tensor_specs(case)
         written = self._setup.written
         tensors = {**written["inputs"], **written["scratch"], **({} if case.problem else written["outputs"])}
@@ -37,17 +39,23 @@ class FreeAxes:
         self._stretchable = self._told_of_every_input()
         groups = {self._group(axis) for axis in self._told_axes()} | self._stretchable.keys()
         groups -= {self._group(axis) for axis in told.texel_axes if case.problem}
+        self._integers, self._landmarks = integers, landmarks(case)
+        self._pinned = {self._group(axis) for axis in integers.fixed} - set(map(self._group, self._listed))
+        groups -= self._pinned
         self._groups = [
             group for group in dict.fromkeys(map(self._group, reversed(self._sizes))) if group in groups
         ]
 
     def draw(self, pick: Pick) -> Document:
         ranges = {self._group(axis): span for axis, span in self._listed.items()}
-        resizer = Resizer(pick, _BUDGETS, Freedom(ranges=ranges))
+        resizer = Resizer(pick, _BUDGETS, Freedom(ranges=ranges, landmarks=self._landmarks))
         resizer.left = max(resizer.left // self._fixed_share(), min(resizer.left, 64))
         sizes = dict(self._sizes)
         for number, group in enumerate(self._groups):
             size = resizer.size_of({group: 1}, min(1, 1.3 / (len(self._groups) - number)))
+            size = max(
+                size, *(n for axis, n in self._integers.least.items() if self._group(axis) == group), 0
+            )
             sizes |= {axis: size for axis in sizes if self._varies(axis) and self._group(axis) == group}
             if operands := self._stretchable.get(group):
                 as_written = [axis for axis in operands if self._sizes[axis] == 1][: len(operands) - 1]
@@ -58,7 +66,7 @@ class FreeAxes:
         }
         scratch = self._setup.written["scratch"]
         return {
-            "inputs": self._case.inputs_shaped(shapes),
+            "inputs": self._integers.filled_in(self._case.inputs_shaped(shapes)),
             "scratch": {name: tensor | {"shape": shapes[name]} for name, tensor in scratch.items()},
             "outputs": {}
             if self._case.problem
@@ -69,6 +77,8 @@ class FreeAxes:
         (axis,) = (axis for axis in self._sizes if axis_name(*axis) == name)
         if axis in self._told.texel_axes:
             return "the channels of an image"
+        if self._group(axis) in self._pinned:
+            return "the indices that the case gives depend on it"
         if isinstance(self._sizes[axis], str) or self._varies(axis):
             return NEVER_DRAWN
         if self._sizes[axis] == 1 and self._group(axis) in self._groups:

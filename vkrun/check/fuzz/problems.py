@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 
 from vkrun.check.fuzz.picks import picker
 from vkrun.ir.dtypes import Category, type_of
+from vkrun.numerics import regimes
 from vkrun.numerics.chooser import Chooser, Document
 from vkrun.ops.registry import families, family_of, signature_of
 
-_FILLS = ("uniform", "integers", "normal", "arange", 1)
+_FILLS = ("uniform", "integers", "normal", "arange", 1, *regimes.NAMED)
 _MOST_DRAWN_VALUES = 12
 
 
@@ -52,7 +53,7 @@ def problems(draw: st.DrawFn, op: str) -> Document:
 
 def _values(chooser: Chooser, size: int, dtype: str, extremes: bool) -> Document:
     row = type_of(dtype)
-    fill = chooser.pick([None, *_FILLS, *["special"] * 2 * extremes])
+    fill = chooser.pick([None, *_FILLS, *["special", "special", "special", "masked"] * extremes])
     if chooser.pick(
         [False, True],
         used=extremes

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from vkrun.check.fuzz.free_axes import NEVER_DRAWN, FreeAxes, axis_name
+from vkrun.check.fuzz.indices import GivenIntegers
+from vkrun.check.fuzz.landmarks import landmarks
 from vkrun.check.fuzz.told import Told
 from vkrun.frontends.cases.case import Case
 from vkrun.frontends.cases.load import case_from_document
@@ -34,7 +36,7 @@ class ShaderSizes:
             raise UsageError(
                 f"{case.id} cannot be fuzzed: its expect holds for one problem; give it a reference"
             )
-        self.told = Told(case)
+        self.told, self.integers = Told(case), GivenIntegers(case)
         # The problem, if its sizes have names.
         self._named = case.problem if problem_sizes(case.problem) else None
 
@@ -60,6 +62,7 @@ class ShaderSizes:
         )
         is_small = bool((_work(case) <= np.maximum(_MOST_WORK, 4 * _work(self._case))).all())
         is_full = all(spec.size for spec in specs.values()) or self._may_be_empty
+        in_range &= all(specs[name].shape[axis] >= size for (name, axis), size in self.integers.least.items())
         return in_range and is_small and is_full and self.told.keeps_formats(specs)
 
     def why_fixed(self, name: str) -> str:
@@ -83,7 +86,7 @@ class ShaderSizes:
 
     @cached_property
     def _axes(self) -> FreeAxes:
-        return FreeAxes(self._case, self.told)
+        return FreeAxes(self._case, self.told, self.integers)
 
     @cached_property
     def _freedom(self) -> Freedom:
@@ -103,7 +106,11 @@ class ShaderSizes:
         told = {*self.told.names, *ranges, *(names.get(axis_name(*axis), "") for axis in self.told.dims)}
         told -= {names.get(axis_name(*axis)) for axis in self.told.texel_axes}
         conditions = [text for step in self._setup.steps for text in step.requires]
-        return replace(family.fuzzing.freedom(self._named, self._case.attrs, told, conditions), ranges=ranges)
+        return replace(
+            family.fuzzing.freedom(self._named, self._case.attrs, told, conditions),
+            ranges=ranges,
+            landmarks=landmarks(self._case),
+        )
 
     def _resized(self, problem: Problem, pick: Pick) -> Document:
         """What the case writes in terms of its parameters stays so."""

@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 
 from vkrun.check.verdict.expectation import shortest_decimal
+from vkrun.check.verdict.regimes import Regimes
 from vkrun.check.verdict.samples import Sampler
 from vkrun.frontends.cases.case import Case
 from vkrun.ir.dtypes import type_of
 from vkrun.ir.plan import Array
 from vkrun.numerics.chooser import Document
+from vkrun.numerics.intervals import Arithmetic
 
 MOST_ELEMENTS = 4096  # in the inputs of a problem whose values are shrunk
 MOST_WRITTEN = 64  # values that are not all one, in the case that is reported
@@ -40,7 +42,9 @@ class ValueShrinker:
         further = (
             sampler.again(number, exact=number % 2 == 0) for number in range(16 * bool(sampler.generated))
         )
-        if not any(self._try(sample.inputs) for sample in chain(usual, further)):
+        regimes = Regimes(case, sampler, Arithmetic())
+        varied = chain(regimes.within_fills(), map(regimes.sample, regimes.choices()))
+        if not any(self._try(sample.inputs) for sample in chain(usual, varied, further)):
             return
         for name, array in self._values.items():
             self._set_to_one(name, 0, array.size)

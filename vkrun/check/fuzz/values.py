@@ -15,6 +15,8 @@ def why_values_stay(case: Case, name: str) -> str | None:
     row = type_of(source.spec.dtype)
     if source.fill is not None:
         return "the case gives a fill"
+    if row.is_integer and not (source.generated or case.problem):
+        return "the case gives integers, which may be indices"
     if row.is_bool or (case.problem and name in signature_of(case.problem.op).positions):
         return "its ordinary values are all that there are"
     return None
@@ -23,7 +25,13 @@ def why_values_stay(case: Case, name: str) -> str | None:
 def draw_fills(pick: Pick, case: Case, is_elementwise: bool) -> dict[str, str]:
     """For about half of the problems. An input that is left out gets the verdict's own data."""
     chooser = Chooser(pick, [1])
-    style = chooser.pick([None, None, None, "apart", "apart", "alike", NEAR])
+    style = chooser.pick([None, None, None, "apart", "apart", "alike", NEAR, "masked"])
+    floats = [
+        name
+        for name, source in case.inputs.items()
+        if type_of(source.spec.dtype).is_float and not why_values_stay(case, name)
+    ]
+    masked = chooser.pick(floats or [""])
     fills: dict[str, RangedFill] = {}
     for name, source in case.inputs.items():
         if why_values_stay(case, name):
@@ -36,6 +44,12 @@ def draw_fills(pick: Pick, case: Case, is_elementwise: bool) -> dict[str, str]:
             fills[name] = fill
         elif style in ("alike", NEAR):
             fills[name] = alike[0] if alike else fill
+    if (
+        style == "masked"
+        and masked
+        and (not case.problem or family_of(case.problem.op).fuzzing.takes_extremes(case.attrs))
+    ):
+        return {masked: "masked"}
     return {name: str(fill) for name, fill in fills.items()}
 
 

@@ -57,5 +57,6 @@ class Result:
     sanitized: str = "none"  # or "all", or "sample": how many of the workgroups the sanitizer ran
     sanitized_reason: str = ""  # why not all
     estimated: str = ""  # why the bound is estimated, if it could not be derived from the reference
+    past_limit: bool = False  # a skip for a limit of the device, which `strict` made a failure
     printed: str = ""  # by debugPrintfEXT
     coverage: Coverage | None = None

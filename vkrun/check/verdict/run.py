@@ -13,7 +13,7 @@ from vkrun.check.verdict.samples import Sampler
 from vkrun.check.verdict.sanitize import Sanitizer
 from vkrun.frontends.cases.case import Case
 from vkrun.frontends.cases.graph import plan_case
-from vkrun.ir.errors import DeviceError, Error, UnsupportedError
+from vkrun.ir.errors import DeviceError, DeviceLimitError, Error, UnsupportedError
 from vkrun.ir.executor import Executor
 from vkrun.ir.findings import Finding, Severity, weak
 from vkrun.ir.plan import Plan
@@ -63,7 +63,7 @@ def _verdict(case: Case, executor: Executor, make_plan: Callable[[], Plan], opti
     except DeviceError:
         raise
     except Error as error:
-        result = _refused(case, error, result)
+        result = _refused(case, error, result, options.strict)
     return replace(result, seconds=time.perf_counter() - start)
 
 
@@ -93,10 +93,13 @@ def _with_waivers(case: Case, finding: Finding) -> Finding:
     return replace(finding, accepted=True) if is_waived or finding.kind in case.allow else finding
 
 
-def _refused(case: Case, error: Error, result: Result) -> Result:
+def _refused(case: Case, error: Error, result: Result, strict: bool) -> Result:
     message, wanted = str(error), case.expect_error
     if wanted is not None and wanted in message:
         return replace(result, message=f"refused: {message}")
+    if isinstance(error, DeviceLimitError) and strict:
+        way_out = "--strict fails a case that the device cannot run, unless the baseline lists it as skip"
+        return replace(result, status=Status.FAIL, message=f"{message}\n{way_out}", past_limit=True)
     if isinstance(error, UnsupportedError):
         return replace(result, status=Status.SKIP, message=message)
     if wanted is None:

@@ -53,7 +53,9 @@ class Runs:
 
     def _passes_usual(self, sample: Sample) -> bool:
         derived = self._derive(self._case, sample)
-        has_masks = any(source.fill == "masked" for source in self._case.inputs.values())
+        has_masks = self._case.shader and any(
+            source.fill == "masked" for source in self._case.inputs.values()
+        )
         if has_masks and not all(np.isfinite(each.want).all() for each in derived.expected.values()):
             sample = replace(sample, inputs=without_masks(self._case, sample.inputs))
             derived = self._derive(self._case, sample)

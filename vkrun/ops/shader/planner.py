@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from vkrun.ir.errors import ShaderError, UnsupportedError, unknown
+from vkrun.ir.errors import DeviceLimitError, ShaderError, unknown
 from vkrun.ir.plan import Limits, Plan, Slot, Spec
 from vkrun.ops.shader.bindings import label
 from vkrun.ops.shader.dispatch import BoundStep
@@ -49,7 +49,7 @@ def on_meant_subgroups(step: Step, limits: Limits) -> Step:
             return replace(step, subgroup_size=size)
     if not load_shader(step.source).uses_subgroups:
         return step
-    raise UnsupportedError(
+    raise DeviceLimitError(
         f"{step.source.file.name} is meant for a subgroup size of {' or '.join(map(str, meant))}, but the "
         f"device offers {list(limits.subgroup_sizes or [limits.subgroup_size])}; try a device such as sim:amd"
     )

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from enum import StrEnum
 
+from vkrun.batch.outcome import counted
 from vkrun.check.verdict.result import Status
 from vkrun.ir.errors import UsageError
 from vkrun.report.compare.ratios import Ratio, time_ratio
@@ -41,6 +42,7 @@ class Comparison:
     new: Side
     max_slowdown: float  # as a share
     changes: list[Change]
+    allow_missing: bool = False
 
     @property
     def summary(self) -> dict[str, int]:
@@ -55,6 +57,12 @@ class Comparison:
         pairs = [(change.old, change.new) for change in self.changes]
         if not any(old and new and Status.SKIP not in (old.status, new.status) for old, new in pairs):
             return "no case ran in both reports, so nothing was compared"
+        missing = sum(
+            bool(old and old.status in _RIGHT and (new is None or new.status is Status.SKIP))
+            for old, new in pairs
+        )
+        if missing and not self.allow_missing:
+            return f"{counted(missing, 'case')} that passed did not run; --allow-missing accepts that"
         return None
 
     @property
@@ -63,7 +71,7 @@ class Comparison:
         return not (summary[Kind.BROKE] or summary[Kind.SLOWER] or self.caveat)
 
 
-def compare(old: Side, new: Side, max_slowdown: float) -> Comparison:
+def compare(old: Side, new: Side, max_slowdown: float, allow_missing: bool = False) -> Comparison:
     if old.command != new.command:
         kinds = f"{old.file} is a report of `{old.command}` and {new.file} of `{new.command}`"
         raise UsageError(f"{kinds}; give two of one kind")
@@ -78,7 +86,8 @@ def compare(old: Side, new: Side, max_slowdown: float) -> Comparison:
             kind = Kind.SLOWER if ratio.value > limit else Kind.FASTER if ratio.value < 1 / limit else kind
         changes.append(Change(case_id, kind, before, after, ratio))
     order = list(Kind)
-    return Comparison(old, new, max_slowdown, sorted(changes, key=lambda change: order.index(change.kind)))
+    changes.sort(key=lambda change: order.index(change.kind))
+    return Comparison(old, new, max_slowdown, changes, allow_missing)
 
 
 def _change_of_status(old: Entry | None, new: Entry | None) -> Kind:
