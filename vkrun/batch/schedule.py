@@ -76,7 +76,7 @@ class Schedule:
 
     def _drive(self, lane: Lane) -> NoDeviceError | None:
         """Run cases until none is left. A lane that loses the device leaves the rest to the others."""
-        doubtful: dict[Place, Job] = {}
+        unconfirmed: dict[Place, Job] = {}
         try:
             self._join(lane.device)
             fresh_workers = 0
@@ -85,16 +85,16 @@ class Schedule:
                     place = taken[0], number
                     result = self._results[place] = lane.run(job)
                     if deserves_second_try(result, self._baseline, lane.device):
-                        doubtful[place] = job
+                        unconfirmed[place] = job
                     else:
                         self._news.put(result)
                 with self._lock:
                     self._done += 1
-                while len(doubtful) >= (1 if fresh_workers < TRIES_ALONE else TRIES_TOGETHER):
-                    self._try_again(lane, doubtful, 1 if fresh_workers < TRIES_ALONE else len(doubtful))
+                while len(unconfirmed) >= (1 if fresh_workers < TRIES_ALONE else TRIES_TOGETHER):
+                    self._try_again(lane, unconfirmed, 1 if fresh_workers < TRIES_ALONE else len(unconfirmed))
                     fresh_workers += 1
-            if doubtful:
-                self._try_again(lane, doubtful, len(doubtful))
+            if unconfirmed:
+                self._try_again(lane, unconfirmed, len(unconfirmed))
         except StoppedError:
             pass
         except NoDeviceError as loss:
@@ -103,7 +103,7 @@ class Schedule:
             self._stop.set()
             raise
         finally:
-            for place in doubtful:  # with no second try, the first stands
+            for place in unconfirmed:  # with no second try, the first stands
                 self._news.put(self._results[place])
             lane.close()
         return None
@@ -120,12 +120,12 @@ class Schedule:
         with self._lock:
             return next(self._waiting, None)
 
-    def _try_again(self, lane: Lane, doubtful: dict[Place, Job], count: int) -> None:
+    def _try_again(self, lane: Lane, unconfirmed: dict[Place, Job], count: int) -> None:
         lane.discard_worker()
-        for place in list(doubtful)[:count]:
-            self._results[place] = lane.confirm(doubtful[place], self._results[place])
+        for place in list(unconfirmed)[:count]:
+            self._results[place] = lane.confirm(unconfirmed[place], self._results[place])
             self._news.put(self._results[place])
-            del doubtful[place]
+            del unconfirmed[place]
 
 
 def deserves_second_try(result: Result, baseline: Baseline, device: DeviceInfo) -> bool:

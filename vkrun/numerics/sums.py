@@ -53,9 +53,9 @@ def exact_below(step: float, dtype: str) -> float:
 def with_overflow(expected: Expected, magnitude: Array, dtype: str) -> Expected:
     """Where the positive terms alone pass the type's range, some order overflows; likewise the negative."""
     largest = type_of(dtype).largest
-    doubt = expected.high - expected.want
-    rises = (magnitude + expected.want) / 2 + doubt > largest
-    falls = (magnitude - expected.want) / 2 + doubt > largest
+    error = expected.high - expected.want
+    rises = (magnitude + expected.want) / 2 + error > largest
+    falls = (magnitude - expected.want) / 2 + error > largest
     return replace(
         expected,
         low=np.where(falls, -np.inf, expected.low),

@@ -122,17 +122,17 @@ def expect_naive(problem: Problem, a: Array, b: Array, y: Array, rules: Rules) -
     dtype = output.part.name
     if output.is_complex:
         size = np.abs(a) * np.abs(b) if problem.op == "mul" else np.zeros(())
-        doubt = 2 * sums.worst_slack(np.asarray(size)[..., None], 1, dtype)
-        return in_blocks(partial(near_naive, dtype=dtype, rules=rules), as_parts(y), doubt)
+        error = 2 * sums.worst_slack(np.asarray(size)[..., None], 1, dtype)
+        return in_blocks(partial(near_naive, dtype=dtype, rules=rules), as_parts(y), error)
 
     def near(y: Array, a: Array, b: Array) -> Expected:
         own = FLOATS[problem.op].ulps * ulp(y, "float32")
         working = working_type(dtype, rules)
-        doubt = own + slack(problem.op, a, b, y, working, rules)
+        error = own + slack(problem.op, a, b, y, working, rules)
         if rules.vulkan and problem.op in _OF_WHOLE_QUOTIENT:
             span = _with_rounded_quotient(problem.op, Expected.exactly(y.astype(np.float64)), a, b, working)
-            doubt = doubt + (span.high - span.low)
-        return near_naive(y, doubt, dtype, rules)
+            error = error + (span.high - span.low)
+        return near_naive(y, error, dtype, rules)
 
     return in_blocks(near, y, a, b)
 
