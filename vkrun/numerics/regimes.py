@@ -173,8 +173,8 @@ def masked(spec: Spec, rng: Generator) -> Array:
     """Normal values, with minus infinity before, after or among those of a row, but never in all of it."""
     count = (spec.shape or (1,))[-1]
     values = rng.standard_normal((spec.size // max(count, 1), count))
-    if type_of(spec.dtype).is_float and spec.size:
+    if spec.size:
         columns, kept = np.arange(count), rng.integers(count, size=(len(values), 1))
         styles = [columns < kept, columns > kept, (rng.random(values.shape) < 0.5) & (columns != kept)]
         values[np.choose(np.arange(len(values))[:, None] % 3, styles)] = -np.inf
-    return values if type_of(spec.dtype).is_inexact else np.abs(values)
+    return values

@@ -79,6 +79,10 @@ def _special(spec: Spec, rng: Generator) -> Array:
     return _with_parts(spec, lambda: rng.permutation(np.resize(pool, spec.size)))
 
 
+def _of_floats(draw: Callable[[Spec, Generator], Array], spec: Spec, rng: Generator) -> Array:
+    return (draw if type_of(spec.dtype).is_inexact else _integers)(spec, rng)
+
+
 def _with_parts(spec: Spec, draw: Callable[[], Array]) -> Array:
     """Draw a second time for the imaginary parts, if there are any."""
     values = draw().astype(spec.dtype, copy=False)
@@ -93,6 +97,6 @@ FILLS: dict[str, Callable[[Spec, Generator], Array]] = {
     "uniform": _uniform,
     "integers": _integers,
     "special": _special,
-    "masked": regimes.masked,
-    **{name: partial(regimes.draw, [regime]) for name, regime in regimes.NAMED.items()},
+    "masked": partial(_of_floats, regimes.masked),
+    **{name: partial(_of_floats, partial(regimes.draw, [regime])) for name, regime in regimes.NAMED.items()},
 }
