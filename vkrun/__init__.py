@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from vkrun.frontends.python.jit import jit as jit
     from vkrun.frontends.python.network import Network as Network
     from vkrun.frontends.python.network import load as load
+    from vkrun.frontends.python.shader import shader as shader
     from vkrun.frontends.python.tensor import Tensor as Tensor
     from vkrun.ir.device_info import DeviceInfo as DeviceInfo
 
@@ -37,6 +38,7 @@ _HOMES = {
     "frontends.python.device": "Device devices",
     "frontends.python.jit": "jit",
     "frontends.python.network": "load Network",
+    "frontends.python.shader": "shader",
     "frontends.python.tensor": "Tensor",
     "ir.device_info": "DeviceInfo",
     "frontends.python.functions.conv": "conv conv_transpose conv_input_grad conv_weight_grad",

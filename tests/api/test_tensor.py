@@ -114,6 +114,7 @@ class OnlyDLPack:
     ],
     ids=["parameter", "strided", "negated", "bare"],
 )
+@torch.no_grad()
 def test_inputs_through_dlpack(device, source):
     assert_same(device.tensor(source), A)
     assert_same(device.tensor(B) + source, A + B)

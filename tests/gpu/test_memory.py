@@ -48,6 +48,14 @@ def test_ever_new_sizes_do_not_pile_up_between_waits(monkeypatch):
             assert gpu.objects.census()["Memory"] <= before + 4
 
 
+def test_inputs_of_many_lengths_share_their_memory():
+    with open_device() as gpu:
+        for mebibytes in np.random.default_rng(0).integers(17, 64, 300):
+            gpu.allocate(int(mebibytes) << 20)
+            gpu.queue.wait()
+        assert gpu.pool._idle_bytes() < 400 << 20  # a block for each length would take 1,880 MiB
+
+
 def test_work_that_repeats_keeps_its_memory_until_it_stops(monkeypatch):
     def blocks_of_a_pass():
         blocks = {

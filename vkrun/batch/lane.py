@@ -74,7 +74,8 @@ class Lane:
         if options.kernel == "all":
             options = replace(options, kernel=job.kernel)
         kernel = result.kernel or (None if job.kernel == "auto" else job.kernel)
-        return replace(result, kernel=kernel, reproduce=options.command(case.file, case.id))
+        command = options.command(case.file, case.id) if case.file else None  # no command runs a dict
+        return replace(result, kernel=kernel, reproduce=command)
 
     def confirm(self, job: Job, first: Result) -> Result:
         """The verdict on a failure after a second try. Discard the worker first, for a fresh one."""

@@ -1,10 +1,11 @@
 """`vkrun run` as a function: from paths to a report, and its files."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import Any, cast
 
 from vkrun.batch import baseline as baselines
 from vkrun.batch.lane import check_kernel
@@ -16,15 +17,17 @@ from vkrun.batch.signals import Signals
 from vkrun.frontends.cases.load import load_cases, select
 from vkrun.host.files import check_writable
 from vkrun.ir.errors import UsageError
+from vkrun.ir.shown import shown
 from vkrun.report.destinations import Destinations, after_running, files_read
 from vkrun.report.lcov_file import coverage_lines, total_coverage
 from vkrun.report.terminal import Terminal
 
 PathLike = str | os.PathLike[str]
+Source = PathLike | Mapping[str, Any]
 
 
 def run(
-    *paths: PathLike | Iterable[PathLike],
+    *paths: Source | Iterable[Source],
     device: str | int | None = None,
     keyword: str | Sequence[str] = (),
     tag: str | Sequence[str] = (),
@@ -48,7 +51,10 @@ def run(
     coverage: PathLike | None = None,
     quiet: bool = True,
 ) -> Report:
-    """Run the cases in these files and folders, or the bundled suite, in worker processes.
+    """Run the cases in these files, folders and dicts, or the bundled suite, in worker processes.
+
+    A dict has the keys of one case, or of a case file. In it, an array may stand for a tensor, and a function
+    for `reference`, `pack` or `unpack`.
 
     The keywords are the flags of `vkrun run`. A case that fails raises nothing: see `Report.ok`. A bad file
     or option, or no device, raises `vkrun.Error`. Ctrl-C takes effect once the reports are written.
@@ -112,9 +118,14 @@ def _path(path: PathLike | None) -> Path | None:
     return None if path is None else Path(path).expanduser()
 
 
-def _flattened(paths: Sequence[PathLike | Iterable[PathLike]]) -> list[Path]:
-    groups = ([path] if isinstance(path, str | os.PathLike) else path for path in paths)
-    flat = [Path(path).expanduser() for group in groups for path in group]
+def _flattened(paths: Sequence[Source | Iterable[Source]]) -> list[Path | Mapping[str, Any]]:
+    flat: list[Path | Mapping[str, Any]] = []
+    for group in paths:
+        is_group = isinstance(group, Iterable) and not isinstance(group, str | bytes | Mapping)
+        for source in cast(Iterable[object], group) if is_group else [group]:
+            if not isinstance(source, str | os.PathLike | Mapping):
+                raise UsageError(f"run takes paths and dicts, not {shown(source)}")
+            flat.append(source if isinstance(source, Mapping) else Path(source).expanduser())
     if paths and not flat:  # a glob that matched nothing must not pass as the bundled suite
         raise UsageError("the list of paths is empty")
     return flat

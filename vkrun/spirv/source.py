@@ -52,12 +52,16 @@ class Source:
 
     def files(self) -> list[Path]:
         """The source, and every file that an #include of it could mean, whatever #if it stands under."""
-        found: dict[Path, None] = {}
+        return [path.resolve() for path in self.named_files()]
+
+    def named_files(self) -> list[Path]:
+        """The same, by the paths that lead to them, which may pass through links."""
+        found: dict[Path, Path] = {}
 
         def visit(path: Path, folders: Iterable[Path], before: bytes = b"") -> None:
             if path.resolve() in found:
                 return
-            found[path.resolve()] = None
+            found[path.resolve()] = path
             folders = (path.parent, *folders)  # glslang tries the folder of each file on the way here
             for name in self._mentioned(before + read_text(path)):
                 for folder in dict.fromkeys(folders):
@@ -65,7 +69,7 @@ class Source:
                         visit(candidate, folders)
 
         visit(self.file, self.include_dirs, self.preamble_bytes)
-        return list(found)
+        return list(found.values())
 
     @property
     def preamble_bytes(self) -> bytes:

@@ -12,6 +12,7 @@ from vkrun.ir.plan import ALIGNMENT, round_up
 
 _BLOCK_BYTES = 16 << 20
 _CELLS_PER_BLOCK = 256
+_LARGE_BYTES = 1 << 20  # from this size, a buffer takes an idle cell of up to twice its own
 # Once every lane has left a loop, lavapipe makes the uniform loads of one more pass, which must not fault.
 _SLACK = 64 << 10
 _IDLE_BYTES = 128 << 20  # the pool keeps this much for later, and more for work that repeats
@@ -112,6 +113,11 @@ class Pool:
     def allocate(self, size: int) -> Buffer:
         cell_size = _cell_size(size)
         free = self._free[cell_size]
+        if not free and cell_size >= _LARGE_BYTES:  # so that ever new sizes do not each keep their own
+            larger = [
+                size for size, cells in self._free.items() if cells and cell_size < size <= 2 * cell_size
+            ]
+            free = self._free[min(larger, default=cell_size)]
         if not free:
             if self._idle_bytes() > self._kept_bytes() + _MOST_SURPLUS_BYTES:
                 self._reclaim()

@@ -48,6 +48,8 @@ class Program:
         self._queue = gpu.queue
         dispatches = plan.preparation + plan.steps
         self._images = create_images(gpu, plan)
+        self._in_place = [(slot.starts_as, name) for name, slot in plan.slots.items() if slot.starts_as]
+        self._addresses = [(name, each) for name, slot in plan.slots.items() for each in slot.addresses]
         pipelines = gpu.pipelines.build(dispatches)
         steps = [
             _Step(gpu, dispatch, pipeline, Contents(plan.slots, {}, self._images))
@@ -56,14 +58,15 @@ class Program:
         self._preparation, self._steps = steps[: len(plan.preparation)], steps[len(plan.preparation) :]
 
     def prepare(self, buffers: Mapping[str, Buffer]) -> None:
-        for holder, slot in self.plan.slots.items():
-            for at, name, offset in slot.addresses:
-                address = np.array([buffers[name].address + offset], np.uint64)
-                self._queue.upload(buffers[holder].part(at, address.nbytes), address)
-        for name, image in self._images.items():
-            image.load(name, buffers[name])
+        self._load(buffers)
         for step in self._preparation:
             step.queue(buffers, self._queue)
+
+    def start(self, buffers: Mapping[str, Buffer]) -> None:
+        """Before each run on new inputs: bring them to where the shaders find them."""
+        for source, target in self._in_place:
+            self._queue.copy(buffers[source], buffers[target])
+        self._load(buffers)
 
     def run(self, buffers: Mapping[str, Buffer], into: Commands | None = None) -> None:
         for step in self._steps:
@@ -72,6 +75,18 @@ class Program:
     def store_images(self, buffers: Mapping[str, Buffer]) -> None:
         for name, image in self._images.items():
             image.store(name, buffers[name])
+
+    def release(self) -> None:
+        """Let go of the buffers of the last run."""
+        for step in self._steps:
+            step.release()
+
+    def _load(self, buffers: Mapping[str, Buffer]) -> None:
+        for holder, (at, name, offset) in self._addresses:
+            address = np.array([buffers[name].address + offset], np.uint64)
+            self._queue.upload(buffers[holder].part(at, address.nbytes), address)
+        for name, image in self._images.items():
+            image.load(name, buffers[name])
 
 
 class _Step:
@@ -96,6 +111,10 @@ class _Step:
             key = (gpu.objects, dispatch.bindings, len(dispatch.push))
             self._sets = _fixed_sets.get(key) or DescriptorSets(gpu, pipeline, dispatch.bindings, contents)
             _fixed_sets[key] = self._sets
+
+    def release(self) -> None:
+        if self._slots:
+            self._bound, self._sets = [], None
 
     def queue(self, buffers: Mapping[str, Buffer], queue: Commands) -> None:
         if self._slots and (bound := [buffers[name] for name in self._slots]) != self._bound:

@@ -33,7 +33,9 @@ class Replay:
                     queue.copy(source, target)
                 else:
                     queue.upload(target, source)
+        self._program.start(self._buffers)
         self._recording.queue()
+        self._program.store_images(self._buffers)
         for name, buffer in self._outputs.items():
             queue.copy(buffer, results[name])
         return results

@@ -1,7 +1,7 @@
 """A YAML file as plain data, within limits, and the line of every value in it."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.scanner import Scanner
 
+from vkrun.frontends.cases.shader_setup import Hook
 from vkrun.ir.errors import Location, UsageError
 
 BYTE_LIMIT = 4 * 2**20
@@ -21,9 +22,13 @@ VALUE_LIMIT = 2_000_000  # with every alias expanded
 
 @dataclass(frozen=True)
 class Document:
-    path: Path
+    path: Path | None  # None: a program gave the data
     data: Any
     root: Node | None
+    functions: Mapping[str, Hook] = field(default_factory=dict)
+
+    def place(self, line: int) -> str:
+        return f"{self.path}:{line}" if self.path else "the dict"
 
     def find(self, where: Location) -> tuple[int, int]:
         """Follow keys as far as the file has them: how many it has, and the line that they reach."""

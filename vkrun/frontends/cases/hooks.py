@@ -1,6 +1,7 @@
 """Calling the Python functions that a case names. Whatever goes wrong in one is that case's error."""
 
 import inspect
+import pickle
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping
@@ -75,6 +76,9 @@ def _as_array(result: Any, subject: str) -> Array:
 
 
 def _find(hook: Hook) -> Callable[..., Any]:
+    if hook.pickled:
+        with _running(hook):
+            return _unpickled(hook.pickled)
     text = read(hook.file)
     with _running(hook):
         module = _load(hook.file, text)
@@ -84,6 +88,12 @@ def _find(hook: Hook) -> Callable[..., Any]:
     if hook.function not in functions:
         raise ShaderError(unknown(f"function in {hook.file.name}", hook.function, functions))
     return functions[hook.function]
+
+
+@lru_cache(64)
+def _unpickled(pickled: bytes) -> Callable[..., Any]:
+    function: Callable[..., Any] = pickle.loads(pickled)
+    return function
 
 
 @lru_cache(64)
@@ -102,6 +112,7 @@ def _running(hook: Hook) -> Iterator[None]:
         with importing_from(hook.file.parent), np.errstate(all="ignore"):  # poison passes through unpack
             yield
     except (Exception, SystemExit) as error:
-        lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(hook.file)]
+        files = (str(hook.file), "<dynamic-code>")  # cloudpickle may give code that name
+        lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename in files]
         place = f" at {hook.file}:{lines[-1]}" if lines else ""
         raise ShaderError(f"{hook} raised {type(error).__name__}{place}: {error}") from None

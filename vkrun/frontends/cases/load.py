@@ -3,13 +3,16 @@
 import gc
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from vkrun.frontends.cases.build import build_case
 from vkrun.frontends.cases.case import Case
 from vkrun.frontends.cases.document import Document, read_document
+from vkrun.frontends.cases.in_memory import as_written
 from vkrun.frontends.cases.model import FileModel
+from vkrun.frontends.cases.shader_setup import Hook
 from vkrun.frontends.cases.sweep import (
     Product,
     combinations,
@@ -35,17 +38,15 @@ _TEXT_KEYS = (
 _TEXT_PLACES = [f"{entries}.{key}" for entries in ("cases", "defaults") for key in _TEXT_KEYS]
 
 
-def load_cases(paths: Sequence[Path]) -> Sequence[Case]:
-    """The cases of files and folders in order, or with no path those of the bundled suite."""
-    files = {file.resolve(): file for path in paths or [bundled.SUITE] for file in _case_files(Path(path))}
+def load_cases(sources: Sequence[Path | Mapping[str, Any]]) -> Sequence[Case]:
+    """The cases of files, folders and dicts in order, or with none of these those of the bundled suite."""
     cases: dict[str, Case] = {}
     with _collector_paused():
-        for file in files.values():
-            is_model = file.suffix.lower() == ".onnx"
-            for case in [_model_case(file)] if is_model else _file_cases(read_document(file, _TEXT_PLACES)):
+        for document in _documents(sources or [bundled.SUITE]):
+            for case in _file_cases(document):
                 if (first := cases.setdefault(case.id, case)) is not case:
-                    place = f"{first.file}:{first.line}"
-                    raise UsageError(f"{file}:{case.line}: duplicate case id {case.id!r}, first at {place}")
+                    place = f", first at {first.file}:{first.line}" if first.file else ""
+                    raise UsageError(f"{document.place(case.line)}: duplicate case id {case.id!r}{place}")
     return list(cases.values())
 
 
@@ -80,6 +81,32 @@ def _model_case(file: Path) -> Case:
         return build_case({"name": file.stem, "model": file.name}, "", {}, TensorReader(file.parent), file, 1)
     except ProblemError as error:
         raise UsageError(str(error)) from None
+
+
+def _documents(sources: Sequence[Path | Mapping[str, Any]]) -> Iterator[Document]:
+    seen, numbers = set(), count(1)
+    for source in sources:
+        if isinstance(source, Mapping):
+            yield _given(source, numbers)
+            continue
+        for file in _case_files(Path(source)):
+            if file.resolve() not in seen:
+                seen.add(file.resolve())
+                yield read_document(file, _TEXT_PLACES)
+
+
+def _given(source: Mapping[str, Any], numbers: Iterator[int]) -> Document:
+    """A whole file's keys, or one case. A case with no name gets a number."""
+    functions: dict[str, Hook] = {}
+    try:
+        data = as_written(source, functions)
+    except ProblemError as error:
+        raise UsageError(f"the dict: {error}") from None
+    data = data if "cases" in data else {"cases": [data]}
+    for entry in data["cases"] if isinstance(data["cases"], list) else ():
+        if isinstance(entry, dict):
+            entry.setdefault("name", f"case-{next(numbers)}")
+    return Document(None, data, None, functions)
 
 
 def _case_files(path: Path) -> list[Path]:
@@ -138,14 +165,14 @@ def _read_file(document: Document) -> FileModel:
         if not written.cases:
             raise ProblemError("the list of cases is empty", ("cases",))
     except ProblemError as error:
-        raise UsageError(f"{document.path}:{document.find(error.where)[1]}: {error}") from None
+        raise UsageError(f"{document.place(document.find(error.where)[1])}: {error}") from None
     return written
 
 
 def _entry_cases(
     document: Document, number: int, entry: dict[str, Any], sweep: list[Product]
 ) -> Iterator[Case]:
-    reader = TensorReader(document.path.parent)
+    reader = TensorReader(document.path.parent if document.path else Path(), document.functions)
     _, line = document.find(("cases", number))
     # A name is text as it stands, whatever signs are in it.
     name = entry.get("name")
@@ -172,4 +199,4 @@ def _located(
     default_depth, default_line = document.find(("defaults", *error.where))
     line = default_line if default_depth - 1 > own_depth - len(case) else own_line
     subject = repr(f"{entry['name']}{suffix}") if entry.get("name") else f"number {number + 1}"
-    return UsageError(f"{document.path}:{line}: case {subject}: {error}")
+    return UsageError(f"{document.place(line)}: case {subject}: {error}")

@@ -43,6 +43,10 @@ def named_numbers(case: Case) -> dict[str, Any]:
 
 def plan_shader(case: Case, limits: Limits, constants: Mapping[str, object] | None = None) -> Plan:
     """`constants` replace the case's own; the keys are those of its `tune`."""
+    return compile_graph(Graph.of(shader_work(case, constants)), limits)
+
+
+def shader_work(case: Case, constants: Mapping[str, object] | None = None) -> ShaderWork:
     setup = setup_of(case)
     steps = with_constants(setup.steps, constants) if constants else setup.steps
     slots, tensors = _slots(case, setup), tensor_specs(case)
@@ -51,7 +55,7 @@ def plan_shader(case: Case, limits: Limits, constants: Mapping[str, object] | No
         for name in structs.members.keys() & {*setup.layouts, *setup.pack, *setup.unpack}:
             raise ShaderError(f"{name} is a member of a struct, so it takes no pack")
         slots = {name: slot for name, slot in slots.items() if name not in structs.outputs} | structs.slots()
-    return compile_graph(Graph.of(ShaderWork(steps, named_numbers(case), tensors, slots)), limits)
+    return ShaderWork(steps, named_numbers(case), tensors, slots)
 
 
 def as_read(case: Case, inputs: Mapping[str, Array]) -> dict[str, Array]:
@@ -76,17 +80,23 @@ def pack_inputs(case: Case, inputs: Mapping[str, Array]) -> dict[str, Array]:
     packed = dict(inputs)
     if case.shader is not None:
         packed |= {name: _pack(case, name, inputs[name]) for name in case.inputs}
-        starts = {}
-        for name, value in case.shader.fills.items():
-            spec = case.shader.buffers[name]
-            if isinstance(case.shader.layouts.get(name), TexelFormat):
-                starts[name] = _pack(case, name, np.full(spec.shape, value, spec.dtype))
-            else:
-                spec = _buffer(case, name, spec)
-                starts[name] = np.full(spec.shape, value, spec.dtype)
-        packed |= {structs.start: structs.pack(packed | starts) for structs in _structs(case)}
-        packed |= {_start_of(name): start for name, start in starts.items()}
+        packed |= fills_of(case)
+        filled = {name: packed[_start_of(name)] for name in case.shader.fills}
+        packed |= {structs.start: structs.pack(packed | filled) for structs in structs_of(case)}
     return packed
+
+
+def fills_of(case: Case) -> dict[str, Array]:
+    """The input slots that outputs and scratch start as."""
+    setup, starts = setup_of(case), {}
+    for name, value in setup.fills.items():
+        spec = setup.buffers[name]
+        if isinstance(setup.layouts.get(name), TexelFormat):
+            starts[_start_of(name)] = _pack(case, name, np.full(spec.shape, value, spec.dtype))
+        else:
+            spec = _buffer(case, name, spec)
+            starts[_start_of(name)] = np.full(spec.shape, value, spec.dtype)
+    return starts
 
 
 def slot_contents(case: Case, plan: Plan, inputs: Mapping[str, Array]) -> dict[str, Array]:
@@ -108,7 +118,7 @@ def run_packed(case: Case, executor: Executor, plan: Plan, inputs: Mapping[str, 
     packed = slot_contents(case, plan, inputs)
     outcome = executor.execute(plan, packed)
     raw, faults = dict(outcome.outputs), list(outcome.faults)
-    for structs in (each for each in _structs(case) if each.outputs):
+    for structs in (each for each in structs_of(case) if each.outputs):
         contents = raw.pop(structs.name)
         raw |= {name: structs.view(contents, name) for name in structs.outputs & case.shader.outputs.keys()}
         faults += structs.faults(packed[structs.start], contents)
@@ -116,7 +126,7 @@ def run_packed(case: Case, executor: Executor, plan: Plan, inputs: Mapping[str, 
     return replace(outcome, outputs=outputs, faults=faults)
 
 
-def _structs(case: Case) -> list[Structs]:
+def structs_of(case: Case) -> list[Structs]:
     return find_structs(setup_of(case).steps, _plain_slots(case))[1]
 
 

@@ -55,7 +55,7 @@ def read_shader(
         if section == "scratch" or (section, key) == ("inputs", "unpack"):
             raise ProblemError(f"{section}.{name} takes no {key}: it is never judged", (section, name, key))
         if ":" in text or ".py" in text:
-            hooks[key][name] = _read_hook(text, reader.folder, (section, name, key))
+            hooks[key][name] = _read_hook(text, reader, (section, name, key))
         else:
             layout_texts[section, name, key] = text
 
@@ -69,7 +69,7 @@ def read_shader(
     for name in sorted(hooks["pack"].keys() - hooks["unpack"].keys() - inputs.keys()):
         raise ProblemError(f"the output {name} has pack, so it needs unpack too", ("outputs", name))
 
-    models = dict(_validate_steps(written.shader))
+    models = dict(validate_steps(written.shader))
     tensors = {**inputs, **buffers, **outputs}
     setup = ShaderSetup(
         steps=tuple(read_step(model, reader.folder, tensors, where) for where, model in models.items()),
@@ -81,7 +81,7 @@ def read_shader(
         unpack=hooks["unpack"],
         reference=None
         if written.reference is None
-        else _read_hook(written.reference, reader.folder, ("reference",)),
+        else _read_hook(written.reference, reader, ("reference",)),
         written={
             "shader": [model.model_dump(exclude_unset=True) for model in models.values()],
             "inputs": {
@@ -168,7 +168,7 @@ def _check_keys(written: CaseModel, problem: Problem | None) -> None:
         raise ProblemError("a shader case needs the key 'op', or else 'outputs'")
 
 
-def _validate_steps(shader: object) -> Iterator[tuple[Location, ShaderModel]]:
+def validate_steps(shader: object) -> Iterator[tuple[Location, ShaderModel]]:
     if shader == []:
         raise ProblemError("the list of the shader's steps is empty", ("shader",))
     for number, step in enumerate(shader if isinstance(shader, list) else [shader]):
@@ -288,8 +288,10 @@ def _size_names(problem: Problem, name: str) -> Sequence[str] | None:
     return next((named[other] for other in alike), None)
 
 
-def _read_hook(text: str, folder: Path, where: Location) -> Hook:
+def _read_hook(text: str, reader: TensorReader, where: Location) -> Hook:
+    if text in reader.functions:
+        return reader.functions[text]
     file, _, function = text.strip().rpartition(":")
     if not file or not function.strip().isidentifier():
         raise ProblemError(f"{where[-1]} must read file.py:function, not {text!r}", where)
-    return Hook((folder / file).absolute(), function.strip())
+    return Hook((reader.folder / file).absolute(), function.strip())

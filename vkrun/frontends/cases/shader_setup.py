@@ -20,6 +20,7 @@ class Hook:
 
     file: Path
     function: str
+    pickled: bytes | None = field(default=None, repr=False)  # the function itself, if a program gave it
 
     def __str__(self) -> str:
         return f"{self.file.name}:{self.function}"

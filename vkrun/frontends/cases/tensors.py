@@ -11,6 +11,7 @@ from vkrun.frontends.cases.case import TensorSource
 from vkrun.frontends.cases.data import FILLS
 from vkrun.frontends.cases.model import TensorModel
 from vkrun.frontends.cases.npy import read_array, read_spec
+from vkrun.frontends.cases.shader_setup import Hook
 from vkrun.frontends.cases.values import Number, convert, read_data, read_dtype, read_number
 from vkrun.ir.errors import Location, ProblemError, unknown
 from vkrun.ir.expressions import evaluate
@@ -28,8 +29,9 @@ Shape = tuple[int, ...]
 class TensorReader:
     """Reads the tensors of one entry's cases. Those that are alike are read once, and shared."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, functions: Mapping[str, Hook] | None = None) -> None:
         self.folder = folder
+        self.functions = functions or {}  # that a program gave, by the text that stands for each
         self._read: dict[object, tuple[TensorSource, TensorModel | None]] = {}
 
     def read(

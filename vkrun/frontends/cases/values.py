@@ -33,7 +33,9 @@ def read_number(value: object) -> Number:
 
 
 def read_data(data: object, dtype: str) -> Array:
-    """A number, or lists of numbers nested to any depth."""
+    """A number, lists of numbers nested to any depth, or an array."""
+    if isinstance(data, np.ndarray):
+        return convert(data, dtype)
     shape: list[int] = []
     level = [data]
     while level and isinstance(level[0], list):

@@ -1,5 +1,7 @@
 """Users' values as arrays of a type that the kernels take."""
 
+import sys
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -22,6 +24,15 @@ def is_untyped(value: object) -> bool:
 
 def to_array(name: str, value: object, dtype: str | None = None) -> Array:
     """An untyped value takes `dtype`, and must fit it."""
+    if (
+        getattr(value, "requires_grad", False)
+        and (torch := sys.modules.get("torch"))
+        and torch.is_grad_enabled()
+    ):
+        raise ProblemError(
+            f"{name} requires a gradient, which vkrun would drop: "
+            "pass its .detach(), or work under torch.no_grad()"
+        )
     try:
         array = _on_host(value)
     except (TypeError, ValueError, RuntimeError, BufferError) as error:

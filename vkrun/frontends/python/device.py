@@ -17,7 +17,7 @@ from vkrun.frontends.python.tensor import Home, Tensor
 from vkrun.ir.device_info import DeviceInfo
 from vkrun.ir.errors import Error, ProblemError, UnsupportedError
 from vkrun.ir.plan import Array, Spec
-from vkrun.ir.problem import check_size, check_type
+from vkrun.ir.problem import Problem, check_size, check_type
 from vkrun.ir.shown import shown
 from vkrun.ops.operation import Operation
 from vkrun.ops.registry import make_problem, signature_of, signatures
@@ -53,9 +53,29 @@ def check_request(op: str, specs: Mapping[str, Spec], attrs: tuple[object, ...],
     """The order of the attributes is that of the op's signature."""
     if not isinstance(kernel, str):
         raise ProblemError(f"kernel takes a name, not {shown(kernel)}")
-    return Operation(
-        make_problem(op, specs, dict(zip(signature_of(op).attributes, attrs, strict=True))), kernel
-    )
+    given = dict(zip(signature_of(op).attributes, attrs, strict=True))
+    problem = make_problem(op, specs, given)
+    if given.get("weight_layout", "") is None:
+        _check_one_reading(problem, specs, given)
+    return Operation(problem, kernel)
+
+
+def _check_one_reading(problem: Problem, specs: Mapping[str, Spec], given: Mapping[str, object]) -> None:
+    """Those who have images channels first mostly have PyTorch's weights, which are not the default."""
+    layout = str(given.get("layout")).strip().lower()
+    shape = {**problem.outputs, **specs}["w" if "w" in specs else "dw"].shape
+    if not layout.startswith("nc") or set(shape[1:]) == {1}:
+        return
+    default, other = f"o{layout[2:]}i", f"oi{layout[2:]}"
+    try:
+        otherwise = make_problem(problem.op, specs, {**given, "weight_layout": other})
+    except ProblemError:
+        return
+    if "w" in specs or otherwise.outputs == problem.outputs:
+        raise ProblemError(
+            f'weights of shape {list(shape)} fit both orders: pass weight_layout="{other}" for '
+            f'PyTorch\'s, or weight_layout="{default}"'
+        )
 
 
 class Device(Home):
@@ -87,8 +107,12 @@ class Device(Home):
         if isinstance(array, Tensor) and array._device._real is self:
             return array
         values = to_array("the tensor", array)
+        check_type("a tensor", values.dtype.name, _tensor_types(), ("inputs",))
+        return self._hold(values)
+
+    def _hold(self, values: Array) -> Tensor:
+        """Of any type, since a user's shader may take one that no op does."""
         spec = Spec.of(values)
-        check_type("a tensor", spec.dtype, _tensor_types(), ("inputs",))
         check_size("the tensor", spec, ("inputs",))
         if spec.nbytes > (most := self._gpu.limits.allocation_bytes):
             raise UnsupportedError(

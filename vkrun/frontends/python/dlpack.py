@@ -10,7 +10,8 @@ from vkrun.ir.plan import Array
 HOST = (1, 0)  # kDLCPU
 _HOST_KINDS = (1, 3, 11)  # plain memory, and that which CUDA or ROCm has pinned
 _UINT16, _BFLOAT16 = bytes([1, 16]), bytes([4, 16])  # DLDataType's code and bits
-_TYPE_OFFSETS = {b"dltensor": 20, b"dltensor_versioned": 52}  # in the struct that a capsule points to
+_VERSIONED, _FLAGS_OFFSET, _IS_COPIED = b"dltensor_versioned", 24, 2
+_TYPE_OFFSETS = {b"dltensor": 20, _VERSIONED: 52}  # in the struct that a capsule points to
 # PyTorch exports no tensor that needs a gradient, or that it has yet to conjugate or negate.
 _SETTLING_METHODS = ("detach", "resolve_conj", "resolve_neg")
 
@@ -42,11 +43,13 @@ def import_array(source: SupportsDLPack) -> Array:
 
 
 def export_array(array: Array, **options: Any) -> object:
-    """A capsule. The options are those of `__dlpack__`."""
-    if array.dtype != "bfloat16":
-        return array.__dlpack__(**options)
-    capsule = array.view(np.uint16).__dlpack__(**options)
-    _relabel(capsule, _UINT16, _BFLOAT16)
+    """A capsule of a fresh copy. The options are those of `__dlpack__`."""
+    is_bfloat16 = array.dtype == "bfloat16"
+    capsule = (array.view(np.uint16) if is_bfloat16 else array).__dlpack__(**options)
+    if is_bfloat16:
+        _relabel(capsule, _UINT16, _BFLOAT16)
+    if _name_of(capsule) == _VERSIONED:  # the older kind has no flags
+        ctypes.c_uint64.from_address(_address_of(capsule, _VERSIONED) + _FLAGS_OFFSET).value |= _IS_COPIED
     return capsule
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
+import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -251,6 +253,19 @@ class Tensor:
         keywords = {name: _copied(value) for name, value in keywords.items()}
         return getattr(function, method)(*map(_copied, operands), **keywords)
 
+    @classmethod
+    def __torch_function__(
+        cls, function: Any, _: object, args: Sequence[Any] = (), kwargs: Mapping[str, Any] | None = None
+    ) -> Any:
+        """PyTorch's work in place takes a copy. Refused, `p -= t` would only rebind `p` to `p - t`."""
+        if not _WORKS_IN_PLACE.fullmatch(getattr(function, "__name__", "")) or isinstance(args[0], Tensor):
+            return NotImplemented
+
+        def converted(value: object) -> object:
+            return sys.modules["torch"].from_dlpack(value) if isinstance(value, Tensor) else value
+
+        return function(*map(converted, args), **{k: converted(v) for k, v in (kwargs or {}).items()})
+
     def __dlpack__(self, *, copy: bool | None = None, **options: Any) -> Any:
         """A copy on the host, for `torch.from_dlpack` and its like."""
         if copy is False:
@@ -282,6 +297,7 @@ class Tensor:
         return self._device._apply(_OPS[function], values, (None,) * len(signature.attributes))[0]
 
 
+_WORKS_IN_PLACE = re.compile(r"[a-z]\w*[a-z]_|__i[a-z]+__|__setitem__")
 _ONLY_A_COPY = "a Tensor reaches the host only as a copy"
 
 

@@ -1,6 +1,6 @@
 """Running a function on Tensors that have no values, to learn its Graph."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
 from vkrun.frontends.python.arrays import Input
@@ -9,8 +9,8 @@ from vkrun.frontends.python.execute import DeviceChoice, find_device
 from vkrun.frontends.python.operands import host_operand
 from vkrun.frontends.python.tensor import Home, Tensor
 from vkrun.ir.errors import ProblemError
-from vkrun.ir.graph import GraphBuilder
-from vkrun.ir.plan import Spec
+from vkrun.ir.graph import GraphBuilder, Work
+from vkrun.ir.plan import Array, Spec
 from vkrun.ops.registry import signature_of
 
 
@@ -65,15 +65,25 @@ class Trace(Home):
         self, op: str, operands: Sequence[Any], attrs: tuple[object, ...] = (), kernel: str = "auto"
     ) -> list[Tensor]:
         self._check_running()
-        builder, inputs = self.builder, {}
-        for place, (own, value) in enumerate(zip(signature_of(op).all_inputs, operands, strict=True)):
-            if isinstance(value, Tensor):
-                inputs[own] = self.name_of(value)
-            elif value is not None:
-                array = host_operand(op, operands, place).copy()
-                inputs[own] = builder.constant("constant", Spec.of(array), array)
-        work = check_request(op, {own: builder.tensors[name] for own, name in inputs.items()}, attrs, kernel)
-        return [Tensor(self, builder.tensors[name], name) for name in builder.node(op, work, inputs)]
+        inputs = {
+            own: value if isinstance(value, Tensor) else host_operand(op, operands, place)
+            for place, (own, value) in enumerate(zip(signature_of(op).all_inputs, operands, strict=True))
+            if value is not None
+        }
+        specs = {own: Spec(value.shape, value.dtype.name) for own, value in inputs.items()}
+        return self.add(op, check_request(op, specs, attrs, kernel), inputs)
+
+    def add(self, name: str, work: Work, inputs: Mapping[str, Tensor | Array]) -> list[Tensor]:
+        """A node. An array among its inputs is a constant."""
+        self._check_running()
+        builder = self.builder
+        names = {
+            own: self.name_of(value)
+            if isinstance(value, Tensor)
+            else builder.constant("constant", Spec.of(value), value.copy())
+            for own, value in inputs.items()
+        }
+        return [Tensor(self, builder.tensors[made], made) for made in builder.node(name, work, names)]
 
     def _download(self, tensors: Sequence[Tensor]) -> NoReturn:
         self._check_running()

@@ -28,7 +28,8 @@ class SumKeywords(WindowKeywords, total=False):
         Literal["owi", "wio", "oiw", "ohwi", "hwio", "oihw", "odhwi", "dhwio", "oidhw"] | None,
         None,
         """The axes of w: "ohwi" (the default under either layout), "hwio" (TensorFlow's) or "oihw" """
-        "(PyTorch's). In 1D write w for hw, and in 3D dhw.",
+        "(PyTorch's). In 1D write w for hw, and in 3D dhw. With images channels first, it must be given "
+        "where the shape fits both orders.",
     ]
     acc_dtype: Annotated[
         DTypeLike | None,

@@ -1,0 +1,82 @@
+"""Mistakes that a case would show as a wrong result, but that a call from Python would keep silent about."""
+
+from collections.abc import Collection, Iterator
+
+from vkrun.ir.dtypes import TYPES, type_of
+from vkrun.ir.errors import ShaderError, unknown
+from vkrun.ir.expressions import names_in
+from vkrun.ir.plan import Role, Slot
+from vkrun.ops.shader.bindings import group_resources, label
+from vkrun.ops.shader.members import leaves
+from vkrun.ops.shader.node import ShaderWork
+from vkrun.ops.shader.planner import plan_steps
+from vkrun.ops.shader.step import Step, expressions_in
+from vkrun.spirv.cache import load_shader
+from vkrun.spirv.layout import Block, Scalar, Series, Type
+from vkrun.spirv.reflect import Resource
+
+
+def check_safe_on_tensors(work: ShaderWork, numbers: Collection[str]) -> None:
+    """`numbers` are the parameters that only the call names."""
+    plan = plan_steps(work.steps, work.numbers, work.tensors, work.slots)
+    known = {name for step in work.steps for name in _names(step)}
+    for name in sorted(set(numbers) - known):
+        raise ShaderError(unknown("parameter", name, sorted(known)))
+    features = {feature for dispatch in plan.steps for feature in dispatch.module.features}
+    for step, dispatch in zip(work.steps, plan.steps, strict=True):
+        places = group_resources(load_shader(step.source))
+        for binding in dispatch.bindings:
+            if isinstance(binding.source, str):
+                _check_bound(binding.source, plan.slots[binding.source], places[binding.set, binding.binding])
+    for name, slot in plan.named(Role.INPUT).items():
+        if slot.addresses:
+            raise ShaderError(f"the input {name} cannot be given addresses: declare it under scratch")
+        if slot.spec.dtype == "float64" and "shaderFloat64" not in features:
+            raise ShaderError(f"{name} is float64, but the shader has no doubles; convert it with astype")
+
+
+def _check_bound(name: str, slot: Slot, resources: list[Resource]) -> None:
+    if slot.role is Role.INPUT and any(resource.written for resource in resources):
+        raise ShaderError(
+            f"the shader writes to {label(resources)}, but an input such as {name} never changes; "
+            f"for work in place, bind it with an output, as [{name}, OUTPUT]"
+        )
+    declared = {scalar for resource in resources for scalar in _scalars(resource.type)}
+    own = type_of(slot.spec.dtype).part.stored_as
+    # Integers often hold packed values of other types, and bytes may hold anything.
+    is_misread = all(TYPES[each].is_float for each in declared) or own.itemsize == 8
+    if (
+        declared
+        and is_misread
+        and own.name != "uint8"
+        and not any(_alike(own.name, each) for each in declared)
+    ):
+        raise ShaderError(
+            f"{label(resources)} holds {' and '.join(sorted(declared))}, but {name} is {slot.spec.dtype}"
+        )
+
+
+def _alike(dtype: str, other: str) -> bool:
+    return dtype.removeprefix("u") == other.removeprefix("u")
+
+
+def _scalars(kind: Type) -> Iterator[str]:
+    if isinstance(kind, Block):
+        for member in kind.members.values():
+            yield from _scalars(member.type)
+    elif isinstance(kind, Series):
+        yield from _scalars(kind.element)
+    elif isinstance(kind, Scalar):
+        yield "uint64" if kind.name == "address" else kind.name
+
+
+def _names(step: Step) -> Iterator[str]:
+    """Those by which a parameter reaches it."""
+    reflection = load_shader(step.source)
+    yield from reflection.constants
+    for block in reflection.member_blocks:
+        yield from (path.rpartition(".")[2] for path, _ in leaves(block))
+    ranges = [(bound.offset, bound.size) for bounds in step.bind.values() for bound in bounds]
+    values = [step.grid, step.constants, step.push, step.push_default, step.requires, step.addresses, ranges]
+    for text in expressions_in(values):
+        yield from names_in(text)
