@@ -10,6 +10,7 @@ from vkrun.frontends.onnx.layers import BINARY
 from vkrun.frontends.onnx.operators.site import Converter, Site, like
 from vkrun.ir.dtypes import TYPES
 from vkrun.ir.errors import ProblemError
+from vkrun.ops.elementwise.steps import ALL
 from vkrun.ops.passes.values import Value, cast, constant, step, view
 
 _AS_NAMED = (
@@ -79,9 +80,11 @@ def _is_infinite(site: Site) -> Value:
 
 def _cast(site: Site) -> Value:
     site.ignore("saturate", "round_mode")  # they are for 8-bit floats
-    if site.kind == "CastLike":
-        return cast(site.value(), site.value(1).dtype)
-    return cast(site.value(), ir.DataType(int(site.number("to", 0))).numpy().name)
+    like_another = site.kind == "CastLike"
+    dtype = site.value(1).dtype if like_another else ir.DataType(int(site.number("to", 0))).numpy().name
+    if dtype not in ALL:
+        raise ProblemError(f"no op takes {dtype}")
+    return cast(site.value(), dtype)
 
 
 def _dropout(site: Site) -> list[Value]:
