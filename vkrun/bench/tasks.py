@@ -73,7 +73,10 @@ def check(case: Case, setup: Setup, winner: tuned.Winner | None = None) -> Resul
         gpu,
         plan,
         CheckOptions(
-            setup.seed, bool(case.network) and setup.specialize, reference=setup.reference, sanitize="never"
+            setup.seed,
+            bool(case.network) and setup.specialize,
+            reference=setup.reference,
+            sanitize="sample" if case.shader else "never",
         ),
     )
 
