@@ -24,7 +24,7 @@ cases:
     sweep:
       - {OP: clip, A: [{min: -0.5, max: 0.25}, {min: 1, max: -1}]}
       - {OP: leaky_relu, A: [{slope: 0.2}]}
-      - {OP: hardsigmoid, A: [{slope: 0.2, offset: 0.75}]}
+      - {OP: hardsigmoid, A: [{slope: 0.2, offset: 0.25}]}
       - {OP: [elu, celu], A: [{alpha: 0.5}, {alpha: -2}]}
       - {OP: selu, A: [{alpha: 2, gamma: 3}]}
     inputs: {x: {shape: [67]}}
@@ -66,3 +66,17 @@ cases:
     sweep: {T: [int16, int32, uint32, uint64]}
     inputs: {a: {shape: [67]}, b: {shape: [67], dtype: bool}}
     attrs: {program: [logical_xor, b, [greater_equal, [minimum, a, [mul, a, 3]], [bitwise_and, a, 1000]]]}
+  - name: program-of-floats   # six inputs of four types, and a step that is used twice
+    op: elementwise
+    dtype: float16
+    inputs:
+      a: {shape: [3, 5, 24]}
+      b: {shape: [24], dtype: float32}
+      c: {shape: [3, 1, 1], dtype: bfloat16}
+      d: {shape: [5, 1], dtype: int32, fill: integers}
+      e: {shape: [], fill: 2.5}
+      f: {shape: [3, 5, 24], fill: "positive(1, 3)"}
+    attrs:
+      program: [cast, [where, [greater, a, c],
+                       [mul, [add, a, b], [sigmoid, [add, a, b]]],
+                       [sub, [div, [prelu, a, 0.1], [pow, f, e]], [mod, [cast, d, float32], e]]], float16]

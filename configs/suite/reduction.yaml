@@ -64,7 +64,6 @@ cases:
     op: layer_norm
     sweep: {C: [64, 9000]}
     inputs: {x: {shape: [3, $C], fill: "positive(1000, 1002)"}}
-    tolerance: {atol: 0.01}
   - name: layers
     sweep: {OP: [layer_norm, rms_norm]}
     inputs: {x: {shape: [2, 5, 4, 8]}, scale: {shape: [5, 4]}}

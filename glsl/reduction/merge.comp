@@ -14,7 +14,10 @@ void main() {
     uint end = set < SETS ? parts : 0;
 
     own[0] = nothing();
-    for (uint part = down; part < end; part += DOWN) accept(0, false, Read8(partial).at[set * parts + part]);
+    for (uint part = down; part < end; part += DOWN) {
+        uvec2 words = Read8(partial).at[set * parts + part];
+        accept(0, false, uvec2(words.x, FINDS_INDEX ? words.y : part));
+    }
     pool(false);
     if (NORMALIZES) {
         // Each part's second sum moves from its own center to that of the set.
@@ -23,6 +26,7 @@ void main() {
             vec2 sums = uintBitsToFloat(Read8(partial).at[set * parts + part]);
             uint count = min(CHUNK, LENGTH - part % SPLITS * CHUNK);
             float shift = spread(IS_SOFTMAX ? sums.x : center_of(Statistic(sums.x, 0, 0), count), center);
+            if (OPERATION == LOG_SOFTMAX && !is_left_out(own[0], part)) sums.y += 1;
             add_spread(own[0], IS_SOFTMAX ? sums.y * shift : fma(float(count), shift, sums.y));
         }
         pool(true);

@@ -32,6 +32,6 @@ void main() {
     for (uint member = begin; member < end; ++member) absorb(statistic, element(set, member), member);
     float center = center_of(statistic, end - begin);
     for (uint member = begin; NORMALIZES && member < end; ++member)
-        add_spread(statistic, spread(element(set, member), center));
+        if (!is_left_out(statistic, member)) add_spread(statistic, spread(element(set, member), center));
     store_partial(invocation_number(), statistic);
 }

@@ -58,7 +58,7 @@ Statistic nothing() {
 void absorb(inout Statistic a, float b, uint index) {
     precise float sum = a.first + b, product = a.first * b;
     bool beats = (FINDS_MOST ? b > a.first : b < a.first) || isnan(b) && !isnan(a.first);
-    if (FINDS_INDEX) {
+    if (FINDS_INDEX || OPERATION == LOG_SOFTMAX) {
         bool ties = b == a.first || isnan(b) && isnan(a.first);
         beats = beats || ties && (LAST_WINS == 1 ? index + 1 > a.index + 1 : index < a.index);
         if (beats) a.index = index;
@@ -75,6 +75,17 @@ float center_of(Statistic statistic, uint count) {
 float spread(float value, float center) {
     precise float distance = value - center, square = distance * distance;
     return IS_SOFTMAX ? exp(distance) : square;
+}
+
+// A log-softmax leaves the 1 of one greatest element out of its sum, where it would swallow small terms.
+bool is_left_out(Statistic statistic, uint index) {
+    return OPERATION == LOG_SOFTMAX && index == statistic.index;
+}
+
+// ln(1 + x), for an x that is not negative. Near 1, the built-in's error is absolute.
+float log_past_one(float x) {
+    float s = x / (2 + x), z = s * s;
+    return x < 0.25 ? 2 * s * (1 + z * (1.0 / 3 + z * (1.0 / 5 + z * (1.0 / 7)))) : log(1 + x);
 }
 
 void add_spread(inout Statistic statistic, float term) {
@@ -101,7 +112,7 @@ void store_reduced(uint set, Statistic statistic) {
 vec2 factors_of(Statistic statistic) {
     precise float variance = statistic.second / float(LENGTH * FOLD) + epsilon;
     float factor = OPERATION == SOFTMAX       ? divide(1.0, statistic.second)
-                   : OPERATION == LOG_SOFTMAX ? (statistic.second >= 1 ? log(statistic.second) : NAN)
+                   : OPERATION == LOG_SOFTMAX ? log_past_one(statistic.second)
                                               : inversesqrt(variance);
     bool is_undefined = IS_SOFTMAX && !is_finite(statistic.first);
     return vec2(center_of(statistic, LENGTH * FOLD), is_undefined ? NAN : factor);

@@ -50,7 +50,8 @@ void main() {
         UNROLLED(piece, MOST_HELD) {
             UNROLLED(lane, LANES) {
                 uint set = lane % OWN_SETS;
-                if (holds(piece)) add_spread(own[set], spread(unpack(pieces[piece], lane), centers[set]));
+                if (holds(piece) && !is_left_out(own[set], row_at(piece) + lane % PIECE_ROWS))
+                    add_spread(own[set], spread(unpack(pieces[piece], lane), centers[set]));
             }
         }
         pool(true);

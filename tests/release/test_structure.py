@@ -76,7 +76,9 @@ def test_no_op_is_named_outside_its_family():
 
 def test_only_the_table_of_types_asks_numpy_what_a_type_is():
     assert [
-        f"{name}:{use}" for name, tree in sources(but="ir/dtypes.py") for use in numpy_classifications(tree)
+        f"{name}:{use}"
+        for name, tree in sources(but=("ir/dtypes.py", "numerics/tracing/"))
+        for use in numpy_classifications(tree)
     ] == []
 
 

@@ -1,6 +1,7 @@
 """Random elementwise problems, and random programs."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from vkrun.ir.dtypes import type_of
 from vkrun.numerics.chooser import Chooser, Document
@@ -23,6 +24,9 @@ class ElementwiseFuzzing(AxesFuzzing[Elementwise]):
             return {"x": {"shape": shape}}, {"to": chooser.pick(ALL)}
         numbers = (None, 0.25, 1, 1.5, -2) if type_of(dtype).is_float else (None, 1, 3)
         return {"x": {"shape": shape}}, {name: chooser.pick(numbers) for name in signature.attributes}
+
+    def takes_extremes(self, attrs: Mapping[str, Any]) -> bool:
+        return "program" not in attrs
 
 
 def _draw_program(chooser: Chooser, types: Mapping[str, str]) -> object:

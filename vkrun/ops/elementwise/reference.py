@@ -1,7 +1,6 @@
 """The reference of an elementwise program: each step's formula in turn."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,32 +8,47 @@ import numpy as np
 
 from vkrun.ir.dtypes import type_of
 from vkrun.ir.plan import Array
-from vkrun.numerics.intervals import Expected, Rules, in_blocks, stored, ulp
+from vkrun.numerics.intervals import Expected, Rules, in_blocks
+from vkrun.numerics.tracing import with_error
 from vkrun.ops.elementwise.problem import FIRST_RESULT, INPUTS, Elementwise, Instruction
 from vkrun.ops.elementwise.steps import STEPS
+from vkrun.ops.formulas import expect_of
 
 
 def expect_elementwise(problem: Elementwise, inputs: Mapping[str, Array], rules: Rules) -> Expected:
-    return in_blocks(partial(_expect, problem, rules), *(inputs[name] for name in problem.places))
+    exact = not any(map(_rounds, problem.instructions))
+    dtype, formula = problem.outputs["y"].dtype, partial(_evaluate, problem, rules)
+
+    def of_block(*blocks: Array) -> Expected:
+        expected = expect_of(formula, dict(zip(problem.places, blocks, strict=True)), dtype, rules, exact)
+        return expected.map(
+            lambda each: np.broadcast_to(each, blocks[0].shape)
+        )  # numbers alone give one value
+
+    return in_blocks(of_block, *(inputs[name] for name in problem.places))
 
 
-def _expect(problem: Elementwise, rules: Rules, *inputs: Array) -> Expected:
-    dtype = problem.outputs["y"].dtype
-    want = evaluate(problem, *(x.astype(np.float64) if type_of(x).is_float else x for x in inputs))
-    want = np.broadcast_to(want, inputs[0].shape)
-    if not type_of(dtype).is_float:
-        return Expected.exactly(want.astype(dtype))
-    result = replace(Expected.exactly(want), nan=np.isneginf(inputs[0]))
-    return stored(result.widened(8 * ulp(want, "float32")), dtype, rules)
+def _rounds(instruction: Instruction) -> bool:
+    return type_of(instruction.result_type).is_float and STEPS[instruction.step].ulps != 0
 
 
-def evaluate(problem: Elementwise, *inputs: Any) -> Any:
-    registers: dict[int, Any] = dict(enumerate(inputs))
+def _evaluate(problem: Elementwise, rules: Rules, **inputs: Any) -> Any:
+    registers = dict(enumerate(inputs[name] for name in problem.places))
     for place, (value, dtype) in enumerate(problem.numbers, len(INPUTS)):
         registers[place] = np.array([value], np.float64 if type_of(dtype).is_float else dtype)
     for place, instruction in enumerate(problem.instructions, FIRST_RESULT):
-        registers[place] = _apply(instruction, *(registers[each] for each in instruction.operands))
-    return registers[place]
+        step, operands = STEPS[instruction.step], [registers[each] for each in instruction.operands]
+        if step.ulps and instruction.operands[0] < len(INPUTS) and not rules.vulkan:
+            result = with_error(step.formula, operands[0], step.ulps)
+        else:
+            result = _apply(instruction, *operands)
+        # A register overflows as float32 does.
+        registers[place] = (
+            result.astype(np.float32).astype(np.float64)
+            if _rounds(instruction) and not rules.vulkan
+            else result
+        )
+    return result
 
 
 def _apply(instruction: Instruction, *operands: Any) -> Any:

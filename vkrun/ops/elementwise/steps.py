@@ -11,7 +11,8 @@ import numpy as np
 from vkrun.ir.dtypes import TYPES
 from vkrun.ir.problem import FLOATS
 from vkrun.numerics.activations import ACTIVATIONS
-from vkrun.numerics.curves import CURVES
+from vkrun.numerics.curves import ULPS
+from vkrun.numerics.tracing import erf, erfc
 
 INTEGERS = tuple(name for name, row in TYPES.items() if row.is_integer)
 NUMBERS = (*FLOATS, *INTEGERS)
@@ -27,65 +28,84 @@ class Step:
     # More operands, with their defaults. They are attributes of the op. None is the end of the type's range.
     parameters: Mapping[str, float | None] = field(default_factory=dict)
     gives_bool: bool = False
+    # How far the built-in kernels may be off, for an operand that is an input: 0 if the step is exact. With
+    # None, the bound is that of the formula, written in GLSL's built-ins.
+    ulps: int | None = None
+
+
+def _sigmoid(x: Any) -> Any:
+    return 1 / (1 + np.exp(-x))
 
 
 def _softplus(x: Any) -> Any:
     return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
 
 
-def _elu(x: Any, alpha: Any) -> Any:
-    return np.where(x < 0, alpha * np.expm1(x), x)
+def _clip(x: Any, low: Any, high: Any) -> Any:
+    return np.minimum(np.maximum(x, low), high)
 
 
-def _activation(name: str) -> Step:
-    return Step(CURVES[name].function, parameters=ACTIVATIONS[name])
+def _leaky(x: Any, slope: Any) -> Any:
+    return np.where(x < 0, x * slope, x)
 
 
-_binary = partial(Step, operands=2)
+def _elu(x: Any, alpha: Any, width: Any = 1) -> Any:
+    return np.where(x < 0, alpha * np.expm1(x / width), x)
+
+
+_exact, _curve = partial(Step, ulps=0), partial(Step, ulps=ULPS)
+_TRIGONOMETRIC = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
 _COMPARISONS = ("equal", "not_equal", "greater", "greater_equal", "less", "less_equal")
 
-# Those of one operand, `cast` and `where` are ops as well. The binary family has the ops of two.
+# Those of one operand, and `where`, are ops as well. The binary family has the ops of two.
 STEPS: dict[str, Step] = {
-    "cast": Step(lambda x: x, ALL),
-    "where": Step(np.where, ALL, operands=3),
-    "clip": Step(
-        lambda x, low, high: np.minimum(np.maximum(x, low), high), NUMBERS, 1, {"min": None, "max": None}
-    ),
-    "abs": Step(np.abs, NUMBERS),
-    "neg": Step(np.negative, NUMBERS),
-    "sign": Step(np.sign, NUMBERS),
-    "round": Step(np.rint),
+    "cast": _exact(lambda x: x, ALL),
+    "where": _exact(np.where, ALL, operands=3),
+    "clip": _exact(_clip, NUMBERS, parameters={"min": None, "max": None}),
+    "abs": _exact(np.abs, NUMBERS),
+    "neg": _exact(np.negative, NUMBERS),
+    "sign": _exact(np.sign, NUMBERS),
+    "floor": _exact(np.floor),
+    "ceil": _exact(np.ceil),
+    "round": _exact(np.rint),
     "reciprocal": Step(lambda x: 1 / x),
-    "rsqrt": Step(lambda x: 1 / np.sqrt(x)),
-    **{name: Step(getattr(np, name)) for name in ("floor", "ceil", "sqrt", "exp", "log")},
-    **{name: Step(getattr(np, name)) for name in ("sin", "cos", "tan", "sinh", "cosh")},
-    **{f"a{name}": Step(getattr(np, f"arc{name}")) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
-    "erf": Step(np.vectorize(math.erf, otypes=[np.float64])),
+    "rsqrt": _curve(lambda x: 1 / np.sqrt(x)),
+    **{name: _curve(getattr(np, name)) for name in ("sqrt", "exp", "log", *_TRIGONOMETRIC)},
+    **{f"a{name}": _curve(getattr(np, f"arc{name}")) for name in _TRIGONOMETRIC},
+    "erf": _curve(erf),
     "isnan": Step(np.isnan, gives_bool=True),
     "isinf": Step(np.isinf, gives_bool=True),
     "logical_not": Step(np.logical_not, ("bool",)),
     "bitwise_not": Step(np.invert, INTEGERS),
-    "relu": Step(lambda x: np.maximum(x, 0), NUMBERS),
-    **{name: _activation(name) for name in ("relu6", "sigmoid", "tanh", "gelu", "silu", "hardswish")},
-    **{name: _activation(name) for name in ("leaky_relu", "hardsigmoid")},
-    "gelu_tanh": Step(lambda x: x / (1 + np.exp(-math.sqrt(8 / math.pi) * (x + 0.044715 * x * x * x)))),
-    "softplus": Step(_softplus),
+    "relu": _exact(lambda x: np.maximum(x, 0), NUMBERS),
+    "relu6": _exact(lambda x: _clip(x, 0, 6)),
+    "leaky_relu": Step(_leaky, parameters=ACTIVATIONS["leaky_relu"]),
+    "sigmoid": Step(_sigmoid),
+    "hardsigmoid": Step(
+        lambda x, slope, offset: _clip(slope * x + offset, 0, 1), parameters=ACTIVATIONS["hardsigmoid"]
+    ),
+    "gelu": Step(lambda x: x * (erfc(x * -math.sqrt(0.5)) / 2)),
+    "gelu_tanh": Step(lambda x: x * _sigmoid(math.sqrt(8 / math.pi) * (x + 0.044715 * x * x * x))),
+    "silu": Step(lambda x: x * _sigmoid(x)),
+    "hardswish": Step(lambda x: x * (_clip(x + 3, 0, 6) / 6)),
+    "softplus": _curve(_softplus),
     "softsign": Step(lambda x: x / (1 + np.abs(x))),
     "mish": Step(lambda x: x * np.tanh(_softplus(x))),
     "elu": Step(_elu, parameters={"alpha": 1.0}),
-    "celu": Step(lambda x, alpha: np.where(x < 0, alpha * np.expm1(x / alpha), x), parameters={"alpha": 1.0}),
+    "celu": Step(lambda x, alpha: _elu(x, alpha, alpha), parameters={"alpha": 1.0}),
     "selu": Step(lambda x, alpha, gamma: gamma * _elu(x, alpha), parameters=SELU),
-    "add": _binary(np.add, NUMBERS),
-    "sub": _binary(np.subtract, NUMBERS),
-    "mul": _binary(np.multiply, NUMBERS),
-    "div": _binary(np.divide, NUMBERS),
-    "floor_div": _binary(np.floor_divide, NUMBERS),
-    "pow": _binary(np.power),
-    "prelu": _binary(CURVES["prelu"].function),
-    **{name: _binary(getattr(np, name), NUMBERS) for name in ("mod", "fmod", "maximum", "minimum")},
-    **{name: _binary(getattr(np, name), ALL, gives_bool=True) for name in _COMPARISONS},
-    **{
-        f"logical_{name}": _binary(getattr(np, f"logical_{name}"), ("bool",)) for name in ("and", "or", "xor")
-    },
-    **{f"bitwise_{name}": _binary(getattr(np, f"bitwise_{name}"), INTEGERS) for name in ("and", "or", "xor")},
+    "add": Step(np.add, NUMBERS, 2),
+    "sub": Step(np.subtract, NUMBERS, 2),
+    "mul": Step(np.multiply, NUMBERS, 2),
+    "div": Step(np.divide, NUMBERS, 2),
+    "floor_div": Step(np.floor_divide, NUMBERS, 2),
+    "mod": Step(np.mod, NUMBERS, 2),
+    "fmod": Step(np.fmod, NUMBERS, 2),
+    "pow": Step(np.power, FLOATS, 2),
+    "prelu": Step(_leaky, FLOATS, 2),
+    "maximum": _exact(np.maximum, NUMBERS, 2),
+    "minimum": _exact(np.minimum, NUMBERS, 2),
+    **{name: Step(getattr(np, name), ALL, 2, gives_bool=True) for name in _COMPARISONS},
+    **{f"logical_{how}": Step(getattr(np, f"logical_{how}"), ("bool",), 2) for how in ("and", "or", "xor")},
+    **{f"bitwise_{how}": Step(getattr(np, f"bitwise_{how}"), INTEGERS, 2) for how in ("and", "or", "xor")},
 }
