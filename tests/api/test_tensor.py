@@ -159,3 +159,41 @@ def test_bfloat16_arithmetic(device):
 def test_a_number_too_long_to_print_is_refused(device, call):
     with pytest.raises(vkrun.Error):
         call(device.tensor(A[None]), 10**5000)
+
+
+MEMBERS = [
+    lambda x: x.sum(),
+    lambda x: x.mean(1, keepdims=True),
+    lambda x: x.argmax(axis=0),
+    lambda x: x.T,
+    lambda x: x[None].transpose(2, 0, 1).squeeze(),
+    lambda x: x.clip(0, 3).ravel(),
+    lambda x: x[-1],
+    lambda x: x[..., None, ::-2],
+    lambda x: x[1, np.int64(2)],
+]
+
+
+@pytest.mark.parametrize("read", MEMBERS)
+def test_a_member_gives_what_numpy_gives_and_under_jit_a_tensor(device, read):
+    t, wanted = device.tensor(A), read(A)
+    assert type(read(t)) is type(wanted)
+    np.testing.assert_allclose(read(t), wanted, rtol=1e-6, strict=True)
+    assert_same(vkrun.jit(read)(t), np.asarray(read(t)))
+
+
+def test_numpy_does_what_the_device_lacks(device):
+    t = device.tensor(A.astype("int32"))
+    assert (t.sum(), t[A > 2].tolist(), t.clip(0.5).dtype, t.astype("float32").sum(dtype=float)) == (
+        11,
+        [8, 4],
+        float,
+        11,
+    )
+    with pytest.raises(IndexError):
+        t[2]
+
+
+def test_the_matrix_product(device):
+    assert_same(device.tensor(A) @ A.T, A @ A.T)
+    assert_same(A @ device.tensor(A.T), A @ A.T)
