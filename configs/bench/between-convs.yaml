@@ -27,7 +27,7 @@ cases:
 
   - name: layer-norm
     op: layer_norm
-    sweep: {X: [[1, 197, 768], [32, 197, 768], [32, 3136, 96], [8, 512, 4096]]}
+    sweep: {X: [[1, 197, 768], [32, 197, 768], [1, 3136, 96], [32, 3136, 96], [8, 512, 4096]]}
     inputs: {x: {shape: $X}, scale: {shape: ["dim(x, 2)"]}, bias: {shape: ["dim(x, 2)"]}}
   - name: softmax
     op: softmax
@@ -38,7 +38,11 @@ cases:
     sweep: [{LAYOUT: nhwc, X: [[8, 64, 64, 320]]}, {LAYOUT: nchw, X: [[8, 320, 64, 64]]}]
     inputs: {x: {shape: $X}, scale: {shape: [320]}, bias: {shape: [320]}}
     attrs: {groups: 32, layout: $LAYOUT}
-  - {name: mean-of-pixels, op: mean, inputs: {x: {shape: [32, 56, 56, 144]}}, attrs: {axes: [1, 2]}}
+  - name: mean-of-pixels
+    op: mean
+    sweep: {X: [[1, 14, 14, 480], [1, 56, 56, 144], [32, 14, 14, 480], [32, 56, 56, 144]]}
+    inputs: {x: {shape: $X}}
+    attrs: {axes: [1, 2]}
 
   - name: linear
     op: matmul

@@ -16,6 +16,12 @@ cases:
       - {X: [[2, 3, 2, 3, 2, 3, 2, 3]], AXES: [[7, 5, 3, 1, -2, 4, 2, 0]]}
     inputs: {x: {shape: $X}}
     attrs: {axes: $AXES}
+  - name: transpose-and-cast
+    op: transpose
+    dtype: $T
+    sweep: [{T: float32, TO: [float16, bfloat16]}, {T: [float16, bfloat16], TO: float32}]
+    inputs: {x: {shape: [2, 3, 68]}}
+    attrs: {axes: [0, 2, 1], out_dtype: $TO}
   - name: slice
     op: slice
     sweep:

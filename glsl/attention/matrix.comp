@@ -1,8 +1,9 @@
 #version 460
 // Attention with an online softmax, on matrix units whose fragments lie as in NVIDIA's mma instruction.
 //
-// A subgroup has 16 queries, and the workgroup passes BLOCK keys and values at a time through shared memory.
-// Invocation 4 * g + t holds, of a left factor and of a sum alike, rows g and g + 8 at columns 2t, 2t + 1, 2t
+// A subgroup has OWN times 16 queries, and the workgroup passes BLOCK keys and values at a time through
+// shared memory. Invocation 4 * g + t holds, of a left factor and of a sum alike, rows g and g + 8 at columns
+// 2t, 2t + 1, 2t
 // + 8 and 2t + 9. So the scores become the weights without leaving their registers.
 
 #extension GL_KHR_shader_subgroup_shuffle : require
@@ -14,17 +15,26 @@ layout(constant_id = 70) const uint BLOCK = 64;
 layout(constant_id = 71) const uint KEY_PIECES =
     8;  // of one row, which is padded with zeros to whole fragments
 layout(constant_id = 72) const uint VALUE_PIECES = 8;
+layout(constant_id = 73) const uint OWN = 1;
+layout(constant_id = 74) const bool PLAIN = false;  // there is no mask, and the scale is positive
 
 const uint KEY_FRAGMENTS = BLOCK / 16, STEPS = KEY_PIECES / 2, OUTPUT_FRAGMENTS = VALUE_PIECES / 2;
 const uint ROW_PIECES = KEY_PIECES + VALUE_PIECES,
            STRIDE = ROW_PIECES + 1;  // the spare one spreads the banks
-const uint LOADS = (BLOCK * ROW_PIECES + THREADS - 1) / THREADS;
+const uint ROWS_AT_ONCE = THREADS / ROW_PIECES, LOADS = (BLOCK + ROWS_AT_ONCE - 1) / ROWS_AT_ONCE;
 
 shared uvec4 pieces[BLOCK * STRIDE];  // each key, and then its value
 
 uint thread = gl_SubgroupID * SUBGROUP + gl_SubgroupInvocationID;
 uint g = gl_SubgroupInvocationID / 4, t = gl_SubgroupInvocationID % 4;
+uint fetched_row = thread / ROW_PIECES, fetched_piece = thread % ROW_PIECES;
+Head head;
+uint own_query;
+
 uvec4 fetched[LOADS];
+LeftFragment queries[OWN][STEPS];
+SumFragment sums[OWN][OUTPUT_FRAGMENTS];
+vec2 greatest[OWN], totals[OWN];  // of both rows. The totals are of the invocation's own columns
 
 #if IN == FLOAT16
 Factor factor_in(uint word, uint which) { return unpackFloat2x16(word)[which]; }
@@ -43,104 +53,148 @@ LeftFragment left_fragment(uvec4 words) {
     return fragment;
 }
 
-void fetch(Head head, uint first_key) {
+bool fetches(uint load) {
+    return (THREADS % ROW_PIECES == 0 || fetched_row < ROWS_AT_ONCE) &&
+           ((load + 1) * ROWS_AT_ONCE <= BLOCK || load * ROWS_AT_ONCE + fetched_row < BLOCK);
+}
+
+// A row past the last key repeats that one, and gets no weight.
+void fetch(uint first_key) {
+    bool is_key = fetched_piece < KEY_PIECES;
+    uint piece = is_key ? fetched_piece : fetched_piece - KEY_PIECES, stride = (is_key ? K_ROW : V_ROW) / 8;
+    bool exists = DEPTH % 16 == 0 && WIDTH % 16 == 0 || 8 * piece < (is_key ? DEPTH : WIDTH);
     UNROLLED(i, LOADS) {
-        uint row = i * THREADS + thread, piece = peel(row, ROW_PIECES), key = first_key + row;
-        bool is_key = piece < KEY_PIECES;
-        uint column = 8 * (is_key ? piece : piece - KEY_PIECES);
-        uint offset = (is_key ? head.k + key * K_ROW : head.v + key * V_ROW) + column;
+        uint key = min(first_key + i * ROWS_AT_ONCE + fetched_row, KEYS - 1);
         fetched[i] = uvec4(0);
-        if (row < BLOCK && key < KEYS && column < (is_key ? DEPTH : WIDTH))
-            fetched[i] = Reads16(is_key ? uvec2(k) : uvec2(v)).at[offset / 8];
+        if (exists && fetches(i))
+            fetched[i] = Reads16(is_key ? uvec2(k) : uvec2(v))
+                             .at[(is_key ? head.k : head.v) / 8 + key * stride + piece];
+    }
+}
+
+uint query_of(uint own, uint word) { return own_query + own * 16 + row_of(word); }
+
+// Plain scores are left unscaled until here, which saves an instruction for each.
+float weight_from(float score, float center) {
+    precise float exponent = (score - center) * (scale * 1.44269504);
+    return PLAIN ? exp2(exponent) : weight_of(score, center);
+}
+
+// Turns a block's scores into weights, and scales down what has been summed by as much as the greatest has
+// risen.
+void weigh(uint own, inout float own_scores[KEY_FRAGMENTS][8]) {
+    vec2 before = greatest[own], after = before, centers, kept;
+    UNROLLED(i, KEY_FRAGMENTS) {
+        UNROLLED(element, 8) after[element / 4] = max(after[element / 4], own_scores[i][element]);
+    }
+    after = max(after, subgroupShuffleXor(after, 1));
+    greatest[own] = after = max(after, subgroupShuffleXor(after, 2));
+    UNROLLED(row, 2) {
+        centers[row] = center_of(after[row]);
+        kept[row] = before[row] == after[row] ? 1.0 : weight_from(before[row], centers[row]);
+    }
+    precise vec2 total = totals[own] * kept;
+    UNROLLED(i, KEY_FRAGMENTS) {
+        UNROLLED(element, 8) {
+            own_scores[i][element] = weight_from(own_scores[i][element], centers[element / 4]);
+            total[element / 4] += own_scores[i][element];
+        }
+    }
+    totals[own] = total;
+    UNROLLED(j, OUTPUT_FRAGMENTS) {
+        UNROLLED(element, 8) sums[own][j][element] *= kept[element / 4];
+    }
+}
+
+void attend(uint first_key) {
+    float own_scores[OWN][KEY_FRAGMENTS][8];
+    UNROLLED(i, KEY_FRAGMENTS) {
+        SumFragment products[OWN];
+        UNROLLED(own, OWN) products[own] = SumFragment(0.0);
+        UNROLLED(step, STEPS) {
+            RightFragment keys;
+            coopMatLoad(keys, pieces, i * 16 * STRIDE + 2 * step, STRIDE, BY_COLUMNS);
+            UNROLLED(own, OWN) products[own] = coopMatMulAdd(queries[own][step], keys, products[own]);
+        }
+        UNROLLED(n, OWN * 8) own_scores[n / 8][i][n % 8] = products[n / 8][n % 8];
+    }
+    if (!PLAIN || first_key + BLOCK > keys_seen_before(own_query + 1)) {
+        UNROLLED(n, OWN * KEY_FRAGMENTS * 8) {
+            uint element = n % 8, i = n / 8 % KEY_FRAGMENTS, own = n / 8 / KEY_FRAGMENTS;
+            uint query = query_of(own, element / 2),
+                 key = first_key + i * 16 + column_of(element / 2) + element % 2;
+            float product = own_scores[own][i][element];
+            own_scores[own][i][element] = !PLAIN ? score_of(head, query, key, product)
+                                          : key < keys_seen_before(query + 1) ? product
+                                                                              : -INFINITY;
+        }
+    }
+    UNROLLED(own, OWN) weigh(own, own_scores[own]);
+    UNROLLED(i, KEY_FRAGMENTS) {
+        LeftFragment weights[OWN];
+        UNROLLED(own, OWN) {
+            uvec4 words;
+            UNROLLED(word, 4)
+                words[word] = pack_pair(vec2(own_scores[own][i][2 * word], own_scores[own][i][2 * word + 1]));
+            weights[own] = left_fragment(words);
+        }
+        UNROLLED(j, OUTPUT_FRAGMENTS) {
+            RightFragment values;
+            coopMatLoad(values, pieces, i * 16 * STRIDE + KEY_PIECES + 2 * j, STRIDE, BY_ROWS);
+            UNROLLED(own, OWN) sums[own][j] = coopMatMulAdd(weights[own], values, sums[own][j]);
+        }
+    }
+}
+
+void start(uint own) {
+    UNROLLED(step, STEPS) {
+        uvec4 words = uvec4(0);
+        UNROLLED(word, 4) {
+            uint query = min(query_of(own, word), QUERIES - 1), column = step * 16 + column_of(word);
+            if (DEPTH % 16 == 0 || column < DEPTH)
+                words[word] = Read4(q).at[(head.q + query * Q_ROW + column) / 2];
+        }
+        queries[own][step] = left_fragment(words);
+    }
+    UNROLLED(j, OUTPUT_FRAGMENTS) sums[own][j] = SumFragment(0.0);
+    greatest[own] = vec2(-INFINITY), totals[own] = vec2(0);
+}
+
+void finish(uint own) {
+    vec2 total = totals[own] + subgroupShuffleXor(totals[own], 1);
+    total += subgroupShuffleXor(total, 2);
+    vec2 factors = vec2(reciprocal_of(total.x), reciprocal_of(total.y));
+    UNROLLED(j, OUTPUT_FRAGMENTS) {
+        UNROLLED(word, 4) {
+            uint query = query_of(own, word), column = j * 16 + column_of(word);
+            uint bits =
+                pack_pair(vec2(sums[own][j][2 * word], sums[own][j][2 * word + 1]) * factors[word / 2]);
+            if (query < QUERIES && (WIDTH % 16 == 0 || column < WIDTH))
+                Write4(y).at[(head.y + query * Y_ROW + column) / 2] = bits;
+        }
     }
 }
 
 void main() {
-    const uint TILE = THREADS / 2;  // queries
-    uint number = workgroup_number(), first_query = peel(number, ceil_div(QUERIES, TILE)) * TILE;
+    const uint TILE = THREADS / 2 * OWN;  // queries
+    uint number = workgroup_number(), tiles = ceil_div(QUERIES, TILE);
+    uint first_query =
+        (tiles - 1 - peel(number, tiles)) * TILE;  // under `causal`, the last have the most work
     if (number >= BATCH * HEADS) return;
-    Head head = head_at(number);
-    uint own_query = first_query + gl_SubgroupID * 16, end = keys_seen_before(first_query + TILE);
-    fetch(head, 0);
-
-    LeftFragment queries[STEPS];
-    UNROLLED(step, STEPS) {
-        uvec4 words = uvec4(0);
-        UNROLLED(word, 4) {
-            uint query = own_query + row_of(word), column = step * 16 + column_of(word);
-            if (query < QUERIES && column < DEPTH)
-                words[word] = Read4(q).at[(head.q + query * Q_ROW + column) / 2];
-        }
-        queries[step] = left_fragment(words);
-    }
-    SumFragment sums[OUTPUT_FRAGMENTS];
-    UNROLLED(j, OUTPUT_FRAGMENTS) sums[j] = SumFragment(0.0);
-    precise vec2 greatest = vec2(-INFINITY),
-                 totals = vec2(0);  // of both rows; the totals are of its own columns
-
+    head = head_at(number);
+    own_query = first_query + gl_SubgroupID * 16 * OWN;
+    uint end = keys_seen_before(first_query + TILE),
+         own_end = own_query < QUERIES ? keys_seen_before(own_query + 16 * OWN) : 0;
+    fetch(0);
+    UNROLLED(own, OWN) start(own);
     ROLLED for (uint first_key = 0; first_key < end; first_key += BLOCK) {
         UNROLLED(i, LOADS) {
-            uint row = i * THREADS + thread, piece = peel(row, ROW_PIECES);
-            if (row < BLOCK) pieces[row * STRIDE + piece] = fetched[i];
+            if (fetches(i)) pieces[(i * ROWS_AT_ONCE + fetched_row) * STRIDE + fetched_piece] = fetched[i];
         }
         barrier();
-        if (first_key + BLOCK < end) fetch(head, first_key + BLOCK);
-
-        float own_scores[KEY_FRAGMENTS][8];
-        vec2 before = greatest;
-        UNROLLED(i, KEY_FRAGMENTS) {
-            SumFragment products = SumFragment(0.0);
-            UNROLLED(step, STEPS) {
-                RightFragment keys;
-                coopMatLoad(keys, pieces, i * 16 * STRIDE + 2 * step, STRIDE, BY_COLUMNS);
-                products = coopMatMulAdd(queries[step], keys, products);
-            }
-            UNROLLED(element, 8) {
-                uint key = first_key + i * 16 + column_of(element / 2) + element % 2;
-                own_scores[i][element] =
-                    score_of(head, own_query + row_of(element / 2), key, products[element]);
-                greatest[element / 4] = max(greatest[element / 4], own_scores[i][element]);
-            }
-        }
-        greatest = max(greatest, subgroupShuffleXor(greatest, 1));
-        greatest = max(greatest, subgroupShuffleXor(greatest, 2));
-        vec2 centers, kept;
-        UNROLLED(row, 2) {
-            centers[row] = center_of(greatest[row]);
-            kept[row] = before[row] == greatest[row] ? 1.0 : weight_of(before[row], centers[row]);
-        }
-        totals *= kept;
-        UNROLLED(j, OUTPUT_FRAGMENTS) {
-            UNROLLED(element, 8) sums[j][element] *= kept[element / 4];
-        }
-
-        UNROLLED(i, KEY_FRAGMENTS) {
-            uvec4 words;
-            UNROLLED(word, 4) {
-                float center = centers[word / 2];
-                vec2 pair = vec2(weight_of(own_scores[i][2 * word], center),
-                                 weight_of(own_scores[i][2 * word + 1], center));
-                totals[word / 2] += pair.x + pair.y;
-                words[word] = pack_pair(pair);
-            }
-            LeftFragment weights = left_fragment(words);
-            UNROLLED(j, OUTPUT_FRAGMENTS) {
-                RightFragment values;
-                coopMatLoad(values, pieces, i * 16 * STRIDE + KEY_PIECES + 2 * j, STRIDE, BY_ROWS);
-                sums[j] = coopMatMulAdd(weights, values, sums[j]);
-            }
-        }
+        if (first_key + BLOCK < end) fetch(first_key + BLOCK);
+        if (first_key < own_end) attend(first_key);
         barrier();
     }
-
-    totals += subgroupShuffleXor(totals, 1);
-    totals += subgroupShuffleXor(totals, 2);
-    vec2 factors = vec2(reciprocal_of(totals.x), reciprocal_of(totals.y));
-    UNROLLED(j, OUTPUT_FRAGMENTS) {
-        UNROLLED(word, 4) {
-            uint query = own_query + row_of(word), column = j * 16 + column_of(word);
-            uint bits = pack_pair(vec2(sums[j][2 * word], sums[j][2 * word + 1]) * factors[word / 2]);
-            if (query < QUERIES && column < WIDTH) Write4(y).at[(head.y + query * Y_ROW + column) / 2] = bits;
-        }
-    }
+    UNROLLED(own, OWN) finish(own);
 }

@@ -33,8 +33,14 @@ float square_root(float x) { return x == INFINITY || flush(x) == 0 ? flush(x) : 
 float angle_past_quarter_turns(float x, out uint quarters) {
     const uint DIGITS[] = {0u,          0xa2f9836eu, 0x4e441529u, 0xfc2757d1u,
                            0xf534ddc0u, 0xdb629599u, 0x3c439041u, 0xfe5163abu};
+    if (abs(x) < 96) {  // the parts of pi / 2 are so short that their products are exact
+        precise float whole = roundEven(abs(x) * 0.636619772);
+        precise float rest =
+            ((abs(x) - whole * 1.57079315) - whole * 3.17493686e-06) - whole * 2.56334407e-12;
+        quarters = uint(whole);
+        return rest;
+    }
     quarters = 0;
-    if (abs(x) < 0.78) return abs(x);
     if (!is_finite(x)) return NAN;
     uint bits = floatBitsToUint(abs(x)), mantissa = bits & 0x7fffffu | 0x800000u, first = (bits >> 23) - 120;
     uvec3 window, high, low;

@@ -4,6 +4,7 @@
 
 #include "common/prelude.glsl"
 #include "movement/walk.glsl"
+#include "movement/convert.glsl"
 
 layout(push_constant) uniform Arguments {
     uvec4 filler;  // for a unit outside x
@@ -23,7 +24,6 @@ SIZE(52, RULE);
 SIZE(53, INDEX_WORDS);
 
 layout(constant_id = 65) const uint LANES = 1;
-layout(constant_id = 66) const uint UNIT = 4;  // bytes
 
 // Past the limit if the output is to be the filler.
 uint mapped_position(uint axis, uint i) {
@@ -53,7 +53,8 @@ uvec4 load_unit(uint index) {
         offset += position * stride_of(axis);
     }
     if (!inside) return filler;
-    return load_piece(x, offset, UNIT);
+    uvec4 bits = load_piece(x, offset, UNIT);
+    return uvec4(converted(bits.x), bits.yzw);
 }
 
 void main() {
@@ -62,12 +63,12 @@ void main() {
         uvec4 bits = uvec4(0);
         UNROLLED(lane, LANES) {
             uvec4 unit = load_unit(piece * LANES + lane);
-            UNROLLED(word, ceil_div(UNIT, 4))
-                bits[lane * UNIT / 4 + word] |= unit[word] << lane * UNIT % 4 * 8;
+            UNROLLED(word, ceil_div(Y_UNIT, 4))
+                bits[lane * Y_UNIT / 4 + word] |= unit[word] << lane * Y_UNIT % 4 * 8;
         }
-        store_piece(y, piece, LANES * UNIT, bits);
+        store_piece(y, piece, LANES * Y_UNIT, bits);
     } else if (piece - whole_pieces < COUNT % LANES) {  // the tail, one unit each
         uint index = whole_pieces * LANES + (piece - whole_pieces);
-        store_piece(y, index, UNIT, load_unit(index));
+        store_piece(y, index, Y_UNIT, load_unit(index));
     }
 }

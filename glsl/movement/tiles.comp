@@ -4,6 +4,7 @@
 
 #include "common/prelude.glsl"
 #include "movement/walk.glsl"
+#include "movement/convert.glsl"
 
 layout(push_constant) uniform Arguments {
     Buffer x, y;
@@ -13,7 +14,6 @@ layout(push_constant) uniform Arguments {
 SIZE(52, X_AXIS);  // the axis of y along which x is dense
 
 layout(constant_id = 65) const uint X_LANES = 1;
-layout(constant_id = 66) const uint UNIT = 4;  // bytes
 layout(constant_id = 67) const uint Y_LANES = 1;
 layout(constant_id = 68) const uint SIDE = 32;
 
@@ -39,8 +39,8 @@ void main() {
         if (row < min(left.x, SIDE) && column < left.y) {
             uvec4 bits = load_piece(x, (x_first + row * STRIDE_0 + column) / X_LANES, X_LANES * UNIT);
             UNROLLED(lane, X_LANES)
-                tile[row * (SIDE + 1) + column + lane] =
-                    bitfieldExtract(bits[lane * UNIT / 4], int(lane * UNIT % 4 * 8), int(UNIT * 8));
+                tile[row * (SIDE + 1) + column + lane] = converted(
+                    bitfieldExtract(bits[lane * UNIT / 4], int(lane * UNIT % 4 * 8), int(UNIT * 8)));
         }
     }
     barrier();
@@ -50,8 +50,8 @@ void main() {
         if (column < min(left.y, SIDE) && row < left.x) {
             uvec4 bits = uvec4(0);
             UNROLLED(lane, Y_LANES)
-                bits[lane * UNIT / 4] |= tile[(row + lane) * (SIDE + 1) + column] << lane * UNIT % 4 * 8;
-            store_piece(y, (y_first + column * y_row + row) / Y_LANES, Y_LANES * UNIT, bits);
+                bits[lane * Y_UNIT / 4] |= tile[(row + lane) * (SIDE + 1) + column] << lane * Y_UNIT % 4 * 8;
+            store_piece(y, (y_first + column * y_row + row) / Y_LANES, Y_LANES * Y_UNIT, bits);
         }
     }
 }

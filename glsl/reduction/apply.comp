@@ -16,5 +16,5 @@ void main() {
         uint column = INNER == 1 ? 0 : first % INNER + lane;
         lane_factors[lane] = uintBitsToFloat(Read8(factors).at[(outer * INNER + column) / FOLD]);
     }
-    store_normalized(first, load_lanes(x, first), lane_factors);
+    store_normalized(first, load_lanes(x, first), affine_at(first), lane_factors);
 }

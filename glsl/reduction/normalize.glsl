@@ -24,15 +24,23 @@ Lanes load_parameters(Buffer source, uint bytes, uint first, float absent) {
     return lanes;
 }
 
-void store_normalized(uint first, Lanes values, vec2 lane_factors[16 / BYTES(IN)]) {
-    Lanes scales = load_parameters(scale, IS_SOFTMAX ? 0 : SCALE_BYTES, first, 1.0);
-    Lanes biases = load_parameters(bias, IS_SOFTMAX ? 0 : BIAS_BYTES, first, 0.0);
+struct Affine {
+    Lanes scales, biases;
+};
+
+Affine affine_at(uint first) {
+    return Affine(load_parameters(scale, IS_SOFTMAX ? 0 : SCALE_BYTES, first, 1.0),
+                  load_parameters(bias, IS_SOFTMAX ? 0 : BIAS_BYTES, first, 0.0));
+}
+
+void store_normalized(uint first, Lanes values, Affine affine, vec2 lane_factors[16 / BYTES(IN)]) {
     UNROLLED(lane, LANES) {
         float center = lane_factors[lane].x, factor = lane_factors[lane].y;
         precise float distance = values.at[lane] - center, standard = distance * factor;
-        precise float result = OPERATION == SOFTMAX       ? exp(distance) * factor
-                               : OPERATION == LOG_SOFTMAX ? distance - factor
-                                                          : fma(standard, scales.at[lane], biases.at[lane]);
+        precise float result = OPERATION == SOFTMAX ? exp(distance) * factor
+                               : OPERATION == LOG_SOFTMAX
+                                   ? distance - factor
+                                   : fma(standard, affine.scales.at[lane], affine.biases.at[lane]);
         values.at[lane] = result;
     }
     store_lanes(y, first, values);

@@ -66,10 +66,17 @@ void absorb(inout Statistic a, float b, uint index) {
     a.first = FINDS_MOST || FINDS_LEAST ? (beats ? b : a.first) : OPERATION == PROD ? product : sum;
 }
 
+// The correction makes the mean of equal elements exact, which a product with the reciprocal is not.
+float mean_of(float sum, uint count) {
+    precise float share = 1 / float(count), rough = sum * share,
+                  corrected = fma(fma(-rough, float(count), sum), share, rough);
+    return is_finite(corrected) ? corrected : rough;
+}
+
 // What the second pass measures from. A softmax's part may be all -infinity though its set is not.
 float center_of(Statistic statistic, uint count) {
     if (IS_SOFTMAX) return statistic.first == -INFINITY ? 0.0 : statistic.first;
-    return OPERATION == STANDARDIZE ? divide(statistic.first, float(count)) : 0.0;
+    return OPERATION == STANDARDIZE ? mean_of(statistic.first, count) : 0.0;
 }
 
 float spread(float value, float center) {
@@ -100,7 +107,7 @@ void store_partial(uint place, Statistic statistic) {
 
 void store_reduced(uint set, Statistic statistic) {
     if (!FINDS_INDEX) {
-        store(y, set, OPERATION == MEAN ? divide(statistic.first, float(LENGTH * FOLD)) : statistic.first);
+        store(y, set, OPERATION == MEAN ? mean_of(statistic.first, LENGTH * FOLD) : statistic.first);
     } else if (INDEX_WORDS == 2) {
         Write8(y).at[set] = uvec2(statistic.index, 0);
     } else {

@@ -26,16 +26,19 @@ void main() {
     team += workgroup_number() * (THREADS / (ACROSS * DOWN));
     uint column = (peel(team, ceil_div(INNER, ACROSS * OWN_SETS)) * ACROSS + across) * OWN_SETS;
     uint split = peel(team, SPLITS), begin = split * CHUNK, end = min(begin + CHUNK, LENGTH);
-    bool has_work = team < OUTER && column < INNER;
+    // A team past the end repeats another's work, and stores nothing. With no branch, all loads start
+    // together.
+    bool has_work = team < OUTER && column < INNER, is_full = SPLITS * CHUNK == LENGTH;
+    if (!has_work) team = column = 0;
 #define row_at(piece) (begin + ((piece) * DOWN + down) * PIECE_ROWS)
-#define holds(piece) ((piece) < HELD && has_work && row_at(piece) < end)
-#define offset_at(piece) ((team * LENGTH + row_at(piece)) * INNER + column)
+#define holds(piece) ((piece) < HELD && (is_full || row_at(piece) < end))
+#define offset_at(piece) (holds(piece) ? (team * LENGTH + row_at(piece)) * INNER + column : 0)
 
+    bool finishes = NORMALIZES && SPLITS * FOLD == 1;
     uvec4 pieces[MOST_HELD];
-    UNROLLED(piece, MOST_HELD) {
-        pieces[piece] = uvec4(0);
-        if (holds(piece)) pieces[piece] = load_packed(x, offset_at(piece));
-    }
+    UNROLLED(piece, MOST_HELD) pieces[piece] = load_packed(x, offset_at(piece));
+    Affine first_affine;  // its latency hides behind that of x
+    if (finishes) first_affine = affine_at(offset_at(0));
     UNROLLED(set, OWN_SETS) own[set] = nothing();
     UNROLLED(piece, MOST_HELD) {
         UNROLLED(lane, LANES) {
@@ -57,14 +60,17 @@ void main() {
         pool(true);
     }
 
-    if (NORMALIZES && SPLITS * FOLD == 1) {
+    if (!has_work) return;
+    if (finishes) {
         vec2 lane_factors[16 / BYTES(IN)];
         UNROLLED(lane, LANES)
             lane_factors[lane] = lane < OWN_SETS ? factors_of(own[lane % OWN_SETS]) : lane_factors[0];
         UNROLLED(piece, MOST_HELD) {
-            if (holds(piece)) store_normalized(offset_at(piece), unpack_lanes(pieces[piece]), lane_factors);
+            Affine affine = piece == 0 ? first_affine : affine_at(offset_at(piece));
+            if (holds(piece))
+                store_normalized(offset_at(piece), unpack_lanes(pieces[piece]), affine, lane_factors);
         }
-    } else if (has_work && down == 0) {
+    } else if (down == 0) {
         UNROLLED(set, OWN_SETS) {
             if (SPLITS * FOLD == 1) store_reduced(team * INNER + column + set, own[set]);
             if (SPLITS * FOLD > 1) store_partial((team * INNER + column + set) * SPLITS + split, own[set]);

@@ -8,6 +8,7 @@ import numpy as np
 
 from vkrun.compiler.builder import THREADS, Builder
 from vkrun.compiler.kernel import widest_run
+from vkrun.ir.plan import Spec
 from vkrun.ops.axes import RANK_LIMIT
 from vkrun.ops.routes import Route, Walk
 from vkrun.spirv import library
@@ -43,10 +44,18 @@ def aligned_run(route: Route, axis: int, most: int) -> int:
     return widest_run(math.gcd(route.walks[axis].extent, route.first, *others), most)
 
 
-def in_units(route: Route, itemsize: int) -> tuple[Route, int]:
+def conversion(x: Spec, y: Spec) -> int:
+    """See convert.glsl."""
+    name = (
+        "same_type" if x.dtype == y.dtype else f"to_{y.dtype}" if x.dtype == "float32" else f"from_{x.dtype}"
+    )
+    return library.code(sized_module("copy", 4), name)
+
+
+def in_units(route: Route, x: Spec, y: Spec) -> tuple[Route, int]:
     """The route over the widest units, and their bytes."""
-    route = route.merged()
-    if not route.walks or not route.walks[-1].is_plain or route.walks[-1].stride != 1:
+    route, itemsize = route.merged(), x.itemsize
+    if x.dtype != y.dtype or not route.walks or not route.walks[-1].is_plain or route.walks[-1].stride != 1:
         return route, itemsize
     run = aligned_run(route, len(route.walks) - 1, PIECE // itemsize)
     outer = (replace(walk, stride=walk.stride // run) for walk in route.walks[:-1])
@@ -65,9 +74,13 @@ def add_copy(
     filler: complex = 0,
 ) -> None:
     """`slots` names x and y, and for the rule "gather" the indices."""
-    x = builder.slots[slots["x"]].spec
-    route, unit = in_units(route, x.itemsize) if in_pieces else (route, x.itemsize)
-    lanes, module = min(PIECE // unit, _MOST_LANES) if in_pieces else 1, sized_module("copy", unit)
+    x, y = (builder.slots[slots[name]].spec for name in "xy")
+    route, unit = in_units(route, x, y) if in_pieces else (route, x.itemsize)
+    y_unit = unit // x.itemsize * y.itemsize
+    lanes, module = (
+        min(PIECE // y_unit, _MOST_LANES) if in_pieces else 1,
+        sized_module("copy", min(unit, y_unit)),
+    )
     index_bytes = builder.slots[slots["indices"]].spec.itemsize if "indices" in slots else 0
     bits = np.full(unit // x.itemsize, filler, x.dtype).tobytes().ljust(PIECE, b"\0")
     builder.dispatch(
@@ -75,7 +88,7 @@ def add_copy(
         sum(divmod(math.prod(route.shape), lanes)),  # the whole pieces, then the tail's units
         walk_sizes(route) | {"RULE": library.code(module, rule), "INDEX_WORDS": index_bytes // 4},
         {**slots, "filler": np.frombuffer(bits, "<u4").tolist()},
-        {"THREADS": threads, "LANES": lanes, "UNIT": unit},
+        {"THREADS": threads, "LANES": lanes, "UNIT": unit, "CONVERSION": conversion(x, y)},
     )
 
 

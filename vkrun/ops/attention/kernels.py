@@ -111,14 +111,7 @@ def _choose_matrix(problem: Attention, limits: Limits) -> Numbers:
     fragment_for(dtype, limits)
     _require_held(problem)
     require(problem.depth % 8 == problem.width % 8 == 0, "takes heads that are multiples of 8 elements")
-    fragments, heads = ceil_div(problem.queries, FULL_SIDE), problem.batch * problem.heads
-    # Large workgroups share each block more widely, but small ones spread few heads over the cores.
-    most = 8 if heads * ceil_div(fragments, 8) >= limits.cores else 4
-    subgroups = max(ceil_div(fragments, ceil_div(fragments, most)), 4)
-    # A block costs about as much as 16 more keys would, in barriers and in scaling the sums.
-    blocks = (64, 48, 32) if problem.depth + problem.width <= _MOST_HELD else (32,)
-    block = min(blocks, key=lambda keys: ceil_div(problem.keys, keys) * (keys + 16))
-    return {"THREADS": subgroups * _SUBGROUP, "BLOCK": block}
+    return {"THREADS": 4 * _SUBGROUP, "BLOCK": 32, "OWN": 1}
 
 
 def _build_matrix(builder: Builder, problem: Attention, schedule: Numbers) -> None:
@@ -127,10 +120,10 @@ def _build_matrix(builder: Builder, problem: Attention, schedule: Numbers) -> No
         "KEY_PIECES": 2 * ceil_div(problem.depth, FULL_SIDE),
         "VALUE_PIECES": 2 * ceil_div(problem.width, FULL_SIDE),
     }
-    each_head = round_up(
-        2 * problem.queries, schedule["THREADS"]
-    )  # a subgroup has half as many queries as lanes
-    constants = {**schedule, **fragment, **pieces, "SUBGROUP": _SUBGROUP}
+    tile = schedule["THREADS"] // _SUBGROUP * FULL_SIDE * schedule["OWN"]
+    each_head = ceil_div(problem.queries, tile) * schedule["THREADS"]
+    plain = "mask" not in problem.inputs and problem.scale > 0
+    constants = {**schedule, **fragment, **pieces, "SUBGROUP": _SUBGROUP, "PLAIN": plain}
     _Operands.of(builder, problem).dispatch(builder, "matrix", each_head, constants)
 
 
@@ -139,7 +132,7 @@ KERNELS = (
         "matrix",
         _build_matrix,
         _choose_matrix,
-        lambda *_: combinations(THREADS=(64, 128, 160, 224, 256, 416), BLOCK=(32, 48, 64, 112)),
+        lambda *_: combinations(THREADS=(64, 128, 224, 256, 416), BLOCK=(16, 32, 48, 64, 112), OWN=(1, 2)),
     ),
     Kernel("rows", _build_rows, _choose_rows, lambda *_: combinations(THREADS=(32, 64, 128))),
     Kernel("naive", _build_naive, _choose_naive),

@@ -13,6 +13,7 @@ from vkrun.ops.elementwise.problem import INPUTS, MOST_NUMBERS, MOST_STEPS, Elem
 from vkrun.spirv import library
 
 _CATEGORIES = (Category.UNSIGNED, Category.SIGNED, Category.FLOAT, Category.BOOL)
+_GATES = ("sigmoid", "silu", "gelu", "gelu_tanh")
 _PROGRAM = ("INPUTS", "TYPES", "STEPS", *(f"STEP_{number}" for number in range(MOST_STEPS)))
 
 
@@ -61,10 +62,25 @@ def _itemsizes(problem: Elementwise) -> list[int]:
     return [spec.itemsize for spec in (*problem.inputs.values(), problem.outputs["y"])]
 
 
+def _narrowest_bits(problem: Elementwise) -> int:
+    return 8 * min(*_itemsizes(problem), 4)
+
+
+def _ends_in_float16_gate(problem: Elementwise) -> bool:
+    """No later step may magnify what the cheaper activations lose."""
+    *others, last = (instruction.step in _GATES for instruction in problem.instructions)
+    return (
+        last
+        and not any(others)
+        and problem.outputs["y"].dtype == "float16"
+        and _narrowest_bits(problem) == 16
+    )
+
+
 def _dispatch(
-    builder: Builder, problem: Elementwise, shader: str, constants: Numbers, fixed: tuple[str, ...]
+    builder: Builder, problem: Elementwise, module: str, constants: Numbers, fixed: tuple[str, ...]
 ) -> None:
-    y, module = problem.outputs["y"], f"{shader}.{8 * min(*_itemsizes(problem), 4)}"
+    y = problem.outputs["y"]
     types = {place: problem.inputs[name].dtype for place, name in enumerate(problem.places)} | {
         len(INPUTS): y.dtype
     }
@@ -89,14 +105,15 @@ def _dispatch(
 
 
 def _build_naive(builder: Builder, problem: Elementwise, _: Numbers) -> None:
-    _dispatch(builder, problem, "elementwise_naive", {}, fixed=())
+    _dispatch(builder, problem, f"elementwise_naive.{_narrowest_bits(problem)}", {}, fixed=())
 
 
 def _build_vector(builder: Builder, problem: Elementwise, schedule: Numbers) -> None:
     used = sum({1 << _code(instruction.step) for instruction in problem.instructions})
     constants = {f"USED_{word}": used >> 32 * word & 2**32 - 1 for word in range(3)}
     constants["LANES"] = 16 // max(_itemsizes(problem))
-    _dispatch(builder, problem, "elementwise_vector", {**schedule, **constants}, _PROGRAM)
+    variant = "float16" if _ends_in_float16_gate(problem) else _narrowest_bits(problem)
+    _dispatch(builder, problem, f"elementwise_vector.{variant}", {**schedule, **constants}, _PROGRAM)
 
 
 def _choose(_: Elementwise, limits: Limits) -> Numbers:

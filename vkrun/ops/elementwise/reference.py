@@ -14,6 +14,8 @@ from vkrun.ops.elementwise.problem import FIRST_RESULT, INPUTS, Elementwise, Ins
 from vkrun.ops.elementwise.steps import STEPS
 from vkrun.ops.formulas import expect_of
 
+_GATED = ("gelu", "gelu_tanh", "silu", "hardswish", "mish")
+
 
 def expect_elementwise(problem: Elementwise, inputs: Mapping[str, Array], rules: Rules) -> Expected:
     exact = not any(map(_rounds, problem.instructions))
@@ -21,6 +23,9 @@ def expect_elementwise(problem: Elementwise, inputs: Mapping[str, Array], rules:
 
     def of_block(*blocks: Array) -> Expected:
         expected = expect_of(formula, dict(zip(problem.places, blocks, strict=True)), dtype, rules, exact)
+        if problem.op in _GATED:  # at minus infinity, the limit is as right as the formula's NaN
+            ends = (np.where(blocks[0] == -np.inf, np.zeros_like(end), end) for end in expected.arrays[1:3])
+            expected = expected.including(*ends)
         return expected.map(
             lambda each: np.broadcast_to(each, blocks[0].shape)
         )  # numbers alone give one value

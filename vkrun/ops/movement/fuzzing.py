@@ -18,10 +18,14 @@ def _x(shape: list[int], **attrs: object) -> Drawn:
     return {"x": {"shape": shape}}, attrs
 
 
-def _transpose(chooser: Chooser, _: str) -> Drawn:
+def _transpose(chooser: Chooser, dtype: str) -> Drawn:
     shape = draw_shape(chooser)
     axes = sorted(range(len(shape)), key=lambda _: chooser.pick(range(RANK_LIMIT)))
-    return _x(shape, axes=chooser.rarely(axes, [None]))
+    return _x(
+        shape,
+        axes=chooser.rarely(axes, [None]),
+        out_dtype=chooser.rarely(None, FLOATS if dtype == "float32" else ["float32"], used=dtype in FLOATS),
+    )
 
 
 def _slice(chooser: Chooser, _: str) -> Drawn:

@@ -6,7 +6,7 @@ from functools import partial
 from vkrun.compiler.builder import THREADS, Builder, Numbers, module_name
 from vkrun.compiler.kernel import Kernel, require, widest_run
 from vkrun.ir.plan import Limits, ceil_div
-from vkrun.ops.copies import PIECE, add_copy, aligned_run, in_units, sized_module, walk_sizes
+from vkrun.ops.copies import PIECE, add_copy, aligned_run, conversion, in_units, sized_module, walk_sizes
 from vkrun.ops.movement.kinds import Concat, Movement
 from vkrun.ops.routes import Route
 
@@ -76,7 +76,7 @@ def _choose(_: Movement | Concat, limits: Limits) -> Numbers:
 
 def _transposition(problem: Movement) -> tuple[Route, int, int]:
     """The route in units, their bytes, and the axis along which x is dense."""
-    route, unit = in_units(problem.routes["y"], problem.inputs["x"].itemsize)
+    route, unit = in_units(problem.routes["y"], problem.inputs["x"], problem.outputs["y"])
     dense = [axis for axis, walk in enumerate(route.walks[:-1]) if walk.stride == 1]
     require(dense and unit <= 4, "takes only what moves the innermost axis, in elements of up to 4 bytes")
     return route, unit, dense[0]
@@ -97,19 +97,24 @@ def _suits_tiles(problem: Movement, limits: Limits) -> bool:
 
 def _build_tiles(builder: Builder, problem: Movement, schedule: Numbers) -> None:
     route, unit, dense = _transposition(problem)
-    last, most = len(route.walks) - 1, PIECE // unit
+    x, y, last = problem.inputs["x"], problem.outputs["y"], len(route.walks) - 1
+    y_unit = unit // x.itemsize * y.itemsize
     tiles = math.prod(
         ceil_div(extent, schedule["SIDE"]) if axis in (dense, last) else extent
         for axis, extent in enumerate(route.shape)
     )
-    runs = {"X_LANES": aligned_run(route, dense, most), "Y_LANES": widest_run(route.shape[-1], most)}
-    runs = {name: 1 if run * unit == 2 else run for name, run in runs.items()}  # it would need 16-bit storage
+    runs = {
+        "X_LANES": aligned_run(route, dense, PIECE // unit),
+        "Y_LANES": widest_run(route.shape[-1], PIECE // y_unit),
+    }
+    if unit == 1:  # two bytes at once would need 16-bit storage
+        runs = {name: 1 if run == 2 else run for name, run in runs.items()}
     builder.dispatch(
-        sized_module("tiles", unit),
+        sized_module("tiles", min(unit, y_unit)),
         tiles * schedule["THREADS"],
         walk_sizes(route) | {"X_AXIS": last - dense},
         {"x": "x", "y": "y"},
-        {**schedule, **runs, "UNIT": unit},
+        {**schedule, **runs, "UNIT": unit, "CONVERSION": conversion(x, y)},
     )
 
 

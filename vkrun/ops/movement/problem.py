@@ -48,7 +48,10 @@ def _transpose(op: str, inputs: Inputs, attributes: Attributes) -> Movement:
     axes = read_axes("axes", attributes.get("axes", [*range(len(walks))][::-1]), len(walks))
     if len(axes) != len(walks):
         raise refuse("axes", f"axes must name each of the {len(walks)} axes of x, but is {list(axes)}")
-    return _movement(op, inputs, Route(tuple(walks[axis] for axis in axes)))
+    route, dtype = Route(tuple(walks[axis] for axis in axes)), inputs["x"].dtype
+    allowed = FLOATS if dtype == "float32" else (dtype, "float32") if dtype in FLOATS else (dtype,)
+    y = Spec(route.shape, attributes.dtype("out_dtype", allowed, f"of a transpose of {dtype}"))
+    return Movement(op, inputs, {"y": y}, {"y": route})
 
 
 def _slice(op: str, inputs: Inputs, attributes: Attributes) -> Movement:
@@ -190,7 +193,7 @@ def _of_x(*attributes: str) -> Signature:
 
 
 _OPS: dict[str, tuple[Callable[[str, Inputs, Attributes], Problem], Signature]] = {
-    "transpose": (_transpose, _of_x("axes")),
+    "transpose": (_transpose, _of_x("axes", "out_dtype")),
     "slice": (_slice, _of_x("starts", "stops", "steps", "axes")),
     "expand": (_expand, _of_x("shape")),
     "pad": (_pad, _of_x("pads", "mode", "value")),

@@ -21,4 +21,13 @@ def ask(problem: Movement | Concat) -> TorchWork:
     require(is_view and not others, "is timed only on the copy of one view")
     strides = [walk.stride for walk in route.walks]
     view = random_tensor(problem.inputs["x"]).as_strided(route.shape, strides, route.first)
-    return TorchWork([partial(view.clone, memory_format=torch.contiguous_format)])
+    return TorchWork(
+        [
+            partial(
+                view.to,
+                getattr(torch, next(iter(problem.outputs.values())).dtype),
+                copy=True,
+                memory_format=torch.contiguous_format,
+            )
+        ]
+    )

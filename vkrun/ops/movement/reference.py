@@ -40,7 +40,7 @@ def _exact(values: Array, dtype: str, rules: Rules) -> Expected:
     row, parts = type_of(dtype), as_parts(values)
     if not row.is_inexact:
         return Expected.exactly(values.astype(dtype))
-    if rules.vulkan:  # a user's shader may move them as floats, which flushes denormals
+    if rules.vulkan or values.dtype != dtype:  # a user's shader may move floats, which flushes denormals
         return stored(Expected.exactly(parts.astype(np.float64)), row.part.name, rules)
     return replace(Expected.exactly(parts.astype(np.float64) if row.is_complex else parts), signed=True)
 

@@ -15,6 +15,8 @@ from vkrun.spirv import library
 
 _NAIVE_CHUNK = 1024
 _CACHE_LINE, _SECTOR = 128, 32  # bytes
+_BUSY_CORE = 512  # invocations
+_LIGHT_LOADS = ((2, 1), (2, 2), (2, 4), (4, 4), (2, 8), (4, 8))  # lanes, and pieces held
 _STANDARDIZING = ("layer_norm", "group_norm", "instance_norm")
 
 
@@ -25,6 +27,16 @@ class _View(NamedTuple):
     length: int
     inner: int
     fold: int
+
+
+class _Team(NamedTuple):
+    """See team.glsl."""
+
+    across: int
+    down: int
+    held: int  # pieces, by each invocation
+    chunk: int  # rows
+    abreast: int  # how many teams span the columns
 
 
 def _runs(problem: Reduction) -> list[tuple[int, bool]]:
@@ -124,15 +136,30 @@ def _choose(problem: Reduction, limits: Limits) -> Numbers:
         ceil_div(problem.members, THREADS) <= longest_loop(limits, 2) * min(view.length, 32),
         "has too many parts",
     )
-    threads = min(256, limits.invocations, limits.local_size[0])
-    rows = view.length // _lanes(problem, view) if view.inner == 1 else view.length
+    threads, widest = min(256, limits.invocations, limits.local_size[0]), _lanes(problem, view)
+    # A small problem takes as long as one invocation does, so each gets the least that splits no set.
+    for lanes, held in [] if limits.cpu else _LIGHT_LOADS:
+        lanes = widest if view.inner == 1 else min(lanes, widest)
+        schedule = {"THREADS": threads, "LANES": lanes, "MOST_HELD": held}
+        team = _team(problem, view, schedule)
+        fits = problem.inputs["x"].size <= lanes * held * _BUSY_CORE * limits.cores
+        if fits and team.chunk >= view.length:
+            return schedule | {"THREADS": max(team.across * team.down, THREADS)}
+    rows = view.length // widest if view.inner == 1 else view.length
     # Holding more spares a team its barriers, and a long set some of its parts.
-    return {"THREADS": threads, "MOST_HELD": 4 if rows <= 4 * 32 else 8}
+    return {"THREADS": threads, "LANES": widest, "MOST_HELD": 4 if rows <= 4 * 32 else 8}
 
 
-def _build_teams(builder: Builder, problem: Reduction, schedule: Numbers) -> None:
-    view, limits, threads = _view(problem), builder.limits, schedule["THREADS"]
-    lanes = _lanes(problem, view)
+def _alternatives(problem: Reduction, _: Limits) -> list[dict[str, int]]:
+    view = _view(problem)
+    lanes = [each for each in (8, 4, 2) if each <= _lanes(problem, view)][: 1 if view.inner == 1 else 3] or [
+        1
+    ]
+    return combinations(THREADS=(128, 256, 512), LANES=lanes, MOST_HELD=(1, 2, 4, 8))
+
+
+def _team(problem: Reduction, view: _View, schedule: Numbers) -> _Team:
+    lanes, threads = schedule["LANES"], schedule["THREADS"]
     piece_rows, columns = (lanes, 1) if view.inner == 1 else (1, view.inner // lanes)
     rows, piece = view.length // piece_rows, lanes * problem.inputs["x"].itemsize
     wanted_down = _power_of_two_from(ceil_div(rows, schedule["MOST_HELD"]))
@@ -142,8 +169,13 @@ def _build_teams(builder: Builder, problem: Reduction, schedule: Numbers) -> Non
     across = min(across, _power_of_two_from(columns), 32)
     down = min(wanted_down, threads // across)
     held = min(ceil_div(rows, down), schedule["MOST_HELD"])
+    return _Team(across, down, held, held * down * piece_rows, ceil_div(columns, across))
 
-    steps = _Steps(builder, problem, view.length, view.fold, held * down * piece_rows)
+
+def _build_teams(builder: Builder, problem: Reduction, schedule: Numbers) -> None:
+    view, limits = _view(problem), builder.limits
+    team = _team(problem, view, schedule)
+    steps = _Steps(builder, problem, view.length, view.fold, team.chunk)
     if is_split := steps.splits * view.fold > 1:
         steps.reserve_partial()
     shuffles = (
@@ -151,9 +183,15 @@ def _build_teams(builder: Builder, problem: Reduction, schedule: Numbers) -> Non
     )
     steps.add(
         "subgroups" if shuffles else "teams",
-        view.outer * steps.splits * ceil_div(columns, across) * across * down,
-        {"OUTER": view.outer, "INNER": view.inner, "ACROSS": across, "DOWN": down, "HELD": held},
-        {**schedule, "LANES": lanes, "ONE_COLUMN": view.inner == 1}
+        view.outer * steps.splits * team.abreast * team.across * team.down,
+        {
+            "OUTER": view.outer,
+            "INNER": view.inner,
+            "ACROSS": team.across,
+            "DOWN": team.down,
+            "HELD": team.held,
+        },
+        {**schedule, "ONE_COLUMN": view.inner == 1}
         | ({"SUBGROUP": limits.subgroup_size} if shuffles else {}),
         fixed=("OPERATION",),
     )
@@ -166,7 +204,7 @@ KERNELS = (
         "teams",
         _build_teams,
         _choose,
-        lambda *_: combinations(THREADS=(128, 256, 512), MOST_HELD=(1, 2, 4, 8)),
+        _alternatives,
     ),
     Kernel("naive", _build_naive),
 )

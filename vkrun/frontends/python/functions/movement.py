@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Unpack
 
+from numpy.typing import DTypeLike
+
 from vkrun.frontends.python.arrays import Input
 from vkrun.frontends.python.execute import DeviceChoice, execute
 from vkrun.frontends.python.functions.define import Keywords, op_function
@@ -11,6 +13,10 @@ from vkrun.ir.window import PerAxis
 from vkrun.ops.movement.problem import PARTS
 
 Ends = int | Sequence[int | None] | None
+
+
+class TransposeKeywords(Keywords, total=False):
+    out_dtype: Annotated[DTypeLike | None, None, "Also converts, from float32 to a 16-bit float or back."]
 
 
 class LayoutKeywords(Keywords, total=False):
@@ -50,7 +56,7 @@ class ResizeKeywords(LayoutKeywords, total=False):
 
 
 @op_function
-def transpose(x: Input, axes: Sequence[int] | None = None, **keywords: Unpack[Keywords]) -> None:
+def transpose(x: Input, axes: Sequence[int] | None = None, **keywords: Unpack[TransposeKeywords]) -> None:
     """Reorder the axes, as NumPy does.
 
     >>> vkrun.transpose([[1, 2], [3, 4]]).tolist()
