@@ -99,6 +99,10 @@ def test_the_ops_after_the_passes(written, name):
     model.checked_ops("float16", x=X)
 
 
+def test_float16_adds_no_dispatch_around_a_conv(written):
+    assert written(CONV, outputs="c", **CONSTANTS).checked_ops("float16", x=X) == ONE_CONV
+
+
 def test_a_result_that_is_used_twice_is_not_fused(written):
     model = written(CONV + "y = Relu(c)", outputs="y, c", **CONSTANTS)
     assert model.checked_ops(x=X).count("elementwise") == 1

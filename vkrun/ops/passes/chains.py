@@ -4,7 +4,7 @@ from typing import Any
 
 from vkrun.ir.errors import ProblemError
 from vkrun.ops.elementwise.problem import INPUTS
-from vkrun.ops.passes.values import Value, apply, view
+from vkrun.ops.passes.values import Value, apply, changed, view
 
 
 def chain(value: Value) -> Value | None:
@@ -16,6 +16,25 @@ def chain(value: Value) -> Value | None:
         if operand.users == 1 and (inner := _as_elementwise(operand)):
             joined = _joined(joined, operand, inner) or joined
     return None if joined is value else joined
+
+
+def converting_transpose(value: Value) -> Value | None:
+    """A transpose takes in a cast beside it, as at the start of a float16 network."""
+    match value:
+        case Value(op="transpose", x=Value(step=("cast", source, _), users=1)):
+            transposed = value
+        case Value(step=("cast", Value(op="transpose", users=1) as transposed, _)):
+            source = transposed.x
+        case _:
+            return None
+    try:
+        return (
+            None
+            if "out_dtype" in transposed.attrs
+            else changed(transposed, {"x": source}, out_dtype=value.dtype)
+        )
+    except ProblemError:  # it converts only between floats
+        return None
 
 
 def _as_elementwise(value: Value) -> Value | None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from vkrun.ops.passes.activations import activation
 from vkrun.ops.passes.attention import attention
-from vkrun.ops.passes.chains import chain
+from vkrun.ops.passes.chains import chain, converting_transpose
 from vkrun.ops.passes.epilogues import epilogue, own_padding
 from vkrun.ops.passes.layouts import free_of_copies, lay_out
 from vkrun.ops.passes.norms import norm
@@ -33,4 +33,4 @@ def optimized(outputs: Sequence[Value], dtype: str | None = None, math: str = "s
         values = rewritten(values, with_math)
     while (joined := rewritten(values, chain)) != values:  # a step with two users may have one afterwards
         values = joined
-    return values
+    return rewritten(values, converting_transpose)
