@@ -192,3 +192,16 @@ def test_no_case_leaves_the_output_alone(run_import, tmp_path, text):
 def test_the_source_is_never_overwritten(command, tmp_path):
     (log := tmp_path / "log.txt").write_text(SHORT)
     assert (command("import", log, "-o", log).exit_code, log.read_text()) == (2, SHORT)
+
+
+def test_a_line_of_miopens_tests_is_counted(run_import):
+    test = "./bin/test_conv2d --float --cmode conv --input 1, 8, 9, 9 --weights 4, 8, 3, 3"
+    result, (_,) = run_import(f"{test}\nMIOpenDriver {SHORT}")
+    assert "left out: 1" in result.stdout and "test_conv2d" in result.output
+
+
+@pytest.mark.parametrize(("prefix", "channels"), [("", 6), ("MIOpen(HIP): Command [LogCmdConvolution] ", 12)])
+def test_the_filters_of_a_grouped_transposed_conv(run_import, prefix, channels):
+    _, (case,) = run_import(f"{prefix}./bin/MIOpenDriver {SHORT.replace('-m conv', '-m trans')}")
+    assert case.problem.inputs["w"].shape == (8, channels // 2, 3, 2)
+    assert case.problem.outputs["y"].shape[1] == channels

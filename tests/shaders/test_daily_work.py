@@ -50,6 +50,16 @@ def test_a_draft_runs_as_it_is(project, name, example, options, op):
     assert (case.op, result.status) == (op, "pass"), draft + result.message
 
 
+@pytest.mark.parametrize(
+    ("name", "op"),
+    [("mul_mm", None), ("mul_mat_vec", None), ("add_id", None), ("submean", None), ("mul_f32", "mul")],
+)
+def test_a_draft_names_an_op_only_if_the_file_does(project, name, op):
+    draft, file = drafted(project, project.write(f"{name}.comp", TWO_DEFAULTS))
+    file.write_text(draft)
+    assert load_cases([file])[0].op == op
+
+
 def test_a_draft_leaves_null_what_it_cannot_guess(project):
     draft, file = drafted(project, project.folder / "scale.comp")
     file.write_text(draft)

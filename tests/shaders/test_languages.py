@@ -1,14 +1,17 @@
 """HLSL, Slang and WGSL; the preamble; line information; files that were saved oddly."""
 
+import os
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
-from vkrun.ir.errors import ShaderError
+from vkrun.ir.errors import ShaderError, UsageError
 from vkrun.spirv.binary import Op, instructions, to_words
 from vkrun.spirv.cache import load_shader
-from vkrun.spirv.glslang import Source, compile_glsl
+from vkrun.spirv.glslang import Source
+from vkrun.spirv.other_compilers import find_compiler
 
 HLSL = """
     Buffer<float> x : register(t0);
@@ -17,6 +20,16 @@ HLSL = """
     [numthreads(16, 1, 1)]
     void scale(uint3 id : SV_DispatchThreadID) { if (id.x < count) y[id.x] = x[id.x] * factor * ONE; }
 """
+WAVE = """
+    [[vk::binding(0)]] StructuredBuffer<float> x;
+    [[vk::binding(1)]] RWStructuredBuffer<float> y;
+    [numthreads(4, 1, 1)]
+    void main(uint3 id : SV_DispatchThreadID) { float own = x[id.x]; y[id.x] = WaveReadLaneFirst(SUM); }
+"""
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not on PATH")
 
 
 def test_hlsl_whose_registers_would_collide(project):
@@ -26,7 +39,6 @@ def test_hlsl_whose_registers_would_collide(project):
     assert "(known: scale)" in project.run(project.scale(file="scale.hlsl", entry="other")).message
 
 
-@pytest.mark.skipif(not shutil.which("slangc"), reason="slangc is not on PATH")
 def test_slang_with_a_module_that_changes(project):
     project.write("lib/my-math.slang", "float times(float a, float b) { return a * b; }")
     project.write(
@@ -45,21 +57,56 @@ def test_slang_with_a_module_that_changes(project):
 
 
 @pytest.mark.parametrize(("suffix", "program"), [("slang", "slangc"), ("wgsl", "naga")])
-def test_another_compiler_is_run_or_named(project, monkeypatch, suffix, program):
-    (project.folder / "made.spv").write_bytes(compile_glsl(Source(project.folder / "scale.comp")))
+def test_a_missing_compiler_is_named(project, monkeypatch, suffix, program):
     project.write(f"scale.{suffix}", "text")
     monkeypatch.setenv("PATH", str(project.folder))
+    monkeypatch.setitem(sys.modules, "slangtorch", None)
     case = project.scale(file=f"scale.{suffix}")
     assert f"needs the program {program}, which is not on PATH" in project.run(case).message
-    stand_in = f"""
-        #!{sys.executable}
-        import shutil, sys
-        (given,) = [word for word in sys.argv if word.endswith(".{suffix}")]
-        assert open(given).read().strip() == "text"
-        shutil.copy({str(project.folder / "made.spv")!r}, sys.argv[-1])
-    """
-    project.write(program, stand_in).chmod(0o755)
-    project.check(case)
+
+
+@pytest.mark.parametrize("file", ["reverse.wgsl.spv", pytest.param("reverse.wgsl", marks=needs("naga"))])
+def test_what_naga_makes_of_a_workgroup_array(project, file):
+    project.check(f"""
+        shader: {{file: {file}, groups: 1, bind: {{0: x, 1: y}}}}
+        inputs: {{x: {{data: [1, 2, 3, 4]}}}}
+        outputs: {{y: {{shape: [4]}}}}
+        expect: {{y: {{data: [4, 3, 2, 1]}}}}
+    """)
+
+
+def test_hlsl_in_a_file_of_another_name(project):
+    project.write("other.comp", HLSL.replace("ONE", "1"))
+    assert "give language: hlsl" in project.run(project.scale(file="other.comp")).message
+    project.check(project.scale(file="other.comp", language="HLSL"))
+    with pytest.raises(UsageError, match="unknown language 'metal'"):
+        project.load(project.scale(language="metal"))
+
+
+@pytest.mark.parametrize(
+    ("language", "operation"),
+    [
+        ("hlsl", "WaveActiveSum(own)"),
+        ("slang", "WavePrefixSum(own) * 0 + WaveActiveSum(own)"),
+        pytest.param("hlsl", "WaveActiveSum(own * countbits(WaveMatch(id.x).x))", marks=needs("dxc")),
+    ],
+)
+def test_wave_operations(project, language, operation):
+    project.write("wave.hlsl", WAVE)
+    project.check(f"""
+        shader:
+          {{file: wave.hlsl, language: {language}, entry: main, groups: 1, defines: {{SUM: "{operation}"}}}}
+        inputs: {{x: {{data: [1, 2, 4, 8]}}}}
+        outputs: {{y: {{shape: [4]}}}}
+        expect: {{y: {{fill: 15}}}}
+    """)
+
+
+def test_only_wave_operations_go_to_dxc(project, monkeypatch):
+    project.write("dxc", "").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{project.folder}{os.pathsep}{os.environ['PATH']}")
+    plain, wave = project.write("a.hlsl", HLSL), project.write("b.hlsl", WAVE)
+    assert [Path(find_compiler(Source(file))[0]).name == "dxc" for file in (plain, wave)] == [False, True]
 
 
 @pytest.mark.parametrize(

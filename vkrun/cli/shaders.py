@@ -23,6 +23,10 @@ IncludeDirs = Annotated[
 TargetEnv = Annotated[str, Option("--target-env", metavar="NAME", help="vulkan1.0 to vulkan1.4.")]
 Entry = Annotated[str | None, Option("--entry", metavar="NAME", help="The entry point.")]
 Preamble = Annotated[str, Option("--preamble", metavar="TEXT", help="Place this before the file.")]
+Language = Annotated[
+    str | None,
+    Option("--language", metavar="NAME", help="glsl, hlsl, slang or wgsl. Default: by the suffix."),
+]
 
 
 def compile_shaders(
@@ -41,12 +45,14 @@ def compile_shaders(
     target_env: TargetEnv = "vulkan1.2",
     entry: Entry = None,
     preamble: Preamble = "",
+    language: Language = None,
 ) -> None:
     """Compile GLSL, HLSL, Slang or WGSL to SPIR-V."""
     if file is None:
-        if output or defines or include_dirs or entry or preamble:
+        if output or defines or include_dirs or entry or preamble or language:
             raise UsageError(
-                "-o, -D, -I, --entry and --preamble need a FILE; glsl/modules.toml sets the built-in modules"
+                "-o, -D, -I, --entry, --language and --preamble need a FILE; "
+                "glsl/modules.toml sets the built-in modules"
             )
         raise typer.Exit(_check_modules() if check else _build_modules(force))
     if check:
@@ -55,7 +61,9 @@ def compile_shaders(
     from vkrun.host.files import write_atomically
     from vkrun.spirv.cache import load_shader
 
-    source = replace(_source(file, defines, include_dirs, target_env), entry=entry, preamble=preamble)
+    source = replace(
+        _source(file, defines, include_dirs, target_env, language), entry=entry, preamble=preamble
+    )
     code = load_shader(source).module.code
     output = output or file.with_suffix(".spv")
     if output.resolve() == file.resolve():
@@ -71,6 +79,7 @@ def inspect(
     target_env: TargetEnv = "vulkan1.2",
     entry: Entry = None,
     preamble: Preamble = "",
+    language: Language = None,
     case: Annotated[bool, Option("--case", help="Print a case file for it, ready to fill in.")] = False,
 ) -> None:
     """Show a shader's bindings, constants and push members."""
@@ -78,22 +87,32 @@ def inspect(
     from vkrun.spirv.cache import load_shader
     from vkrun.spirv.describe import describe
 
-    source = replace(_source(file, defines, include_dirs, target_env), entry=entry, preamble=preamble)
+    source = replace(
+        _source(file, defines, include_dirs, target_env, language), entry=entry, preamble=preamble
+    )
     reflection = load_shader(source)
     typer.echo(draft_case(source, reflection) if case else describe(reflection))
 
 
 def _source(
-    file: Path, defines: list[str] | None, include_dirs: list[Path] | None, target_env: str
+    file: Path,
+    defines: list[str] | None,
+    include_dirs: list[Path] | None,
+    target_env: str,
+    language: str | None,
 ) -> "Source":
-    from vkrun.spirv.source import TARGET_ENVS, Source
+    from vkrun.spirv.source import LANGUAGES, TARGET_ENVS, Source
 
     if target_env not in TARGET_ENVS:
         raise UsageError(unknown("--target-env", target_env, TARGET_ENVS))
+    if language is not None and language.lower() not in LANGUAGES:
+        raise UsageError(unknown("--language", language, LANGUAGES))
     macros = {
         name: text if equals else "1" for name, equals, text in (d.partition("=") for d in defines or ())
     }
-    return Source(file, macros, tuple(include_dirs or ()), target_env)
+    return Source(
+        file, macros, tuple(include_dirs or ()), target_env, stated_language=language and language.lower()
+    )
 
 
 def _check_modules() -> int:

@@ -9,8 +9,8 @@ from vkrun.host import paths
 from vkrun.host.files import write_atomically
 from vkrun.ir.errors import ShaderError, UsageError
 from vkrun.spirv.binary import MAGIC
-from vkrun.spirv.glslang import compile_glsl, find_glslang, validate
-from vkrun.spirv.other_compilers import COMPILERS, compile_other, find_compiler
+from vkrun.spirv.glslang import validate
+from vkrun.spirv.other_compilers import find_compiler
 from vkrun.spirv.reflect import Reflection
 from vkrun.spirv.source import Source, read
 
@@ -39,7 +39,7 @@ def _reflect(name: str, code: bytes, entry: str | None) -> Reflection:
 def _compile_once(source: Source) -> bytes:
     """An entry is the hash of its compiler, the hash of its code, and the code."""
     path = paths.cache_folder() / "shaders-2" / source.digest()
-    compiler = _compiler_hash(source.language)
+    compiler = _compiler_hash(source)
     with suppress(OSError):
         entry = path.read_bytes()
         made_by, seal, code = (
@@ -49,17 +49,18 @@ def _compile_once(source: Source) -> bytes:
         )
         if compiler in (None, made_by) and seal == hashlib.sha256(code).digest():
             return code
-    code = compile_other(source) if source.language in COMPILERS else compile_glsl(source)
+    program, compile_with = find_compiler(source)
+    code = compile_with(program, source)
     with suppress(OSError, UsageError):  # a cache that cannot be written only costs time
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, (compiler or b"") + hashlib.sha256(code).digest() + code)
     return code
 
 
-def _compiler_hash(language: str) -> bytes | None:
+def _compiler_hash(source: Source) -> bytes | None:
     """It changes when the compiler is replaced. With no compiler, any entry will do."""
     try:
-        status = Path(find_compiler(language) if language in COMPILERS else find_glslang()).stat()
+        status = Path(find_compiler(source)[0]).stat()
     except ShaderError:
         return None
     return hashlib.sha256(f"{status.st_size} {status.st_mtime_ns}".encode()).digest()

@@ -1,5 +1,6 @@
 """What a module asks of a device, spelled as Limits.features spells it."""
 
+from vkrun.spirv import atomics
 from vkrun.spirv.binary import Binary
 
 # From the table "Capabilities" of the Vulkan specification's SPIR-V appendix.
@@ -7,7 +8,6 @@ CAPABILITIES = {
     9: "shaderFloat16",
     10: "shaderFloat64",
     11: "shaderInt64",
-    12: "shaderBufferInt64Atomics",
     22: "shaderInt16",
     25: "shaderImageGatherExtended",
     27: "shaderStorageImageMultisample",
@@ -85,9 +85,6 @@ CAPABILITIES = {
     5435: "cooperativeVectorTraining",
     5439: "cooperativeMatrixTensorAddressing",
     5584: "shaderIntegerFunctions2",
-    5612: "shaderBufferFloat32AtomicMinMax",
-    5613: "shaderBufferFloat64AtomicMinMax",
-    5616: "shaderBufferFloat16AtomicMinMax",
     5629: "shaderExpectAssume",
     **dict.fromkeys(range(6016, 6020), "shaderIntegerDotProduct"),
     6022: "cooperativeMatrix",
@@ -95,9 +92,6 @@ CAPABILITIES = {
     6026: "shaderSubgroupRotate",
     6029: "shaderFloatControls2",
     6030: "shaderFmaFloat32",
-    6033: "shaderBufferFloat32AtomicAdd",
-    6034: "shaderBufferFloat64AtomicAdd",
-    6095: "shaderBufferFloat16AtomicAdd",
 }
 # Those that every device has, and the float controls, which the execution modes give by width.
 _NEED_NOTHING = {0, 1, 40, 43, 44, 46, 47, 49, 50, 51, 4437, 5301, *range(4464, 4469)}
@@ -120,8 +114,9 @@ def required_features(binary: Binary, entry: int) -> frozenset[str]:
     features = {
         CAPABILITIES.get(capability, f"SPIR-V capability {capability}")
         for capability in binary.capabilities
-        if capability not in _NEED_NOTHING
+        if capability not in _NEED_NOTHING | atomics.CAPABILITIES
     }
+    features |= atomics.atomic_features(binary)
     features |= {_MODES[mode].format(*operands) for mode, *operands in binary.modes[entry] if mode in _MODES}
     major, minor = binary.version
     if major != 1 or minor > max(_VULKAN_BY_MINOR_VERSION):

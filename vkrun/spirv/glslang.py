@@ -14,7 +14,14 @@ _COMMENT = rb"//[^\r\n]*+|/\*.*?\*/"
 _VERSION = re.compile(rb"(?:\s|%b)*+#[ \t]*version[ \t]+\d+[ \t]*[a-z]*" % _COMMENT, re.DOTALL)
 _HLSL_ENTRY = re.compile(rb"\[\s*numthreads\b[^\]]*\]\s*(?:\[[^{;]*\]\s*)?void\s+(\w+)", re.IGNORECASE)
 _HLSL_REGISTER = re.compile(rb"\bregister\s*\(\s*([btus])(\d+)\s*(?:,\s*space(\d+))?")
-_REGISTER_SHIFTS = {"texture": 100, "ssbo": 100, "image": 200, "uav": 200, "sampler": 300}
+REGISTER_SHIFTS = {"t": 100, "u": 200, "s": 300}
+_REGISTER_CLASSES = {"texture": "t", "ssbo": "t", "image": "u", "uav": "u", "sampler": "s"}
+_EXCUSED = re.compile(
+    # A spirv-val that is older than a module's capabilities or its source language cannot judge it.
+    rb"Invalid (capability|source language) operand"
+    # naga and older compilers leave strides and offsets on shared and private types. Drivers ignore them.
+    rb"|Invalid explicit layout decorations on type"
+)
 
 
 def find_glslang() -> str:
@@ -32,7 +39,7 @@ def compile_glsl(source: Source) -> bytes:
     """SPIR-V with its names, from GLSL or HLSL. A ShaderError has each error's file and line."""
     text, flags = read_text(source.file), source.flags()
     if source.language == "HLSL":
-        flags += _hlsl_flags(source, re.sub(_COMMENT, b" ", text, flags=re.DOTALL))
+        flags += _hlsl_flags(source, text)
         text = after_preamble(source.preamble_bytes, text)
     else:
         text = _whole_glsl(source.preamble_bytes, text)
@@ -43,6 +50,8 @@ def compile_glsl(source: Source) -> bytes:
     try:
         return compile_copy(source, text, command)
     except ShaderError as error:
+        if source.language == "GLSL" and _HLSL_ENTRY.search(text):
+            raise ShaderError(f"{error}\nthe file looks like HLSL: if it is, give language: hlsl") from None
         if source.language == "GLSL" and b"version" not in text:
             raise ShaderError(
                 f'{error}\nthe file has no #version: give one as the preamble, "#version 450"'
@@ -83,21 +92,25 @@ def _split_version(text: bytes) -> tuple[bytes, bytes, int]:
     return head, text[len(head) :], head.count(b"\n") + 1
 
 
-def _hlsl_flags(source: Source, code: bytes) -> list[str]:
+def hlsl_interface(source: Source, text: bytes) -> tuple[str, bool]:
+    """Its entry point, and whether its registers must be moved apart."""
+    code = re.sub(_COMMENT, b" ", text, flags=re.DOTALL)
     entries = [name.decode() for name in _HLSL_ENTRY.findall(code)]
     entry = source.entry or (entries[0] if len(entries) == 1 else "main")
     if entry.encode() not in re.findall(rb"\w+", code) and entries:  # glslang would make an empty one
         raise ShaderError(f"{source.file.name}: {unknown('entry point', entry, entries)}")
-    flags = ["-D", "-e", entry, "--auto-map-bindings"]
     classes = defaultdict(set)
     for letter, number, space in _HLSL_REGISTER.findall(code):
         classes[int(number), int(space or 0)].add(letter)
     # Direct3D counts b0, t0, u0 and s0 apart, but Vulkan would give them one binding.
-    if b"vk::binding" not in code and any(len(letters) > 1 for letters in classes.values()):
-        flags += ["--hlsl-iomap"]
-        flags += [
-            w for kind, first in _REGISTER_SHIFTS.items() for w in (f"--shift-{kind}-binding", str(first))
-        ]
+    return entry, b"vk::binding" not in code and any(len(letters) > 1 for letters in classes.values())
+
+
+def _hlsl_flags(source: Source, text: bytes) -> list[str]:
+    entry, collide = hlsl_interface(source, text)
+    flags = ["-D", "-e", entry, "--auto-map-bindings", *["--hlsl-iomap"] * collide]
+    for kind, letter in _REGISTER_CLASSES.items() if collide else ():
+        flags += [f"--shift-{kind}-binding", str(REGISTER_SHIFTS[letter])]
     return flags
 
 
@@ -109,6 +122,5 @@ def validate(name: str, code: bytes) -> None:
     # The layouts and the mode that a device may allow; whether this one does is not spirv-val's to say.
     allowed = ["--scalar-block-layout", "--workgroup-scalar-block-layout", "--allow-localsizeid"]
     done = run([program, "--target-env", "vulkan1.3", *allowed, "-"], name, code)
-    # One that is older than a module's capabilities or its source language cannot judge it.
-    if done.returncode and not re.search(rb"Invalid (capability|source language) operand", done.stdout):
+    if done.returncode and not _EXCUSED.search(done.stdout):
         raise ShaderError(f"{name} is not valid SPIR-V: {done.stdout.decode(errors='replace').strip()}")

@@ -13,7 +13,7 @@ from vkrun.ir.errors import ShaderError
 
 TARGET_ENVS = ("vulkan1.0", "vulkan1.1", "vulkan1.2", "vulkan1.3", "vulkan1.4")
 DEFAULT_TARGET_ENV = "vulkan1.2"
-_LANGUAGES = {".hlsl": "HLSL", ".slang": "Slang", ".wgsl": "WGSL"}
+LANGUAGES = {"glsl": "GLSL", "hlsl": "HLSL", "slang": "Slang", "wgsl": "WGSL"}  # by their files' suffixes
 _INCLUDE = re.compile(rb'#[ \t]*include[ \t]*["<]([^">\r\n]{1,255})[">]')
 _SLANG_IMPORT = re.compile(rb'\b(?:import|__include)\s+"?([\w./-]{1,255})"?\s*;')
 
@@ -27,10 +27,11 @@ class Source:
     entry: str | None = None
     lines: bool = False  # whether the module tells each instruction's file and line
     preamble: str = ""
+    stated_language: str | None = None  # one of LANGUAGES, for a file whose name does not tell it
 
     @property
     def language(self) -> str:
-        return _LANGUAGES.get(self.file.suffix.lower(), "GLSL")
+        return LANGUAGES.get(self.stated_language or self.file.suffix.lower()[1:], "GLSL")
 
     def flags(self) -> list[str]:
         """For glslang."""

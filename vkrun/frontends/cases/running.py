@@ -127,7 +127,10 @@ def run_packed(case: Case, executor: Executor, plan: Plan, inputs: Mapping[str, 
 
 
 def structs_of(case: Case) -> list[Structs]:
-    return find_structs(setup_of(case).steps, _plain_slots(case))[1]
+    setup, slots = setup_of(case), _plain_slots(case)
+    if (key := tuple(slots.items())) not in setup.structs:
+        setup.structs[key] = find_structs(setup.steps, slots)[1]
+    return setup.structs[key]
 
 
 def _plain_slots(case: Case) -> dict[str, Slot]:

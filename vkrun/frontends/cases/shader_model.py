@@ -39,6 +39,8 @@ class ShaderModel(Model):
 
     file: Text
     """GLSL, SPIR-V, .hlsl, .slang or .wgsl, relative to the case file."""
+    language: str | None = None
+    """glsl, hlsl, slang or wgsl, for a file whose name does not tell it."""
     threads: Any = None
     """Invocations along x, y and z, rounded up to whole workgroups."""
     groups: Any = None

@@ -1,12 +1,13 @@
 """What a case says about the user's own shader."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from vkrun.frontends.cases.block_formats import BlockFormat
 from vkrun.frontends.cases.layouts import Layout
+from vkrun.frontends.cases.structs import Structs
 from vkrun.frontends.cases.texel_formats import TexelFormat
 from vkrun.ir.plan import Spec
 from vkrun.ops.shader.step import Step
@@ -39,6 +40,10 @@ class ShaderSetup:
     # The steps and the tensors, with their expressions, to write the case out again.
     written: Mapping[str, Any]
     layouts: Mapping[str, Packing] = field(default_factory=dict)  # built in, in place of pack and unpack
+    # The buffers of structs that the module was found to have, by the tensors that they were found for.
+    structs: dict[Hashable, list[Structs]] = field(
+        default_factory=dict, init=False, compare=False, repr=False
+    )
     params: Mapping[str, int | float] = field(default_factory=dict)
     # The lowest and the highest of a parameter, a size or an axis ("dim(x, 1)"): two ints or two floats.
     fuzz: Mapping[str, tuple[Any, Any]] = field(default_factory=dict)

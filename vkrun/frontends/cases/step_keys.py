@@ -14,7 +14,7 @@ from vkrun.ir.formats import FORMATS, find_format
 from vkrun.ir.plan import Sampler
 from vkrun.ir.shown import shown
 from vkrun.ops.shader.step import DEFAULT_SUBGROUP_SIZES, Bound, Step, Waiver, expressions_in
-from vkrun.spirv.source import DEFAULT_TARGET_ENV, TARGET_ENVS, Source
+from vkrun.spirv.source import DEFAULT_TARGET_ENV, LANGUAGES, TARGET_ENVS, Source
 
 _MACRO = re.compile(r"[A-Za-z_]\w*(\([\w\s,]*\))?", re.ASCII)
 _WAIVER = re.compile(r"(?P<kind>[^:]*)(:(?P<file>.+?)(:(?P<line>\d{1,9}))?)?", re.DOTALL)
@@ -67,6 +67,9 @@ def _read_source(written: ShaderModel, folder: Path, where: Location) -> Source:
     target_env = (written.target_env or DEFAULT_TARGET_ENV).strip().lower()
     if target_env not in TARGET_ENVS:
         raise ProblemError(unknown("target_env", written.target_env, TARGET_ENVS), (*where, "target_env"))
+    language = written.language and written.language.strip().lower()
+    if language is not None and language not in LANGUAGES:
+        raise ProblemError(unknown("language", written.language, LANGUAGES), (*where, "language"))
     # A preamble stands in the case file, so what it includes is sought there too.
     include_dirs = written.include_dirs + ["."] * ("include" in (written.preamble or ""))
     return Source(
@@ -77,6 +80,7 @@ def _read_source(written: ShaderModel, folder: Path, where: Location) -> Source:
         entry=written.entry,
         lines=True,
         preamble=written.preamble or "",
+        stated_language=language,
     )
 
 

@@ -29,7 +29,7 @@ class _Draft:
     def __init__(self, source: Source, reflection: Reflection) -> None:
         self._source, self._reflection = source, reflection
         ports = find_ports(reflection)
-        guess = guess_problem(f"{source.file.stem} {reflection.module.entry}", ports)
+        guess = guess_problem((source.file.name.partition(".")[0], reflection.module.entry), ports)
         self._problem, self._attrs, self._ports = guess or (None, {}, with_own_names(ports))
         self._sizes = problem_sizes(self._problem)
         self._outputs = [port for port in self._ports if port.written and port.tensor]
@@ -59,6 +59,7 @@ class _Draft:
         source = self._source
         keys = {
             "file": source.file.as_posix(),
+            "language": source.stated_language,
             "entry": source.entry,
             "preamble": source.preamble,
             "defines": source.defines,

@@ -1,7 +1,8 @@
 """Which op a shader is likely to compute, and which tensor each of its bindings and pointers takes."""
 
 import keyword
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -21,7 +22,11 @@ from vkrun.spirv.reflect import Reflection
 _OUTPUT_WORDS = {"y", "out", "output", "dst", "dest", "result", "target"}
 _WEIGHT_WORDS = {"w", "weight", "weights", "kernel", "filter"}
 _ADDRESS_WORDS = {"addr", "address", "ptr", "pointer"}
-_SHORTEST_PART = 4  # "conv" may be part of a longer word, but "add" may not
+_FILLER = re.compile(
+    r"d|f|fp|i|my|main|cs|comp|compute|shader|kernel|op|naive|simple|tiled|direct|pack|vec|buf|buffer"
+    r"|image|texture|float|half|int|nchw|nhwc"
+)
+_SYNONYMS = {"convolution": "conv", "deconvolution": "convtranspose", "averagepool": "avgpool"}
 
 
 @dataclass(frozen=True)
@@ -66,16 +71,13 @@ def is_pointer(name: str, kind: Type) -> bool:
     return kind == ADDRESS or (kind == Scalar("uint64") and not _ADDRESS_WORDS.isdisjoint(words_of(name)))
 
 
-def guess_problem(title: str, ports: Sequence[Port]) -> tuple[Problem, dict[str, int], list[Port]] | None:
-    """The first likely op that the ports can serve, its attributes, and the ports with their tensors."""
+def guess_problem(
+    titles: Sequence[str], ports: Sequence[Port]
+) -> tuple[Problem, dict[str, int], list[Port]] | None:
+    """The op that the titles name, if the ports can serve it; its attributes; and the ports, bound."""
     inputs, outputs = [p for p in ports if not p.written], [p for p in ports if p.written]
     guesses = []
-    for op in (
-        op
-        for likely in _likely_ops(title, inputs)
-        for op in signatures()
-        if f"{op}_".startswith(f"{likely}_")
-    ):
+    for op in _named_ops(titles):
         signature = signatures()[op]
         if not len(signature.inputs) <= len(inputs) <= len(signature.all_inputs):
             continue
@@ -113,20 +115,13 @@ def _element(kind: Type) -> tuple[str, int]:
     return str(kind) if str(kind) in TYPES else "float32", 1
 
 
-def _likely_ops(title: str, inputs: Sequence[Port]) -> Iterator[str]:
-    """Those that the title names, whole or in part; then those whose inputs the shader names."""
-    words, named = words_of(title), {word for port in inputs for word in port.words}
-
-    def mentioned(part: str) -> bool:
-        return part in words or (len(part) >= _SHORTEST_PART and part in "".join(words))
-
-    yield from (op for op in sorted(signatures(), key=len, reverse=True) if mentioned(op.replace("_", "")))
-    yield from (
-        op for op in signatures() if len(noun := op.split("_")[-1]) >= _SHORTEST_PART and mentioned(noun)
-    )
-    yield from (
-        op for op, each in signatures().items() if len(each.inputs) > 1 and named.issuperset(each.inputs)
-    )
+def _named_ops(titles: Sequence[str]) -> list[str]:
+    """A title must be an op's name, but for words that say nothing of what it computes: mul_mm is no mul."""
+    names = {"".join(word for word in words_of(title) if not _FILLER.fullmatch(word)) for title in titles}
+    names = {_SYNONYMS.get(name, name) for name in names if name}
+    if len(names) > 1:
+        return []
+    return [op for op in signatures() if op.removesuffix("_with_argmax").replace("_", "") in names]
 
 
 def _name_inputs(inputs: Sequence[Port], signature: Signature) -> list[Port]:

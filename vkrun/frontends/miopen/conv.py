@@ -1,6 +1,8 @@
 """MIOpenDriver's conv command."""
 
+import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from vkrun.frontends.layers import Layer, LeftOutError, per_axis
 from vkrun.frontends.miopen.flags import (
@@ -61,6 +63,17 @@ def read_conv(words: Sequence[str], dtype: str, batch: int | None) -> dict[str, 
     forward = _forward(flags, axes, dtype, batch or flags.number("batchsize"))
     layers = [forward, *_gradients(forward, flags.along("fil", axes))] if passes > 1 else [forward]
     return {end: layer for (bit, end), layer in zip(_PASSES.items(), layers, strict=False) if passes & bit}
+
+
+def as_meant_by_log(words: tuple[str, ...]) -> tuple[str, ...]:
+    """For a transposed conv, MIOpen logs as -k the output channels of one group. The driver takes all."""
+    values = dict(pairwise(words))
+    filters, groups = values.get("-k", ""), values.get("-g", "")
+    if values.get("-m") != "trans" or not all(re.fullmatch(r"[1-9]\d{0,9}", n) for n in (filters, groups)):
+        return words
+    return tuple(
+        str(int(filters) * int(groups)) if flag == "-k" else word for flag, word in pairwise(("", *words))
+    )
 
 
 def _forward(flags: Flags, axes: str, dtype: str, batch: int) -> Layer:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from vkrun.frontends.layers import Layers, LeftOutError, Omission, Request
-from vkrun.frontends.miopen.conv import read_conv
+from vkrun.frontends.miopen.conv import as_meant_by_log, read_conv
 from vkrun.frontends.miopen.pool import read_pool
 from vkrun.host.text import decoded
 from vkrun.ir.errors import ProblemError, UsageError
@@ -22,6 +22,8 @@ _COMMANDS = {
     "poolbfp16": (read_pool, "bfloat16"),
 }
 _COMMAND = re.compile(r"MIOpenDriver(?:\.exe)?[\"']?\s+(.*)|^[\s\"'`]*((?:conv|pool)\w*\s+-.*)")
+_TEST = re.compile(r"\b(test_\w+)(?:\.exe)?[\"']?\s+--")
+_LOGGED = re.compile(r"LogCmd|MIOpen\S*: Command")
 _END = re.compile(r"(?<!-)[#|>;`]|\s2>|\s&")  # of the command: what follows is the shell's, or Markdown's
 _DECORATION = re.compile(
     r"[\"'\\]|\x1b\[[0-9;]*m"
@@ -32,9 +34,16 @@ def read_miopen(request: Request) -> Layers:
     layers = Layers(request, "line")
     layers_of: dict[tuple[str, ...], int] = {}  # a training log repeats each command thousands of times
     for number, line in enumerate(_lines(request.source), start=1):
-        if line.lstrip().startswith("#") or not (match := _COMMAND.search(line)):
+        if line.lstrip().startswith("#"):
+            continue
+        if not (match := _COMMAND.search(line)):
+            if test := _TEST.search(line):
+                reason = f"{test[1]} is one of MIOpen's tests, whose flags are not MIOpenDriver's"
+                layers.left_out.append(Omission(str(number), reason))
             continue
         words = tuple(_END.split(_DECORATION.sub("", match[1] or match[2] or ""))[0].split())
+        if _LOGGED.search(line):
+            words = as_meant_by_log(words)
         if words in layers_of:
             layers.repeats += layers_of[words]
             continue

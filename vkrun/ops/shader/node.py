@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from vkrun.compiler.builder import Builder
 from vkrun.compiler.fit import check_fits
 from vkrun.ir.plan import Limits, Plan, Role, Slot, Spec, ceil_div
-from vkrun.ops.shader.planner import on_meant_subgroups, plan_steps
+from vkrun.ops.shader.planner import check_full_subgroups, on_device, plan_steps
 from vkrun.ops.shader.step import Step
 
 
@@ -31,11 +31,12 @@ class ShaderWork:
         return None
 
     def lower(self, limits: Limits, specialize: bool) -> Plan:
-        steps = tuple(on_meant_subgroups(step, limits) for step in self.steps)
+        steps = tuple(on_device(step, limits) for step in self.steps)
         plan = plan_steps(steps, self.numbers, self.tensors, self.slots)
         if self.among_others:
             plan = _copying_first(plan, Builder(limits, specialize))
         check_fits(plan, limits)
+        check_full_subgroups(plan, limits)
         return plan
 
     def _specs(self, role: Role) -> dict[str, Spec]:

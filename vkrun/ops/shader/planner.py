@@ -12,6 +12,8 @@ from vkrun.ops.shader.slots import Slots
 from vkrun.ops.shader.step import DEFAULT_SUBGROUP_SIZES, Step
 from vkrun.spirv.cache import load_shader
 
+_MATRICES = "cooperativeMatrix"
+
 
 def plan_steps(
     steps: Sequence[Step],
@@ -39,7 +41,33 @@ def plan_steps(
     return Plan(kernel_name(steps), slots.slots, tuple(dispatches))
 
 
-def on_meant_subgroups(step: Step, limits: Limits) -> Step:
+def on_device(step: Step, limits: Limits) -> Step:
+    step = _on_meant_subgroups(replace(step, device_subgroup_size=limits.subgroup_size), limits)
+    # Cooperative matrices need full subgroups, which a pipeline asks for along with their size.
+    if (
+        _MATRICES in load_shader(step.source).module.features
+        and limits.subgroup_size in limits.subgroup_sizes
+    ):
+        return replace(step, subgroup_size=step.subgroup_size or limits.subgroup_size)
+    return step
+
+
+def check_full_subgroups(plan: Plan, limits: Limits) -> None:
+    for dispatch in (each for each in plan.steps if _MATRICES in each.module.features):
+        name, size = dispatch.module.name, dispatch.subgroup_size or limits.subgroup_size
+        if dispatch.local_size[0] % size:
+            raise DeviceLimitError(
+                f"{name} has cooperative matrices, which need full subgroups, but its local size along x, "
+                f"{dispatch.local_size[0]}, is no multiple of the subgroup size {size}"
+            )
+        if not dispatch.subgroup_size and "VK_VERSION_1_3" not in dispatch.module.features:
+            raise DeviceLimitError(
+                f"{name} has cooperative matrices, and the device cannot be asked for full subgroups "
+                "(computeFullSubgroups); compile it for target_env: vulkan1.3"
+            )
+
+
+def _on_meant_subgroups(step: Step, limits: Limits) -> Step:
     """Where the device's own subgroup size is none that the shader is meant for, require one that is."""
     meant = step.subgroup_sizes
     if step.subgroup_size or meant == DEFAULT_SUBGROUP_SIZES or limits.subgroup_size in meant:

@@ -9,6 +9,8 @@ from vkrun.ir.plan import Spec
 from vkrun.ops.shader.step import Step
 from vkrun.spirv.reflect import Reflection
 
+_SUBGROUP_SIZE = "SUBGROUP_SIZE"
+
 
 class Scope:
     """The case's sizes, parameters and tensors, and under them the step's own constants and defines.
@@ -21,7 +23,8 @@ class Scope:
     ) -> None:
         self.numbers, self.tensors = numbers, tensors
         self._problem: dict[str, object] = {**tensors, **numbers}
-        self._own: dict[str, object] = {
+        self._own: dict[str, object] = {_SUBGROUP_SIZE: step.subgroup_size or step.device_subgroup_size}
+        self._own |= {
             name: int(text)
             for name, text in step.source.defines.items()
             if text.isdecimal() and len(text) < 20
@@ -31,7 +34,8 @@ class Scope:
 
         self.constants: dict[str, Any] = {}  # as `Reflection.pack_constants` takes them
         for name, constant in reflection.constants.items():
-            self._own[name] = constant.default
+            if name != _SUBGROUP_SIZE or name not in step.constants:  # as in {SUBGROUP_SIZE: SUBGROUP_SIZE}
+                self._own[name] = constant.default
             if name in numbers:
                 self.constants[name] = numbers[name]
         for key, written in step.constants.items():

@@ -54,6 +54,7 @@ class Step:
     requires: tuple[str, ...] = ()
     subgroup_size: int | None = None
     subgroup_sizes: tuple[int, ...] = DEFAULT_SUBGROUP_SIZES  # those that the shader is meant for
+    device_subgroup_size: int = 32  # what it gets if it requires none; set once the device is known
     allow: tuple[Waiver, ...] = ()
 
 
