@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from vkrun.cli.runner import run as run
     from vkrun.frontends.python.device import Device as Device
     from vkrun.frontends.python.device import devices as devices
+    from vkrun.frontends.python.exporting import export as export
     from vkrun.frontends.python.functions.binary import *  # noqa: F403
     from vkrun.frontends.python.functions.conv import *  # noqa: F403
     from vkrun.frontends.python.functions.elementwise import *  # noqa: F403
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
 # Each is imported when first used, so that `vkrun --help` waits for neither NumPy nor Vulkan.
 _HOMES = {
     "frontends.python.device": "Device devices",
+    "frontends.python.exporting": "export",
     "frontends.python.jit": "jit",
     "frontends.python.network": "load Network",
     "frontends.python.shader": "shader",

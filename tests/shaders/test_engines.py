@@ -12,6 +12,7 @@ from vkrun.frontends.cases.running import plan_shader
 from vkrun.host import paths
 from vkrun.ir.errors import ShaderError, UnsupportedError
 from vkrun.spirv.glslang import Source, compile_glsl
+from vkrun.spirv.standalone import without_folders
 
 EXAMPLES = load_cases([paths.CONFIGS / "examples"])
 
@@ -290,5 +291,9 @@ def test_artifacts_replay_a_shader_case(project, name):
     result = judge_plan(case, project.gpu, idle, CheckOptions(artifacts=project.folder / "saved"))
     assert result.status == "fail" and "never written" in result.message
     (replay,) = load_cases([project.folder / "saved"])
-    assert plan_shader(replay, project.gpu.limits) == plan
+    again = plan_shader(replay, project.gpu.limits)  # of the copied sources, whose paths are in its modules
+    assert again.slots == plan.slots
+    for step, first in zip(again.steps, plan.steps, strict=True):
+        assert without_folders(step.module.code) == without_folders(first.module.code)
+        assert replace(step, module=first.module) == first
     assert run_case(replay, project.gpu).status == "pass"

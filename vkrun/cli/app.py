@@ -8,7 +8,7 @@ import typer
 from typer.core import TyperGroup
 
 from vkrun.batch.signals import exit_cleanly_on_signals
-from vkrun.cli import bench, compare, devices, files, fuzz, run, settings, shaders, validate, watch
+from vkrun.cli import bench, compare, devices, export, files, fuzz, run, settings, shaders, validate, watch
 from vkrun.cli.options import exit_status
 from vkrun.host.text import printable
 from vkrun.ir.errors import Error
@@ -66,6 +66,7 @@ app.command()(bench.bench)
 app.command()(bench.tune)
 app.command("list")(files.list_cases)
 app.command("import")(files.import_cases)
+app.command()(export.export)
 app.command()(files.schema)
 app.command()(devices.devices)
 app.command()(run.merge)

@@ -7,7 +7,7 @@ from vkrun.ir.executor import Executor
 from vkrun.ir.plan import Array, Binding, Dispatch, MatrixShape, Plan, Role, Slot, Spec
 from vkrun.spirv import library
 
-_MMA_SIDE, _MMA_SUBGROUP = 16, 32
+MMA_SIDE, MMA_SUBGROUP = 16, 32
 
 
 def has_mma_order(executor: Executor) -> bool:
@@ -16,14 +16,14 @@ def has_mma_order(executor: Executor) -> bool:
     types = [
         name
         for name in ("float16", "bfloat16")
-        if MatrixShape(_MMA_SIDE, _MMA_SIDE, _MMA_SIDE, name, "float32") in limits.matrix_shapes
+        if MatrixShape(MMA_SIDE, MMA_SIDE, MMA_SIDE, name, "float32") in limits.matrix_shapes
     ]
-    if not types or _MMA_SUBGROUP not in limits.subgroup_sizes:
+    if not types or MMA_SUBGROUP not in limits.subgroup_sizes:
         return False
     try:
         return all(
             library.load(f"probe_fragments.{name}").module.features <= limits.features
-            and np.array_equal(find_places(executor, name, _MMA_SIDE, _MMA_SUBGROUP), _mma_places())
+            and np.array_equal(find_places(executor, name, MMA_SIDE, MMA_SUBGROUP), mma_places())
             for name in types
         )
     except ShaderError:  # a driver that refuses the probe still runs the other kernels
@@ -32,6 +32,11 @@ def has_mma_order(executor: Executor) -> bool:
 
 def find_places(executor: Executor, operand_type: str, side: int, subgroup: int) -> Array:
     """The row-major offset of each element, as [A, B, accumulator][invocation][element]."""
+    return executor.execute(*probe_plan(operand_type, side, subgroup)).outputs["places"]
+
+
+def probe_plan(operand_type: str, side: int, subgroup: int) -> tuple[Plan, dict[str, Array]]:
+    """With its inputs."""
     reflection = library.load(f"probe_fragments.{operand_type}")
     offsets = np.arange(side * side, dtype=np.float32)
     inputs = {"operands": offsets.astype(operand_type), "sums": offsets}
@@ -45,14 +50,14 @@ def find_places(executor: Executor, operand_type: str, side: int, subgroup: int)
         bindings=tuple(Binding(0, number, name) for number, name in enumerate(slots)),
         subgroup_size=subgroup,
     )
-    return executor.execute(Plan("probe", slots, (dispatch,)), inputs).outputs["places"]
+    return Plan("probe", slots, (dispatch,)), inputs
 
 
-def _mma_places() -> Array:
+def mma_places() -> Array:
     """A fragment is four blocks of 8x8. Of each, an invocation holds two neighbours along the sum."""
-    lane, element = np.indices((_MMA_SUBGROUP, _MMA_SIDE**2 // _MMA_SUBGROUP))
+    lane, element = np.indices((MMA_SUBGROUP, MMA_SIDE**2 // MMA_SUBGROUP))
     across, along = lane // 4, lane % 4 * 2 + element % 2
     inner_block, outer_block = element // 2 % 2 * 8, element // 4 * 8
-    a = (across + outer_block) * _MMA_SIDE + along + inner_block
-    b = (along + inner_block) * _MMA_SIDE + across + outer_block
+    a = (across + outer_block) * MMA_SIDE + along + inner_block
+    b = (along + inner_block) * MMA_SIDE + across + outer_block
     return np.stack([a, b, a])

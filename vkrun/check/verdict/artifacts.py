@@ -1,20 +1,32 @@
-"""`--artifacts`: a failing case's arrays, with a case file that replays them."""
+"""`--artifacts`: a failure as a folder that can be sent away, which vkrun or a C compiler replays."""
 
 import hashlib
 import io
 import re
 from collections.abc import Mapping
 from dataclasses import asdict
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
+from vkrun.backends.sim.device import Simulator
+from vkrun.check.verdict import expectation
+from vkrun.check.verdict.judge import Examination
+from vkrun.check.verdict.result import CheckOptions
+from vkrun.check.verdict.samples import Sample
 from vkrun.frontends.cases.case import Case
+from vkrun.frontends.cases.graph import plan_case
 from vkrun.frontends.cases.npy import storable
 from vkrun.frontends.cases.shader_keys import with_shader
 from vkrun.frontends.cases.write import write_cases
+from vkrun.frontends.export.case import write_case
+from vkrun.frontends.export.sources import copy_sources
 from vkrun.host.files import write_atomically
-from vkrun.ir.plan import Array
+from vkrun.ir.dtypes import type_of
+from vkrun.ir.errors import DeviceError, Error, UsageError
+from vkrun.ir.executor import Executor
+from vkrun.ir.plan import Array, Plan
 
 
 def settings(case: Case, kernel: str | None, seed: int | None) -> dict[str, object]:
@@ -32,17 +44,38 @@ def settings(case: Case, kernel: str | None, seed: int | None) -> dict[str, obje
     return {key: value for key, value in keys.items() if value is not None}
 
 
-def save(
+def save_failure(
     root: Path,
     case: Case,
-    kernel: str,
-    seed: int,
-    inputs: Mapping[str, Array],
-    outputs: Mapping[str, Mapping[str, Array]],
-) -> Path:
-    """Returns the case file. `outputs` has "got", "want", and the case's own "expect"."""
-    folder = root / _file_name(f"{case.id}@{kernel}")
+    executor: Executor,
+    plan: Plan,
+    options: CheckOptions,
+    sample: Sample,
+    examination: Examination,
+) -> str:
+    """Returns what to add to the failure's message. Whatever cannot be saved, the verdict stands."""
+    folder = root / _file_name(f"{case.id}@{plan.kernel}")
+    try:
+        _save_case(folder, case, plan.kernel, options.seed, sample.inputs, examination)
+    except UsageError as error:
+        return str(error)
+    saved = f"saved: {folder / 'case.yaml'}"
+    make = cache(partial(plan_case, case, kernel=plan.kernel, specialize=options.specialize))
+    is_real = not isinstance(executor, Simulator)
+    try:
+        write_case(
+            folder, case, executor, make, sample.inputs, examination.expected, run=is_real, as_judged=plan
+        )
+    except DeviceError:
+        raise
+    except Error as error:
+        return f"{saved}, but with no reproducer in C: {error}"
+    return saved
 
+
+def _save_case(
+    folder: Path, case: Case, kernel: str, seed: int, inputs: Mapping[str, Array], examination: Examination
+) -> None:
     def tensor(name: str, array: Array, suffix: str = "") -> dict[str, object]:
         file = f"{_file_name(name)}{suffix}.npy"
         content = io.BytesIO()
@@ -52,14 +85,15 @@ def save(
 
     document = settings(case, kernel, seed)
     document["inputs"] = {name: tensor(name, inputs[name]) for name in case.inputs}
-    saved = {
-        kind: {name: tensor(name, array, f".{kind}") for name, array in arrays.items()}
-        for kind, arrays in outputs.items()
-    }
-    if saved["expect"]:
-        document["expect"] = saved["expect"]
-    write_cases(folder / "case.yaml", [with_shader(document, case.shader) if case.shader else document])
-    return folder / "case.yaml"
+    for name, got in examination.outputs.items():
+        tensor(name, got, ".got")
+        if each := examination.expected.get(name):
+            tensor(name, each.want @ [1, 1j] if type_of(got).is_complex else each.want, ".want")
+    if stated := expectation.stated(case, seed):
+        document["expect"] = {name: tensor(name, array, ".expect") for name, array in stated.items()}
+    if case.shader:
+        document = with_shader(document, copy_sources(case.shader, folder / "sources"), folder)
+    write_cases(folder / "case.yaml", [document])
 
 
 def _file_name(text: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from vkrun.check.verdict import diagnosis, wrong_answers
+from vkrun.check.verdict import artifacts, diagnosis, wrong_answers
 from vkrun.check.verdict.judge import Examination, examine
 from vkrun.check.verdict.result import CheckOptions, Result, Status
 from vkrun.check.verdict.samples import Sample
@@ -53,14 +53,20 @@ def judge_network(
             for own, name in node.inputs.items()
         }
         alone = plan_case(layer, executor.limits, specialize=options.specialize)
-        examination = examine(layer, executor, alone, Sample("the network's", given, frozenset()), options)
+        sample = Sample("the network's", given, frozenset())
+        examination = examine(layer, executor, alone, sample, options)
         has_gap = any(each.kind == "weak" for each in result.findings)  # the later ones follow from it
         findings = (*examination.findings, *(() if has_gap else _gaps(examination)))
         result = replace(result, findings=result.findings + tuple(_at(node, each) for each in findings))
         if not examination.right:
             lines = [diagnosis.explain(each, layer.problem, given) for each in examination.mismatches]
             heading = f"the {layer.op} ({alone.kernel}) of {node.name} is wrong"
-            return _failed(result, heading, *lines, *examination.faults)
+            lines += examination.faults
+            if root := options.artifacts:
+                lines.append(
+                    artifacts.save_failure(root, layer, executor, alone, options, sample, examination)
+                )
+            return _failed(result, heading, *lines)
         values |= {name: examination.outputs[own] for own, name in node.outputs.items()}
         readers.subtract(graph.storage[name] for name in node.inputs.values())
         values = {name: array for name, array in values.items() if readers[name]}

@@ -4,11 +4,10 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
-from vkrun.check.verdict import artifacts, blame, diagnosis, expectation
+from vkrun.check.verdict import artifacts, blame, diagnosis
 from vkrun.check.verdict.hints import declaration_hints, failure_hints
 from vkrun.check.verdict.judge import Examination, derive, examine, held_to
 from vkrun.check.verdict.own_reference import Derived
@@ -19,8 +18,7 @@ from vkrun.check.verdict.samples import Sample, Sampler
 from vkrun.check.verdict.sanitize import Sanitizer
 from vkrun.check.verdict.self_test import SelfTest
 from vkrun.frontends.cases.case import Case
-from vkrun.ir.dtypes import type_of
-from vkrun.ir.errors import ShaderError, UnsupportedError, UsageError
+from vkrun.ir.errors import ShaderError, UnsupportedError
 from vkrun.ir.executor import Executor
 from vkrun.ir.findings import Finding, weak
 from vkrun.ir.plan import Array, Plan
@@ -158,22 +156,11 @@ class Runs:
                 case, examination.outputs, lambda other: self._intervals(other, sample)
             )
         lines += self._about(sample)
-        if self._options.artifacts:
-            lines.append(self._saved(self._options.artifacts, sample, examination))
+        if root := self._options.artifacts:
+            ran = case, self._executor, self._plan, self._options
+            lines.append(artifacts.save_failure(root, *ran, sample, examination))
         heat_map = diagnosis.heat_map(wrong[0], case.problem) if wrong else None
         self._result = replace(self._result, status=Status.FAIL, message="\n".join(lines), heat_map=heat_map)
-
-    def _saved(self, root: Path, sample: Sample, examination: Examination) -> str:
-        wanted = {
-            name: each.want @ [1, 1j] if type_of(examination.outputs[name]).is_complex else each.want
-            for name, each in examination.expected.items()
-        }
-        case, seed = self._case, self._options.seed
-        outputs = {"got": examination.outputs, "want": wanted, "expect": expectation.stated(case, seed)}
-        try:
-            return f"saved: {artifacts.save(root, case, self._plan.kernel, seed, sample.inputs, outputs)}"
-        except UsageError as error:  # the verdict stands
-            return str(error)
 
 
 def _is_undefined(expected: Expected) -> Array:

@@ -78,6 +78,12 @@ def network_graph(case: Case) -> Graph:
     return _graph(_source(case.network), tuple((name, each.spec) for name, each in case.inputs.items()))
 
 
+def network_outputs(case: Case) -> tuple[str, ...]:
+    """The model's names for the Graph's outputs."""
+    assert case.network
+    return _source(case.network).outputs
+
+
 def layer_cases(case: Case) -> list[tuple[Node, Case]]:
     """Each node that does work, as a case of its own. They are numbered in the order in which they run."""
     layers: list[tuple[Node, Case]] = []

@@ -1,4 +1,4 @@
-"""`vkrun.load`: an ONNX model as a function."""
+"""`vkrun.load`: an ONNX model, or an exported folder, as a function."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -18,6 +18,7 @@ from vkrun.ir.errors import ProblemError, unknown
 from vkrun.ir.plan import Array, Spec
 
 if TYPE_CHECKING:
+    from vkrun.frontends.export.stored import Stored
     from vkrun.frontends.onnx.source import Source
 
 _KEPT_SHAPES = 4  # each holds a copy of the weights
@@ -39,18 +40,33 @@ def load(
     Nothing falls back to the CPU: a model with nodes that vkrun lacks raises vkrun.Error, which lists them.
 
     Args:
-        path: The .onnx file. Weights that are stored beside it are found.
+        path: The .onnx file. Weights that are stored beside it are found. Or a folder that `vkrun export`
+            wrote, whose shapes, types and math are settled.
         dtype: "float16" or "bfloat16" stores a float32 model's tensors in that type. Sums and norms stay in
             float32, and the inputs and outputs keep their types.
         device: A Device, an index or a part of a name. The default is VKRUN_DEVICE, or else the best.
         math: As for vkrun.conv. It applies to all convs and matrix products in float32.
         shapes: By input, for a model with open sizes. Without it, each new shape compiles at its first call.
     """
+    if (folder := Path(path).expanduser()).is_dir():
+        if dtype is not None or math != "strict":
+            raise ProblemError(f"the folder {folder} has its types and its math from its export")
+        return _load_folder(folder, find_device(device), shapes or {})
     require_onnx()
     from vkrun.frontends.onnx.source import Source  # loads ONNX
 
     name = None if dtype is None else str(getattr(dtype, "__name__", dtype))
     return Network(Source(Path(path).expanduser(), name, math), device, shapes or {})
+
+
+def _load_folder(folder: Path, device: Device, shapes: Mapping[str, Sequence[int]]) -> "Network":
+    from vkrun.frontends.export.stored import Stored
+
+    stored = Stored(folder)
+    with device._lock:
+        device._check_open()
+        stored.check_device(device._gpu)
+    return Network(stored, device, shapes)
 
 
 class Network:
@@ -60,7 +76,9 @@ class Network:
     A model with several outputs gives a tuple.
     """
 
-    def __init__(self, source: "Source", device: DeviceChoice, shapes: Mapping[str, Sequence[int]]) -> None:
+    def __init__(
+        self, source: "Source | Stored", device: DeviceChoice, shapes: Mapping[str, Sequence[int]]
+    ) -> None:
         self._source = source
         self._compiled = Recent[Compiled](_KEPT_SHAPES)
         self._device = find_device(device)

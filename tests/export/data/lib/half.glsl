@@ -1,0 +1,3 @@
+#include "../parts/factor.glsl"
+
+float halved(float value) { return value * FACTOR; }

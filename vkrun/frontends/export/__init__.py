@@ -1,0 +1,1 @@
+"""From a case or a Graph to an exported folder."""
