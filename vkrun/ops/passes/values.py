@@ -40,6 +40,8 @@ class Value:
 
     @property
     def x(self) -> "Value":
+        if "x" not in self.inputs:
+            raise AttributeError("x")  # a pattern reads it before it compares the op, and then does not match
         return self.inputs["x"]
 
     @property
