@@ -42,11 +42,11 @@ def load_cases(sources: Sequence[Path | Mapping[str, Any]]) -> Sequence[Case]:
     """The cases of files, folders and dicts in order, or with none of these those of the bundled suite."""
     cases: dict[str, Case] = {}
     with _collector_paused():
-        for document in _documents(sources or [bundled.SUITE]):
-            for case in _file_cases(document):
-                if (first := cases.setdefault(case.id, case)) is not case:
-                    place = f", first at {first.file}:{first.line}" if first.file else ""
-                    raise UsageError(f"{document.place(case.line)}: duplicate case id {case.id!r}{place}")
+        for case in _all_cases(sources or [bundled.SUITE]):
+            if (first := cases.setdefault(case.id, case)) is not case:
+                place = f"{case.file}:{case.line}" if case.file else "the dict"
+                earlier = f", first at {first.file}:{first.line}" if first.file else ""
+                raise UsageError(f"{place}: duplicate case id {case.id!r}{earlier}")
     return list(cases.values())
 
 
@@ -83,16 +83,17 @@ def _model_case(file: Path) -> Case:
         raise UsageError(str(error)) from None
 
 
-def _documents(sources: Sequence[Path | Mapping[str, Any]]) -> Iterator[Document]:
+def _all_cases(sources: Sequence[Path | Mapping[str, Any]]) -> Iterator[Case]:
     seen, numbers = set(), count(1)
     for source in sources:
         if isinstance(source, Mapping):
-            yield _given(source, numbers)
+            yield from _file_cases(_given(source, numbers))
             continue
         for file in _case_files(Path(source)):
             if file.resolve() not in seen:
                 seen.add(file.resolve())
-                yield read_document(file, _TEXT_PLACES)
+                is_model = file.suffix.lower() == ".onnx"
+                yield from [_model_case(file)] if is_model else _file_cases(read_document(file, _TEXT_PLACES))
 
 
 def _given(source: Mapping[str, Any], numbers: Iterator[int]) -> Document:
