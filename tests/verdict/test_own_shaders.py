@@ -56,7 +56,7 @@ def test_a_failure_names_its_regime_and_the_fill_that_excludes_it(gpu, case):
     assert "data: large values in x" in result.message and "x: {fill: normal}" in result.message
     for fill in ("normal", "magnitudes(0.1, 50)"):
         assert run_case(case(SIGMOID, formula, {"fill": fill}), gpu, options=UNSANITIZED).status == "pass"
-    large = run_case(case(SIGMOID, formula, {"shape": [2**18]}), gpu, options=UNSANITIZED)
+    large = run_case(case(SIGMOID, formula, {"shape": [64, 4096]}, [64, 4096]), gpu, options=UNSANITIZED)
     assert large.status == "fail" and "rows of" not in large.message
     tolerant = case(SIGMOID, formula, tolerance={"atol": 1e-3})
     assert run_case(tolerant, gpu, options=UNSANITIZED).status == "fail"

@@ -1,17 +1,18 @@
 """A bound for a reference that cannot be traced, from how far its answers move when its inputs are nudged."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 
 import numpy as np
 
 from vkrun.check.verdict.expectation import output_specs
+from vkrun.check.verdict.samples import Sample
 from vkrun.frontends.cases.case import Case, TensorSource
 from vkrun.ir.dtypes import type_of
 from vkrun.ir.errors import ShaderError
 from vkrun.ir.plan import Array
-from vkrun.numerics.intervals import Arithmetic, Expected, as_parts, ulp
+from vkrun.numerics.intervals import Arithmetic, Expected, as_parts
 from vkrun.numerics.sums import SIGMAS
 from vkrun.numerics.tolerance import DEFAULT_TOLERANCE, around, typical_size
 
@@ -22,53 +23,56 @@ _NUDGES = 4
 _FINER = 2.0**-10
 
 
-def estimate(
-    case: Case, answer: Answer, inputs: Mapping[str, Array], arithmetic: Arithmetic
-) -> dict[str, Expected]:
+def estimate(case: Case, answer: Answer, sample: Sample, arithmetic: Arithmetic) -> dict[str, Expected]:
     """Each element may be off by a share of its own size, and of the size of what it is made from."""
-    wanted, specs = answer(inputs), output_specs(case)
+    inputs, specs = sample.inputs, output_specs(case)
+    wanted = answer(inputs)
+    expected = {name: Expected.exactly(want) for name, want in wanted.items()}
     floats = {name: want for name, want in wanted.items() if type_of(specs[name].dtype).is_inexact}
-    expected = _of_integers(answer, inputs, {name: wanted[name] for name in wanted.keys() - floats.keys()})
     if floats:
         near, far = _sensitivities(case, answer, inputs, floats), _far_sizes(answer, inputs, floats)
         for name, want in floats.items():
-            terms = max((array.shape[-1] for array in inputs.values() if array.ndim), default=1)
-            terms = max(terms, *(array.size // max(want.size, 1) for array in inputs.values()), 1)
+            terms = max(
+                (max((*each.shape[-1:], each.size // max(want.size, 1))) for each in inputs.values()),
+                default=1,
+            )
             of_sums = SIGMAS / 4 * math.sqrt(terms) * type_of(arithmetic.summing).unit
             share = max(DEFAULT_TOLERANCE[arithmetic.working], of_sums)
             expected[name] = around(want, specs[name].dtype, near[name] + far[name], share)
-    return {name: expected[name] for name in wanted}
-
-
-def _of_integers(
-    answer: Answer, inputs: Mapping[str, Array], wanted: Mapping[str, Array]
-) -> dict[str, Expected]:
-    """An integer that changes with the last bits of the inputs lies on a rounding, or on a tie."""
-    rng, floats = np.random.default_rng(0), _floats(inputs)
-    low, high = dict(wanted), dict(wanted)
-    for _ in range(2 * _NUDGES if wanted and floats else 0):
-        nudged = {}
-        for name, array in floats.items():
-            wide = array.astype(np.result_type(type_of(array).summed_in.name))
-            nudged[name] = wide + (wide != 0) * (
-                8 * ulp(abs(wide), "float32") * rng.choice([-1, 1], wide.shape)
+    has_ties = any(_repeats(inputs[name]) for name in sample.varied if name in _floats(inputs))
+    for moved in _in_last_bits(answer, inputs) if has_ties or len(floats) < len(wanted) else ():
+        for name, each in expected.items():
+            jump = as_parts(moved[name]) * 1.0 - each.want
+            expected[name] = (
+                each.including(each.low + np.minimum(jump, 0), each.high + np.maximum(jump, 0))
+                if np.nan_to_num(jump).any()
+                else each
             )
-        with suppress(ShaderError):
-            moved = answer(
-                {
-                    **inputs,
-                    **{
-                        name: each.astype(type_of(floats[name]).summed_in.name)
-                        for name, each in nudged.items()
-                    },
-                }
-            )
-            low = {name: np.minimum(end, moved[name]) for name, end in low.items()}
-            high = {name: np.maximum(end, moved[name]) for name, end in high.items()}
+    # Which of many equal values an index names is up to the library, as in PyTorch's topk.
     return {
-        name: Expected(want, low[name], high[name], np.zeros(want.shape, bool))
-        for name, want in wanted.items()
+        name: each.freed(np.full(each.want.shape, has_ties and name not in floats))
+        for name, each in expected.items()
     }
+
+
+def _repeats(array: Array) -> bool:
+    return len(np.unique(array.flat[:4096].astype(np.float64))) <= 0.75 * min(array.size, 4096)
+
+
+def _in_last_bits(answer: Answer, inputs: Mapping[str, Array]) -> Iterator[dict[str, Array]]:
+    """The answers for inputs that are a few ULP away. One that jumps lies on a rounding, or on a tie."""
+    rng = np.random.default_rng(0)
+    wide = {name: array.astype(type_of(array).summed_in.name) for name, array in _floats(inputs).items()}
+    for _ in range(2 if wide else 0):
+        shifts = {
+            name: array * (32 * type_of(array).unit) * rng.standard_normal(array.shape, np.float32)
+            for name, array in wide.items()
+        }
+        for sign in (1, -1):
+            with suppress(ShaderError):
+                yield answer(
+                    {**inputs, **{name: np.asarray(wide[name] + sign * shifts[name]) for name in wide}}
+                )
 
 
 def _sensitivities(

@@ -103,17 +103,21 @@ def derive(
     sample = replace(sample, inputs=as_read(case, sample.inputs))
     arithmetic = replace(arithmetic_of(case, plan), excuses_undefined=_is_drawn(case, sample))
     if case.problem is None:
-        derived = expect_own(case, sample.inputs, arithmetic, estimated)
+        derived = expect_own(case, sample, arithmetic, estimated)
     else:
         rules = Rules(case.shader is not None, sample.zero_mean, plan.spread, arithmetic)
         if options.reference == "naive":
             derived = Derived(expect_naive(executor, case.problem, sample.inputs, rules))
         else:
             derived = Derived(reference.expect(case.problem, sample.inputs, rules))
-    if not sample.varied:
-        return derived
-    is_traced, specs = not (case.problem or derived.estimated), output_specs(case)
-    inside = {name: _in_domain(each, specs[name].dtype, is_traced) for name, each in derived.expected.items()}
+    specs, inside = output_specs(case), dict(derived.expected)
+    for name, each in inside.items():
+        if sample.varied or (arithmetic.excuses_undefined and type_of(specs[name].dtype).is_integer):
+            is_finite = all(
+                np.isfinite(sample.inputs[varied]).all() for varied in sample.varied
+            )  # once packed
+            is_traced = not (case.problem or derived.estimated)
+            inside[name] = _in_domain(each, specs[name].dtype, is_traced and is_finite)
     return replace(derived, expected=inside)
 
 
@@ -128,7 +132,7 @@ def _is_drawn(case: Case, sample: Sample) -> bool:
 
 
 def _in_domain(expected: Expected, dtype: str, is_traced: bool) -> Expected:
-    """A regime is judged only where it has an answer that fits. A trace knows an infinity that is meant."""
+    """Drawn data is judged only where it has an answer that fits. A trace knows an infinity that is meant."""
     row = type_of(dtype)
     least, most = (end / 2 for end in row.range) if row.is_inexact else row.range
     outside = ~((expected.want >= least) & (expected.want <= most))

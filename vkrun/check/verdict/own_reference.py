@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from vkrun.check.verdict.estimate import estimate
+from vkrun.check.verdict.samples import Sample
 from vkrun.frontends.cases.case import Case
 from vkrun.frontends.cases.hooks import call_reference, trace_reference
 from vkrun.frontends.cases.shader_setup import Hook
@@ -15,9 +16,11 @@ from vkrun.ir.dtypes import type_of
 from vkrun.ir.errors import ShaderError
 from vkrun.ir.plan import Array, Spec
 from vkrun.numerics.intervals import Arithmetic, Expected
-from vkrun.numerics.tracing import Untraceable, expect_formula
+from vkrun.numerics.tracing import Stepwise, Untraceable, expect_formula, steps_taken
 
 _MOST_STEPS = 30_000  # each takes some tens of microseconds
+_WORK_OF_A_STEP = 64
+_CALLS = 2  # of a traced reference, that take as long as an estimate
 _MOST_ELEMENTS = 2**24  # of a tensor; each traced step holds 25 bytes for each
 
 
@@ -25,41 +28,36 @@ _MOST_ELEMENTS = 2**24  # of a tensor; each traced step holds 25 bytes for each
 class Derived:
     expected: dict[str, Expected]
     estimated: str = ""  # why the bound could not be derived
+    work: int = 0  # the elements of a plain NumPy formula that would take as long
 
 
-def expect_own(
-    case: Case, inputs: Mapping[str, Array], arithmetic: Arithmetic, estimated: str = ""
-) -> Derived:
+def expect_own(case: Case, sample: Sample, arithmetic: Arithmetic, estimated: str = "") -> Derived:
     """`estimated` is why an earlier trace failed, which spares another."""
     if case.shader is None or case.shader.reference is None:
         return Derived({})
-    hook, params = case.shader.reference, case.shader.params
+    hook, params, steps = case.shader.reference, case.shader.params, 0
     outputs = {name: spec for name, spec in case.shader.outputs.items() if name not in case.expect}
-    if any(each.size > _MOST_ELEMENTS for tensors in (inputs, outputs) for each in tensors.values()):
+    size = max((each.size for tensors in (sample.inputs, outputs) for each in tensors.values()), default=0)
+
+    def formula(**traced: Any) -> dict[str, Any]:
+        nonlocal steps
+        results = _by_name(hook, outputs, trace_reference(hook, traced, params))
+        steps = steps_taken()
+        return {name: _shaped(hook, name, results[name], spec) for name, spec in outputs.items()}
+
+    if size > _MOST_ELEMENTS:
         estimated = "its tensors are too large to trace"
     if not estimated:
         try:
-            return Derived(_traced(hook, params, outputs, inputs, arithmetic))
+            dtypes = {name: spec.dtype for name, spec in outputs.items()}
+            expected = expect_formula(formula, sample.inputs, dtypes, arithmetic, _MOST_STEPS)
+            return Derived(expected, work=steps * _WORK_OF_A_STEP)
         except Untraceable as reason:
-            estimated = str(reason)
+            estimated, steps = str(reason), size * isinstance(reason, Stepwise)
         except (ShaderError, MemoryError):  # a reference that is at fault raises again, on plain arrays
             estimated = "it needs plain NumPy arrays"
-    return Derived(estimate(case, partial(_answers, hook, params, outputs), inputs, arithmetic), estimated)
-
-
-def _traced(
-    hook: Hook,
-    params: Mapping[str, float],
-    outputs: Mapping[str, Spec],
-    inputs: Mapping[str, Array],
-    arithmetic: Arithmetic,
-) -> dict[str, Expected]:
-    def formula(**traced: Any) -> dict[str, Any]:
-        results = _by_name(hook, outputs, trace_reference(hook, traced, params))
-        return {name: _shaped(hook, name, results[name], spec) for name, spec in outputs.items()}
-
-    dtypes = {name: spec.dtype for name, spec in outputs.items()}
-    return expect_formula(formula, inputs, dtypes, arithmetic, _MOST_STEPS)
+    expected = estimate(case, partial(_answers, hook, params, outputs), sample, arithmetic)
+    return Derived(expected, estimated, max(size * _CALLS, steps * _WORK_OF_A_STEP))
 
 
 def _answers(

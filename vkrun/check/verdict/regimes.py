@@ -1,5 +1,6 @@
 """Which regimes a user's shader runs on, and which of its outputs are judged there."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -17,16 +18,14 @@ from vkrun.ops.registry import family_of, signature_of
 Choice = tuple[tuple[str, ...], Sequence[Regime]]  # inputs, and the regimes that share their rows
 
 _WORK = 2**21  # elements over all runs; a larger case mixes its regimes
+_DEARER = 16
 _MOST_INPUTS = 4  # that get regimes of their own
 
 
 class Regimes:
     def __init__(self, case: Case, sampler: Sampler, arithmetic: Arithmetic) -> None:
         self._case, self._sampler = case, sampler
-        # Float16 arithmetic must hold the product of a large value and a usual one, and its sums many.
-        self._ceiling = (
-            32 if is_narrow(arithmetic.summing) else 1000 if arithmetic.working == "float16" else 1e6
-        )
+        self._ceiling = _ceiling(case, arithmetic)
         fixed = signature_of(case.problem.op).positions if case.problem else ()
         specs = {name: case.inputs[name].spec for name in sampler.generated if name not in fixed}
         floats = [name for name, spec in specs.items() if spec.size and type_of(spec.dtype).is_float]
@@ -36,8 +35,8 @@ class Regimes:
             name for name, spec in specs.items() if not (type_of(spec.dtype).is_inexact or case.problem)
         ]
 
-    def choices(self) -> list[Choice]:
-        """One for each run."""
+    def choices(self, work: int = 0) -> list[Choice]:
+        """One for each run. `work` is that of the reference, in elements."""
         if self._case.shader is None or self._case.expect:
             return []
         groups: list[Choice] = [
@@ -47,13 +46,17 @@ class Regimes:
         if self._floats or self._integers:
             together = regimes.TOGETHER if self._floats else (regimes.TIES, regimes.ZEROS)
             groups.insert(0, ((*self._floats, *self._integers), together))
-        share = min(_WORK / self._work() / max(sum(len(group) for _, group in groups), 1), 1)
-        return [
-            (names, group[start::runs])
-            for names, group in groups
-            for runs in [max(round(share * len(group)), 1 if len(groups) > 2 else 2)]
-            for start in range(runs)
-        ]
+        share = _WORK / max(work, self._work()) / max(sum(len(group) for _, group in groups), 1)
+        choices: list[Choice] = []
+        for names, group in groups:
+            spec = self._case.inputs[names[0]].spec
+            # A regime that has only part of a row hides behind its neighbours, which is worth more work.
+            for_whole_rows = min(
+                len(group) * (spec.shape or (1,))[-1] / max(spec.size, 1), _DEARER * share * len(group)
+            )
+            runs = min(math.ceil(max(share * len(group), for_whole_rows, 1 + (len(groups) <= 2))), len(group))
+            choices += [(names, group[start::runs]) for start in range(runs)]
+        return choices
 
     def sample(self, choice: Choice) -> Sample:
         names, mixed = choice
@@ -100,6 +103,16 @@ class Regimes:
         return max(
             1, *(spec.size for spec in specs), family_of(problem.op).flops(problem) // 64 if problem else 0
         )
+
+
+def _ceiling(case: Case, arithmetic: Arithmetic) -> float:
+    """Float16 must hold the product of a large value and a usual one, and a float16 sum many of those."""
+    if is_narrow(arithmetic.summing):
+        return 32
+    is_packed = case.shader and (
+        case.shader.pack or case.shader.unpack or case.shader.layouts
+    )  # maybe as float16
+    return 1000 if arithmetic.working == "float16" or is_packed else 1e6
 
 
 def way_out(case: Case, sample: Sample) -> str:

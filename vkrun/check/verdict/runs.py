@@ -35,6 +35,7 @@ class Runs:
         self._regimes = Regimes(case, self._sampler, arithmetic_of(case, plan))
         self._self_test = SelfTest(case, self._sampler, lambda sample: self._intervals(case, sample))
         self.failure: tuple[Sample, Examination] | None = None
+        self._work = 0  # of the reference
         self._loop_passes = 0  # the most that the sanitizer has seen
 
     def verdict(self) -> Result:
@@ -57,11 +58,11 @@ class Runs:
         if has_masks and not all(np.isfinite(each.want).all() for each in derived.expected.values()):
             sample = replace(sample, inputs=without_masks(self._case, sample.inputs))
             derived = self._derive(self._case, sample)
-        self._result = replace(self._result, estimated=derived.estimated)
+        self._result, self._work = replace(self._result, estimated=derived.estimated), derived.work
         return self._passes(sample, derived, sanitized=True, observed=True)
 
     def _choices_in_time(self) -> Iterator[Choice]:
-        choices = self._regimes.choices()
+        choices = self._regimes.choices(self._work)
         for number, choice in enumerate(choices):
             if time.perf_counter() - self._start > self._options.timeout * 0.6:
                 left = f"{len(choices) - number} of {len(choices)} runs on regimes of data were left out"
@@ -80,14 +81,12 @@ class Runs:
         return False
 
     def _passes_regime(self, sample: Sample) -> bool:
-        try:
+        with suppress(ShaderError):  # the reference or a layout refuses such data
             derived = self._derive(self._case, sample)
-        except ShaderError:  # the reference refuses such data
-            return True
-        if derived.estimated != self._result.estimated:  # its answer hangs on a rounding
-            return True
-        is_inside = not any(_is_undefined(each).any() for each in derived.expected.values())
-        return self._passes(sample, derived, sanitized=sample.steers and is_inside, observed=True)
+            if derived.estimated == self._result.estimated:  # else its answer hangs on a rounding
+                is_inside = not any(_is_undefined(each).any() for each in derived.expected.values())
+                return self._passes(sample, derived, sanitized=sample.steers and is_inside, observed=True)
+        return True
 
     def _passes_sharper(self, sample: Sample) -> bool:
         return self._passes(sample, self._derive(self._case, sample), sanitized=False, observed=False)

@@ -1,7 +1,7 @@
 """A bound for any NumPy formula, from the rounding errors that are carried through the formula itself."""
 
 from vkrun.numerics.intervals import Arithmetic
-from vkrun.numerics.tracing.arithmetic import Untraceable
+from vkrun.numerics.tracing.arithmetic import Stepwise, Untraceable, steps_taken
 from vkrun.numerics.tracing.array import as_traced
 from vkrun.numerics.tracing.elementary import erf, erfc
 from vkrun.numerics.tracing.formula import expect_formula, with_error
@@ -9,11 +9,13 @@ from vkrun.numerics.tracing.names import tracing_in
 
 __all__ = [
     "Arithmetic",
+    "Stepwise",
     "Untraceable",
     "as_traced",
     "erf",
     "erfc",
     "expect_formula",
+    "steps_taken",
     "tracing_in",
     "with_error",
 ]

@@ -14,6 +14,10 @@ class Untraceable(BaseException):
     """The formula does something whose error cannot be followed. Its own handlers must not catch this."""
 
 
+class Stepwise(Untraceable):
+    """It works on one number at a time, and so is slow on plain arrays too."""
+
+
 def leeway(dtype: str) -> float:
     """The least relative error of any step: room for a kernel that arranges the formula in another way."""
     row = type_of(dtype)
@@ -23,7 +27,8 @@ def leeway(dtype: str) -> float:
 @dataclass
 class _Trace:
     arithmetic: Arithmetic
-    steps_left: float
+    most_steps: float
+    steps: int = 0
 
 
 _trace: ContextVar[_Trace] = ContextVar("trace")
@@ -42,8 +47,12 @@ def current() -> Arithmetic:
     return _trace.get().arithmetic
 
 
+def steps_taken() -> int:
+    return _trace.get().steps
+
+
 def count_step() -> None:
     trace = _trace.get()
-    trace.steps_left -= 1
-    if trace.steps_left < 0:
-        raise Untraceable("it takes too many small steps")
+    trace.steps += 1
+    if trace.steps > trace.most_steps:
+        raise Stepwise("it takes too many small steps")

@@ -10,7 +10,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from vkrun.ir.dtypes import type_of
 from vkrun.ir.plan import Array
-from vkrun.numerics.tracing.arithmetic import Untraceable, count_step, current
+from vkrun.numerics.tracing.arithmetic import Stepwise, Untraceable, count_step, current
 
 Rule = Callable[..., Any]
 R = TypeVar("R", bound=Rule)
@@ -122,7 +122,7 @@ class Traced(NDArrayOperatorsMixin):
         return self.certain("indexes by a value that rounding may change").__index__()
 
     def __float__(self) -> float:
-        raise Untraceable("it computes with Python's floats")
+        raise Stepwise("it computes with Python's floats")
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         if self.is_float or (dtype is not None and is_float(np.dtype(dtype))):
