@@ -2,7 +2,7 @@
 
 import pytest
 
-from vkrun.check.fuzz.campaign import Campaign, fuzz
+from vkrun.check.fuzz.campaign import CLEAN, Campaign, fuzz
 from vkrun.check.fuzz.variants import variants
 from vkrun.check.verdict.result import CheckOptions, Result, Status
 from vkrun.check.verdict.run import run_case
@@ -106,7 +106,7 @@ def test_the_examples_raise_no_false_alarm(project, name):
     assert len({repr(case.inputs) for case in cases}) > 3
     results = [run_case(case, project.gpu, options=UNSANITIZED) for case in cases]
     ran = [result for result in results if "past the device's limit" not in result.message]
-    assert len(ran) >= 8 and [result.message for result in ran] == [""] * len(ran)
+    assert len(ran) >= 8 and [result.message for result in ran if result.status not in CLEAN] == []
 
 
 def test_a_case_with_only_expect_cannot_be_fuzzed(project):

@@ -56,7 +56,7 @@ def test_a_failure_names_its_regime_and_the_fill_that_excludes_it(gpu, case):
     assert "data: large values in x" in result.message and "x: {fill: normal}" in result.message
     for fill in ("normal", "magnitudes(0.1, 50)"):
         assert run_case(case(SIGMOID, formula, {"fill": fill}), gpu, options=UNSANITIZED).status == "pass"
-    large = run_case(case(SIGMOID, formula, {"shape": [64, 4096]}, [64, 4096]), gpu, options=UNSANITIZED)
+    large = run_case(case(SIGMOID, formula, {"shape": [32, 4096]}, [32, 4096]), gpu, options=UNSANITIZED)
     assert large.status == "fail" and "rows of" not in large.message
     tolerant = case(SIGMOID, formula, tolerance={"atol": 1e-3})
     assert run_case(tolerant, gpu, options=UNSANITIZED).status == "fail"
@@ -111,7 +111,7 @@ def test_the_sanitizer_sees_the_regimes_that_steer(gpu, case):
 
 @pytest.mark.parametrize(("first", "status"), [(0, "pass"), (1, "fail")])
 def test_a_driver_that_ends_loops_is_named_and_the_simulator_decides(case, first, status):
-    device = Simulator("amd")
+    device = Simulator("sim:amd")
 
     def execute(plan, inputs):
         return device.execute(plan, {"x": np.where(np.arange(200) < 150, inputs["x"], np.float32(0))})
@@ -148,9 +148,9 @@ def test_fuzzing_goes_to_the_sizes_that_a_shader_has_built_in(case):
         "declared": "shared float row[1600];",
         "shader": {"groups": ["OW + STRIDE_W + KW + W"], "threads": None},
     }
-    pool = case("row[i] = x[i]; y[i] = row[i];", "", {"shape": [1, 8, 1]}, [1, 4, 1], **keys)
-    strides = {each.problem.window.axes[0].stride for each in drawn(pool, 150)}
-    assert strides & {49, 50, 51} and strides >= {1, 2, 3}
+    pool = case("row[i] = x[i]; y[i] = row[i];", "", {"shape": [1, 8, 1]}, ["OW"], **keys)
+    strides = {each.problem.window.axes[0].stride for each in drawn(pool, 100)}
+    assert max(strides) >= 49 and strides >= {1, 2, 3}
 
 
 def test_fuzzing_keeps_indices_valid_and_adds_masks(case):

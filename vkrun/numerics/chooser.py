@@ -90,6 +90,7 @@ class Resizer(Chooser):
         super().__init__(pick, budgets)
         self._freedom = freedom
         self._reaches = self.left == budgets[-1]
+        self.far = ""
         self._drawn: dict[str, int] = {}
 
     def is_free(self, *names: str) -> bool:
@@ -125,14 +126,21 @@ class Resizer(Chooser):
             if name in self._freedom.ranges:
                 choices = whole_numbers_within(*self._freedom.ranges[name])
             allowed = [choice for choice in sorted({*choices, current}) if self._is_allowed({name: choice})]
-            current = self.pick(allowed or [current])
+            equal = [size for size in self._drawn.values() if self._is_allowed({name: size})]
+            current = self.pick(allowed or equal[:1] or [current])
         return self._keep(name, current)
 
     def pick_far(self, name: str, current: int, choices: Collection[int]) -> int:
-        """Now and then, one near a landmark in place of the usual choices."""
-        far = [size for size in self._freedom.near_landmarks if size <= max(self.left, 64)]
-        goes_far = bool(self._freedom.landmarks) and self.rarely(False, [True], one_in=4)
-        return self.pick_or(name, current, far if goes_far and far else choices)
+        """If the name begins with `far`, sizes near the landmarks join the choices."""
+        goes_far = self.far and name.startswith(self.far)
+        far = (
+            [size for size in self._freedom.near_landmarks if size <= max(self.left, 64)] if goes_far else []
+        )
+        return self.pick_or(name, current, [*choices, *far])
+
+    def choose_far(self, prefixes: Sequence[str]) -> None:
+        """In one problem of three. One kind of size at a time, or the problem would be too large to run."""
+        self.far = self.rarely("", prefixes) if self._freedom.landmarks else ""
 
     def _keep(self, name: str, size: int) -> int:
         self._drawn[name] = size

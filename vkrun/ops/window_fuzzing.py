@@ -51,15 +51,21 @@ def per_axis(values: Sequence[int]) -> int | list[int]:
 
 def resize_axes(resizer: Resizer, window: Window) -> list[Axis]:
     """With other taps, strides, dilations and paddings. Their sizes are drawn by `resize_input`."""
+    resizer.choose_far(("K", "STRIDE", "DILATION"))
     return [_resize_axis(resizer, *pair) for pair in zip(window.letters.upper(), window.axes, strict=True)]
 
 
-def resize_input(resizer: Resizer, window: Window, channels: int) -> list[int]:
-    """The shape of x."""
+def resize_input(resizer: Resizer, window: Window, axes: Sequence[Axis], channels: int) -> list[int]:
+    """The shape of x, for the new `axes`."""
     sizes = [
         resizer.size_or(letter, axis.size, 1 / (len(window.axes) - number))
         for number, (letter, axis) in enumerate(zip(window.letters.upper(), window.axes, strict=True))
     ]
+    if resizer.far in ("K", "DILATION"):  # or hardly any such window would fit
+        sizes = [
+            size + axis.extent - 1 if size < axis.extent and resizer.is_free(letter) else size
+            for size, letter, axis in zip(sizes, window.letters.upper(), axes, strict=True)
+        ]
     batch = resizer.pick_or("N", window.batch, (1, 2, 3))
     return [batch, channels, *sizes] if window.channels_first else [batch, *sizes, channels]
 

@@ -12,7 +12,7 @@ def may_cut_loops(executor: Executor, loop_passes: int) -> bool:
 
 
 def in_place_of(executor: Executor) -> Executor:
-    simulator = Simulator("nvidia")  # only the limits count
+    simulator = Simulator("sim:nvidia")  # only the limits count
     simulator.limits = executor.limits
     return simulator
 

@@ -109,7 +109,7 @@ def resize_conv(
     }
     one_slope = "alpha" in conv.inputs and conv.inputs["alpha"].size == 1
     shapes = {
-        "x": resize_input(resizer, window, channels),
+        "x": resize_input(resizer, window, axes, channels),
         "w": [w[key] for key in conv.weight_layout],
         "bias": [filters],
         "alpha": list(conv.inputs["alpha"].shape) if one_slope else [filters],

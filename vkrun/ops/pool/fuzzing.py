@@ -31,5 +31,5 @@ def resize_pool(
 ) -> tuple[dict[str, list[int]], Document]:
     resizer, window = Resizer(pick, (2**6, 2**9, 2**12, 2**14, FAR_BUDGET), freedom), pool.window
     axes = resize_axes(resizer, window)
-    shape = resize_input(resizer, window, resizer.size_or("C", window.channels, 0.4))
+    shape = resize_input(resizer, window, axes, resizer.size_or("C", window.channels, 0.4))
     return {"x": shape}, with_axes(attrs, window, axes) | {"window": per_axis([axis.taps for axis in axes])}
