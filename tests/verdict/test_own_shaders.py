@@ -42,7 +42,7 @@ def case(tmp_path):
             "name": "case",
             "reference": f"{file.with_suffix('.py')}:f",
             "inputs": {"x": {"shape": [200], **dict(x)}},
-            "outputs": {"y": {"shape": list(outputs)}},
+            "outputs": outputs and {"y": {"shape": list(outputs)}},
             "shader": {"file": str(file), "threads": ["numel(y)"], **dict(shader)},
         }
         return case_from_document({key: value for key, value in (document | keys).items() if value})
@@ -148,7 +148,7 @@ def test_fuzzing_goes_to_the_sizes_that_a_shader_has_built_in(case):
         "declared": "shared float row[1600];",
         "shader": {"groups": ["OW + STRIDE_W + KW + W"], "threads": None},
     }
-    pool = case("row[i] = x[i]; y[i] = row[i];", "", {"shape": [1, 8, 1]}, ["OW"], **keys)
+    pool = case("row[i] = x[i]; y[i] = row[i];", "", {"shape": [1, 8, 1]}, None, **keys)
     strides = {each.problem.window.axes[0].stride for each in drawn(pool, 100)}
     assert max(strides) >= 49 and strides >= {1, 2, 3}
 
