@@ -1,6 +1,7 @@
 """`vkrun watch` as a function: from a command to a report, and its files."""
 
 import signal
+import sys
 import tempfile
 import time
 from collections import Counter
@@ -24,6 +25,7 @@ from vkrun.ir.errors import NoDeviceError, UnsupportedError
 from vkrun.report.destinations import Destinations, after_running
 from vkrun.report.terminal import Terminal
 
+_HEARTBEAT_SECONDS = 15
 _NEVER_LOADED = (
     "the layer never loaded: the program made no Vulkan instance, or reached a driver without the system's "
     "loader (ncnn does while VK_DRIVER_FILES or VK_ICD_FILENAMES is set), or cleared its environment"
@@ -48,7 +50,7 @@ class Watch:
         self.destinations.check(inputs=[self.baseline, *map(Path, self.command[:1])])
         if self.save:
             check_writable(self.save / ".probe")
-        date, start, findings = stamp.now(), time.monotonic(), Findings(self.timeout)
+        date, start, findings = stamp.now(), time.monotonic(), Findings(self.timeout, bool(self.save))
         with tempfile.TemporaryDirectory(prefix="vkrun-watch-", ignore_cleanup_errors=True) as name:
             folder = Path(name)
             status = launch.record(self.command, folder, self.every_dispatch)
@@ -85,6 +87,7 @@ class Watch:
         """Why not all of the program was checked, if so."""
         reason = launch.why_stopped(folder)
         stopped = reason and f"the recording could not go on in {folder.parent} ({reason}); TMPDIR moves it"
+        findings.on_progress = _Heartbeat(findings)
         try:
             for capture in captures_in(folder):
                 Process(capture, findings).check()
@@ -104,12 +107,24 @@ class Watch:
         for id_, tally in tallies.items():
             try:
                 with after_running():
-                    if tally.example:
-                        save_case(self.save, id_, tally.example.replica, tally.example.changed)
+                    if trial := tally.example:
+                        save_case(self.save, id_, trial.replica, trial.written, trial.tolerance)
                         count += 1
             except UnsupportedError as error:
                 notes.append(f"{id_} was not saved: {error}")
         return [*notes, f"saved {counted(count, 'case')} in {self.save}"]
+
+
+class _Heartbeat:
+    """The check of a large program takes minutes, and CI servers end a job that is silent."""
+
+    def __init__(self, findings: Findings) -> None:
+        self._findings, self._last = findings, time.monotonic()
+
+    def __call__(self) -> None:
+        if time.monotonic() - self._last > _HEARTBEAT_SECONDS:
+            self._last = time.monotonic()
+            print(f"vkrun: simulated {self._findings.checked:,} dispatches so far", file=sys.stderr)
 
 
 def _by_id(tallies: list[Tally]) -> dict[str, Tally]:
@@ -131,7 +146,7 @@ def _failure(program: str, status: int) -> Result:
 
 
 def _extent(findings: Findings, capture_bytes: int) -> str:
-    checked, dispatches = sum(each.checked for each in findings.tallies.values()), findings.devices.total()
+    checked, dispatches = findings.checked, findings.devices.total()
     return (
         f"simulated {checked:,} of {dispatches:,} dispatches, and checked "
         f"{counted(findings.commands, 'command')} for hazards; the capture took {capture_bytes:,} bytes"

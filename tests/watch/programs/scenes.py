@@ -19,6 +19,11 @@ layout(buffer_reference, buffer_reference_align = 8) readonly buffer Table { Num
 layout(push_constant) uniform Push { Table table; Numbers target; };
 void main() { target.at[I] = table.rows[0].at[I] + 1; }
 """
+SCATTER = """
+layout(binding = 0) readonly buffer Row { uint start; };
+layout(binding = 1) writeonly buffer Target { int target[]; };
+void main() { target[start + I] = 1; }
+"""
 PAINT = """
 layout(binding = 0, FORMAT) writeonly uniform image2D picture;
 void main() { for (int y = 0; y < 16; y++) imageStore(picture, ivec2(I, y), vec4(I / 15.0, y, 0, 1)); }
@@ -110,6 +115,34 @@ def submissions(gpu, between):
         gpu.function("vkWaitSemaphores")(gpu.device, ffi.addressof(info), FOREVER)
     gpu.submit(Recording(gpu).dispatch(move, [b, c]), wait=between == "semaphore" and (semaphore, 5))
     vk.vkDeviceWaitIdle(gpu.device)
+
+
+@scenes(right=(COMPUTE, ""), for_graphics_alone=(8, "hazard"))
+def render_pass(gpu, last_stage):
+    move, a, b, c = chain(gpu)
+    external, vertex = 2**32 - 1, 8
+    out_of = vk.VkSubpassDependency(0, external, vertex, last_stage, 0, READ)
+    into = vk.VkSubpassDependency(external, 0, COMPUTE, vertex, WRITE, READ)
+    passes = gpu.create("RenderPass", pSubpasses=[vk.VkSubpassDescription()], pDependencies=[out_of, into])
+    frame = gpu.create("Framebuffer", renderPass=passes, width=1, height=1, layers=1)
+    area = vk.VkRect2D(extent=vk.VkExtent2D(1, 1))
+    commands = Recording(gpu).dispatch(move, [a, b])
+    vk.vkCmdBeginRenderPass(
+        commands.handle, vk.VkRenderPassBeginInfo(renderPass=passes, framebuffer=frame, renderArea=area), 0
+    )
+    vk.vkCmdEndRenderPass(commands.handle)
+    gpu.run(commands.dispatch(move, [b, c]))
+
+
+@scenes(beyond_the_samples=(8, ""))
+def scatter(gpu, rounds):
+    """The first dispatches all write one row, but the last, which is not simulated, writes another."""
+    spread, row, b = gpu.pipeline(SCATTER, suffix="+spread"), gpu.buffer(values=0), gpu.buffer()
+    commands = Recording(gpu).dispatch(spread, [row, b])
+    for step in range(rounds):
+        row.host[0] = GROUP * (step == rounds - 1)
+        gpu.run(commands)
+    gpu.run(Recording(gpu).dispatch(gpu.pipeline(), [b, gpu.ramp()], (GROUP, 0, 1)))
 
 
 @scenes(right=(True, ""), missing=(False, "hazard"))

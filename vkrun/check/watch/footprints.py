@@ -4,16 +4,17 @@ A simulated dispatch has its own. Another has those of the simulated ones that h
 shapes, if these all agree. Otherwise it could touch anything that it can reach.
 """
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
-from vkrun.backends.sim.footprints import Footprint
+from vkrun.check.watch.trial import Trial
 from vkrun.frontends.watch import masks
 from vkrun.frontends.watch.capture import Capture
 from vkrun.frontends.watch.commands import Access, Launch
 from vkrun.frontends.watch.pipelines import Pipeline
-from vkrun.frontends.watch.plans import Replica
 from vkrun.frontends.watch.regions import Region, Window, bound_windows, pointers_in, regions_of
 from vkrun.frontends.watch.resources import Buffer
 from vkrun.frontends.watch.spans import NOTHING, Spans
@@ -21,27 +22,27 @@ from vkrun.frontends.watch.spans import NOTHING, Spans
 Touched = list[tuple[Spans, Spans]]  # what was read and written of each region, from its start
 
 
+class Guess(NamedTuple):
+    likely: list[Access]
+    possible: list[Access]
+
+
 class Footprints:
     def __init__(self, capture: Capture) -> None:
         self._capture = capture
         self._samples: dict[Hashable, tuple[Touched, list[Region]] | None] = {}  # None: they disagree
-        self._reached: dict[Pipeline, dict[Buffer, None]] = {}  # through addresses, by any dispatch
-        self._guesses: dict[Launch, list[Access]] = {}
+        self._reached: dict[Pipeline, set[Buffer]] = {}  # through addresses inside buffers
+        self._guesses: dict[Launch, Guess] = {}
 
-    def measured(self, replica: Replica, footprints: Mapping[str, Footprint], is_whole: bool) -> list[Access]:
-        launch, regions = replica.launch, list(replica.regions.values())
+    def measured(self, trial: Trial) -> list[Access]:
+        launch, regions = trial.replica.launch, list(trial.replica.regions.values())
         touched = [
-            (Spans.where(each.read), Spans.where(each.written))
-            if (each := footprints.get(name))
-            else (NOTHING, NOTHING)
-            for name in replica.regions
+            (trial.read.get(name, NOTHING), trial.written.get(name, NOTHING))
+            for name in trial.replica.regions
         ]
-        reached = (w.resource for each in regions for w in each.windows if not w.descriptor)
-        self._reached.setdefault(launch.pipeline, {}).update(
-            (b, None) for b in reached if isinstance(b, Buffer)
-        )
+        self._reached.setdefault(launch.pipeline, set()).update(trial.replica.reached_from_buffers)
         accesses = _accesses(launch, regions, touched)
-        if not is_whole:
+        if not trial.is_complete:
             return accesses + _possible(window for region in regions for window in region.windows)
         key = _likeness(launch, regions_of(bound_windows(launch, self._capture)))
         known = self._samples.setdefault(key, (touched, regions))
@@ -50,23 +51,26 @@ class Footprints:
         self._guesses.clear()
         return accesses
 
-    def inferred(self, launch: Launch, addressable: Iterable[Buffer]) -> list[Access]:
+    def guessed(self, launch: Launch, addressable: Iterable[Buffer]) -> Guess:
         if launch not in self._guesses:
-            self._guesses[launch] = self._infer(launch, addressable)
+            self._guesses[launch] = self._guess(launch, addressable)
         return self._guesses[launch]
 
-    def _infer(self, launch: Launch, addressable: Iterable[Buffer]) -> list[Access]:
-        windows = bound_windows(launch, self._capture)
+    def _guess(self, launch: Launch, addressable: Iterable[Buffer]) -> Guess:
+        windows, has_addresses = bound_windows(launch, self._capture), launch.pipeline.has_addresses
         regions = regions_of(windows)
-        if known := self._samples.get(_likeness(launch, regions)):
-            return _accesses(launch, known[1] if launch.pipeline.has_addresses else regions, known[0])
-        if launch.pipeline.has_addresses:
-            named = [
-                each for each, _ in pointers_in(np.frombuffer(launch.push, np.uint8), 4, addressable).values()
+        if has_addresses:
+            pointers = pointers_in(np.frombuffer(launch.push, np.uint8), 4, addressable).values()
+            reached = {buffer for buffer, _ in pointers} | self._reached.get(launch.pipeline, set())
+            windows += [
+                Window(each, each.bytes())
+                for each in sorted(reached, key=attrgetter("id"))
+                if not each.is_gone
             ]
-            reached = named or [each for each in self._reached.get(launch.pipeline, ()) if not each.is_gone]
-            windows += [Window(buffer, buffer.bytes()) for buffer in reached]
-        return _accesses(launch, [], []) + _possible(windows)
+        possible = _possible(windows)
+        if known := self._samples.get(_likeness(launch, regions)):
+            return Guess(_accesses(launch, known[1] if has_addresses else regions, known[0]), possible)
+        return Guess(_accesses(launch, [], []) + possible, possible)
 
 
 def _likeness(launch: Launch, regions: list[Region]) -> Hashable:

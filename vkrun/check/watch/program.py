@@ -3,15 +3,13 @@
 import re
 import time
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable
 
-from vkrun.backends.sim.simulation import Options, Simulation
 from vkrun.check.watch import wording
-from vkrun.check.watch.agreement import disagreement
 from vkrun.check.watch.footprints import Footprints
 from vkrun.check.watch.ordering import Done, Ordering
-from vkrun.check.watch.tally import Example, Tally
+from vkrun.check.watch.tally import Tally
+from vkrun.check.watch.trial import Trial, simulate
 from vkrun.frontends.watch.capture import Capture
 from vkrun.frontends.watch.commands import (
     Access,
@@ -28,11 +26,10 @@ from vkrun.frontends.watch.pipelines import Pipeline
 from vkrun.frontends.watch.plans import Replica
 from vkrun.frontends.watch.resources import Resource
 from vkrun.frontends.watch.snapshots import Snapshot
-from vkrun.frontends.watch.timeline import Destroyed, Run, Seen, Signal, Timeline, Wait
+from vkrun.frontends.watch.timeline import Destroyed, Device, Run, Seen, Signal, Timeline, Wait
 from vkrun.ir.device_info import DeviceInfo
 from vkrun.ir.errors import Error
 from vkrun.ir.findings import Finding, Severity, weak
-from vkrun.ir.plan import Limits
 
 # After one of these, it is not known what a dispatch has bound or whether it runs.
 _CHANGES_DISPATCHES = re.compile("Descriptor|Heap|Shaders|PushData|Conditional")
@@ -41,11 +38,17 @@ _CHANGES_DISPATCHES = re.compile("Descriptor|Heap|Shaders|PushData|Conditional")
 class Findings:
     """Of all the processes of a program."""
 
-    def __init__(self, timeout: float) -> None:
+    def __init__(self, timeout: float, keeps_examples: bool = False) -> None:
+        self.keeps_examples = keeps_examples
+        self.on_progress: Callable[[], None] = lambda: None
         self.timeout = timeout  # for the simulations of one pipeline
         self.tallies: dict[Pipeline | str, Tally] = {}
         self.devices: Counter[DeviceInfo] = Counter()  # with the dispatches of each
         self.commands = 0
+
+    @property
+    def checked(self) -> int:
+        return sum(each.checked for each in self.tallies.values())
 
     def of(self, command: Command) -> Tally:
         pipeline = command.pipeline if isinstance(command, Launch) else None
@@ -74,7 +77,7 @@ class Process:
         for step in self._timeline:
             match step:
                 case Run():
-                    # A secondary may run twice in one primary. Its snapshots are then of the last time.
+                    # A secondary may run twice in one primary. Its snapshots are of the last time.
                     last = {each.snapshot: each for each in step.commands if isinstance(each, Launch)}
                     for command in step.commands:
                         self._execute(step, command, last)
@@ -106,12 +109,8 @@ class Process:
                 self._order(run, command, command.accesses)
                 self._transfer(command)
             case Launch():
-                self._check_resources(
-                    command, (each.resource for each in command.descriptors if each.resource)
-                )
-                accesses = self._launch(run, command, last[command.snapshot] is command)
-                self._order(run, command, accesses)
-                _mark_written(accesses)
+                self._check_resources(command, command.resources)
+                self._order(run, command, self._launch(run, command, last[command.snapshot] is command))
             case _:
                 self._findings.of(command).add(wording.not_understood(command.name))
                 self._knows_all_writes = False
@@ -142,44 +141,29 @@ class Process:
             self._knows_all_writes = False
             return []
         found = self._timeline.snapshots.get((launch.snapshot, run.number)) if owns_snapshot else None
-        if found and tally.seconds < self._findings.timeout:
-            start = time.monotonic()
-            try:
-                replica = Replica(launch, Snapshot(self._timeline, *found), device.addressable.values())
-                return self._simulate(replica, Limits(subgroup_size=device.subgroup_size), tally)
-            except Error as error:
-                tally.add(weak(f"{launch} was not simulated: {error}"), "unsupported")
-            finally:
-                tally.seconds += time.monotonic() - start
-        return self._footprints.inferred(launch, device.addressable.values())
+        if found and (trial := self._simulate(launch, Snapshot(self._timeline, *found), device)):
+            accesses = self._footprints.measured(trial)
+            _mark_written(accesses)
+            return accesses
+        guess = self._footprints.guessed(launch, device.addressable.values())
+        _mark_written(guess.possible)  # the data may lead it elsewhere than the likely bytes
+        return guess.likely
 
-    def _simulate(self, replica: Replica, limits: Limits, tally: Tally) -> list[Access]:
-        launch = replica.launch
-        deadline = time.monotonic() + self._findings.timeout - tally.seconds
-        options = Options(
-            footprints=True,
-            unwritten=replica.unwritten if self._knows_all_writes else {},
-            robust=launch.pipeline.robust,
-            deadline=deadline,
-        )
-        simulation = Simulation(replica.plan, replica.inputs, limits, options)
-        tally.checked += simulation.complete
-        footprints, findings = simulation.footprints[0], list(simulation.findings)
-        if not simulation.complete and time.monotonic() > deadline:
-            findings = [each for each in findings if each.kind != "weak"]
-            findings.append(wording.out_of_time(simulation.finished, simulation.workgroups))
-        elif not findings and simulation.complete:
-            findings += filter(None, [disagreement(replica, simulation.outcome().outputs, footprints)])
-        for finding in findings:
-            tally.lacks_lines |= not finding.line and finding.kind != "weak" and bool(simulation.findings)
-            context = f"\nin {launch}, of {' x '.join(map(str, replica.plan.steps[0].groups))} workgroups"
-            tally.add(replace(finding, message=finding.message + context), _place(finding))
-        fails = any(each.severity is Severity.ERROR for each in findings)
-        if not tally.example or (fails and not tally.example.fails):
-            tally.example = Example(
-                replica, [name for name, each in footprints.items() if each.written.any()], fails
-            )
-        return self._footprints.measured(replica, footprints, simulation.complete)
+    def _simulate(self, launch: Launch, snapshot: Snapshot, device: Device) -> Trial | None:
+        tally, start = self._findings.of(launch), time.monotonic()
+        if (left := self._findings.timeout - tally.seconds) <= 0:
+            return None
+        try:
+            replica = Replica(launch, snapshot, device.addressable.values())
+            trial = simulate(replica, device, start + left, self._knows_all_writes)
+        except Error as error:
+            tally.add(weak(f"{launch} was not simulated: {error}"), "unsupported")
+            return None
+        finally:
+            tally.seconds += time.monotonic() - start
+        tally.count(trial, self._findings.keeps_examples)
+        self._findings.on_progress()
+        return trial
 
     def _order(self, run: Run, command: Command, accesses: list[Access]) -> None:
         done = Done(command, run.queue, run.number)
@@ -219,9 +203,3 @@ def _mark_written(accesses: list[Access]) -> None:
     for access in accesses:
         if access.writes:
             access.resource.space.written |= access.spans
-
-
-def _place(finding: Finding) -> object:
-    """Other dispatches find the same faults, with other numbers."""
-    words = "" if finding.line else re.sub(r"[-\d.,]+", "", finding.message.partition("\n")[0])[:80]
-    return finding.kind, finding.severity, finding.file, finding.line, words

@@ -1,23 +1,17 @@
 """What was found for one pipeline, or for one kind of command, over a whole program."""
 
+import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 from vkrun.check.verdict.result import Result, Status
+from vkrun.check.watch.trial import Trial
 from vkrun.check.watch.wording import HOW_TO_GET_LINES
 from vkrun.frontends.watch.pipelines import Pipeline
-from vkrun.frontends.watch.plans import Replica
 from vkrun.ir.findings import Finding, Severity
 from vkrun.ops.shader.step import Waiver
 
 _MOST_FINDINGS = 20
-
-
-class Example(NamedTuple):
-    replica: Replica
-    changed: list[str]  # the slots that it writes
-    fails: bool
 
 
 @dataclass
@@ -27,9 +21,19 @@ class Tally:
     dispatches: int = 0
     checked: int = 0  # of those, simulated to the end
     seconds: float = 0.0
-    example: Example | None = None  # the first dispatch with an error, or else the first
+    example: Trial | None = None  # the first dispatch with an error, or else the first
     lacks_lines: bool = False
     _findings: dict[Hashable, Finding] = field(default_factory=dict)
+
+    def count(self, trial: Trial, keeps_example: bool) -> None:
+        self.checked += trial.is_complete
+        if keeps_example and (not self.example or (trial.fails and not self.example.fails)):
+            self.example = trial
+        groups = " x ".join(map(str, trial.replica.plan.steps[0].groups))
+        for finding in trial.findings:
+            self.lacks_lines |= not finding.line and finding.kind not in ("weak", "portability")
+            message = f"{finding.message}\nin {trial.replica.launch}, of {groups} workgroups"
+            self.add(replace(finding, message=message), _place(finding))
 
     def knows(self, key: Hashable) -> bool:
         return key in self._findings
@@ -46,6 +50,7 @@ class Tally:
         return any(each.kind == "weak" for each in self._findings.values())
 
     def result(self, id_: str, waivers: Sequence[Waiver], strict: bool) -> Result:
+        waivers = [replace(each, file=None) if each.file == id_ else each for each in waivers]
         findings = [
             replace(each, accepted=True) if any(waiver.covers(each) for waiver in waivers) else each
             for each in self._findings.values()
@@ -81,3 +86,9 @@ class Tally:
             sanitized="all" if self.checked else "none",
             sanitized_reason="" if self.checked == self.dispatches else extent,
         )
+
+
+def _place(finding: Finding) -> Hashable:
+    """Other dispatches find the same faults, with other numbers."""
+    words = "" if finding.line else re.sub(r"[-\d.,]+", "", finding.message.partition("\n")[0])[:80]
+    return finding.kind, finding.severity, finding.file, finding.line, words

@@ -52,10 +52,6 @@ def not_understood(name: str) -> Finding:
     return weak(f"{name} is not understood, so what it reads, writes or binds was not checked")
 
 
-def out_of_time(finished: int, workgroups: int) -> Finding:
-    return weak(f"the time ran out after {finished:,} of {workgroups:,} workgroups; --timeout gives more")
-
-
 def _verb(access: Access) -> str:
     verb = "write" if access.writes else "read"
     return f"{verb}s" if access.certain else f"may {verb}"

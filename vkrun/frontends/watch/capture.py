@@ -15,7 +15,7 @@ _WINDOW = 65536  # how far back a repeat can reach
 
 class Capture:
     def __init__(self, log: Path) -> None:
-        self._log = log
+        self._log, self._size = log, log.stat().st_size  # a process that the program left behind may write on
         with log.with_suffix(".blobs").open("rb") as file:
             self._blobs = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
@@ -23,7 +23,7 @@ class Capture:
         history: deque[Record] = deque(maxlen=_WINDOW)
         with self._log.open("rb") as file:
             for line in file:
-                if not line.endswith(b"\n"):  # the disk was full
+                if file.tell() > self._size or not line.endswith(b"\n"):  # or the disk was full
                     return
                 record = name, numbers = _parse(line)
                 if name != "repeat":

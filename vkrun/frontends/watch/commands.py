@@ -1,7 +1,8 @@
 """The commands of a command buffer, read from the layer's records."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -73,6 +74,16 @@ class Launch(Command):
     indirect: tuple[Resource, int] | None
     after_unknown: tuple[str, ...]  # the commands before it that are not understood
     snapshot: int = 0
+
+    @cached_property
+    def resources(self) -> list[Resource]:
+        """Those that must be alive."""
+        plain = (
+            each
+            for each in self.descriptors
+            if not self.pipeline.variables[each.set, each.binding][0].is_array
+        )
+        return [each.resource for each in plain if each.resource] + list((self.indirect or ())[:1])
 
 
 class Dependency(NamedTuple):
@@ -172,9 +183,7 @@ class CommandReader:
             groups=(x, y, z),
             base=(base[0], base[1], base[2]),
             push=self._capture.blob(push),
-            descriptors=[
-                each for each in self._descriptors if (each.set, each.binding) in pipeline.variables
-            ],
+            descriptors=list(_used(self._descriptors, pipeline)),
             indirect=self._indirect,
             after_unknown=self._unknown,
         )
@@ -271,6 +280,14 @@ class CommandReader:
 
     def _on_reset_event(self, event: int) -> None:
         self._add(ResetEvent(event))
+
+
+def _used(descriptors: list[Descriptor], pipeline: Pipeline) -> Iterator[Descriptor]:
+    """An array may hold stale descriptors, as long as the shader does not pick them."""
+    for each in descriptors:
+        if variables := pipeline.variables.get((each.set, each.binding)):
+            is_stale = variables[0].is_array and each.resource and each.resource.is_gone
+            yield each._replace(resource=None) if is_stale else each
 
 
 def _overrun(verb: str, buffer: Resource, offset: int, size: int) -> list[str]:

@@ -35,6 +35,7 @@ class Replica:
         self._addressable = list(addressable) if pipeline.has_addresses else []
         push_bytes = self.reflection.push.size if self.reflection.push else 0
         self._push = launch.push.ljust(push_bytes + 3, b"\0")[: push_bytes + -push_bytes % 4]
+        self.reached_from_buffers: set[Buffer] = set()
         self.regions: dict[str, Region] = {}
         self.inputs: dict[str, Array] = {}
         self.unwritten: dict[str, Array] = {}  # a bool for each byte, of the slots that have any
@@ -64,16 +65,19 @@ class Replica:
         windows = bound_windows(self.launch, self.snapshot.capture)
         reached: set[Buffer] = set()
 
-        def follow(data: Array, step: int) -> None:
-            for buffer, _ in pointers_in(data, step, self._addressable).values():
-                if buffer not in reached:
-                    reached.add(buffer)
-                    windows.append(Window(buffer, buffer.bytes()))
+        def follow(data: Array, step: int) -> list[Buffer]:
+            targets = list(
+                dict.fromkeys(each for each, _ in pointers_in(data, step, self._addressable).values())
+            )
+            windows.extend(Window(each, each.bytes()) for each in targets if each not in reached)
+            reached.update(targets)
+            return targets
 
         follow(np.frombuffer(self._push, np.uint8), 4)
         for window in windows if self._addressable else ():  # it grows meanwhile
             if isinstance(window.resource, Buffer):
-                follow(self._contents(window, window.spans.start, window.spans.stop), 8)
+                data = self._contents(window, window.spans.start, window.spans.stop)
+                self.reached_from_buffers.update(follow(data, 8))
         return windows
 
     def _variables(self, descriptor: Descriptor) -> list[Resource]:

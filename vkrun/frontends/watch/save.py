@@ -21,7 +21,7 @@ _COMMENT = """One dispatch of {name}, as vkrun watch recorded it.
 The expected values are what the device gave, so they are right only if the program was."""
 
 
-def save_case(folder: Path, id_: str, replica: Replica, changed: Collection[str]) -> None:
+def save_case(folder: Path, id_: str, replica: Replica, changed: Collection[str], tolerance: float) -> None:
     """`changed` are the slots that the dispatch writes. Raises UnsupportedError if no case can say it."""
     if not replica.snapshot.is_whole:
         raise UnsupportedError("its dispatch never ended")
@@ -48,6 +48,7 @@ def save_case(folder: Path, id_: str, replica: Replica, changed: Collection[str]
         "scratch": {name: specs[name] for name in blank},
         "outputs": {name: specs[name] for name in outputs},
         "expect": {name: stored(name, replica.after(name)) for name in outputs},
+        "tolerance": tolerance and {"atol": tolerance},
     }
     write_atomically(folder / f"{stem}.data" / "module.spv", replica.launch.pipeline.code)
     write_cases(folder / f"{stem}.yaml", [_without_empty(case)], _COMMENT.format(name=stem))

@@ -70,6 +70,13 @@ VkResult on_ResetCommandPool(VkDevice handle, VkCommandPool pool, VkCommandPoolR
     return result;
 }
 
+VkResult on_ResetCommandBuffer(VkCommandBuffer handle, VkCommandBufferResetFlags flags) {
+    COMMANDS(handle);
+    VkResult result = device->ResetCommandBuffer(handle, flags);
+    reset_commands(commands);
+    return result;
+}
+
 VkResult on_BeginCommandBuffer(VkCommandBuffer handle, const VkCommandBufferBeginInfo* info) {
     COMMANDS(handle);
     VkResult result = device->BeginCommandBuffer(handle, info);

@@ -34,6 +34,7 @@
     X(FreeCommandBuffers, ) \
     X(ResetCommandPool, ) \
     X(DestroyCommandPool, ) \
+    X(ResetCommandBuffer, ) \
     X(BeginCommandBuffer, ) \
     X(EndCommandBuffer, ) \
     X(CmdExecuteCommands, ) \
@@ -75,6 +76,10 @@
     X(CmdResetEvent2, ) \
     X(CmdWaitEvents, ) \
     X(CmdWaitEvents2, ) \
+    X(CreateRenderPass, ) \
+    X(CreateRenderPass2, ) \
+    X(CmdBeginRenderPass, ) \
+    X(CmdBeginRenderPass2, ) \
     X(QueueSubmit, ) \
     X(QueueSubmit2, ) \
     X(QueueBindSparse, ) \

@@ -28,11 +28,17 @@ u64 id_of(Device* device, VkObjectType type, u64 handle) {
     return object ? object->id : 0;
 }
 
+static bool is_shown(VkObjectType type) {
+    return type == VK_OBJECT_TYPE_DEVICE_MEMORY || type == VK_OBJECT_TYPE_BUFFER ||
+           type == VK_OBJECT_TYPE_IMAGE || type == VK_OBJECT_TYPE_SHADER_MODULE ||
+           type == VK_OBJECT_TYPE_PIPELINE;
+}
+
 VkResult on_SetDebugUtilsObjectName(VkDevice handle, const VkDebugUtilsObjectNameInfoEXT* info) {
     LOCKED;
     Device* device = device_of(handle);
     u64 id = id_of(device, info->objectType, info->objectHandle);
-    if (id && info->objectType != VK_OBJECT_TYPE_COMMAND_BUFFER) {
+    if (id && is_shown(info->objectType)) {
         LOG("name", info->objectType, id, store_text(info->pObjectName));
     }
     return device->SetDebugUtilsObjectName(handle, info);

@@ -1,0 +1,51 @@
+"""One watched dispatch on the simulator."""
+
+import time
+from dataclasses import dataclass
+
+from vkrun.backends.sim.simulation import Options, Simulation
+from vkrun.check.watch.agreement import Agreement
+from vkrun.frontends.watch.plans import Replica
+from vkrun.frontends.watch.spans import Spans
+from vkrun.frontends.watch.timeline import Device
+from vkrun.ir.findings import Finding, Severity, weak
+from vkrun.ir.plan import Limits
+
+
+@dataclass(frozen=True)
+class Trial:
+    replica: Replica
+    findings: list[Finding]
+    is_complete: bool
+    read: dict[str, Spans]  # by slot, of those that were touched
+    written: dict[str, Spans]
+    tolerance: float  # for a case of it
+
+    @property
+    def fails(self) -> bool:
+        return any(each.severity is Severity.ERROR for each in self.findings)
+
+
+def simulate(replica: Replica, device: Device, deadline: float, knows_all_writes: bool) -> Trial:
+    unwritten, robust = replica.unwritten if knows_all_writes else {}, replica.launch.pipeline.robust
+    options = Options(footprints=True, unwritten=unwritten, robust=robust, deadline=deadline)
+    simulation = Simulation(replica.plan, replica.inputs, _limits(device), options)
+    footprints, findings, tolerance = simulation.footprints[0].items(), list(simulation.findings), 0.0
+    read = {name: Spans.where(each.read) for name, each in footprints if each.read.any()}
+    written = {name: Spans.where(each.written) for name, each in footprints if each.written.any()}
+    if not simulation.complete and time.monotonic() > deadline:  # the simulator's own advice is for cases
+        ran = f"{simulation.finished:,} of {simulation.workgroups:,} workgroups"
+        findings = [each for each in findings if each.kind != "weak"]
+        findings.append(weak(f"the time ran out after {ran}; --timeout gives more"))
+    elif simulation.complete and replica.snapshot.is_whole:
+        agreement = Agreement(replica, simulation.outcome().outputs, written)
+        tolerance = agreement.tolerance()
+        if not findings and (finding := agreement.finding()):
+            findings.append(finding)
+    return Trial(replica, findings, simulation.complete, read, written, tolerance)
+
+
+def _limits(device: Device) -> Limits:
+    """Only those that change what a shader computes. A program may rely on how its own device behaves."""
+    is_nvidia = device.info.driver == "NVIDIA"
+    return Limits(subgroup_size=device.subgroup_size, mma_order=is_nvidia, packs_to_nearest=is_nvidia)
