@@ -14,7 +14,7 @@ cases:
       - {A: [[2, 3, 24, 40], [2, 1, 24, 40]], B: [[2, 3, 40, 20], [3, 40, 20]], TA: false, TB: false}
       - {A: [[3, 40, 24]], B: [[3, 20, 40]], TA: true, TB: true}
     inputs: {a: {shape: $A}, b: {shape: $B}}
-    attrs: {transpose_a: $TA, transpose_b: $TB, math: strict}
+    attrs: {transpose_a: $TA, transpose_b: $TB, math: strict, acc_dtype: float32}
   - name: matmul-batch-with-bias
     inputs: {a: {shape: [3, 24, 40]}, b: {shape: [3, 40, 20]}, bias: {shape: [20]}, residual: {shape: [3, 24, 20]}}
     attrs: {activation: relu}
@@ -38,7 +38,7 @@ cases:
       k: {shape: [2, 9, 2, 24]}
       v: {shape: [2, 9, 2, 8]}
       mask: {shape: $SHAPE, dtype: $M}
-    attrs: {layout: blhd, scale: 0.3}
+    attrs: {layout: blhd, scale: 0.3, acc_dtype: float32}
   - name: attention-packed
     op: attention
     dtype: float16

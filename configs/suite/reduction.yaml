@@ -6,6 +6,10 @@ cases:
     sweep: {OP: [sum, mean, prod, max, min], X: [[5, 3, 12], [3, 500]]}
     inputs: {x: {shape: $X}}
     attrs: {axes: -1, keepdims: true}
+  - name: declared-sums
+    sweep: {OP: [sum, mean, softmax, log_softmax, layer_norm, rms_norm, instance_norm]}
+    inputs: {x: {shape: [2, 4, 8]}}
+    attrs: {acc_dtype: float32}
   - name: total-special
     sweep: {OP: [sum, max, min]}
     inputs: {x: {shape: [40, 4], fill: special}}
@@ -72,7 +76,7 @@ cases:
     op: group_norm
     sweep: {LAYOUT: [nhwc, nchw]}
     inputs: {x: {shape: [2, 12, 5, 12]}, scale: {shape: [12]}, bias: {shape: [12]}}
-    attrs: {groups: 4, layout: $LAYOUT, epsilon: 0.001}
+    attrs: {groups: 4, acc_dtype: float32, layout: $LAYOUT, epsilon: 0.001}
   - name: instance-norm
     op: instance_norm
     sweep: {LAYOUT: [nwc, ncw]}

@@ -1,12 +1,12 @@
-"""Axes and shapes, for the families whose ops take tensors of any rank."""
+"""Axes, shapes and attributes, for the families whose ops take tensors of any rank."""
 
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 
-from vkrun.ir.attributes import is_list, refuse, whole_number
+from vkrun.ir.attributes import Attributes, is_list, refuse, whole_number
 from vkrun.ir.errors import Location, ProblemError
 from vkrun.ir.plan import Spec
-from vkrun.ir.problem import ELEMENT_LIMIT
+from vkrun.ir.problem import ELEMENT_LIMIT, FLOATS
 
 RANK_LIMIT = 8
 Shape = tuple[int, ...]
@@ -72,3 +72,8 @@ def check_stretches(name: str, spec: Spec, subject: str, shape: Shape) -> None:
             f"{name} of shape {list(spec.shape)} does not broadcast to {subject}, {list(shape)}",
             ("inputs", name),
         )
+
+
+def read_sum_type(op: str, attributes: Attributes, any_types: bool) -> str:
+    """A user's shader may declare another than the built-in kernels' float32."""
+    return attributes.dtype("acc_dtype", (*FLOATS, "float64") if any_types else ("float32",), f"of {op}")

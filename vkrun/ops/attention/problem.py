@@ -12,10 +12,10 @@ from vkrun.ir.errors import ProblemError
 from vkrun.ir.plan import Spec
 from vkrun.ir.problem import FLOATS, Problem, check_type
 from vkrun.ir.shown import shown
-from vkrun.ops.axes import check_stretches
+from vkrun.ops.axes import check_stretches, read_sum_type
 from vkrun.ops.family import Signature
 
-SIGNATURE = Signature(FLOATS, ("q",), ("scale", "causal", "layout"), ("k", "v", "mask"))
+SIGNATURE = Signature(FLOATS, ("q",), ("scale", "causal", "layout", "acc_dtype"), ("k", "v", "mask"))
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,7 @@ def make_attention(op: str, inputs: Mapping[str, Spec], attributes: Attributes, 
         check_type(
             f"{name} of {op} on {q.dtype}", spec.dtype, tuple(dict.fromkeys(allowed)), ("inputs", name)
         )
+    read_sum_type(op, attributes, any_types)  # a verdict takes it from the case
     packed = not inputs.keys() & {"k", "v"}
     layout = attributes.choice("layout", ("blhd",) if packed else ("bhld", "blhd"))
     shapes = _unpacked_shapes(q) if packed else _shapes(inputs)

@@ -13,7 +13,7 @@ from vkrun.ir.plan import Spec
 from vkrun.ir.problem import FLOATS, Problem, check_type
 from vkrun.ir.shown import shown
 from vkrun.ir.window import has_channels_first, spatial_rank
-from vkrun.ops.axes import Shape, check_ranks, read_axes, read_axis, required
+from vkrun.ops.axes import Shape, check_ranks, read_axes, read_axis, read_sum_type, required
 from vkrun.ops.family import Signature
 
 TOTALS = ("sum", "mean", "prod", "max", "min")
@@ -21,17 +21,23 @@ SEARCHES = ("argmax", "argmin")
 SOFTMAXES = ("softmax", "log_softmax")
 _AFFINE = ("scale", "bias")
 
+
+def _summing(*attributes: str, affine: tuple[str, ...] = ()) -> Signature:
+    return Signature(FLOATS, ("x",), (*attributes, "acc_dtype"), affine, addends=affine)
+
+
 SIGNATURES = {
-    **{op: Signature(FLOATS, ("x",), ("axes", "keepdims"), selects=op in ("max", "min")) for op in TOTALS},
-    **{
-        op: Signature(FLOATS, ("x",), ("axis", "keepdims", "last", "out_dtype"), positions=("y",))
-        for op in SEARCHES
-    },
-    **{op: Signature(FLOATS, ("x",), ("axis",)) for op in SOFTMAXES},
-    "layer_norm": Signature(FLOATS, ("x",), ("axes", "epsilon"), _AFFINE, addends=_AFFINE),
-    "rms_norm": Signature(FLOATS, ("x",), ("axes", "epsilon"), _AFFINE[:1], addends=_AFFINE),
-    "group_norm": Signature(FLOATS, ("x",), ("groups", "epsilon", "layout"), _AFFINE, addends=_AFFINE),
-    "instance_norm": Signature(FLOATS, ("x",), ("epsilon", "layout"), _AFFINE, addends=_AFFINE),
+    **dict.fromkeys(("sum", "mean"), _summing("axes", "keepdims")),
+    "prod": Signature(FLOATS, ("x",), ("axes", "keepdims")),
+    **dict.fromkeys(("max", "min"), Signature(FLOATS, ("x",), ("axes", "keepdims"), selects=True)),
+    **dict.fromkeys(
+        SEARCHES, Signature(FLOATS, ("x",), ("axis", "keepdims", "last", "out_dtype"), positions=("y",))
+    ),
+    **dict.fromkeys(SOFTMAXES, _summing("axis")),
+    "layer_norm": _summing("axes", "epsilon", affine=_AFFINE),
+    "rms_norm": _summing("axes", "epsilon", affine=("scale",)),
+    "group_norm": _summing("groups", "epsilon", "layout", affine=_AFFINE),
+    "instance_norm": _summing("epsilon", "layout", affine=_AFFINE),
 }
 
 
@@ -65,6 +71,7 @@ def make_reduction(op: str, inputs: Mapping[str, Spec], attributes: Attributes, 
     for name in inputs.keys() - {"x"}:
         allowed = floats if any_types else tuple(dict.fromkeys((x.dtype, "float32")))
         check_type(f"{name} of {op} on {x.dtype}", inputs[name].dtype, allowed, ("inputs", name))
+    read_sum_type(op, attributes, any_types)  # a verdict takes it from the case
     if op in TOTALS + SEARCHES:
         return _reduced(op, inputs, attributes)
     if op in SOFTMAXES:

@@ -4,19 +4,20 @@ from typing import Annotated, Literal, Unpack
 
 from vkrun.frontends.python.arrays import Input
 from vkrun.frontends.python.functions.conv import Activation
-from vkrun.frontends.python.functions.define import Keywords, op_function
+from vkrun.frontends.python.functions.define import op_function
+from vkrun.frontends.python.functions.reduction import SummingKeywords
 
 __all__ = ["attention", "matmul"]
 
 
-class MatmulKeywords(Keywords, total=False):
+class MatmulKeywords(SummingKeywords, total=False):
     transpose_a: Annotated[bool, False, "Whether the last two axes of a are swapped first."]
     transpose_b: Annotated[bool, False, "The same for b, as for the weight of PyTorch's Linear."]
     activation: Annotated[Activation, None, 'Applied last. Any that `conv` takes, but "prelu".']
     math: Annotated[Literal["strict", "fast", "half"], "strict", "How float32 is multiplied, as for `conv`."]
 
 
-class AttentionKeywords(Keywords, total=False):
+class AttentionKeywords(SummingKeywords, total=False):
     scale: Annotated[float | None, None, "What multiplies the products. The default is 1 / sqrt(depth)."]
     causal: Annotated[bool, False, "Whether query i sees only keys 0 to i."]
     layout: Annotated[

@@ -16,12 +16,19 @@ class TotalKeywords(Keywords, total=False):
     keepdims: Annotated[bool, False, "Whether the reduced axes stay, with size 1."]
 
 
+class SummingKeywords(Keywords, total=False):
+    acc_dtype: Annotated[DTypeLike | None, None, "The type of the sums. The built-in kernels take float32."]
+
+
+class SumKeywords(TotalKeywords, SummingKeywords, total=False): ...
+
+
 class SearchKeywords(TotalKeywords, total=False):
     last: Annotated[bool, False, "Whether the last of equal extremes is found, in place of the first."]
     out_dtype: Annotated[DTypeLike, "int32", "int32 or int64."]
 
 
-class NormKeywords(Keywords, total=False):
+class NormKeywords(SummingKeywords, total=False):
     epsilon: Annotated[float, 1e-5, "What is added to the mean square, under the root."]
 
 
@@ -33,8 +40,10 @@ class GroupKeywords(NormKeywords, LayoutKeywords, total=False): ...
 
 
 def _total(op: str, meaning: str) -> OpFunction[..., Tensor, Array]:
-    def function(x: Input, axes: PerAxis | None = None, **keywords: Unpack[TotalKeywords]) -> None: ...
+    def plain(x: Input, axes: PerAxis | None = None, **keywords: Unpack[TotalKeywords]) -> None: ...
+    def summing(x: Input, axes: PerAxis | None = None, **keywords: Unpack[SumKeywords]) -> None: ...
 
+    function = summing if op in ("sum", "mean") else plain
     function.__name__ = function.__qualname__ = op
     function.__doc__ = f"""{meaning}
 
@@ -68,7 +77,7 @@ argmin = _search("argmin", "least")
 
 
 @op_function
-def softmax(x: Input, axis: int = -1, **keywords: Unpack[Keywords]) -> None:
+def softmax(x: Input, axis: int = -1, **keywords: Unpack[SummingKeywords]) -> None:
     """Compute exp(x) over its sum along an axis. Large values do not overflow.
 
     >>> vkrun.softmax([1000.0, -np.inf, 1000.0]).round(3).tolist()
@@ -81,7 +90,7 @@ def softmax(x: Input, axis: int = -1, **keywords: Unpack[Keywords]) -> None:
 
 
 @op_function
-def log_softmax(x: Input, axis: int = -1, **keywords: Unpack[Keywords]) -> None:
+def log_softmax(x: Input, axis: int = -1, **keywords: Unpack[SummingKeywords]) -> None:
     """Compute the logarithm of `softmax`, also where that is too small for a float.
 
     Args:

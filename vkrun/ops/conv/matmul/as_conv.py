@@ -35,4 +35,8 @@ def pointwise_conv(
         "math": matmul.math,
         "out_dtype": matmul.outputs["y"].dtype,
     }
-    return replace(make_conv("conv", inputs, Attributes(attributes), True), activation=matmul.activation)
+    return replace(
+        make_conv("conv", inputs, Attributes(attributes), True),
+        activation=matmul.activation,
+        acc_dtype=matmul.acc_dtype,
+    )

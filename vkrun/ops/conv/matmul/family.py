@@ -14,7 +14,7 @@ from vkrun.compiler.kernel import Kernel
 from vkrun.ir.plan import Array
 from vkrun.numerics.chooser import Chooser, Document
 from vkrun.numerics.data import nonzero_whole_numbers, normal
-from vkrun.numerics.intervals import Expected, Rules, without_denormals
+from vkrun.numerics.intervals import Expected, Rules, is_narrow, without_denormals
 from vkrun.ops.axes_fuzzing import AxesFuzzing, draw_stretched
 from vkrun.ops.conv.matmul.as_conv import pointwise_conv
 from vkrun.ops.conv.matmul.kernels import KERNELS
@@ -36,7 +36,7 @@ class MatmulJudging(Judging[Matmul]):
         return without_denormals(values, "float16") if problem.math == "half" else values
 
     def declares_overflow(self, problem: Matmul) -> bool:
-        return problem.math == "half"
+        return is_narrow(problem.acc_dtype) or problem.math == "half"
 
 
 class MatmulFuzzing(AxesFuzzing[Matmul]):

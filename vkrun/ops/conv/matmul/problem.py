@@ -9,13 +9,13 @@ from vkrun.ir.errors import ProblemError
 from vkrun.ir.plan import Spec
 from vkrun.ir.problem import FLOATS, Problem, check_type
 from vkrun.numerics.activations import Activation, read_activation
-from vkrun.ops.axes import Shape, broadcast, broadcast_strides, check_ranks
+from vkrun.ops.axes import Shape, broadcast, broadcast_strides, check_ranks, read_sum_type
 from vkrun.ops.family import Signature
 
 SIGNATURE = Signature(
     FLOATS,
     ("a", "b"),
-    ("transpose_a", "transpose_b", "activation", "math"),
+    ("transpose_a", "transpose_b", "activation", "math", "acc_dtype"),
     ("bias", "residual"),
     weights="b",
     addends=("bias",),
@@ -32,6 +32,7 @@ class Matmul(Problem):
     transpose_b: bool
     activation: Activation
     math: str
+    acc_dtype: str
 
     @property
     def shares_b(self) -> bool:
@@ -96,4 +97,5 @@ def make_matmul(op: str, inputs: Mapping[str, Spec], attributes: Attributes, any
         transposed["b"],
         activation,
         accuracy,
+        read_sum_type(op, attributes, any_types),
     )

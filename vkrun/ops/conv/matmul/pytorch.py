@@ -14,7 +14,7 @@ _KNOWN = ("batch", "rows", "depth", "columns", "transpose_a", "transpose_b", "ma
 
 
 def ask(problem: Matmul) -> TorchWork:
-    require_known(problem, ("a", "b", "bias"), _KNOWN, activation=Activation())
+    require_known(problem, ("a", "b", "bias"), _KNOWN, activation=Activation(), acc_dtype="float32")
     a, b = (random_tensor(problem.inputs[name]) for name in "ab")
     a, b = a.mT if problem.transpose_a else a, b.mT if problem.transpose_b else b
     if "bias" not in problem.inputs:
