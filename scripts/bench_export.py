@@ -26,15 +26,13 @@ ROUNDS = 3
 
 
 def python_microseconds(net: object, inputs: list[vkrun.Tensor]) -> float:
-    """As main.c times it: two rounds, of which the first raises the clock."""
-    for _ in range(2):
-        times, started = [], time.perf_counter()
-        while not times or (time.perf_counter() - started < 0.25 and len(times) < 201):
-            before = time.perf_counter()
-            net(*inputs)
-            net.device.synchronize()
-            times.append(time.perf_counter() - before)
-    return 1e6 * statistics.median(times)
+    """As main.c times it: the last runs of half a second, since an idle GPU lowers its clock."""
+    times, started = [], time.perf_counter()
+    while (before := time.perf_counter()) - started < 0.5:
+        net(*inputs)
+        net.device.synchronize()
+        times.append(time.perf_counter() - before)
+    return 1e6 * statistics.median(times[-201:])
 
 
 def main() -> int:

@@ -12,11 +12,13 @@ import pytest
 import vkrun
 from vkrun.backends.c import document, tables
 from vkrun.backends.c.folder import checksum, read_document
+from vkrun.backends.c.rebuild import read_folder
 from vkrun.backends.executors import open_executor
 from vkrun.backends.vulkan.fragments import find_places, probe_plan
 from vkrun.frontends.cases.graph import plan_case
 from vkrun.frontends.cases.load import case_from_document
 from vkrun.frontends.export import case as exporting
+from vkrun.frontends.export.stored import Stored
 from vkrun.frontends.export.target import Probe, target_of
 
 STORED = Path(__file__).parent / "stored/version-1"
@@ -152,3 +154,22 @@ def test_a_plan_states_the_facts_that_it_relies_on_and_no_others():
     assert not (plain.probes or plain.long_loops or plain.half_packing_to_nearest or plain.subgroup_size)
     long = {"op": "conv", "inputs": {"x": {"shape": [1, 1, 99999]}, "w": {"shape": [1, 1, 99999]}}}
     assert target("sim:adreno", **long, kernel="naive").long_loops
+
+
+def test_weights_are_packed_for_a_gpu_that_is_not_there(workshop):
+    """Its simulator passes the probe and the bounds; this machine's device is refused."""
+    tensors = {"x": {"shape": [1, 8, 8, 32]}, "w": {"shape": [32, 3, 3, 32]}}
+    case = case_from_document(
+        {"name": "c", "op": "conv", "dtype": "float16", "kernel": "patch", "inputs": tensors}
+    )
+    folder, simulator = workshop.export(case, "sim:nvidia"), open_executor("sim:nvidia")
+    Stored(folder).check_device(simulator)
+    bundle, _, probes = read_folder(folder)
+    x, low, high = (
+        np.fromfile(folder / "test" / n, np.float16) for n in ("input-0.bin", "check-0.low", "check-0.high")
+    )
+    y = simulator.execute(bundle.plan, {**bundle.constants, "x": x}).outputs["y"].reshape(-1)
+    assert probes and ((low <= y) & (y <= high)).all()
+    if not workshop.gpu.limits.mma_order:
+        status, said = workshop.replay(folder, flags=[])
+        assert status == 1 and " lacks " in said

@@ -54,6 +54,7 @@ typedef struct {
     VkCommandBuffer once, *parts;
     Port* ports;
     VkrunBuffer* buffers;
+    bool is_on_cpu;
     bool is_stuck;  // a shader may still spin, so nothing can be released
 } Replay;
 
@@ -131,6 +132,7 @@ static bool choose_device(Replay* replay, const char* choice, VkrunError* error)
         if (rank <= best || !is_meant(choice, i, device.deviceName)) continue;
         if (!vkrun_check(replay->plan, replay->setup.instance, devices[i], error)) continue;
         best = rank;
+        replay->is_on_cpu = device.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
         replay->setup.physical_device = devices[i];
     }
     return best > 0;
@@ -193,6 +195,9 @@ static bool execute(Replay* replay, const VkCommandBuffer* commands, uint32_t co
         VKRUN_CALL(vkQueueSubmit, replay->queue, 1, &submission,
                    i + 1 == count ? replay->fence : VK_NULL_HANDLE);
     }
+    // A thread that sleeps wakes late, which would count as the Plan's time. A CPU's driver needs the core.
+    for (double until = seconds() + 0.005; !replay->is_on_cpu && seconds() < until;)
+        if (vkGetFenceStatus(replay->setup.device, replay->fence) != VK_NOT_READY) break;
     uint64_t patience = (uint64_t)PATIENCE_SECONDS * count;
     VkResult result =
         vkWaitForFences(replay->setup.device, 1, &replay->fence, VK_TRUE, patience * 1000000000);
@@ -267,18 +272,15 @@ static int by_size(const void* a, const void* b) {
     return (*(const double*)a > *(const double*)b) - (*(const double*)a < *(const double*)b);
 }
 
-// From submission to fence. An idle GPU lowers its clock, so the runs of the first round are thrown away.
+// From submission to fence. An idle GPU lowers its clock, so only the last runs of half a second count.
 static bool print_time(Replay* replay, VkrunError* error) {
-    double times[MOST_TIMINGS];
-    uint32_t count = 0;
-    VKRUN_EACH(round, 2) {
-        double started = seconds();
-        for (count = 0; !count || (seconds() - started < 0.25 && count < MOST_TIMINGS); ++count) {
-            double before = seconds();
-            if (!execute(replay, replay->parts, replay->plan->part_count, error)) return false;
-            times[count] = seconds() - before;
-        }
+    double times[MOST_TIMINGS], started = seconds();
+    uint32_t runs = 0;
+    for (double before = started; before - started < 0.5; before = seconds()) {
+        if (!execute(replay, replay->parts, replay->plan->part_count, error)) return false;
+        times[runs++ % MOST_TIMINGS] = seconds() - before;
     }
+    uint32_t count = runs < MOST_TIMINGS ? runs : (uint32_t)MOST_TIMINGS;
     qsort(times, count, sizeof *times, by_size);
     printf("time: %.1f us a run, the median of %u\n", 1e6 * times[count / 2], count);
     return true;
