@@ -32,6 +32,8 @@ np.array([a.sum(), b.max()]); np.asarray(a, np.float64) * 0.1
 np.lib.stride_tricks.sliding_window_view(a, 3, axis=1).mean(-1); a * np.linspace(0.5, 1, 40)
 np.float32(a) * 3; np.float32(a).view(np.uint32) >> 16; np.packbits(a > 0)
 a.astype(np.float16) * np.full(40, 2.0); looped(a, b)
+np.logaddexp.reduce(a, axis=1); np.add.reduceat(a, [0, 5, 20], axis=1); np.polyval([1, 2, 3], a)
+np.interp(a, [-1, 0, 2], [2, 5, 3]); np.diff(a, prepend=0)
 """
 
 

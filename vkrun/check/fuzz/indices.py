@@ -58,7 +58,7 @@ class GivenIntegers:
 
     def _targets(self, name: str, most: int) -> dict[Axis, int]:
         """The axes that it may index, or all those of a tensor that it may index flat."""
-        targets = {}
+        targets: dict[Axis, int] = {}
         for other, spec in self._specs.items():
             is_result = other not in self._case.inputs and spec.shape == self._specs[name].shape
             if other != name and not is_result and spec.size >= most:

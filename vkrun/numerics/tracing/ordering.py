@@ -76,6 +76,15 @@ def _searchsorted(edges: Any, x: Any, side: Any = "left") -> Traced:
     return discrete(*(np.searchsorted(ordered, sought, side) for ordered, sought in pairs))
 
 
+@rule("interp")
+def _interp(x: Any, knots: Any, values: Any) -> Any:
+    knots, values = lift(knots), lift(values)
+    x = np.clip(lift(x), knots[0], knots[-1])
+    right = np.clip(_searchsorted(knots, x), 1, len(knots) - 1)
+    share = (x - knots[right - 1]) / (knots[right] - knots[right - 1])
+    return values[right - 1] + share * (values[right] - values[right - 1])
+
+
 @rule("histogram")
 def _histogram(x: Any, bins: Any = 10, range: Any = None) -> tuple[Any, Any]:
     x = lift(x).ravel()

@@ -3,7 +3,7 @@
 import math
 import string
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -124,7 +124,10 @@ def _average(x: Any, axis: Any = None, weights: Any = None, *, keepdims: bool = 
 
 
 @rule("diff")
-def _diff(x: Any, n: int = 1, axis: int = -1) -> Any:
+def _diff(x: Any, n: int = 1, axis: int = -1, prepend: Any = None) -> Any:
+    if prepend is not None:
+        start = prepend if np.ndim(prepend) else np.full_like(np.take(x, [0], axis), prepend)
+        x = np.concatenate([start, x], axis)
     for _ in range(n):
         moved = np.moveaxis(x, axis, -1)
         x = np.moveaxis(moved[..., 1:] - moved[..., :-1], -1, axis)
@@ -215,6 +218,21 @@ def _correlate(a: Any, b: Any, mode: str = "valid") -> Any:
     return _convolve(a, b[::-1], mode)
 
 
+def _log_sum_exp(x: Any) -> Any:
+    top = x.max(-1)
+    shift = where(np.isfinite(top), top, 0)
+    return shift + np.log(total(lift(np.exp(x - shift[..., None]))))
+
+
+@rule("add.reduceat")
+def _segment_sums(x: Any, starts: Any, axis: int = 0) -> Any:
+    x, starts = lift(x).swapaxes(axis, -1), lift(starts).certain("cuts where rounding may change").tolist()
+    spans = zip(starts, [*starts[1:], x.shape[-1]], strict=True)
+    return np.stack([total(x[..., start : max(end, start + 1)]) for start, end in spans], -1).swapaxes(
+        axis, -1
+    )
+
+
 def _along_first(function: Any, x: Any, axis: Any = 0, **keywords: Any) -> Any:
     """A ufunc's methods have another default axis."""
     return function(x, axis, **{name: value for name, value in keywords.items() if value is not None})
@@ -235,6 +253,7 @@ RULES.update(
     prod=partial(reduced, partial(_product, np.prod)),
     cumsum=partial(scanned, running_total),
     cumprod=partial(scanned, partial(_product, np.cumprod)),
+    polyval=lambda factors, x: reduce(lambda y, factor: y * x + factor, lift(factors), 0.0),
     inner=lambda a, b: _tensordot(a, b, (-1, -1)),
     vdot=lambda a, b: matmul(lift(a).ravel(), lift(b).ravel()),
     vecdot=lambda a, b, axis=-1: (a * b).sum(axis),
@@ -243,6 +262,7 @@ RULES.update(
 )
 for _name, _function in {
     "add.reduce": _sum,
+    "logaddexp.reduce": partial(reduced, _log_sum_exp),
     "multiply.reduce": RULES["prod"],
     "maximum.reduce": RULES["max"],
     "minimum.reduce": RULES["min"],
