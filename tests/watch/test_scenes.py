@@ -44,6 +44,12 @@ def test_each_scene_gets_its_findings_from_a_layer_under_the_address_sanitizer(w
         assert f"(command {2 * step + 3}) reads" in message(f"placement-needed_{step}")
     assert run.results["reused-in_turn"]["message"] == "3 of 10 dispatches were simulated"
     assert run.results["descriptor_range-short"]["findings"][0]["file"] == "kernel.comp"
+    assert "    9 | void main() { target[to + I * stride]" in message("descriptor_range-short")
+
+
+def test_poison_shows_the_bytes_that_the_host_left_out(watch, program):
+    run = watch(program("scenes.py", "staged-whole", "staged-short", "mapped-zeros"), "--poison")
+    assert run.kinds == {"staged-whole": set(), "staged-short": {"uninitialized"}, "mapped-zeros": set()}
 
 
 def test_the_layers_own_commands_are_valid(watch, program):

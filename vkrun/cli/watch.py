@@ -13,6 +13,10 @@ def watch(
     every: Annotated[
         bool, Option("--all/--no-all", help="Simulate every dispatch, not the first few of each kind.")
     ] = False,
+    poison: Annotated[
+        bool,
+        Option(help="Fill new mappable memory with a pattern, to find the bytes that the host never wrote."),
+    ] = False,
     allow: Annotated[
         list[str] | None, Option(metavar="KIND[:FILE:LINE]", help="Findings to accept. Repeatable.")
     ] = None,
@@ -35,6 +39,6 @@ def watch(
 
     destinations = Destinations(json, junit, html)
     watching = Watch(
-        command, every, allow or [], strict, timeout, baseline, update_baseline, save, destinations
+        command, every, poison, allow or [], strict, timeout, baseline, update_baseline, save, destinations
     )
     raise Exit(0 if watching.run().ok else 1)

@@ -36,6 +36,7 @@ _NEVER_LOADED = (
 class Watch:
     command: Sequence[str]
     every_dispatch: bool
+    poison: bool
     allow: Sequence[str]
     strict: bool
     timeout: float
@@ -50,10 +51,14 @@ class Watch:
         self.destinations.check(inputs=[self.baseline, *map(Path, self.command[:1])])
         if self.save:
             check_writable(self.save / ".probe")
-        date, start, findings = stamp.now(), time.monotonic(), Findings(self.timeout, bool(self.save))
+        date, start, findings = (
+            stamp.now(),
+            time.monotonic(),
+            Findings(self.timeout, bool(self.save), self.poison),
+        )
         with tempfile.TemporaryDirectory(prefix="vkrun-watch-", ignore_cleanup_errors=True) as name:
             folder = Path(name)
-            status = launch.record(self.command, folder, self.every_dispatch)
+            status = launch.record(self.command, folder, self.every_dispatch, self.poison)
             stopped = self._check(folder, findings, status)
             size = sum(file.stat().st_size for file in folder.glob("*.*"))
             tallies = _by_id(list(findings.tallies.values()))

@@ -274,6 +274,15 @@ def mapped(gpu, values):
     gpu.run(Recording(gpu).dispatch(move, [(a, 20 << 20, ROW), c]))
 
 
+@scenes(whole=(GROUP, ""), short=(GROUP - 1, ""))  # without --poison, the short one cannot be seen
+def staged(gpu, count):
+    move, _, b, c = chain(gpu)
+    staging = gpu.buffer(mapped=True)
+    staging.host[:count] = 0
+    commands = Recording(gpu).copy(staging, b, ROW).barrier((TRANSFER, COMPUTE), (COPY_WRITE, READ))
+    gpu.run(commands.dispatch(move, [b, c]))
+
+
 @scenes(right=(True, ""), missing=(False, "hazard"))
 def aliases(gpu, waits):
     move, a, b, c = chain(gpu)

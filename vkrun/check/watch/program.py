@@ -4,6 +4,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 
 from vkrun.check.watch import wording
 from vkrun.check.watch.footprints import Footprints
@@ -35,16 +36,17 @@ from vkrun.ir.findings import Finding, Severity, weak
 _CHANGES_DISPATCHES = re.compile("Descriptor|Heap|Shaders|PushData|Conditional")
 
 
+@dataclass
 class Findings:
     """Of all the processes of a program."""
 
-    def __init__(self, timeout: float, keeps_examples: bool = False) -> None:
-        self.keeps_examples = keeps_examples
-        self.on_progress: Callable[[], None] = lambda: None
-        self.timeout = timeout  # for the simulations of one pipeline
-        self.tallies: dict[Pipeline | str, Tally] = {}
-        self.devices: Counter[DeviceInfo] = Counter()  # with the dispatches of each
-        self.commands = 0
+    timeout: float  # for the simulations of one pipeline
+    keeps_examples: bool = False
+    is_poisoned: bool = False
+    on_progress: Callable[[], None] = lambda: None
+    tallies: dict[Pipeline | str, Tally] = field(default_factory=dict)
+    devices: Counter[DeviceInfo] = field(default_factory=Counter)  # with the dispatches of each
+    commands: int = 0
 
     @property
     def checked(self) -> int:
@@ -141,7 +143,11 @@ class Process:
             self._knows_all_writes = False
             return []
         found = self._timeline.snapshots.get((launch.snapshot, run.number)) if owns_snapshot else None
-        if found and (trial := self._simulate(launch, Snapshot(self._timeline, *found), device)):
+        if found and (
+            trial := self._simulate(
+                launch, Snapshot(self._timeline, *found, self._findings.is_poisoned), device
+            )
+        ):
             accesses = self._footprints.measured(trial)
             _mark_written(accesses)
             return accesses

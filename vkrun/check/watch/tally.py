@@ -11,7 +11,7 @@ from vkrun.frontends.watch.pipelines import Pipeline
 from vkrun.ir.findings import Finding, Severity
 from vkrun.ops.shader.step import Waiver
 
-_MOST_FINDINGS = 20
+_MOST_FINDINGS, _LONGEST_QUOTE = 20, 160
 
 
 @dataclass
@@ -29,10 +29,13 @@ class Tally:
         self.checked += trial.is_complete
         if keeps_example and (not self.example or (trial.fails and not self.example.fails)):
             self.example = trial
+        launch = trial.replica.launch
         groups = " x ".join(map(str, trial.replica.plan.steps[0].groups))
         for finding in trial.findings:
             self.lacks_lines |= not finding.line and finding.kind not in ("weak", "portability")
-            message = f"{finding.message}\nin {trial.replica.launch}, of {groups} workgroups"
+            quote = launch.pipeline.source_line(finding.file, finding.line)[:_LONGEST_QUOTE]
+            quote = f"\n{finding.line:>5} | {quote}" if quote and " | " not in finding.message else ""
+            message = f"{finding.message}{quote}\nin {launch}, of {groups} workgroups"
             self.add(replace(finding, message=message), _place(finding))
 
     def knows(self, key: Hashable) -> bool:

@@ -8,16 +8,19 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from vkrun.frontends.watch.build import LAYER, layer_folder
+from vkrun.frontends.watch.snapshots import POISON
 from vkrun.ir.errors import UsageError
 
 _STOPPED = "stopped"  # the layer writes an error number into this file, for which room is made beforehand
 
 
-def record(command: Sequence[str], folder: Path, every_dispatch: bool) -> int:
+def record(command: Sequence[str], folder: Path, every_dispatch: bool = False, poison: bool = False) -> int:
     """Run the command to its end, with the capture going to `folder`. A negative status is a signal."""
     environment = os.environ | {"VKRUN_WATCH_FOLDER": str(folder)}
     if every_dispatch:
         environment["VKRUN_WATCH_EVERY_DISPATCH"] = "1"
+    if poison:
+        environment["VKRUN_WATCH_POISON"] = str(POISON)
     # The loader ignores the second if the first is set, and setting the first hides the system's layers.
     search = "VK_LAYER_PATH" if "VK_LAYER_PATH" in environment else "VK_ADD_LAYER_PATH"
     # Last is nearest to the driver, so the other layers see none of this one's copies.

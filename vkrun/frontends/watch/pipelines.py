@@ -1,6 +1,7 @@
 """The pipelines of a capture. Equal ones are one, whichever device or process made them."""
 
 import hashlib
+import re
 import struct
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,10 +9,13 @@ from pathlib import PurePath
 
 from vkrun.frontends.watch.capture import Capture
 from vkrun.ir.errors import ShaderError
-from vkrun.spirv.binary import Op, instructions, to_words
+from vkrun.spirv.binary import Op, instructions, text_of, to_words
 from vkrun.spirv.reflect import Reflection, Resource
 
 _SAMPLING_OPCODES = {*range(87, 95), 96, 97}
+_IMPORT, _EXTENDED = 11, 12  # OpExtInstImport and OpExtInst
+_DEBUG_INFO, _SOURCE = "NonSemantic.Shader.DebugInfo.100", 35
+_GLSLANG_NOTES = re.compile(r"\A(// OpModuleProcessed.*\n)+#line 1\n")
 
 
 @dataclass(frozen=True)
@@ -38,13 +42,15 @@ class Pipeline:
 
     @cached_property
     def digest(self) -> str:
-        return hashlib.sha256(self.code + repr(self).partition(", debug_name")[0].encode()).hexdigest()
+        settings = self.entry, self.constants, self.subgroup_size, self.robust
+        return hashlib.sha256(self.code + repr(settings).encode()).hexdigest()
 
     @cached_property
     def name(self) -> str:
         """Not unique."""
         entry = self.entry if self.entry != "main" else ""
-        return self.debug_name or PurePath(self._source_file).name or entry or f"shader-{self.digest[:8]}"
+        file = PurePath(next(iter(self.sources), "")).name
+        return self.debug_name or file or entry or f"shader-{self.digest[:8]}"
 
     @cached_property
     def reflection(self) -> Reflection | ShaderError:
@@ -78,16 +84,34 @@ class Pipeline:
         """Whether its samplers matter. A fetch of a texel ignores them."""
         return not self.opcodes.isdisjoint(_SAMPLING_OPCODES)
 
-    @property
-    def _source_file(self) -> str:
-        found = self._instructions()
-        strings = {
-            operands[0]: operands[1:] for opcode, operands in found if opcode == Op.STRING and operands
-        }
-        files = [each[2] for opcode, each in found if opcode == Op.SOURCE and len(each) > 2]
-        files += [each[0] for opcode, each in found if opcode == Op.LINE and each]
-        words = strings.get(files[0], ()) if files else ()
-        return struct.pack(f"<{len(words)}I", *words).partition(b"\0")[0].decode(errors="replace")
+    @cached_property
+    def sources(self) -> dict[str, str]:
+        """Each file that the module names, the main one first, with its text if the module holds that."""
+        strings: dict[int, str] = {}
+        debug_sets, texts, latest = set(), {}, ""
+        for opcode, operands in self._instructions():
+            if opcode in (Op.STRING, _IMPORT) and operands:
+                strings[operands[0]] = text_of(operands[1:])
+                debug_sets |= {operands[0]} if strings[operands[0]] == _DEBUG_INFO else set()
+            elif opcode == Op.SOURCE and len(operands) > 2:
+                texts[latest := strings.get(operands[2], "")] = text_of(operands[3:])
+            elif opcode == Op.SOURCE_CONTINUED and latest:
+                texts[latest] += text_of(operands)
+            elif opcode == Op.LINE and operands:
+                texts.setdefault(strings.get(operands[0], ""), "")
+            elif (
+                opcode == _EXTENDED
+                and len(operands) > 4
+                and operands[2] in debug_sets
+                and operands[3] == _SOURCE
+            ):
+                texts.setdefault(strings.get(operands[4], ""), strings.get((*operands, 0)[5], ""))
+        return {file: _GLSLANG_NOTES.sub("", text) for file, text in texts.items()}
+
+    def source_line(self, file: str | None, line: int | None) -> str:
+        text = self.sources.get(file or "", "")
+        lines = text.split("\n") if line and not re.search(r"^\s*#\s*line\b", text, re.MULTILINE) else []
+        return lines[line - 1].strip() if line and line <= len(lines) else ""
 
     def _instructions(self) -> list[tuple[int, tuple[int, ...]]]:
         try:

@@ -7,9 +7,13 @@ from vkrun.frontends.watch.spans import NOTHING, Spans
 from vkrun.frontends.watch.timeline import Timeline
 from vkrun.ir.plan import Array
 
+# What --poison fills new memory with: a NaN in float32, and in each half.
+POISON = 0x7FD37FE5
+
 
 class Snapshot:
-    def __init__(self, timeline: Timeline, is_whole: bool, blob: int) -> None:
+    def __init__(self, timeline: Timeline, is_whole: bool, blob: int, is_poisoned: bool) -> None:
+        self._is_poisoned = is_poisoned
         self.capture = capture = timeline.capture
         self.is_whole = is_whole  # else the dispatch never ended
         self._parts: list[tuple[Resource, int, int, int, int]] = []
@@ -48,4 +52,11 @@ class Snapshot:
         # The host may write a page between the submission and the dispatch, but then hardly with zeros.
         fresh = spans & self._untouched.get(space, NOTHING)
         is_fresh = fresh and not data[fresh.flags(start, data.size)].any()
-        return spans - (space.mapped - fresh if is_fresh else space.mapped)
+        spans -= space.mapped - fresh if is_fresh else space.mapped
+        if (
+            self._is_poisoned
+        ):  # it survives copies, and shows where a dispatch that was not simulated wrote nothing
+            words = data[-start % 4 :]
+            poisoned = Spans.where(words[: words.size // 4 * 4].view("<u4") == POISON)
+            spans |= Spans(4 * poisoned.edges + start + -start % 4)
+        return spans

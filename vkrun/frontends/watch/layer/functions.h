@@ -95,4 +95,5 @@
     X(GetSemaphoreCounterValue, )
 
 #define ONLY_CALLED(X) \
+    X(FlushMappedMemoryRanges, ) \
     X(GetBufferMemoryRequirements, )

@@ -66,11 +66,28 @@ static bool is_shared(const VkMemoryAllocateInfo* info) {
     return flags && flags->flags & 8;  // VK_MEMORY_ALLOCATE_ZERO_INITIALIZE_BIT_EXT
 }
 
+// Only on request, since it changes the results of a program that reads what it never wrote.
+static void poison(Device* device, VkDeviceMemory memory, const VkMemoryAllocateInfo* info) {
+    const char* word = getenv("VKRUN_WATCH_POISON");
+    VkMemoryPropertyFlags flags = device->memory.memoryTypes[info->memoryTypeIndex].propertyFlags;
+    u32* words;
+    if (!word || !(flags & VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT) || is_shared(info) ||
+        device->MapMemory(device->handle, memory, 0, WHOLE_SIZE, 0, (void**)&words)) {
+        return;
+    }
+    u32 value = strtoul(word, NULL, 10);
+    for (u64 i = 0; i < info->allocationSize / sizeof value; i++) words[i] = value;
+    VkMappedMemoryRange range = {VK_STRUCTURE_TYPE_MAPPED_MEMORY_RANGE, NULL, memory, 0, WHOLE_SIZE};
+    device->FlushMappedMemoryRanges(device->handle, 1, &range);
+    device->UnmapMemory(device->handle, memory);
+}
+
 VkResult on_AllocateMemory(VkDevice handle, const VkMemoryAllocateInfo* info,
                            const VkAllocationCallbacks* allocator, VkDeviceMemory* memory) {
     Device* device = device_of(handle);
     VkResult result = device->AllocateMemory(handle, info, allocator, memory);
     if (result != VK_SUCCESS) return result;
+    poison(device, *memory, info);
     LOCKED;
     Resource* resource = REMEMBER(device, DEVICE_MEMORY, *memory, sizeof *resource);
     resource->size = info->allocationSize;
