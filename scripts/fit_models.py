@@ -1,6 +1,6 @@
-"""Fit the patch kernel's model of time to what scripts/time_schedules.py measured, and print its costs.
+"""Fit the patch kernel's model of time to what scripts/time_schedules.py measured, and print its numbers.
 
-python scripts/fit_models.py scripts/timings/h100.csv configs/bench
+python scripts/fit_models.py scripts/timings/h100.csv scripts/timings/layers.yaml configs/bench
 """
 
 import argparse
@@ -15,56 +15,72 @@ import numpy as np
 from vkrun.frontends.cases.load import load_cases
 from vkrun.ops.conv.kernels.patch import flattened
 from vkrun.ops.conv.kernels.patch_layout import PatchLayout
-from vkrun.ops.conv.kernels.patch_model import COSTS, Costs, estimate
+from vkrun.ops.conv.kernels.patch_model import COSTS, EXPONENTS, Costs, corrected, estimate, traits
 
 CORES, CLOCKS_PER_MICROSECOND, DISPATCH_MICROSECONDS = 132, 1755, 2.3
 PULL = 0.2  # toward today's costs, which keeps those that the timings say little about
-Timings = list[list[tuple[PatchLayout, float]]]
+SOFTNESS = 0.04
+Timings = list[tuple[PatchLayout, np.ndarray]]  # for each case, its schedules and their microseconds
 
 
 def read_timings(file: Path, paths: list[Path]) -> Timings:
-    """For each case."""
     problems = {case.id: case.problem for case in load_cases(paths)}
     by_case = defaultdict(list)
-    for case, kernel, microseconds, *schedule in csv.reader(file.read_text().splitlines()):
+    for case, kernel, *numbers in csv.reader(file.read_text().splitlines()):
         if kernel == "patch":
-            layout = PatchLayout(flattened(problems[case]), *map(int, schedule))
-            by_case[case].append((layout, float(microseconds)))
-    return list(by_case.values())
+            by_case[case].append(numbers)
+    tables = {case: np.array(rows, float).T for case, rows in by_case.items()}
+    return [
+        (PatchLayout(flattened(problems[case]), *table[1:].astype(int)), table[0])
+        for case, table in tables.items()
+    ]
 
 
 def errors(timings: Timings, costs: Costs) -> np.ndarray:
     """Only the order within a case matters, and most that of its fastest schedules."""
     found = []
-    for rows in timings:
-        measured = np.array([microseconds for _, microseconds in rows])
-        clocks = np.array([estimate(layout, CORES, costs) for layout, _ in rows])
+    for layouts, measured in timings:
+        clocks = estimate(layouts, CORES, costs)
         error = np.log((clocks / CLOCKS_PER_MICROSECOND + DISPATCH_MICROSECONDS) / measured)
         weight = (measured.min() / measured) ** 2
-        found.append(weight * (error - 0.8 * np.average(error, weights=weight)))
-    return np.concatenate(found)
+        found.append(weight * (error - 0.8 * np.average(error, -1, weight, keepdims=True)))
+    return np.concatenate(found, -1)
 
 
 def fit(timings: Timings) -> Costs:
     """Damped Gauss-Newton steps on the logarithms of the costs."""
     start = np.log(astuple(COSTS))
-
-    def residuals(point: np.ndarray) -> np.ndarray:
-        return np.concatenate([errors(timings, Costs(*np.exp(point))), PULL * (point - start)])
-
-    point = start
+    point, nudges = start, 0.01 * np.eye(len(start) + 1, len(start), -1)
     for _ in range(12):
-        here = residuals(point)
-        slopes = np.stack([(residuals(point + 0.01 * step) - here) / 0.01 for step in np.eye(len(point))], 1)
-        point = point - 0.7 * np.linalg.lstsq(slopes, here)[0]
+        points = point + nudges  # the model takes a column of each cost, and so all points at once
+        residuals = np.hstack([errors(timings, Costs(*np.exp(points.T[..., None]))), PULL * (points - start)])
+        point = point - 0.7 * np.linalg.lstsq((residuals[1:] - residuals[0]).T / 0.01, residuals[0])[0]
     return Costs(*np.exp(point))
 
 
-def regret(timings: Timings, costs: Costs) -> float:
+def fit_exponents(timings: Timings, costs: Costs) -> np.ndarray:
+    """Gradient descent on the time of a pick, which may also fall on a schedule that ranks close behind."""
+    cases = [
+        (np.log(estimate(layouts, CORES, costs)), traits(layouts), np.log(times))
+        for layouts, times in timings
+    ]
+    exponents = np.zeros(EXPONENTS.shape)
+    for _ in range(300):
+        slope = 2 * exponents  # toward zero
+        for modelled, features, measured in cases:
+            ranks = modelled + np.tensordot(exponents, features)
+            chances = np.exp((ranks.min() - ranks) / SOFTNESS)
+            chances /= chances.sum()
+            slope -= features @ (chances * (measured - chances @ measured)) / SOFTNESS
+        exponents -= 0.001 * slope
+    return exponents
+
+
+def regret(timings: Timings, costs: Costs, exponents: np.ndarray) -> float:
     """The time of the model's pick among the timed schedules, over that of the best."""
-    picks = (min(rows, key=lambda row: estimate(row[0], CORES, costs))[1] for rows in timings)
     return geometric_mean(
-        pick / min(time for _, time in rows) for pick, rows in zip(picks, timings, strict=True)
+        times[corrected(layouts, CORES, costs, exponents).argmin()] / times.min()
+        for layouts, times in timings
     )
 
 
@@ -75,6 +91,9 @@ if __name__ == "__main__":
     options = parser.parse_args()
     measured = read_timings(options.timings, options.cases)
     fitted = fit(measured)
+    powers = fit_exponents(measured, fitted)
     for name, value in asdict(fitted).items():
         print(f"{name} = {value:.3g}")
-    print(f"picks over the best: {regret(measured, COSTS):.3f} today, {regret(measured, fitted):.3f} fitted")
+    print(*powers.round(3).tolist(), sep=",\n")
+    today, then = regret(measured, COSTS, EXPONENTS), regret(measured, fitted, powers)
+    print(f"picks over the best: {today:.3f} today, {then:.3f} fitted")

@@ -14,7 +14,7 @@ cases:
     inputs: {x: {shape: [2, 9, 11, $C], fill: special}, w: {shape: [19, $R, $R, $C], fill: integers}}
     attrs: {padding: 1, stride: [1, 2]}
   - name: conv-groups-side-by-side
-    sweep: {T: float16, C: [8, 16], K: [8, 18]}
+    sweep: {T: float16, C: [8, 16], K: [4, 8, 18]}
     inputs: {x: {shape: [2, 6, 9, 4 * $C]}, w: {shape: [4 * $K, 3, 3, $C]}}
     attrs: {padding: 1, groups: 4}
   - name: conv-depth-steps

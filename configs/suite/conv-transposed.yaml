@@ -79,3 +79,15 @@ cases:
     dtype: $T
     inputs: {dy: {shape: [2, 12, 11, 16]}, w: {shape: [16, 3, 3, 16]}}
     attrs: {input_shape: [2, 12, 11, 16], padding: 1, out_dtype: $OUT, acc_dtype: $ACC, math: $M}
+  # With few filters, all phases are one conv. Its window then has zeros, which must not spread an infinity.
+  - name: transposed-few-filters
+    op: conv_transpose
+    sweep: [{T: float16, R: [3, 7], S: 2}, {T: bfloat16, R: 5, S: 3}]
+    dtype: $T
+    inputs: {x: {shape: [2, 4, 5, 16]}, w: {shape: [16, $R, $R, 3]}, bias: {shape: [3]}}
+    attrs: {stride: $S, padding: 1, activation: relu}
+  - name: transposed-few-filters-special
+    op: conv_input_grad
+    dtype: float16
+    inputs: {dy: {shape: [1, 8, 1], data: [1, .inf, 2, 3, 4, .nan, 5, 6]}, w: {shape: [1, 3, 2], fill: 1}}
+    attrs: {stride: 2, padding: 1, input_shape: [1, 16, 2]}

@@ -16,6 +16,11 @@ cases:
     sweep: {A: *activations, X: [normal, special]}
     inputs: {x: {shape: [1, 8, 8, 1], fill: $X}, w: {shape: [4, 1, 1, 1], data: [1, -0.25, 4, 32]}}
     attrs: {activation: $A}
+  - name: conv-activation-alone-float16   # these have formulas of their own
+    sweep: {A: [sigmoid, gelu, silu], X: [normal, special]}
+    dtype: float16
+    inputs: {x: {shape: [1, 16, 16, 1], fill: $X}, w: {shape: [4, 1, 1, 1], data: [1, -0.25, 4, 32]}}
+    attrs: {activation: $A}
   # Padding adds zero even where the activation of zero is not zero.
   - name: conv-input-activation
     sweep:

@@ -38,6 +38,18 @@ cases:
     dtype: $T
     inputs: {x: {shape: [2, 9, $W, $C]}, dy: {shape: [2, 9, $W, $C]}}
     attrs: {window: 3, padding: 1, groups: $C}
+  - name: weight-grad-strips   # runs of 4, 2 and 1 columns, and strips that end at different rows
+    sweep:
+      - {T: float16, H: 5, W: [8, 6], D: 1}
+      - {T: float16, H: 11, W: 7, D: [1, 2]}
+      - {T: bfloat16, H: 5, W: 8, D: 1}
+    dtype: $T
+    inputs: {x: {shape: [3, $H, $W, 20]}, dy: {shape: [3, $H, $W, 36]}}
+    attrs: {window: 3, padding: $D, dilation: $D}
+  - name: weight-grad-strips-3d
+    dtype: float16
+    inputs: {x: {shape: [2, 5, 4, 6, 16]}, dy: {shape: [2, 3, 2, 6, 16]}}
+    attrs: {window: [2, 3, 3], stride: [2, 1, 1], padding: [[1, 0], [0, 0], [1, 1]], groups: 2}
   - name: weight-grad-layouts
     sweep: {L: [nhwc, nchw], WL: [ohwi, hwio, oihw], G: [2, 8]}
     inputs: {x: {shape: [2, 8, 5, 8]}, dy: {shape: [2, 8, 5, 8]}}

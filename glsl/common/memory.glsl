@@ -2,12 +2,17 @@
 
 layout(buffer_reference, buffer_reference_align = 4) restrict buffer Buffer { uint at[]; };
 
-#define ACCESS(Name, Type, bytes)                                                                     \
-    layout(buffer_reference, buffer_reference_align = bytes) restrict readonly buffer Reads##Name {   \
-        Type at[];                                                                                    \
-    };                                                                                                \
-    layout(buffer_reference, buffer_reference_align = bytes) restrict writeonly buffer Writes##Name { \
-        Type at[];                                                                                    \
+// A compiler may move a read-only load past a barrier. A kernel that prefetches across one forbids that.
+#ifdef ORDERED_LOADS
+#define READ_ONLY
+#else
+#define READ_ONLY restrict readonly
+#endif
+
+#define ACCESS(Name, Type, bytes)                                                                         \
+    layout(buffer_reference, buffer_reference_align = bytes) READ_ONLY buffer Reads##Name { Type at[]; }; \
+    layout(buffer_reference, buffer_reference_align = bytes) restrict writeonly buffer Writes##Name {     \
+        Type at[];                                                                                        \
     }
 
 ACCESS(16, uvec4, 16);
@@ -36,6 +41,15 @@ ACCESS(Quads, Quad, 16);
 #define Write2(target) Writes2(uvec2(target))
 #define Write1(target) Writes1(uvec2(target))
 #define WriteQuads(target) WritesQuads(uvec2(target))
+
+// An address so many bytes on. Offsets from it can be a part of a load instruction, where an index from the
+// buffer's start cannot, since it may wrap.
+uvec2 moved(Buffer source, uint bytes) {
+    uint carry, low = uaddCarry(uvec2(source).x, bytes, carry);
+    return uvec2(low, uvec2(source).y + carry);
+}
+
+uvec2 moved(Buffer source, int bytes) { return moved(source, uint(bytes)) + uvec2(0, bytes >> 31); }
 
 // Piece number `index` of a buffer that is cut into pieces of so many bytes.
 uvec4 load_piece(Buffer source, uint index, uint bytes) {

@@ -31,7 +31,11 @@ vec2 decay(float x) {
 }
 
 float sigmoid(float x) {
+#if OUT == FLOAT16  // which holds nothing so small that the built-in's error counts
+    float small = abs(x) < 32 ? exp(-abs(x)) : isnan(x) ? x : 0.0;
+#else
     float small = decay(-abs(x)).x;
+#endif
     precise float result = (x < 0 ? small : 1.0) / (1 + small);
     return result;
 }
@@ -53,6 +57,21 @@ float normal_cdf(float x) {
     return result;
 }
 
+float gelu(float x) {
+#if OUT == FLOAT16
+    // A quarter of the instructions, for an error that is absolute below zero. The tail is 2^P(|x|), where P
+    // is a fit for |x| up to 6 that leaves it within 2e-8.
+    const float fit[] = {1.7046254e-7, -4.222992e-6, 4.13432e-5, -1.7422988e-4, -1.8611318e-4,
+                         0.00713607,   -0.052545078, -0.4591941, -1.1511065,    -1};
+    precise float size = min(abs(x), 6), exponent = fit[0];
+    UNROLLED(term, fit.length() - 1) exponent = fma(exponent, size, fit[term + 1]);
+    precise float result = fma(-size, exp2(exponent), x < 0 ? 0.0 : x);
+#else
+    precise float result = x * normal_cdf(x);
+#endif
+    return result;
+}
+
 float activate(uint activation, vec2 parameters, float x) {
     precise float y = x;
     switch (activation) {
@@ -61,7 +80,7 @@ float activate(uint activation, vec2 parameters, float x) {
         case ELU: y = x < 0 ? decay(x).y : x; break;
         case SIGMOID: y = sigmoid(x); break;
         case TANH: y = hyperbolic_tangent(x); break;
-        case GELU: y = x * normal_cdf(x); break;
+        case GELU: y = gelu(x); break;
         case SILU: y = x * sigmoid(x); break;
         case HARDSWISH: y = x >= 3 ? x : x * (clip(x + 3, 0, 6) * (1.0 / 6)); break;
         case LEAKY_RELU:

@@ -63,6 +63,7 @@ Value activated_weight(uint group, uint group_filter, uvec3 tap, uint channel) {
                  channel * CHANNEL_STRIDE + sum_of(tap * uvec3(TAP_STRIDE_W, TAP_STRIDE_H, TAP_STRIDE_D)) +
                  sum_of(within.phase * uvec3(PHASE_STRIDE_W, PHASE_STRIDE_H, PHASE_STRIDE_D));
     Value weight = load(w, index);
+    if (fixed_WEIGHT_ACTIVATION == int(LINEAR)) return weight;
     return round_to_storage(activate(WEIGHT_ACTIVATION, weight_parameters, weight));
 }
 
@@ -79,8 +80,8 @@ vec2 parameters_of(uint filter_number) {
     return vec2(per_filter(alpha, destination_of(filter_number).channel * ALPHA_STRIDE, ALPHA_BYTES), 0);
 }
 
-// One element of a piece of the residual, whose type is that of y.
-Value unpack_residual(uvec4 bits, uint lane) {
+// One element of a piece of y, or of the residual.
+Value unpack_output(uvec4 bits, uint lane) {
 #if OUT == IN
     return unpack(bits, lane);
 #else
@@ -89,14 +90,13 @@ Value unpack_residual(uvec4 bits, uint lane) {
 }
 
 Value residual_at(uint offset) {
-    return HAS_RESIDUAL ? unpack_residual(load_piece(residual, offset, BYTES(OUT)), 0) : Value(0);
+    return HAS_RESIDUAL ? unpack_output(load_piece(residual, offset, BYTES(OUT)), 0) : Value(0);
 }
 
-Value finished(Value sum, Value own_bias, Value own_residual, vec2 parameters) {
-    precise Value total = BIAS_BYTES == 0 ? sum : sum + own_bias;
-    if (HAS_RESIDUAL) total += own_residual;
-    if (fixed_ACTIVATION == int(LINEAR)) return total;  // known early, which spares the compiler much work
-    return activate(ACTIVATION, parameters, total);
+Value finished(Value sum, Value own_bias, vec2 parameters) {
+    precise Value biased = BIAS_BYTES == 0 ? sum : sum + own_bias;
+    if (fixed_ACTIVATION == int(LINEAR)) return biased;  // known early, which spares the compiler much work
+    return activate(ACTIVATION, parameters, biased);
 }
 
 // `precise`, so that no pipeline reorders a sum and all give the same bits.

@@ -39,7 +39,9 @@ void main() {
     UNROLLED(j, FILTER_QUADS) {
         uint group_filter = tile.first_filter + j * 4;
         Filters filters = group_filters_at(tile.group, group_filter);
-        UNROLLED(i, OWN_PIXELS)
-            deliver(tile, filters, first_pixel + i, group_filter, as_lanes(sums[i * FILTER_QUADS + j]));
+        UNROLLED(i, OWN_PIXELS) {
+            Lanes lanes = plus_own_residual(filters, first_pixel + i, as_lanes(sums[i * FILTER_QUADS + j]));
+            deliver(tile, filters, first_pixel + i, group_filter, lanes);
+        }
     }
 }

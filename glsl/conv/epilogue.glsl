@@ -29,34 +29,39 @@ Filters group_filters_at(uint group, uint group_filter) {
     return filters_at(group * GROUP_FILTERS + group_filter, int(GROUP_FILTERS - group_filter), WHOLE_RUNS);
 }
 
-// The residual of LANES neighbours in y.
-Lanes residual_lanes(uint first) {
+// Of LANES neighbours in y.
+Lanes plus_residual(uint first, Lanes sums) {
     const uint run = LANES * BYTES(OUT) > 16 ? 16 / BYTES(OUT) : LANES;
-    Lanes lanes = splat(Value(0));
+    precise Lanes totals = sums;
     UNROLLED(piece, HAS_RESIDUAL ? LANES / run : 0) {
         uvec4 bits = load_piece(residual, first / run + piece, run * BYTES(OUT));
-        UNROLLED(lane, run) lanes.at[piece * run + lane] = unpack_residual(bits, lane);
+        UNROLLED(lane, run) totals.at[piece * run + lane] += unpack_output(bits, lane);
     }
-    return lanes;
+    return totals;
 }
 
-Value finished(Filters filters, uint lane, Value sum, Value own_residual) {
-    return finished(sum, filters.biases.at[lane], own_residual, filters.parameters[lane]);
+// Of some filters of a pixel, which counts through the whole batch. For outputs that do not exist it reads
+// those of others, so that no branch keeps an invocation from asking for all its residuals at once.
+Lanes plus_residual(Filters filters, bool whole, uint pixel, Lanes sums) {
+    if (!HAS_RESIDUAL) return sums;
+    pixel = min(pixel, PIXELS - 1);
+    if (whole && CHANNELS_FIRST == 0)
+        return plus_residual(output_offset(pixel, min(filters.first, K - LANES)), sums);
+    precise Lanes totals = sums;
+    UNROLLED(lane, LANES)
+        totals.at[lane] += residual_at(output_offset(pixel, min(filters.first + lane, K - 1)));
+    return totals;
 }
 
-// The lanes are filters of one pixel, which counts through the whole batch.
-void emit(Filters filters, bool whole, uint pixel, Lanes sums) {
+// The sums have their residual.
+void write_filters(Filters filters, bool whole, uint pixel, Lanes sums) {
     if (filters.count <= 0) return;
+    UNROLLED(lane, LANES)
+        sums.at[lane] = finished(sums.at[lane], filters.biases.at[lane], filters.parameters[lane]);
     if (whole && CHANNELS_FIRST == 0) {
         uint offset = output_offset(pixel, filters.first);
-        Lanes residuals = residual_lanes(offset);
-        UNROLLED(lane, LANES) sums.at[lane] = finished(filters, lane, sums.at[lane], residuals.at[lane]);
         if (is_in_output(offset)) store_lanes(y, offset, sums);
         return;
-    }
-    UNROLLED(lane, LANES) {
-        uint offset = output_offset(pixel, filters.first + min(lane, filters.count - 1));
-        sums.at[lane] = finished(filters, lane, sums.at[lane], residual_at(offset));
     }
     UNROLLED(lane, LANES) {
         uint offset = output_offset(pixel, filters.first + lane);
@@ -64,9 +69,13 @@ void emit(Filters filters, bool whole, uint pixel, Lanes sums) {
     }
 }
 
+void emit(Filters filters, bool whole, uint pixel, Lanes sums) {
+    write_filters(filters, whole, pixel, plus_residual(filters, whole, pixel, sums));
+}
+
 // The lanes are pixels of one filter, from this offset in a channels-first y.
 void emit_pixels(Value own_bias, vec2 parameters, uint offset, Lanes sums) {
-    Lanes residuals = residual_lanes(offset);
-    UNROLLED(lane, LANES) sums.at[lane] = finished(sums.at[lane], own_bias, residuals.at[lane], parameters);
+    sums = plus_residual(offset, sums);
+    UNROLLED(lane, LANES) sums.at[lane] = finished(sums.at[lane], own_bias, parameters);
     store_lanes(y, offset, sums);
 }

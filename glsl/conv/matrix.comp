@@ -96,8 +96,8 @@ void deliver_sums(Tile tile) {
                 vec4 values = uintBitsToFloat(pieces[first + row * SUM_ROW_PIECES + run * 2 + quad]);
                 UNROLLED(lane, 4) lanes.at[quad * 4 + lane] = values[lane];
             }
-            deliver(tile, filters, tile.first_pixel + own_pixel + i * FRAGMENT_ROWS + row, group_filter,
-                    lanes);
+            uint pixel = tile.first_pixel + own_pixel + i * FRAGMENT_ROWS + row;
+            deliver(tile, filters, pixel, group_filter, plus_own_residual(filters, pixel, lanes));
         }
         subgroupBarrier();
     }

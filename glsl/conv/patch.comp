@@ -3,8 +3,9 @@
 // is 16 neighbouring columns of a row, and one load of it serves every row of outputs whose window holds it.
 // Each subgroup takes its weights straight from memory, and writes y straight from its sums.
 
+#define ORDERED_LOADS
 #include "common/prelude.glsl"
-#include "conv/patch_fragments.glsl"
+#include "common/mma.glsl"
 #include "conv/conv.glsl"
 #include "conv/epilogue.glsl"
 #include "conv/patch_order.glsl"
@@ -13,9 +14,9 @@
 layout(constant_id = 84) const uint OWN_COLUMNS = 16;
 layout(constant_id = 85) const uint TILE_COLUMNS = 16;
 layout(constant_id = 86) const uint TILE_FILTERS = 64;
-layout(constant_id = 87) const uint AHEAD = 1;      // stages of weights on their way
-layout(constant_id = 88) const uint PIXEL_RUN = 1;  // neighbours in y that go out as one piece
-layout(constant_id = 91) const uint SIDES = 2;      // steps of inputs that shared memory holds
+layout(constant_id = 87) const uint AHEAD = 1;        // stages of weights on their way
+layout(constant_id = 88) const uint PIXEL_LANES = 0;  // invocations along a row of a channels-first y
+layout(constant_id = 91) const uint SIDES = 2;        // steps of inputs that shared memory holds
 
 const uint SPANS = OWN_COLUMNS / 16, OWN_FRAGMENTS = OWN_ROWS * SPANS;
 const uint ACROSS = TILE_FILTERS / OWN_FILTERS, ALONG = TILE_COLUMNS / OWN_COLUMNS;  // subgroups
@@ -43,19 +44,13 @@ void advance_weights() {
     }
 }
 
-// Offsets from here can be a part of the load instruction. Those from w cannot, since an index may wrap.
-Buffer weights_of(uint step) {
-    uint carry, bytes = (first_weight + step * STEP_FRAGMENTS * 32) * 16;
-    uint low = uaddCarry(uvec2(w).x, bytes, carry);
-    return Buffer(uvec2(low, uvec2(w).y + carry));
-}
-
 // The stage may lie in a later column or step. What is fetched past the last one is never multiplied.
 void fetch_weights(uint slot, uint step, uint tap_column, uint stage) {
     const uint TERM_FRAGMENTS = TAPS_H * FILTER_FRAGMENTS;
     tap_column += stage / STAGES;
     stage %= STAGES;
-    Buffer source = weights_of(min(step + tap_column / TAP_COLUMNS, STEPS - 1));
+    Buffer source = Buffer(moved(
+        w, (first_weight + min(step + tap_column / TAP_COLUMNS, STEPS - 1) * STEP_FRAGMENTS * 32) * 16));
     uint first_fragment = (tap_column % TAP_COLUMNS * WEIGHT_TERMS + stage / ROW_PHASES) * TERM_FRAGMENTS;
     UNROLLED(tap, STAGE_TAPS) {
         uint row = stage % ROW_PHASES + tap * ROW_PHASES;
@@ -154,13 +149,6 @@ void add_parts() {
     }
 }
 
-// Where a fragment's pixel lies among 16 neighbouring columns. For runs of 4, an invocation's sums are
-// neighbours, with the pairs swapped at every odd t so that the inputs still come from different banks.
-uint column_of(uint pixel) {
-    uint holder = pixel % 8 / 2;
-    return PIXEL_RUN < 4 ? pixel : holder * 4 + (pixel / 8 ^ holder % 2) * 2 + pixel % 2;
-}
-
 struct Column {
     uint first_pixel, rows;
 };
@@ -171,47 +159,104 @@ Column column_at(uint number) {
     return Column(number * OUTPUT_PIXELS + output_pixel(corner), rows);
 }
 
+Lanes lanes_of(uint i, uint run, uint place) {
+    Lanes lanes;
+    UNROLLED(lane, LANES) {
+        uint n = run * LANES + lane;
+        lanes.at[lane] = totals[i][n / 2][n % 2][place % 4];
+    }
+    return lanes;
+}
+
 void deliver_along_filters(uint own_column, uint group, uint own_filter) {
-    const uint RUNS = 2 * FILTER_FRAGMENTS / LANES;
+    const uint RUNS = (2 * FILTER_FRAGMENTS + LANES - 1) / LANES;
     Filters filters[RUNS];
     UNROLLED(run, RUNS) filters[run] = group_filters_at(group, own_filter + filter_of(g, run * LANES));
+    Column columns[4 * SPANS];
+    Lanes results[4 * SPANS][OWN_ROWS][RUNS];
     UNROLLED(place, 4 * SPANS) {
-        Column column = column_at(own_column + place / 2 * 8 + 2 * t + place % 2);
+        columns[place] = column_at(own_column + place / 2 * 8 + 2 * t + place % 2);
         UNROLLED(row, OWN_ROWS) {
-            uint i = row * SPANS + place / 4;
-            if (finishes(i) && row < column.rows)
-                UNROLLED(run, RUNS) {
-                    Lanes lanes;
-                    UNROLLED(lane, LANES) {
-                        uint n = run * LANES + lane;
-                        lanes.at[lane] = totals[i][n / 2][n % 2][place % 4];
-                    }
-                    emit(filters[run], WHOLE_RUNS, column.first_pixel + row * DILATION_H * OW, lanes);
-                }
+            uint pixel = columns[place].first_pixel + row * DILATION_H * OW;
+            UNROLLED(run, RUNS)
+                results[place][row][run] = plus_residual(filters[run], WHOLE_RUNS, pixel,
+                                                         lanes_of(row * SPANS + place / 4, run, place));
+        }
+    }
+    UNROLLED(place, 4 * SPANS) {
+        UNROLLED(row, OWN_ROWS) {
+            uint pixel = columns[place].first_pixel + row * DILATION_H * OW;
+            if (finishes(row * SPANS + place / 4) && row < columns[place].rows)
+                UNROLLED(run, RUNS) write_filters(filters[run], WHOLE_RUNS, pixel, results[place][row][run]);
         }
     }
 }
 
-// Into a channels-first y, PIXEL_RUN pixels at a time. LANES is as many.
+// A channels-first y is written by way of shared memory, so that neighbours write neighbouring pixels. In a
+// round, each subgroup leaves a sheet there: all its sums of 8 filters.
+const uint LINE_QUADS = OWN_FRAGMENTS * 8 + 4, SHEET_QUADS = 8 * LINE_QUADS;
+
+void meet() {
+    if (SUM_PARTS > 1) barrier();
+    if (SUM_PARTS == 1) subgroupBarrier();
+}
+
+// Only constants may index the totals.
+void share_sheet(uint round) {
+    uint first = gl_SubgroupID * SHEET_QUADS + g * LINE_QUADS + t;
+    UNROLLED(n, 2 * FILTER_FRAGMENTS) {
+        if (n == round)
+            UNROLLED(pair, 2 * OWN_FRAGMENTS) {
+                vec4 total = totals[pair / 2][n / 2][n % 2];
+                quads[first + pair * 4] = floatBitsToUint(pair % 2 == 0 ? total.xy : total.zw);
+            }
+    }
+}
+
+// LANES pixels of a filter, from the sheets of all parts.
+Lanes read_sheets(uint sheet_filter, uint pixel) {
+    uint sheet = SUM_PARTS == 1 ? gl_SubgroupID : along * ACROSS + across;
+    uint first = sheet * SHEET_QUADS + sheet_filter * LINE_QUADS + pixel / 2;
+    precise Lanes lanes = splat(-0.0);
+    UNROLLED(other, SUM_PARTS) {
+        UNROLLED(lane, LANES) {
+            uvec2 pair = quads[first + other * ACROSS * ALONG * SHEET_QUADS + lane / 2];
+            lanes.at[lane] += uintBitsToFloat((LANES == 1 ? pixel : lane) % 2 == 0 ? pair.x : pair.y);
+        }
+    }
+    return lanes;
+}
+
 void deliver_along_pixels(uint own_column, uint group, uint own_filter) {
-    UNROLLED(run, 4 * SPANS / PIXEL_RUN) {
-        Column column = column_at(own_column + (run * 4 + t) * PIXEL_RUN);
-        UNROLLED(n, 2 * FILTER_FRAGMENTS) {
-            uint group_filter = own_filter + filter_of(g, n),
-                 number = min(group * GROUP_FILTERS + group_filter, K - 1);
-            uint first = output_offset(column.first_pixel, number);
+    const uint WIDTH = (PIXEL_LANES > 0 ? PIXEL_LANES : 1) * LANES,
+               PASSES = (OWN_COLUMNS + WIDTH - 1) / WIDTH;
+    const uint LINES_AT_ONCE = 32 * SUM_PARTS * LANES / WIDTH, LINES = 8 * OWN_ROWS;
+    uint first_line = (SUM_PARTS == 1 ? 0 : part * 32) + gl_SubgroupInvocationID,
+         first_pixel = peel(first_line, WIDTH / LANES) * LANES;
+    uint offsets[PASSES], rows[PASSES];
+    UNROLLED(pass, PASSES) {
+        Column column = column_at(own_column + pass * WIDTH + first_pixel);
+        offsets[pass] = output_offset(column.first_pixel, 0);
+        rows[pass] = pass * WIDTH + first_pixel < OWN_COLUMNS ? column.rows : 0;
+    }
+    ROLLED for (uint round = 0; round < 2 * FILTER_FRAGMENTS; ++round) {
+        share_sheet(round);
+        meet();
+        UNROLLED(turn, (LINES + LINES_AT_ONCE - 1) / LINES_AT_ONCE) {
+            uint line = turn * LINES_AT_ONCE + first_line, row = line / 8,
+                 group_filter = own_filter + filter_of(line % 8, round);
+            uint number = min(group * GROUP_FILTERS + group_filter, K - 1);
             Value own_bias = bias_of(number);
             vec2 parameters = parameters_of(number);
-            UNROLLED(row, OWN_ROWS) {
-                uint i = row * SPANS + run * PIXEL_RUN / 4;
-                vec4 values = totals[i][n / 2][n % 2];
-                if ((PIXEL_RUN == 4 ? t : run) % 2 == 1) values = values.zwxy;
-                Lanes lanes;
-                UNROLLED(lane, LANES) lanes.at[lane] = values[lane % 4];
-                if (finishes(i) && row < column.rows && group_filter < GROUP_FILTERS)
-                    emit_pixels(own_bias, parameters, first + row * DILATION_H * OW, lanes);
+            UNROLLED(pass, PASSES) {
+                Lanes lanes = read_sheets(line % 8, min(row * OWN_COLUMNS + pass * WIDTH + first_pixel,
+                                                        OWN_ROWS * OWN_COLUMNS - LANES));
+                if (row < min(rows[pass], OWN_ROWS) && group_filter < GROUP_FILTERS)
+                    emit_pixels(own_bias, parameters,
+                                offsets[pass] + number * OUTPUT_PIXELS + row * DILATION_H * OW, lanes);
             }
         }
+        meet();
     }
 }
 
@@ -230,24 +275,23 @@ void main() {
     locate_inputs(first_column, first_group * GROUP_CHANNELS);
     fetch_inputs(0);
     UNROLLED(column, 2 * SPANS) {
-        uint cell = (place_of(own_column + column / 2 * 16 + column_of(column % 2 * 8 + g)) -
-                     place_of(first_column)) *
-                    (COLUMN_STRIDE / PHASES);
+        uint cell =
+            (place_of(own_column + column * 8 + g) - place_of(first_column)) * (COLUMN_STRIDE / PHASES);
         first_quads[column / 2][column % 2] =
-            part * OWN_SLICES * SLICE_QUADS + cell * CELL_QUADS + quads_to(0, tap_of(t)) + channel_of(t) / 4;
+            part * OWN_SLICES * SLICE_QUADS + quad_of(cell, channel_of(t)) + quads_to(0, tap_of(t));
     }
     UNROLLED(i, OWN_FRAGMENTS) {
         UNROLLED(j, FILTER_FRAGMENTS) sums[i][j] = SumFragment(0.0);
     }
     if (INPUT_TERMS > 1) move_to_totals(true);
-    share_inputs(0);
-    barrier();
 
-    // The last step fetches and shares its own inputs again. That costs less than a branch, across which the
-    // compiler would not spread the loads and stores among the products.
+    // The next step's inputs are asked for before the barrier, or the compiler would put that off until the
+    // products are done. The last step fetches its own again, which costs less than a branch.
     uint side = 0;
     ROLLED for (uint step = 0; step < STEPS; ++step) {
+        share_inputs(side);
         if (STEPS > 1) fetch_inputs(min(step + 1, STEPS - 1));
+        barrier();
         UNROLLED(tap_column, TAP_COLUMNS) {
             UNROLLED(stage, STAGES) {
                 advance_weights();
@@ -258,11 +302,13 @@ void main() {
         if (INPUT_TERMS > 1) move_to_totals(false);
         side = (side + 1) % SIDES;
         if (SIDES == 1 && STEPS > 1) barrier();
-        if (STEPS > 1) share_inputs(side);
-        if (STEPS > 1 || SUM_PARTS > 1) barrier();
     }
     if (INPUT_TERMS == 1) move_to_totals(true);
-    if (SUM_PARTS > 1) add_parts();
-    if (PIXEL_RUN > 1) deliver_along_pixels(own_column, group, own_filter);
-    if (PIXEL_RUN == 1) deliver_along_filters(own_column, group, own_filter);
+    if ((SUM_PARTS > 1 || PIXEL_LANES > 0) && (STEPS == 1 || SIDES > 1)) barrier();
+    if (PIXEL_LANES > 0) {
+        deliver_along_pixels(own_column, group, own_filter);
+    } else {
+        if (SUM_PARTS > 1) add_parts();
+        deliver_along_filters(own_column, group, own_filter);
+    }
 }

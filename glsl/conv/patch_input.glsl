@@ -18,15 +18,20 @@ layout(constant_id = 80) const uint PHASE_CELLS = 18;   // so a row has PHASES *
 layout(constant_id = 81) const uint SLICE_QUADS = 648;  // from one slice to the next
 layout(constant_id = 82) const uint RUN = 8;            // channels in one load of x: 1, 4 or 8
 layout(constant_id = 83) const uint SHARED_QUADS = 4096;
-layout(constant_id = 89) const uint CELL_RUN = 1;  // or 2 cells in one load, where they are neighbours in x
+layout(constant_id = 89) const uint CELL_RUN =
+    1;  // or 2 or 4 cells in one load, where they are neighbours in x
+layout(constant_id = 95) const uint CELL_FETCHERS = 2;  // invocations that divide a cell's channels
+layout(constant_id = 96) const uint CELL_QUADS = 4;     // from one cell to the next
+layout(constant_id = 97) const uint QUAD_SPACING = 1;   // from one quad of a cell to the next
 
 SIZE(35, STRIP_SPACING);  // on the canvas, in strides
 
 const uint INPUT_ROWS = (OWN_ROWS - 1) * ROW_STRIDE + TAPS_H, ROW_CELLS = PHASES * PHASE_CELLS;
-const uint CELLS = INPUT_ROWS * ROW_CELLS, CELL_QUADS = SLICE / 4;
+const uint CELLS = INPUT_ROWS * ROW_CELLS;
 const uint TERM_QUADS = PARTS * OWN_SLICES * SLICE_QUADS, SIDE_QUADS = INPUT_TERMS * TERM_QUADS;
-// An invocation fetches the same few channels of several cells.
-const uint FETCHED_CHANNELS = RUN == 8 ? 8 : 4, CELL_FETCHERS = PARTS * OWN_SLICES * SLICE / FETCHED_CHANNELS;
+// An invocation fetches the same few channels of several cells, and in each further turn the next.
+const uint FETCHED_CHANNELS = RUN == 8 ? 8 : 4, TURN_CHANNELS = CELL_FETCHERS * FETCHED_CHANNELS;
+const uint TURNS = PARTS * OWN_SLICES * SLICE / TURN_CHANNELS;
 const uint CELLS_AT_ONCE = THREADS / CELL_FETCHERS * CELL_RUN,
            LOADS = (CELLS + CELLS_AT_ONCE - 1) / CELLS_AT_ONCE;
 
@@ -41,7 +46,7 @@ uint PIXEL_RUNS = X_CHANNELS_FIRST ? 1 : C / RUN, CHANNEL_RUNS = X_CHANNELS_FIRS
 
 uint offsets[LOADS];  // in runs
 uint present = 0;     // a bit for each depth tap of each load
-uvec4 fetched[LOADS];
+uvec4 fetched[LOADS * TURNS][CELL_RUN / 4 + 1];
 
 // How many strides along the canvas an output column's window starts.
 uint place_of(uint column) { return column + column / OW * (STRIP_SPACING - OW); }
@@ -80,37 +85,50 @@ void fetch_inputs(uint step) {
          channel = (step - depth * CHANNEL_STEPS) * STEP_CHANNELS;
     uint shift = depth * DILATION_D * H * W * PIXEL_RUNS + channel / RUN * CHANNEL_RUNS;
     bool is_whole = PART_IS_GROUP || GROUP_CHANNELS % STEP_CHANNELS == 0;
-    UNROLLED(load, LOADS) {
-        fetched[load] = uvec4(0);
+    UNROLLED(n, LOADS * TURNS) {
+        uint load = n / TURNS, turn_channel = n % TURNS * TURN_CHANNELS;
+        Buffer source = Buffer(moved(x, (offsets[load] + shift) * RUN * BYTES(IN)));
+        fetched[n][0] = fetched[n][CELL_RUN / 4] = uvec4(0);
         UNROLLED(run, FETCHED_CHANNELS / RUN) {
             // A whole quad has one condition. With four, NVIDIA's compiler waits for each load in turn.
-            bool has_channel =
-                is_whole || channel + fetched_channel + (GROUP_CHANNELS % 4 == 0 ? 0 : run) < GROUP_CHANNELS;
+            uint last = turn_channel + (GROUP_CHANNELS % 4 == 0 ? 0 : run);
+            bool has_channel = is_whole || channel + fetched_channel + last < GROUP_CHANNELS;
             if ((present >> depth & 1u << load * TAPS_D) != 0 && has_channel) {
-                uvec4 bits = load_piece(x, (offsets[load] + shift + run * CHANNEL_RUNS) / CELL_RUN,
+                uvec4 bits = load_piece(source, (turn_channel / RUN + run) * CHANNEL_RUNS / CELL_RUN,
                                         RUN * CELL_RUN * BYTES(IN));
-                if (RUN == 1) fetched[load][run] = bits.x;
-                if (RUN > 1) fetched[load] = bits;
+                if (RUN == 1) fetched[n][0][run] = bits.x;
+                if (CELL_RUN == 4) fetched[n][CELL_RUN / 4][run] = bits.y;
+                if (RUN > 1) fetched[n][0] = bits;
             }
         }
     }
 }
 
-void share_cell(uint quad, uvec4 bits) {
+// Where a cell lies in its slice. Runs of cells are shuffled, or neighbours would write to the same banks.
+uint quad_of(uint cell, uint channel) {
+    return (cell ^ cell / 16 % CELL_RUN) * CELL_QUADS + channel % SLICE / 4 * QUAD_SPACING;
+}
+
+void share_cell(uint quad, uvec4 bits, uint which) {
 #if IN == FLOAT32
     vec2 front = uintBitsToFloat(bits.xy), back = uintBitsToFloat(bits.zw);
     UNROLLED(term, INPUT_TERMS) quads[quad + term * TERM_QUADS] = uvec2(take_terms(front), take_terms(back));
 #else
-    quads[quad] = RUN == 1 ? bits.xz & 0xffffu | bits.yw << 16 : bits.xy;
-    if (CELL_RUN == 2) quads[quad + CELL_QUADS] = bits.xz >> 16 | bits.yw & 0xffff0000u;
+    quads[quad] = RUN > 1      ? bits.xy
+                  : which == 0 ? bits.xz & 0xffffu | bits.yw << 16
+                               : bits.xz >> 16 | bits.yw & 0xffff0000u;
     if (RUN == 8) quads[quad + 1] = bits.zw;
 #endif
 }
 
 void share_inputs(uint side) {
-    uint first = side * SIDE_QUADS + fetched_channel / SLICE * SLICE_QUADS + first_cell * CELL_QUADS +
-                 fetched_channel % SLICE / 4;
-    UNROLLED(load, LOADS) {
-        if (has_cell(load)) share_cell(first + load * CELLS_AT_ONCE * CELL_QUADS, fetched[load]);
+    uint first = side * SIDE_QUADS + fetched_channel / SLICE * SLICE_QUADS;
+    UNROLLED(n, LOADS * TURNS * CELL_RUN) {
+        uint load = n, cell = peel(load, CELL_RUN), turn_channel = peel(load, TURNS) * TURN_CHANNELS;
+        uint quad =
+            first + quad_of(first_cell + cell + (CELL_RUN > 1 ? load * CELLS_AT_ONCE : 0), fetched_channel);
+        quad += turn_channel / SLICE * SLICE_QUADS +
+                quad_of(CELL_RUN > 1 ? 0 : load * CELLS_AT_ONCE, turn_channel);
+        if (has_cell(load)) share_cell(quad, fetched[n / CELL_RUN][cell / 2], cell % 2);
     }
 }

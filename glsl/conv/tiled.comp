@@ -100,6 +100,18 @@ void deliver_block(Tile tile, Filters filters, uint pixel, uint group_filter, ui
     }
 }
 
+// Before any store, so that all are on their way at once.
+void add_residuals(Tile tile) {
+    UNROLLED(j, OWN_QUADS) {
+        Filters filters = group_filters_at(tile.group, tile.first_filter + (j * ACROSS + across) * 4);
+        UNROLLED(i, OWN_PIXELS) {
+            uint pixel = INTERLEAVED ? i * DOWN + down : (i / 4 * DOWN + down) * 4 + i % 4;
+            Lanes lanes = plus_own_residual(filters, tile.first_pixel + pixel, as_lanes(sums[i][j]));
+            sums[i][j] = Quad(lanes.at[0], lanes.at[1], lanes.at[2], lanes.at[3]);
+        }
+    }
+}
+
 void main() {
     Tile tile = find_tile(TILE_PIXELS, TILE_FILTERS);
     if (tile.split >= SPLITS) return;
@@ -130,6 +142,7 @@ void main() {
         multiply(STEP - 1);
     }
 
+    if (HAS_RESIDUAL && !ALONG_PIXELS) add_residuals(tile);
     UNROLLED(j, OWN_QUADS) {
         uint group_filter = tile.first_filter + (j * ACROSS + across) * 4;
         Filters filters = group_filters_at(tile.group, group_filter);

@@ -1,14 +1,9 @@
 #version 460
-// A transposed conv, one output to an invocation, over the products from BEGIN to END. Tap t of input i lands
-// on output i * STRIDE - PAD + t * DILATION.
+// A transposed conv, one output to an invocation, over the products from BEGIN to END.
 
 #include "common/prelude.glsl"
-#include "conv/conv.glsl"
+#include "transposed/sum.glsl"
 
-#ifndef Sum
-#define Sum float
-#define SUM_BYTES 4
-#endif
 layout(buffer_reference, buffer_reference_align = SUM_BYTES) restrict buffer Sums { Sum at[]; };
 
 SIZE(40, BEGIN);
@@ -17,24 +12,10 @@ SIZE(41, END);
 void main() {
     uint offset = invocation_number();
     if (offset >= PIXELS * K) return;
-    Place place = output_place(offset, K);
-    uint group = place.channel, group_filter = peel(group, GROUP_FILTERS);
-
-    precise Sum sum = BEGIN == 0 ? Sum(0) : Sums(uvec2(partial)).at[offset];
-    for (uint product = BEGIN; product < END; ++product) {
-        uint tap = product, channel = peel(tap, GROUP_CHANNELS);
-        uvec3 distance = place.position + PAD - tap_coordinates(tap) * DILATION, position = distance / STRIDE;
-        if (position * STRIDE != distance || !inside(position)) continue;
-        uint index =
-            element(place.image, input_pixel(position), group * GROUP_CHANNELS + channel, INPUT_PIXELS, C);
-        sum += Sum(activated_input(index)) *
-               Sum(activated_weight(group, group_filter, tap_coordinates(tap), channel));
-    }
-
+    Sum sum = add_products(BEGIN == 0 ? Sum(0) : Sums(uvec2(partial)).at[offset], offset, BEGIN, END);
     if (END < PRODUCTS) {
         Sums(uvec2(partial)).at[offset] = sum;
     } else {
-        precise Sum biased = sum + Sum(bias_of(place.channel));
-        store(y, offset, activate(ACTIVATION, parameters_of(place.channel), float(biased)));
+        write_sum(offset, sum);
     }
 }

@@ -63,6 +63,16 @@ def conv_of(x, w, dtype, **attrs):
             [2, 20, 3, 8], [21, 20, 2, 1], FIRST, {"OWN_ROWS": 2, "PARTS": 2}, id="runs-of-four-pixels"
         ),
         pytest.param(
+            [2, 100, 4, 9],
+            [40, 100, 1, 1],
+            FIRST,
+            {"OWN_COLUMNS": 48, "TILE_COLUMNS": 48, "OWN_FILTERS": 48, "TILE_FILTERS": 48, "OWN_SLICES": 3},
+            id="runs-of-four-cells-in-turns",
+        ),
+        pytest.param(
+            [1, 3, 7, 100], [16, 1, 1, 100], {}, {"OWN_SLICES": 3, "PARTS": 2, "AHEAD": 3}, id="turns"
+        ),
+        pytest.param(
             [3, 20, 2, 5], [21, 20, 1, 1], FIRST, {"OWN_COLUMNS": 32, "TILE_COLUMNS": 32}, id="pairs-of-cells"
         ),
     ],

@@ -4,6 +4,7 @@ from vkrun.compiler.kernel import require
 from vkrun.ir.plan import Limits, MatrixShape
 
 FULL_SIDE = 16  # a device with smaller fragments gets tiles that are smaller in step
+MMA_SIDE, MMA_SUBGROUP = 16, 32
 
 
 def fragment_for(dtype: str, limits: Limits) -> MatrixShape:
@@ -25,3 +26,12 @@ def fragment_constants(fragment: MatrixShape, limits: Limits) -> dict[str, int]:
         "FRAGMENT_DEPTH": fragment.depth,
         "SUBGROUP": limits.subgroup_size,
     }
+
+
+def require_mma(dtype: str, limits: Limits) -> None:
+    """For the kernels that include glsl/common/mma.glsl."""
+    require(
+        limits.mma_order
+        and MatrixShape(MMA_SIDE, MMA_SIDE, MMA_SIDE, dtype, "float32") in limits.matrix_shapes,
+        f"needs 16x16x16 matrices of {dtype} in the order of NVIDIA's, which the device lacks",
+    )

@@ -11,8 +11,11 @@ from vkrun.check.verdict.run import judge_plan
 from vkrun.check.verdict.samples import samples
 from vkrun.compiler.fragments import fragment_for
 from vkrun.frontends.cases.load import case_from_document
+from vkrun.ir.plan import Spec
 from vkrun.ops import plans
 from vkrun.ops.conv.backward.kernels.weights_tiles import MATRIX, TILED
+from vkrun.ops.reference import compute
+from vkrun.ops.registry import make_problem
 
 simulator = cache(open_executor)
 
@@ -149,3 +152,16 @@ def test_a_split_sum_has_the_same_bits_in_every_run_and_pipeline(gpu):
         for specialize in (False, False, True)
     )
     assert all(np.array_equal(first, other) for other in others)
+
+
+@pytest.mark.parametrize(("rows", "splits", "steps"), [(3, 1, 1), (8, 1, 1), (2, 2, 2)])
+def test_a_strip_that_overhangs_dy_keeps_an_infinity_from_the_taps_that_miss_it(rows, splits, steps):
+    nvidia = open_executor("sim:nvidia")
+    inputs = {"x": np.ones((3, 7, 6, 32), np.float16), "dy": np.ones((3, 7, 6, 40), np.float16)}
+    inputs["x"][-1, -1, -1, 0] = np.inf
+    specs = {name: Spec.of(array) for name, array in inputs.items()}
+    problem = make_problem("conv_weight_grad", specs, {"window": 3, "padding": 1})
+    schedule = {"OWN_FILTERS": 32, "TILE_FILTERS": 64, "TILE_CHANNELS": 32, "ROWS": rows, "SPLITS": splits}
+    plan = plans.make_plan(problem, nvidia.limits, "strips", schedule=schedule)
+    assert len(plan.steps) == steps
+    np.testing.assert_array_equal(nvidia.execute(plan, inputs).outputs["dw"], compute(problem, inputs)["dw"])

@@ -2,13 +2,12 @@
 
 import math
 from dataclasses import replace
-from functools import lru_cache
-from heapq import nsmallest
 
 from vkrun.compiler.builder import Builder, Numbers
+from vkrun.compiler.fragments import require_mma
 from vkrun.compiler.kernel import Kernel, require
 from vkrun.compiler.patches import is_tame
-from vkrun.ir.plan import Limits, MatrixShape, Spread
+from vkrun.ir.plan import Limits, Spread
 from vkrun.ir.window import Axis
 from vkrun.ops.conv.kernels import winograd
 from vkrun.ops.conv.kernels.direct import is_thin
@@ -21,13 +20,12 @@ from vkrun.ops.conv.kernels.operands import (
     reserve_packed,
     stage_input,
 )
-from vkrun.ops.conv.kernels.patch_layout import FRAGMENT, SUBGROUP, PatchLayout
-from vkrun.ops.conv.kernels.patch_model import estimate, layouts
+from vkrun.ops.conv.kernels.patch_layout import SUBGROUP, PatchLayout
+from vkrun.ops.conv.kernels.patch_model import best_layouts
 from vkrun.ops.conv.kernels.step import ConvStep, WeightView
 from vkrun.ops.conv.problem import Conv
 
 _MOST_PLANE_TAPS = 81  # the shader unrolls them
-_ALTERNATIVES = 40
 _WEIGHTS_IN_PIECE = 8
 
 
@@ -36,33 +34,25 @@ def flattened(conv: Conv) -> ConvStep:
     step, window = ConvStep.of(conv), conv.window
     if step.scatter or not all(axis == Axis(size=axis.size, outputs=axis.size) for axis in window.axes):
         return step
+    window = replace(window, channels_first=window.channels_first and window.input_pixels > 1)
     batch = window.batch if window.channels_first else 1
     pixels = window.batch * window.input_pixels // batch
     row = replace(window, batch=batch, axes=(Axis(size=pixels, outputs=pixels),))
     return replace(step, window=row, view=step.view or WeightView.of(conv))
 
 
-@lru_cache(256)  # the search takes a tenth of a second, and a conv is planned more than once
-def _best_layouts(conv: ConvStep, limits: Limits, count: int) -> list[PatchLayout]:
-    return nsmallest(count, layouts(conv, limits), key=lambda layout: estimate(layout, limits.cores))
-
-
-def _ranked(conv: Conv, limits: Limits) -> list[PatchLayout]:
+def _ranked(conv: Conv, limits: Limits) -> PatchLayout:
     dtype = operand_type(conv)
     require(dtype, "takes only float16, bfloat16, and float32 with `math: half` or `math: fast`")
-    shape = MatrixShape(FRAGMENT, FRAGMENT, FRAGMENT, dtype or "", "float32")
-    require(
-        limits.mma_order and shape in limits.matrix_shapes,
-        f"needs 16x16x16 matrices of {dtype} in the order of NVIDIA's, which the device lacks",
-    )
+    require_mma(dtype or "", limits)
     require_plain_sums(conv)
     _, height, width = conv.window.axes_3d
     require(
         height.taps * width.taps <= _MOST_PLANE_TAPS and is_tame(height) and is_tame(width),
         "takes no window this large",
     )
-    ranked = _best_layouts(flattened(conv), limits, _ALTERNATIVES)
-    require(ranked, "has no room in shared memory for a window this wide")
+    ranked = best_layouts(flattened(conv), limits)
+    require(ranked.parts.size, "has no room in shared memory for a window this wide")
     return ranked
 
 
@@ -71,32 +61,39 @@ def _choose(conv: Conv, limits: Limits) -> Numbers:
 
 
 def _alternatives(conv: Conv, limits: Limits) -> list[Numbers]:
-    return [layout.schedule for layout in _ranked(conv, limits)]
+    ranked = _ranked(conv, limits)
+    return [ranked[number].schedule for number in range(ranked.parts.size)]
 
 
-def _build(builder: Builder, conv: Conv, schedule: Numbers) -> None:
-    operands = Operands.of(flattened(conv))
-    layout = PatchLayout(operands.conv, **{name.lower(): value for name, value in schedule.items()})  # type: ignore[arg-type]
-    require(layout.is_possible, "the patch kernel has no such schedule for this conv")
-    suffix = f"_{conv.math}" if conv.inputs["x"].dtype == "float32" else ""
-    if is_activated(conv):
-        operands = stage_input(builder, operands)
-    operands = operands.sized(PADDED_FILTERS=layout.padded_filters, STRIP_SPACING=layout.strip_spacing)
-    packing = reserve_packed(builder, operands, layout.packed_weights, operand_type(conv) or "")
+def _pack(builder: Builder, operands: Operands, layout: PatchLayout, suffix: str) -> str:
+    conv = operands.conv
+    packing = reserve_packed(builder, operands, int(layout.packed_weights), operand_type(conv) or "")
     builder.dispatch(
         f"conv_patch_weights.{conv.inputs['w'].dtype}{suffix}",
-        layout.packed_weights // _WEIGHTS_IN_PIECE,
+        int(layout.packed_weights) // _WEIGHTS_IN_PIECE,
         packing.sizes,
         packing.arguments,
         layout.weight_constants,
         fixed=("WEIGHT_ACTIVATION",),  # eight copies of every kind take long to compile
         prepares=operands.prepares,
     )
+    return str(packing.arguments["y"])
+
+
+def _build(builder: Builder, conv: Conv, schedule: Numbers) -> None:
+    operands = Operands.of(flattened(conv))
+    layout = PatchLayout(operands.conv, **{name.lower(): value for name, value in schedule.items()})
+    require(layout.is_possible, "the patch kernel has no such schedule for this conv")
+    suffix = f"_{conv.math}" if conv.inputs["x"].dtype == "float32" else ""
+    if is_activated(conv):
+        operands = stage_input(builder, operands)
+    operands = operands.sized(PADDED_FILTERS=int(layout.padded_filters), STRIP_SPACING=layout.strip_spacing)
+    operands = operands.using(w=_pack(builder, operands, layout, suffix))
     builder.dispatch(
         operands.module("conv_patch") + suffix,
-        layout.workgroups * layout.threads,
+        int(layout.workgroups * layout.threads),
         operands.sizes,
-        operands.using(w=str(packing.arguments["y"])).arguments,
+        operands.arguments,
         layout.constants,
         fixed=(*ALWAYS_FIXED, "CHANNELS_FIRST"),
         subgroup_size=SUBGROUP,

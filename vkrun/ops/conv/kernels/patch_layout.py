@@ -1,109 +1,133 @@
 """How a schedule of the patch kernel lays a conv over workgroups, shared memory and registers."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
 
 from vkrun.compiler.builder import Numbers
+from vkrun.compiler.fragments import MMA_SIDE, MMA_SUBGROUP
 from vkrun.compiler.kernel import widest_run
 from vkrun.compiler.patches import count_patches
-from vkrun.ir.plan import ceil_div, round_up
 from vkrun.ir.problem import ELEMENT_LIMIT
 from vkrun.ir.window import Axis
 from vkrun.ops.conv.kernels.operands import is_activated, is_transposed
 from vkrun.ops.conv.kernels.step import ConvStep
 
-SUBGROUP = 32
-FRAGMENT = 16
+SUBGROUP, FRAGMENT = MMA_SUBGROUP, MMA_SIDE
 _QUAD_BYTES = 8
 _BANK_QUADS = 16  # one sweep over all banks of shared memory
+Each = Any  # a number, or an array with one for each schedule
 
 
-@dataclass(frozen=True)
+def ceil_div(numerator: Each, denominator: Each) -> Each:
+    return -(-numerator // denominator)
+
+
+def round_up(number: Each, multiple: Each) -> Each:
+    return ceil_div(number, multiple) * multiple
+
+
+def _widest_run(count: Each, most: Each) -> Each:
+    return np.minimum(count & -count, most)
+
+
+@dataclass(frozen=True, eq=False)
 class PatchLayout:
-    """The names are those of glsl/conv/patch.comp and its includes, in lower case."""
+    """The names are those of glsl/conv/patch.comp and its includes, in lower case.
+
+    Given arrays, it lays out thousands of schedules at once, which is what makes the search among them quick.
+    """
 
     conv: ConvStep
-    own_rows: int
-    own_columns: int
-    own_filters: int
-    tile_columns: int
-    tile_filters: int
-    own_slices: int = 1
-    parts: int = 1
-    part_is_group: bool = False
-    ahead: int = 1
-    sides: int = 2
+    own_rows: Each
+    own_columns: Each
+    own_filters: Each
+    tile_columns: Each
+    tile_filters: Each
+    own_slices: Each
+    parts: Each
+    part_is_group: Each
+    ahead: Each
+    sides: Each
+
+    def __getitem__(self, which: Each) -> Self:
+        return replace(self, **{each.name: getattr(self, each.name)[which] for each in fields(self)[1:]})
 
     @property
     def schedule(self) -> dict[str, int]:
-        return {name.upper(): int(getattr(self, name)) for name in self.__match_args__[1:]}
+        return {each.name.upper(): int(getattr(self, each.name)) for each in fields(self)[1:]}
 
     @cached_property
     def axes(self) -> tuple[Axis, ...]:
         return self.conv.window.axes_3d
 
-    @property
+    @cached_property
     def terms(self) -> tuple[int, int]:
         """Of an input, and of a weight."""
         return (2, 3) if self.conv.math == "fast" and self.conv.inputs["x"].dtype == "float32" else (1, 1)
 
-    @property
+    @cached_property
     def slice(self) -> int:
         """Thin channels share a fragment with the next taps, where a row has any."""
         thinner = [size for size in (4, 8) if size >= self.conv.group_channels and self.axes[2].taps > 1]
         return thinner[0] if thinner else FRAGMENT
 
-    @property
-    def sum_parts(self) -> int:
-        return 1 if self.part_is_group else self.parts
+    @cached_property
+    def sum_parts(self) -> Each:
+        return np.where(self.part_is_group, 1, self.parts)
 
-    @property
-    def subgroups(self) -> int:
+    @cached_property
+    def subgroups(self) -> Each:
         return self.parts * (self.tile_columns // self.own_columns) * (self.tile_filters // self.own_filters)
 
-    @property
-    def threads(self) -> int:
+    @cached_property
+    def threads(self) -> Each:
         return self.subgroups * SUBGROUP
 
-    @property
-    def padded_filters(self) -> int:
+    @cached_property
+    def padded_filters(self) -> Each:
         return round_up(self.conv.group_filters, self.tile_filters)
 
     @cached_property
-    def workgroups(self) -> int:
-        columns = self.conv.window.batch * count_patches(self.conv.window, self.own_rows, 1)
+    def workgroups(self) -> Each:
+        by_rows = [
+            count_patches(self.conv.window, rows + 1, 1) for rows in range(np.max(self.own_rows, initial=1))
+        ]
+        columns = self.conv.window.batch * np.array(by_rows)[self.own_rows - 1]
         groups = self.conv.groups * self.sum_parts // self.parts
         return ceil_div(columns, self.tile_columns) * groups * self.padded_filters // self.tile_filters
 
     @cached_property
-    def steps(self) -> int:
+    def steps(self) -> Each:
         step_channels = self.sum_parts * self.own_slices * self.slice
         return self.axes[0].taps * ceil_div(self.conv.group_channels, step_channels)
 
-    @property
-    def step_columns(self) -> int:
+    @cached_property
+    def step_columns(self) -> Each:
         """The columns of taps in a subgroup's step. Each has a fragment for every row of the window."""
         return self.own_slices * ceil_div(self.axes[2].taps * self.slice, FRAGMENT)
 
-    @property
-    def packed_weights(self) -> int:
+    @cached_property
+    def packed_weights(self) -> Each:
         fragments = self.sum_parts * self.steps * self.step_columns * self.terms[1] * self.axes[1].taps
         return self.conv.groups * self.padded_filters * fragments * FRAGMENT
 
-    @property
-    def row_stride(self) -> int:
-        return self.axes[1].stride if self.own_rows > 1 else 1
+    @cached_property
+    def row_stride(self) -> Each:
+        return np.where(self.own_rows > 1, self.axes[1].stride, 1)
 
-    @property
-    def stage_taps(self) -> int:
+    @cached_property
+    def stage_taps(self) -> Each:
         return ceil_div(self.axes[1].taps, self.row_stride)
 
-    @property
+    @cached_property
     def column_stride(self) -> int:
         return self.axes[2].stride if self.axes[2].taps > 1 else 1
 
-    @property
+    @cached_property
     def phases(self) -> int:
         """Strided cells of a whole slice would fall into the same banks, so each phase is kept together."""
         return self.column_stride if self.slice == FRAGMENT else 1
@@ -121,32 +145,45 @@ class PatchLayout:
         )
 
     @cached_property
-    def phase_cells(self) -> int:
+    def phase_cells(self) -> Each:
         outputs = self.axes[2].outputs
-        crossings = (self.tile_columns - 1 + outputs - math.gcd(self.tile_columns, outputs)) // outputs
+        crossings = (self.tile_columns - 1 + outputs - np.gcd(self.tile_columns, outputs)) // outputs
         places = self.tile_columns + crossings * (self.strip_spacing - outputs)
         return ceil_div((places - 1) * self.column_stride + self._extent, self.phases)
 
     @cached_property
-    def cells(self) -> int:
+    def cells(self) -> Each:
         return ((self.own_rows - 1) * self.row_stride + self.axes[1].taps) * self.phases * self.phase_cells
 
-    @property
-    def slices(self) -> int:
+    @cached_property
+    def slices(self) -> Each:
         return self.parts * self.own_slices
 
     @cached_property
-    def slice_quads(self) -> int:
-        """Staggered, so that the slices of neighbouring cells are written to different banks."""
-        stagger = max(_BANK_QUADS // self.slices, self.slice // 4) % _BANK_QUADS
+    def has_quad_planes(self) -> bool:
+        """From a channels-first x, neighbours write neighbouring cells, which then lie side by side."""
+        return self.x_channels_first and self.slice == FRAGMENT
+
+    @cached_property
+    def slice_quads(self) -> Each:
+        """Staggered, so that the quads or slices of a cell lie in different banks."""
+        if self.has_quad_planes:
+            return 4 * (round_up(self.cells - 4, 8) + 4)
+        stagger = (
+            np.maximum(_BANK_QUADS // _widest_run(self.slices, _BANK_QUADS), self.slice // 4) % _BANK_QUADS
+        )
         return round_up(self.cells * self.slice // 4 - stagger, _BANK_QUADS) + stagger
 
     @cached_property
-    def shared_bytes(self) -> int:
-        inputs = min(self.steps, self.sides) * self.terms[0] * self.slices * self.slice_quads * _QUAD_BYTES
-        return max(inputs, (self.sum_parts - 1) * self.own_rows * self.tile_columns * self.tile_filters * 4)
+    def shared_bytes(self) -> Each:
+        quads = np.minimum(self.steps, self.sides) * self.terms[0] * self.slices * self.slice_quads
+        if self.y_channels_first:
+            sums = self.subgroups * 8 * (self.own_rows * self.own_columns + 8)
+        else:
+            sums = (self.sum_parts - 1) * self.own_rows * self.tile_columns * self.tile_filters
+        return np.maximum(quads * _QUAD_BYTES, sums * 4)
 
-    @property
+    @cached_property
     def x_channels_first(self) -> bool:
         return is_transposed(self.conv) and not is_activated(self.conv)
 
@@ -162,56 +199,83 @@ class PatchLayout:
             axis.taps == axis.stride == 1 and axis.size == axis.outputs and not axis.before
             for axis in self.axes
         )
-        paired = self.conv.inputs["x"].itemsize == 2 and self.conv.window.input_pixels % 2 == 0
-        return 2 if self.x_channels_first and plain and paired else 1
+        if not (self.x_channels_first and plain and self.conv.inputs["x"].itemsize == 2):
+            return 1
+        return widest_run(self.conv.window.input_pixels, 4)
 
     @cached_property
-    def pixel_run(self) -> int:
-        window = self.conv.window
-        if not window.channels_first or self.conv.scatter:
-            return 1
-        neighbours = window.output_pixels if self.own_rows == 1 else self.axes[2].outputs
-        return widest_run(neighbours, 8 // self.conv.outputs["y"].itemsize)
+    def y_channels_first(self) -> bool:
+        return self.conv.window.channels_first and not self.conv.scatter
 
-    @property
-    def cell_fetchers(self) -> int:
+    @cached_property
+    def pixel_run(self) -> Each:
+        if not self.y_channels_first:
+            return 1
+        return _widest_run(
+            np.where(self.own_rows == 1, self.conv.window.output_pixels, self.axes[2].outputs), 4
+        )
+
+    @cached_property
+    def pixel_lanes(self) -> Each:
+        runs = 2 ** np.ceil(np.log2(self.own_columns // self.pixel_run)).astype(int)
+        return np.minimum(runs, SUBGROUP) * self.y_channels_first
+
+    @cached_property
+    def cell_pieces(self) -> Each:
+        """How many a cell has in a step. From a channels-first x, a piece is four loads."""
         return self.slices * self.slice // max(self.run, 4)
 
     @cached_property
-    def loads(self) -> int:
+    def cell_fetchers(self) -> Each:
+        """From a channels-first x, the fewer there are, the longer a stretch of a channel one load takes."""
+        most = _widest_run(self.cell_pieces, self.threads & -self.threads)
+        if not self.x_channels_first:
+            return most
+        counts = np.minimum.outer(most, 2 ** np.arange(7))
+        stretches = np.expand_dims(self.threads * self.cell_run, -1) // counts
+        costs = round_up(np.expand_dims(self.cells, -1), stretches) * (1 + 8 / stretches)
+        return np.minimum(most, 2 ** costs.argmin(-1))
+
+    @cached_property
+    def loads(self) -> Each:
+        """Of cells, by one invocation in a step."""
         return ceil_div(self.cells * self.cell_fetchers, self.threads * self.cell_run)
 
-    @property
-    def filter_run(self) -> int:
+    @cached_property
+    def fetches(self) -> Each:
+        """Of pieces."""
+        return self.loads * self.cell_pieces // self.cell_fetchers
+
+    @cached_property
+    def filter_run(self) -> Each:
         if self.conv.window.channels_first:
             return 1
         scatter = self.conv.scatter
         channels = self.conv.group_filters // (math.prod(scatter.phases) if scatter else 1)
-        most = widest_run(self.own_filters // 8, 16 // self.conv.inputs["x"].itemsize)
-        return widest_run(channels, most)
+        most = _widest_run(self.own_filters // 8, 16 // self.conv.inputs["x"].itemsize)
+        return _widest_run(channels, most)
 
-    @property
-    def lanes(self) -> int:
-        return max(self.pixel_run, self.filter_run)
+    @cached_property
+    def lanes(self) -> Each:
+        return np.maximum(self.pixel_run, self.filter_run)
 
-    @property
-    def is_possible(self) -> bool:
+    @cached_property
+    def is_possible(self) -> Each:
         """As far as the shader is concerned. The device has its own limits."""
         strips = self.conv.window.batch * self.axes[0].outputs * self.axes[1].outputs
-        whole_groups = (
-            self.conv.groups % self.parts == 0 and self.conv.group_channels == self.own_slices * self.slice
+        whole_groups = (self.conv.groups % self.parts == 0) & (
+            self.conv.group_channels == self.own_slices * self.slice
         )
         return (
-            self.threads % self.cell_fetchers == 0
-            and self.loads * self.axes[0].taps <= 32  # a word has a bit for each
-            and strips * self.strip_spacing * self.column_stride < ELEMENT_LIMIT  # the canvas's length
-            and (whole_groups or not self.part_is_group)
+            (self.loads * self.axes[0].taps <= 32)  # a word has a bit for each
+            & (strips * self.strip_spacing * self.column_stride < ELEMENT_LIMIT)  # the canvas's length
+            & (whole_groups | (self.part_is_group == 0))
         )
 
-    @property
+    @cached_property
     def weight_constants(self) -> Numbers:
         """Of patch_order.glsl."""
-        return {
+        constants = {
             "TAPS_H": self.axes[1].taps,
             "TAPS_W": self.axes[2].taps,
             "SLICE": self.slice,
@@ -221,10 +285,11 @@ class PatchLayout:
             "OWN_FILTERS": self.own_filters,
             "FILTER_RUN": self.filter_run,
         }
+        return {name: int(value) for name, value in constants.items()}
 
-    @property
+    @cached_property
     def constants(self) -> Numbers:
-        return {
+        constants = {
             **self.schedule,
             **self.weight_constants,
             "THREADS": self.threads,
@@ -238,11 +303,15 @@ class PatchLayout:
             "SLICE_QUADS": self.slice_quads,
             "RUN": self.run,
             "CELL_RUN": self.cell_run,
-            "PIXEL_RUN": self.pixel_run,
+            "CELL_FETCHERS": self.cell_fetchers,
+            "CELL_QUADS": 1 if self.has_quad_planes else self.slice // 4,
+            "QUAD_SPACING": self.slice_quads // 4 if self.has_quad_planes else 1,
+            "PIXEL_LANES": self.pixel_lanes,
             "LANES": self.lanes,
             "SHARED_QUADS": self.shared_bytes // _QUAD_BYTES,
         }
+        return {name: int(value) for name, value in constants.items()}
 
-    @property
+    @cached_property
     def _extent(self) -> int:
         return (self.axes[2].taps - 1) * self.axes[2].dilation + 1

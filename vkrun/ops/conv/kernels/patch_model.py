@@ -3,18 +3,23 @@
 scripts/fit_models.py fits the model's costs to an H100's times. The device enters through its count of cores.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import product
 
+import numpy as np
+
 from vkrun.compiler.patches import patches_along
-from vkrun.ir.plan import Limits, ceil_div, round_up
-from vkrun.ops.conv.kernels.patch_layout import FRAGMENT, PatchLayout
+from vkrun.ir.plan import Limits
+from vkrun.ops.conv.kernels.patch_layout import FRAGMENT, SUBGROUP, Each, PatchLayout, ceil_div, round_up
 from vkrun.ops.conv.kernels.step import ConvStep
 
+_SHORTLIST = 32
 _MOST_WASTE = 1.15  # of rows, filters or channels
 # Through Vulkan, a core's workgroups together get no more shared memory than one of them may ask for.
 _CORE_REGISTERS, _CORE_SHARED_BYTES, _CORE_THREADS = 65536, 49152, 2048
+_QUARTERS = 4  # of a core, each with its own registers and matrix unit
+_LINE_BYTES = 128
 _CACHE_BYTES = 30e6  # of x and y that stay in the L2 cache
 # Subgroups along the filters, along the columns, and along the sum.
 _TEAMS = [
@@ -30,39 +35,63 @@ class Costs:
     """In clocks. A fragment is 256 values."""
 
     # Of a core's pipes, which all its workgroups share:
-    product: float = 2.88  # of two fragments
-    load: float = 3.0  # a fragment into registers
-    fill: float = 9.4  # a fragment from x into shared memory
-    line: float = 1.03  # a cache line that a load or a store touches
-    exchange: float = 57.3  # a fragment of sums between parts
-    instruction: float = 0.0828
-    cache_byte: float = 0.0131
-    memory_byte: float = 0.0748
+    product: float = 2.83  # of two fragments
+    uneven: float = 0.572  # how much it counts that subgroups do not divide among the quarters
+    load: float = 2.33  # a fragment into registers
+    fill: float = 1.43  # a fragment from x into shared memory
+    line: float = 0.991  # a cache line that a load or a store touches
+    narrow_load: float = 1.31  # of single channels
+    exchange: float = 30.1  # a fragment of sums through shared memory
+    instruction: float = 0.0283
+    cache_byte: float = 0.0108
+    sharing: float = 0.203  # how often a core's workgroups find each other's weights in its own cache
+    # Of the device, for each workgroup when all cores are busy:
+    tensor_byte: float = 0.0272  # of x or y, in the L2 cache
+    ragged: float = 0.809  # a stretch of a channels-first y, which starts and ends within a sector
+    memory_byte: float = 0.0501
+    overlap: float = 1.91  # how fully the pipes overlap
     # Of one subgroup, which nothing but other workgroups can hide:
-    start: float = 182.0
-    own_product: float = 4.19
-    own_load: float = 1.58
-    own_access: float = 27.3
-    step: float = 107.0
-    cache_wait: float = 294.0
-    memory_wait: float = 158.0
-    weight_wait: float = 252.0
-    exposed: float = 0.245  # the share of a workgroup's own use of the pipes that adds to its waiting
-    sharpness: float = 1.5  # how fully the pipes and the waiting overlap
-    crowding: float = 0.00132  # the slowing for each register past 200
+    start: float = 775.0
+    own_product: float = 2.22
+    own_load: float = 1.33
+    own_access: float = 19.1
+    own_exchange: float = 39.0
+    locating: float = 41.8  # a cell
+    step: float = 127.0
+    round: float = 144.0  # of writing a channels-first y
+    cache_wait: float = 194.0
+    memory_wait: float = 78.2
+    weight_wait: float = 106.0
+    exposed: float = 0.151  # the share of a workgroup's own use of the pipes that adds to its waiting
+    sharpness: float = 1.12  # how fully the pipes and the waiting overlap
+    crowding: float = 0.00147  # the slowing for each register past 200
 
 
 COSTS = Costs()
+# The model cannot see how well the driver's compiler arranges a loop. So each of a schedule's proportions
+# also counts with a small exponent, for each trait of the loop. `traits` lists both.
+EXPONENTS = np.array([
+    [0.0, 0.007, 0.006, -0.18, 0.004, -0.188, 0.148, 0.078],
+    [-0.067, -0.038, -0.033, -0.055, 0.013, -0.171, 0.111, 0.012],
+    [0.0, 0.126, -0.033, -0.167, -0.104, 0.041, -0.031, -0.107],
+    [0.047, -0.021, 0.127, -0.106, -0.054, -0.098, 0.172, -0.173],
+    [0.019, -0.173, 0.02, 0.11, 0.01, -0.015, -0.113, -0.011],
+    [0.071, 0.081, 0.046, -0.105, -0.095, -0.098, 0.069, -0.028],
+])  # fmt: skip
 
 
-def registers(layout: PatchLayout) -> int:
+def registers(layout: PatchLayout) -> Each:
+    """Under a single step, no inputs are on their way while there are sums."""
     sums = layout.own_rows * layout.own_columns * layout.own_filters // 32 * layout.terms[0]
     weights = (layout.ahead + 1) * layout.stage_taps * layout.own_filters // 4
-    return sums + weights + 5 * layout.loads + layout.own_columns // 8 + 36
+    fetched = layout.loads + 4 * (layout.cell_run // 4 + 1) * layout.fetches
+    in_a_loop, at_once = sums + weights + fetched + 24, np.maximum(sums + weights * 3 // 4, fetched) + 16
+    return np.where(layout.steps > 1, in_a_loop, at_once) + layout.own_columns // 8
 
 
-def _resident_by_registers(layout: PatchLayout) -> int:
-    return min(_CORE_REGISTERS // round_up(registers(layout), 8), _CORE_THREADS) // layout.threads
+def _resident_by_registers(layout: PatchLayout) -> Each:
+    each_quarter = _CORE_REGISTERS // _QUARTERS // (SUBGROUP * round_up(registers(layout), 8))
+    return np.minimum(each_quarter * _QUARTERS * SUBGROUP, _CORE_THREADS) // layout.threads
 
 
 def _blocks(conv: ConvStep) -> list[tuple[int, int, int]]:
@@ -76,106 +105,172 @@ def _blocks(conv: ConvStep) -> list[tuple[int, int, int]]:
             (n, 32) for n in (*counts[-1:], 2) if n <= 4
         ]
     else:
-        areas = [(1, columns) for columns in (16, 32, 48, 64, 96, 128)]
+        areas = [(1, columns) for columns in (16, 32, 48, 64, 80, 96, 128, 144)]
     return [
         (*area, filters)
         for area in areas
         for filters in (16, 32, 48, 64)
-        if area[0] * area[1] * filters <= 4096
+        if area[0] * area[1] * filters <= (4096 if area[0] > 1 else 4608)
     ]
 
 
-def layouts(conv: ConvStep, limits: Limits) -> Iterator[PatchLayout]:
+def layouts(conv: ConvStep, limits: Limits) -> PatchLayout:
     one_tap = conv.window.axes_3d[1].taps == 1
-    for (rows, columns, filters), (across, along, parts) in product(_blocks(conv), _TEAMS):
-        if round_up(conv.group_filters, filters * across) >= _MOST_WASTE * conv.group_filters + FRAGMENT:
-            continue
-        for slices in (1, 2, 4, 8) if one_tap else (1, 2, 4):
-            by_group = conv.groups > 1 < parts and conv.group_channels <= slices * FRAGMENT
-            channels = round_up(conv.group_channels, slices * FRAGMENT * (1 if by_group else parts))
-            if channels >= _MOST_WASTE * conv.group_channels + FRAGMENT:
-                break
-            layout = PatchLayout(
-                conv,
-                own_rows=rows,
-                own_columns=columns,
-                own_filters=filters,
-                tile_columns=columns * along,
-                tile_filters=filters * across,
-                own_slices=slices,
-                parts=parts,
-                part_is_group=by_group,
-                ahead=3 if one_tap else 2 if rows * columns * filters <= 1024 else 1,
-            )
-            if not layout.is_possible:
-                continue
-            if _CORE_SHARED_BYTES // layout.shared_bytes < _resident_by_registers(layout):
-                layout = replace(layout, sides=1)
-            if layout.shared_bytes > limits.shared_bytes or registers(layout) > limits.registers:
-                break
-            if _resident_by_registers(layout):
-                yield layout
+    blocks, teams = np.array(_blocks(conv)), np.array(_TEAMS)
+    counts = np.array((1, 2, 3, 4, 5, 6, 8) if one_tap else (1, 2, 3, 4))
+    block, team, count = np.indices((len(blocks), len(teams), len(counts))).reshape(3, -1)
+    (rows, columns, filters), (across, along, parts), slices = blocks[block].T, teams[team].T, counts[count]
+    by_group = (conv.groups > 1) & (parts > 1) & (conv.group_channels <= slices * FRAGMENT)
+    ahead = np.where(rows * columns * filters <= 1024, 2, 1)
+    if one_tap:
+        ahead = np.minimum(slices * conv.window.axes_3d[2].taps, 3)
+    every = PatchLayout(
+        conv,
+        own_rows=rows,
+        own_columns=columns,
+        own_filters=filters,
+        tile_columns=columns * along,
+        tile_filters=filters * across,
+        own_slices=slices,
+        parts=parts,
+        part_is_group=by_group,
+        ahead=ahead,
+        sides=np.full_like(rows, 2),
+    )
+    channels = round_up(conv.group_channels, slices * FRAGMENT * every.sum_parts)
+    tight = every[
+        (every.padded_filters < _MOST_WASTE * conv.group_filters + FRAGMENT)
+        & (channels < _MOST_WASTE * conv.group_channels + FRAGMENT)
+    ]
+    resident = _resident_by_registers(tight)
+    tight = replace(tight, sides=np.where(_CORE_SHARED_BYTES // tight.shared_bytes < resident, 1, 2))
+    fits = (
+        (tight.shared_bytes <= limits.shared_bytes) & (registers(tight) <= limits.registers) & (resident > 0)
+    )
+    return tight[tight.is_possible & fits]
 
 
-def estimate(layout: PatchLayout, cores: int, costs: Costs = COSTS) -> float:
-    """Clocks."""
-    conv, taps, subgroups = layout.conv, layout.axes[1].taps, layout.subgroups
+class _Counts:
+    """What one subgroup does: products and loads of fragments, and accesses to x and y."""
+
+    def __init__(self, layout: PatchLayout) -> None:
+        taps, tap_columns = layout.axes[1].taps, layout.steps * layout.step_columns
+        spans, self.fragments = layout.own_columns // FRAGMENT, layout.own_filters // FRAGMENT
+        passes = layout.terms[0] * layout.terms[1] // 6 * 4 + 1
+        self.sums = layout.own_rows * spans * self.fragments
+        self.products = tap_columns * taps * self.sums * passes
+        self.weights = tap_columns * taps * self.fragments * layout.terms[1]
+        self.inputs = tap_columns * spans * ((layout.own_rows - 1) * layout.row_stride + taps) * passes
+        self.stages = tap_columns * layout.terms[1] * ceil_div(taps, layout.stage_taps)
+        self.fetches = layout.steps * layout.fetches * (4 if layout.run == 1 else 1)
+        self.stores = 8 * self.sums / layout.lanes / layout.sum_parts
+        self.exchanges = self.sums * (1 if layout.y_channels_first else 1 - 1 / layout.sum_parts)
+        self.instructions = (
+            2 * (self.products + self.inputs + self.weights)
+            + 8 * (self.fetches + self.stores)
+            + 30 * layout.loads
+            + 60 * spans
+            + 100
+        )
+
+
+def _is_large(conv: ConvStep) -> bool:
+    return conv.inputs["x"].nbytes + conv.outputs["y"].nbytes > _CACHE_BYTES
+
+
+def _busy(layout: PatchLayout, counts: _Counts, together: Each, cores: int, costs: Costs) -> Each:
+    """A workgroup's use of the pipes, where a core has so many at once."""
+    conv, subgroups = layout.conv, layout.subgroups
     x, y = conv.inputs["x"], conv.outputs["y"]
-    is_large = x.nbytes + y.nbytes > _CACHE_BYTES
-    spans, fragments = layout.own_columns // FRAGMENT, layout.own_filters // FRAGMENT
-    # Of one subgroup:
-    tap_columns, passes = layout.steps * layout.step_columns, layout.terms[0] * layout.terms[1] // 6 * 4 + 1
-    products = tap_columns * taps * layout.own_rows * spans * fragments * passes
-    weights = tap_columns * taps * fragments * layout.terms[1]
-    inputs = tap_columns * spans * ((layout.own_rows - 1) * layout.row_stride + taps) * passes
-    fetches = layout.steps * layout.loads * (4 if layout.run == 1 else 1)
-    stores = 8 * layout.own_rows * spans * fragments / layout.lanes / layout.sum_parts
-    # Of the workgroup:
-    cells = layout.steps * layout.cells
-    fill = cells * layout.slices * layout.slice / 256
-    outputs = layout.own_rows * spans * fragments * subgroups / layout.sum_parts
-    lines = (fetches * subgroups * 2 if layout.run == 1 else cells) + stores * subgroups * (
-        8 if conv.window.channels_first else 4
+    cells, cell_values = layout.steps * layout.cells, layout.slices * layout.slice
+    outputs = 256 * counts.sums * subgroups / layout.sum_parts
+    imbalance = round_up(together * subgroups, _QUARTERS) / (together * subgroups)
+    if layout.run == 1:
+        reading = costs.narrow_load * counts.fetches * subgroups
+    else:
+        reading = costs.line * cells * ceil_div(cell_values * x.itemsize, _LINE_BYTES)
+    store_lines = SUBGROUP / layout.pixel_lanes if layout.y_channels_first else 4
+    own_accesses = (
+        costs.load * (counts.weights + counts.inputs)
+        + costs.line * counts.stores * store_lines
+        + costs.exchange * counts.exchanges
     )
-    cached = 512 * weights * subgroups * layout.own_columns / layout.tile_columns + 256 * (
-        fill * x.itemsize + outputs * y.itemsize
+    tensor_bytes = cells * cell_values * x.itemsize + outputs * y.itemsize
+    weight_bytes = 512 * counts.weights * subgroups * layout.own_columns / layout.tile_columns
+    is_ragged = layout.y_channels_first and conv.window.output_pixels % FRAGMENT > 0
+    return _overlapped(
+        costs.product * counts.products * subgroups * imbalance**costs.uneven,
+        own_accesses * subgroups + costs.fill * cells * cell_values / 256 + reading,
+        costs.instruction * counts.instructions * subgroups,
+        costs.cache_byte * (tensor_bytes + weight_bytes / together**costs.sharing),
+        (costs.tensor_byte * tensor_bytes + costs.ragged * is_ragged * outputs / layout.own_columns)
+        * np.minimum(layout.workgroups / cores, 1),
+        costs.memory_byte * (x.nbytes + y.nbytes) * _is_large(conv) / layout.workgroups,
+        sharpness=costs.overlap,
     )
-    pipes = (
-        costs.product * products * subgroups,
-        costs.load * (weights + inputs) * subgroups
-        + costs.fill * fill
-        + costs.line * lines
-        + costs.exchange * outputs * (layout.sum_parts - 1),
-        costs.instruction
-        * subgroups
-        * (2 * (products + inputs + weights) + 8 * (fetches + stores) + 30 * layout.loads + 60 * spans + 100),
-        costs.cache_byte * cached,
-        costs.memory_byte * (x.nbytes + y.nbytes) * is_large / layout.workgroups,
-    )
-    stages = tap_columns * layout.terms[1] * ceil_div(taps, layout.stage_taps)
-    wait = costs.cache_wait + costs.memory_wait * is_large
+
+
+def _alone(layout: PatchLayout, counts: _Counts, costs: Costs) -> Each:
+    """A subgroup's time if it never waited for a pipe."""
     work = (
-        costs.own_product * products
-        + costs.own_load * (inputs + weights)
+        costs.own_product * counts.products
+        + costs.own_load * (counts.inputs + counts.weights)
         + costs.step * layout.steps * (3 - layout.sides)
     )
-    alone = (
+    wait = (costs.cache_wait + costs.memory_wait * _is_large(layout.conv)) * layout.steps
+    return (
         costs.start
-        + costs.own_access * (fetches + stores)
-        + _overlapped(work, wait * layout.steps, costs.weight_wait * stages / (layout.ahead + 0.5))
+        + costs.locating * layout.loads
+        + costs.own_access * (counts.fetches + counts.stores)
+        + _overlapped(work, wait, costs.weight_wait * counts.stages / (layout.ahead + 0.5))
+        + costs.own_exchange
+        * (layout.sum_parts - 1)
+        * round_up(counts.sums / layout.sum_parts, counts.fragments)
+        + costs.round * 2 * counts.fragments * layout.y_channels_first
     )
 
-    need = registers(layout)
-    resident = min(_resident_by_registers(layout), _CORE_SHARED_BYTES // layout.shared_bytes) or 1
-    per_core, busy = ceil_div(layout.workgroups, cores), _overlapped(*pipes)
+
+def estimate(layout: PatchLayout, cores: int, costs: Costs = COSTS) -> Each:
+    """Clocks."""
+    resident = np.clip(_CORE_SHARED_BYTES // layout.shared_bytes, 1, _resident_by_registers(layout))
+    per_core, counts = ceil_div(layout.workgroups, cores), _Counts(layout)
+    busy = _busy(layout, counts, np.minimum(resident, per_core), cores, costs)
+    alone = _alone(layout, counts, costs) + costs.exposed * busy
     waves, rest = divmod(per_core, resident)
 
-    def wave(workgroups: int) -> float:
-        return _overlapped(workgroups * busy, alone + costs.exposed * busy, sharpness=costs.sharpness)
+    def wave(workgroups: Each) -> Each:
+        return _overlapped(workgroups * busy, alone, sharpness=costs.sharpness)
 
-    return (waves * wave(resident) + (wave(rest) if rest else 0)) * (1 + costs.crowding * max(need - 200, 0))
+    crowding = 1 + costs.crowding * np.maximum(registers(layout) - 200, 0)
+    return (waves * wave(resident) + wave(rest) * (rest > 0)) * crowding
 
 
-def _overlapped(*times: float, sharpness: float = 2.5) -> float:
+def traits(layout: PatchLayout) -> Each:
+    """The logarithms of the proportions, as [trait][proportion][schedule], and 0 where a trait is absent."""
+    proportions = (
+        *(layout.own_rows, layout.own_columns / FRAGMENT, layout.own_filters / FRAGMENT),
+        *(layout.own_slices, layout.parts, layout.sides),
+        *(layout.tile_columns / layout.own_columns, layout.tile_filters / layout.own_filters),
+    )
+    loops, one_tap = layout.steps > 1, layout.axes[1].taps == 1
+    present = [(loops == many) & (one_tap == one) for many in (True, False) for one in (True, False)]
+    present += [layout.conv.window.channels_first, layout.conv.inputs["x"].itemsize == 4]
+    return np.stack([np.log(proportions) * each for each in present])
+
+
+def corrected(layout: PatchLayout, cores: int, costs: Costs = COSTS, exponents: Each = EXPONENTS) -> Each:
+    """The logarithm of the clocks, by which schedules are ranked."""
+    return np.log(estimate(layout, cores, costs)) + np.tensordot(exponents, traits(layout))
+
+
+@lru_cache(256)  # a conv is planned more than once
+def best_layouts(conv: ConvStep, limits: Limits) -> PatchLayout:
+    """The best first. The exponents hold only among good schedules, which are what they were fitted to."""
+    every = layouts(conv, limits)
+    good = every[np.argsort(estimate(every, limits.cores), kind="stable")[:_SHORTLIST]]
+    return good[np.argsort(corrected(good, limits.cores), kind="stable")]
+
+
+def _overlapped(*times: Each, sharpness: float = 2.5) -> Each:
     """A little more than the longest."""
-    return float(sum(time**sharpness for time in times) ** (1 / sharpness))
+    return sum(time**sharpness for time in times) ** (1 / sharpness)

@@ -1,7 +1,14 @@
 """The kernels of each kind of problem, in the order in which `auto` considers them."""
 
-from vkrun.ops.conv.backward.kernels import naive, transposed, weights_direct, weights_gemm
+from vkrun.ops.conv.backward.kernels import (
+    naive,
+    transposed,
+    weights_direct,
+    weights_gemm,
+    weights_strips,
+    widened,
+)
 from vkrun.ops.conv.kernels import KERNELS
 
-TRANSPOSED = (*map(transposed.by_phases, KERNELS[:-1]), naive.TRANSPOSED)
-WEIGHT_GRADIENT = (weights_direct.KERNEL, *weights_gemm.KERNELS, naive.WEIGHT_GRADIENT)
+TRANSPOSED = (widened.KERNEL, *map(transposed.by_phases, KERNELS[:-1]), naive.TRANSPOSED)
+WEIGHT_GRADIENT = (weights_direct.KERNEL, weights_strips.KERNEL, *weights_gemm.KERNELS, naive.WEIGHT_GRADIENT)

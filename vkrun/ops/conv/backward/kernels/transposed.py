@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby, product
+from itertools import groupby, product, zip_longest
 from operator import mul
 
 from vkrun.compiler.builder import Builder, Numbers
@@ -121,6 +121,12 @@ def _steps(transposed: TransposedConv, merged: bool) -> list[ConvStep]:
     return sorted((_step(whole, runs) for runs in product(*by_axis)), key=lambda step: -step.products)
 
 
+def merged_step(transposed: TransposedConv) -> ConvStep:
+    step, *others = _steps(transposed, merged=True)
+    require(not others, "takes only phases that can be one conv")
+    return step
+
+
 def _scheduled(
     kernel: Kernel[Conv], transposed: TransposedConv, limits: Limits
 ) -> list[tuple[ConvStep, Numbers]]:
@@ -146,8 +152,17 @@ def _build(kernel: Kernel[Conv], builder: Builder, transposed: TransposedConv, s
     if not all(phase.taps for axis in transposed.window.axes for phase in axis_phases(axis)):
         _fill(builder, transposed)
     (first, _), *others = _scheduled(kernel, transposed, builder.limits)
+    chains = []
     for step, its_schedule in [(first, schedule), *others]:
+        start = len(builder.steps)
         kernel.build(builder, step, its_schedule)
+        chains.append(builder.steps[start:])
+        del builder.steps[start:]
+    # The phases write different outputs, so their first dispatches run together, then their second ones.
+    for together in zip_longest(*chains):
+        builder.steps += [
+            replace(each, barrier=number == 0) for number, each in enumerate(filter(None, together))
+        ]
 
 
 def _suits(kernel: Kernel[Conv], transposed: TransposedConv, limits: Limits) -> bool:

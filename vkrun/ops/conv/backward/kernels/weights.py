@@ -28,6 +28,15 @@ def sizes_of(gradient: WeightGradient) -> dict[str, int]:
     }
 
 
+def bundled_groups(gradient: WeightGradient, width: int) -> int:
+    """How many are multiplied as one, up to that many filters or channels.
+
+    Only the products within a group are kept, but a tile is then no longer mostly empty.
+    """
+    most = width // max(gradient.group_channels, gradient.group_filters)
+    return max(count for count in range(1, max(most, 1) + 1) if gradient.groups % count == 0)
+
+
 def stage(builder: Builder, name: str, window: Window, groups: int, group_channels: int, dtype: str) -> str:
     """The slot of the window's input with its channels last, and each group's padded to so many."""
     image = builder.slots[name].spec

@@ -1,6 +1,7 @@
 """The weight gradient as a product of matrices: glsl/weight_gradient/tiled.comp and matrix.comp."""
 
 from functools import partial
+from operator import itemgetter
 
 from vkrun.compiler.builder import Builder, Numbers, module_name
 from vkrun.compiler.fit import longest_loop
@@ -8,8 +9,8 @@ from vkrun.compiler.fragments import fragment_constants, fragment_for
 from vkrun.compiler.gemm import GemmShape
 from vkrun.compiler.kernel import Kernel, require, widest_run
 from vkrun.ir.plan import Limits, MatrixShape, ceil_div, round_up
-from vkrun.ops.conv.backward.kernels.weights import add_parts, reserve_parts, sizes_of, stage
-from vkrun.ops.conv.backward.kernels.weights_tiles import MATRIX, TILED, Multiplier, nanoseconds
+from vkrun.ops.conv.backward.kernels.weights import add_parts, bundled_groups, reserve_parts, sizes_of, stage
+from vkrun.ops.conv.backward.kernels.weights_tiles import MATRIX, TILED, Multiplier, Tile, nanoseconds
 from vkrun.ops.conv.backward.problem import WeightGradient
 from vkrun.ops.conv.kernels.operands import require_plain_sums
 
@@ -33,26 +34,32 @@ def _fragment(multiplier: Multiplier, gradient: WeightGradient, limits: Limits) 
     return fragment_for(dtype, limits)
 
 
-def _bundle_groups(gradient: WeightGradient) -> int:
-    """Only the products within a group are kept, but a tile is then no longer mostly empty."""
-    most = _BUNDLE_WIDTH // max(gradient.group_channels, gradient.group_filters)
-    return max(count for count in range(1, max(most, 1) + 1) if gradient.groups % count == 0)
-
-
 def _shape(multiplier: Multiplier, gradient: WeightGradient) -> GemmShape:
-    bundled = _bundle_groups(gradient)
+    bundled = bundled_groups(gradient, _BUNDLE_WIDTH)
     channels = round_up(bundled * gradient.group_channels, _LEAST_RUN)
     filters = round_up(bundled * gradient.group_filters, multiplier.lanes)
     return GemmShape(filters, gradient.window.taps * channels, gradient.pixels, gradient.groups // bundled)
 
 
+def _fastest(multiplier: Multiplier, gradient: WeightGradient, limits: Limits) -> tuple[float, Tile, int]:
+    """The nanoseconds, the tile and the splits."""
+    shape, operand_bytes = _shape(multiplier, gradient), sum(spec.nbytes for spec in gradient.inputs.values())
+    timed = [
+        (nanoseconds(shape, operand_bytes, limits, *option), *option)
+        for option in multiplier.options(shape, limits)
+    ]
+    require(timed, "has no tile that fits this device")
+    return min(timed, key=itemgetter(0))
+
+
+def least_nanoseconds(multiplier: Multiplier, gradient: WeightGradient, limits: Limits) -> float:
+    return _fastest(multiplier, gradient, limits)[0]
+
+
 def _choose(multiplier: Multiplier, gradient: WeightGradient, limits: Limits) -> Numbers:
     require_plain_sums(gradient)
     fragment = _fragment(multiplier, gradient, limits)
-    shape, operand_bytes = _shape(multiplier, gradient), sum(spec.nbytes for spec in gradient.inputs.values())
-    options = list(multiplier.options(shape, limits))
-    require(options, "has no tile that fits this device")
-    tile, splits = min(options, key=lambda option: nanoseconds(shape, operand_bytes, limits, *option))
+    _, tile, splits = _fastest(multiplier, gradient, limits)
     return multiplier.schedule(tile, splits, fragment)
 
 

@@ -10,8 +10,8 @@ from vkrun.compiler.fragments import FULL_SIDE
 from vkrun.compiler.gemm import GemmShape
 from vkrun.ir.plan import Limits, MatrixShape, ceil_div, round_up
 
-_START_NS = 2000  # of a round of workgroups
-_PART_NS = 0.25  # to write one partial sum and read it again, on one core
+START_NS = 2000  # of a round of workgroups
+PART_NS = 0.25  # to write one partial sum and read it again, on one core
 _BYTES_PER_NS = 21  # from memory, to one core
 
 
@@ -107,4 +107,4 @@ def nanoseconds(shape: GemmShape, operand_bytes: int, limits: Limits, tile: Tile
     # A core that is not full runs its workgroups faster, but not in proportion.
     busy, sums = (each_core + rounds * tile.resident) / 2, tile.filters * tile.columns
     multiplying, reading = busy * sums * pixels / tile.rate, operand_bytes / limits.cores / _BYTES_PER_NS
-    return rounds * _START_NS + max(multiplying, reading) + each_core * sums * _PART_NS
+    return rounds * START_NS + max(multiplying, reading) + each_core * sums * PART_NS
