@@ -125,7 +125,7 @@ def test_run_takes_dicts_with_arrays_and_lambdas(folder, tmp_path, monkeypatch):
     wrong = {"name": "wrong", "op": "add", "inputs": {"a": X, "b": X}, "expect": {"y": 2 * X + (X == 5)}}
     drawn = {"name": "drawn", "inputs": {"x": {"shape": ["$N"]}}, "sweep": {"N": range(1, 3)}}
     raising = {"name": "raising", "reference": lambda x: x.missing}
-    report = vkrun.run(case, {"cases": [wrong, case | drawn]}, [case | raising], jobs=1)
+    report = vkrun.run(case, {"cases": [wrong, case | drawn]}, [case | raising], jobs=1, sanitize="never")
     assert {result.id: result.status for result in report.cases} == {
         **dict.fromkeys(["case-1", "drawn[N=1]", "drawn[N=2]"], "pass"),
         **{"wrong": "fail", "raising": "error"},

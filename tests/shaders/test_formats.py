@@ -161,7 +161,7 @@ def test_the_reference_gets_the_dequantized_values(project, high, status):
     ("x", "y", "message"),
     [
         ("shape: [100], pack: q4_0", "", "blocks of 32 along the last axis"),
-        ("shape: [256], pack: q4_K, fill: 1", "", "gguf cannot quantize values to q4_K"),
+        ("shape: [256], pack: q4_K", "", "gguf cannot quantize values to q4_K"),
         ("shape: [32]", "pack: q8_0", "only an input takes a block format"),
         ("shape: [2, 3], pack: rgba8", "", "needs a last axis of 4"),
         ("shape: [2, 4], pack: rgba16f", "", "give dtype: float16"),
@@ -170,7 +170,8 @@ def test_the_reference_gets_the_dequantized_values(project, high, status):
 def test_a_format_that_does_not_fit(project, x, y, message):
     with pytest.raises(UsageError, match=message):
         project.load(
-            f"shader: {{file: a, groups: 1}}\ninputs: {{x: {{{x}}}}}\noutputs: {{y: {{shape: [32], {y}}}}}"
+            f"shader: {{file: a, groups: 1}}\ninputs: {{x: {{{x}}}}}\noutputs: {{y: {{shape: [32], {y}}}}}\n"
+            "expect: {y: {fill: 0}}"
         )
 
 

@@ -41,6 +41,28 @@ def conv(project, keys, attrs="{}"):
     return case
 
 
+def test_structs_and_ranges_get_only_shapes_that_fit(project):
+    project.write(
+        "points.comp",
+        """
+        #version 450
+        struct Point { vec3 at; float y; };
+        layout(binding = 0) buffer Points { Point points[]; };
+        layout(binding = 1) buffer Tail { float tail[]; };
+        void main() { points[0].y = points[points.length() - 1].at.x + tail.length(); }
+        """,
+    )
+    (case,) = project.load("""
+        shader: {file: points.comp, groups: 1, bind: {1: {tensor: x, offset: 256}}}
+        reference: any.py:function
+        inputs: {at: {shape: [20, 3]}, x: {shape: [100]}}
+        outputs: {y: {shape: [20]}}
+    """)
+    shapes = [(*each.inputs["at"].spec.shape, each.inputs["x"].spec.size) for each in drawn(case, 15)]
+    counts, widths, lengths = map(set, zip(*shapes, strict=True))
+    assert len(counts) > 3 and widths == {3} and len(lengths) > 3 and min(lengths) > 64
+
+
 def test_a_swapped_stride_is_found_within_100_problems_and_shrunk(project):
     (case,) = select(load_cases([project.folder / "hinted_conv.yaml"]), ["swapped-stride"])
     campaign = Campaign()

@@ -13,15 +13,16 @@ from vkrun.check.fuzz.landmarks import landmarks
 from vkrun.check.fuzz.told import Told
 from vkrun.frontends.cases.case import Case
 from vkrun.frontends.cases.load import case_from_document
-from vkrun.frontends.cases.running import named_numbers, setup_of, tensor_specs
+from vkrun.frontends.cases.running import named_numbers, setup_of, shader_work, structs_of, tensor_specs
 from vkrun.ir.errors import ProblemError, ShaderError, UnsupportedError, UsageError
 from vkrun.ir.expressions import evaluate, names_in
 from vkrun.ir.plan import Array
 from vkrun.ir.problem import Problem
 from vkrun.numerics.chooser import Document, Freedom, Pick, favouring_ends, whole_numbers_within
 from vkrun.ops.registry import family_of, problem_sizes
+from vkrun.ops.shader.planner import plan_steps
 from vkrun.ops.shader.scope import Scope
-from vkrun.ops.shader.step import expressions_in
+from vkrun.ops.shader.step import Bound, expressions_in
 from vkrun.spirv.cache import load_shader
 
 _MOST_WORK = (2**24, 2**29)  # elements and arithmetic, unless the case itself is about as large
@@ -53,7 +54,10 @@ class ShaderSizes:
             for step in setup_of(case).steps:
                 with suppress(ShaderError):  # running the case will report it
                     Scope(step, load_shader(step.source), numbers, specs)
-        except (ProblemError, UnsupportedError):
+            if self._binds_parts:
+                work = shader_work(case)
+                plan_steps(work.steps, work.numbers, work.tensors, work.slots)
+        except (ProblemError, ShaderError, UnsupportedError):
             return False
         spans = {name: (size, size) for name, size in self._freedom.fixed.items()} | dict(self._setup.fuzz)
         in_range = all(
@@ -76,6 +80,14 @@ class ShaderSizes:
         if name in (self._freedom.free or ()) or name in self.told.names:
             return NEVER_DRAWN
         return "not given to the shader"
+
+    @cached_property
+    def _binds_parts(self) -> bool:
+        """Ranges, levels, structs and tables of addresses fit only some shapes."""
+        steps = self._setup.steps
+        bounds = (bound for step in steps for each in step.bind.values() for bound in each)
+        has_parts = any(bound != Bound(bound.tensors) for bound in bounds)
+        return has_parts or any(step.addresses for step in steps) or bool(structs_of(self._case))
 
     @cached_property
     def _may_be_empty(self) -> bool:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from vkrun.frontends.cases.case import Case
-from vkrun.frontends.cases.running import setup_of, tensor_specs
+from vkrun.frontends.cases.running import setup_of, shader_work, structs_of, tensor_specs
 from vkrun.ir.errors import ShaderError, UnsupportedError
 from vkrun.ir.expressions import names_in
 from vkrun.ir.plan import Role, Slot, Spec
@@ -28,7 +28,9 @@ class Told:
         self._texels: list[
             tuple[str, ImageType, int]
         ] = []  # a plain tensor, its binding's type, its channels
-        texts = [text for step in self._setup.steps for text in self._expressions(step)]
+        self._members = {structs.name: structs.members for structs in structs_of(case)}
+        steps = shader_work(case).steps if self._members else self._setup.steps
+        texts = [text for step in steps for text in self._expressions(step)]
         self.names = {name for text in texts for name in names_in(text)}
         self.calls = [call for text in texts for call in size_calls(text, self._specs)]
         self.dims: set[Axis] = {(tensor, axis) for function, tensor, axis in self.calls if function == "dim"}
@@ -53,9 +55,14 @@ class Told:
         yield from expressions_in([step.grid, step.constants, step.push, step.push_default])
         places = group_resources(reflection)
         for place, names in choose_tensors(places, step.bind, self._specs).items():
+            is_measured = any(resource.measured for resource in places[place])
+            members = (
+                name for bound in names for name in self._members.get(bound, ()) if self._specs[name].shape
+            )
+            yield from (f"dim({name}, 0)" for name in members if is_measured and name.isidentifier())
             for name in self._specs.keys() & names:
                 sides = self._image_sides(name, places[place][0].type)
-                if name.isidentifier() and any(resource.measured for resource in places[place]):
+                if name.isidentifier() and is_measured:
                     yield from [f"dim({name}, {axis})" for axis in sides] or [f"numel({name})"]
         constants = reflection.constants.keys() - {
             name for key in step.constants for name in reflection.constant(key).names

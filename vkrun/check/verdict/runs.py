@@ -18,6 +18,7 @@ from vkrun.check.verdict.samples import Sample, Sampler
 from vkrun.check.verdict.sanitize import Sanitizer
 from vkrun.check.verdict.self_test import SelfTest
 from vkrun.frontends.cases.case import Case
+from vkrun.frontends.cases.running import as_read
 from vkrun.ir.errors import ShaderError, UnsupportedError
 from vkrun.ir.executor import Executor
 from vkrun.ir.findings import Finding, weak
@@ -145,7 +146,7 @@ class Runs:
     def _fail(self, sample: Sample, examination: Examination) -> None:
         case, wrong, self.failure = self._case, examination.mismatches, (sample, examination)
         lines = [
-            *(diagnosis.explain(mismatch, case.problem, sample.inputs) for mismatch in wrong),
+            *(diagnosis.explain(mismatch, case.problem, as_read(case, sample.inputs)) for mismatch in wrong),
             *examination.faults,
             *examination.notes,
             *failure_hints(case, self._plan, self._executor.limits),

@@ -53,7 +53,7 @@ class BlockFormat:
     def __str__(self) -> str:
         return self.text
 
-    def check(self, spec: Spec, is_input: bool, has_values: bool) -> None:
+    def check(self, spec: Spec, is_input: bool, has_expect: bool) -> None:
         block = _BLOCKS[self._name]
         if not is_input:
             raise ProblemError(
@@ -65,10 +65,10 @@ class BlockFormat:
             raise ProblemError(
                 f"{self} has blocks of {block.values} along the last axis, but this is {list(spec.shape)}"
             )
-        if has_values and not block.quantized:
+        if has_expect and not block.quantized:
             raise ProblemError(
                 f"gguf cannot quantize values to {self}, so vkrun draws its blocks at random: "
-                "leave out data, fill and file"
+                "give an op or a reference in place of expect"
             )
 
     def pack(self, plain: Array) -> Array:

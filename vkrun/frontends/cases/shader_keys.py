@@ -266,8 +266,7 @@ def _read_layouts(
             if name not in tensors:
                 raise ProblemError(unknown("tensor", name, tensors))
             if coding := BlockFormat.find(text) or TexelFormat.find(text):
-                has_values = getattr(written, section)[name].model_fields_set & {"data", "fill", "file"}
-                coding.check(tensors[name], section == "inputs", bool(has_values))
+                coding.check(tensors[name], section == "inputs", bool(written.expect))
             size_names = _size_names(problem, name) if problem and not coding else None
             layout = coding or read_layout(text, tensors[name].shape, size_names)
             if name in hooked or layouts.setdefault(name, layout) != layout:

@@ -26,7 +26,7 @@ class TexelFormat:
     def __str__(self) -> str:
         return self.text
 
-    def check(self, spec: Spec, is_input: bool, has_values: bool) -> None:
+    def check(self, spec: Spec, is_input: bool, has_expect: bool) -> None:
         channels, is_float = len(self.format.fields), self.format.category is Category.FLOAT
         if self.format.is_plain:
             raise ProblemError(

@@ -26,7 +26,6 @@ _FILLER = re.compile(
     r"d|f|fp|i|my|main|cs|comp|compute|shader|kernel|op|naive|simple|tiled|direct|pack|vec|buf|buffer"
     r"|image|texture|float|half|int|nchw|nhwc"
 )
-_SYNONYMS = {"convolution": "conv", "deconvolution": "convtranspose", "averagepool": "avgpool"}
 
 
 @dataclass(frozen=True)
@@ -118,7 +117,7 @@ def _element(kind: Type) -> tuple[str, int]:
 def _named_ops(titles: Sequence[str]) -> list[str]:
     """A title must be an op's name, but for words that say nothing of what it computes: mul_mm is no mul."""
     names = {"".join(word for word in words_of(title) if not _FILLER.fullmatch(word)) for title in titles}
-    names = {_SYNONYMS.get(name, name) for name in names if name}
+    names = {name.replace("olution", "").replace("average", "avg") for name in names if name}
     if len(names) > 1:
         return []
     return [op for op in signatures() if op.removesuffix("_with_argmax").replace("_", "") in names]
