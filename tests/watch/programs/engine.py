@@ -18,6 +18,7 @@ STORAGE, POINT = vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, vk.VK_PIPELINE_BIND_POINT
 ALL_STAGES, FOREVER = vk.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 2**64 - 1
 COLOUR = vk.VkImageSubresourceRange(vk.VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1)
 EVERY_USAGE = 0x2033F  # of a buffer: copies, descriptors, indirect commands, conditions and addresses
+MAPPABLE = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
 GROUP = 16
 HEAD = f"""#version 450
 #extension GL_EXT_buffer_reference : require
@@ -89,15 +90,18 @@ class Engine:
         )
         self.function("vkSetDebugUtilsObjectNameEXT")(self.device, ffi.addressof(info))
 
-    def allocate(self, size):
-        flags = vk.VkMemoryAllocateFlagsInfo(flags=lib.VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT)
-        info = vk.VkMemoryAllocateInfo(pNext=flags, allocationSize=size, memoryTypeIndex=0)
+    def allocate(self, needs, flags=0):
+        offered = vk.vkGetPhysicalDeviceMemoryProperties(self.adapter).memoryTypes
+        allowed = (index for index in range(32) if needs.memoryTypeBits >> index & 1)
+        index = next(index for index in allowed if offered[index].propertyFlags & flags == flags)
+        addressable = vk.VkMemoryAllocateFlagsInfo(flags=lib.VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT)
+        info = vk.VkMemoryAllocateInfo(pNext=addressable, allocationSize=needs.size, memoryTypeIndex=index)
         return vk.vkAllocateMemory(self.device, info, None)
 
     def buffer(self, count=256, values=None, name=None, memory=None, offset=0, mapped=False):
         """Of 32-bit integers. It is mapped only if it has values, or if that is asked for."""
         handle = self.create("Buffer", size=4 * count, usage=EVERY_USAGE)
-        memory = memory or self.allocate(vk.vkGetBufferMemoryRequirements(self.device, handle).size)
+        memory = memory or self.allocate(vk.vkGetBufferMemoryRequirements(self.device, handle), MAPPABLE)
         vk.vkBindBufferMemory(self.device, handle, memory, offset)
         made = SimpleNamespace(handle=handle, memory=memory, size=4 * count)
         if mapped or values is not None:
@@ -128,7 +132,7 @@ class Engine:
             | vk.VK_IMAGE_USAGE_SAMPLED_BIT
             | vk.VK_IMAGE_USAGE_TRANSFER_DST_BIT,
         )
-        memory = self.allocate(vk.vkGetImageMemoryRequirements(self.device, handle).size)
+        memory = self.allocate(vk.vkGetImageMemoryRequirements(self.device, handle))
         vk.vkBindImageMemory(self.device, handle, memory, 0)
         view = self.create("ImageView", image=handle, viewType=1, format=format_, subresourceRange=COLOUR)
         return SimpleNamespace(handle=handle, view=view)

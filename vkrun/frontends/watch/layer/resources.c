@@ -144,13 +144,14 @@ VkResult on_CreateBuffer(VkDevice handle, const VkBufferCreateInfo* info,
     return result;
 }
 
-// Of the uncompressed colour formats; else 0.
+// Of the colour formats whose texels have 1, 2, 4, 8 or 16 bytes; else 0.
 static u32 texel_bytes(VkFormat format) {
     static const struct {
         VkFormat last;
         u32 bytes;
     } runs[] = {
-        {VK_FORMAT_A1R5G5B5_UNORM_PACK16, 0},
+        {VK_FORMAT_R4G4_UNORM_PACK8, 0},
+        {VK_FORMAT_A1R5G5B5_UNORM_PACK16, 2},
         {VK_FORMAT_R8_SRGB, 1},
         {VK_FORMAT_R8G8_SRGB, 2},
         {VK_FORMAT_B8G8R8_SRGB, 0},
@@ -163,6 +164,8 @@ static u32 texel_bytes(VkFormat format) {
         {VK_FORMAT_R32G32_SFLOAT, 8},
         {VK_FORMAT_R32G32B32_SFLOAT, 0},
         {VK_FORMAT_R32G32B32A32_SFLOAT, 16},
+        {VK_FORMAT_R64G64B64A64_SFLOAT, 0},
+        {VK_FORMAT_E5B9G9R9_UFLOAT_PACK32, 4},
     };
     for (size_t i = 0; i < sizeof runs / sizeof *runs; i++) {
         if (format <= runs[i].last) return runs[i].bytes;
