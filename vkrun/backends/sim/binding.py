@@ -110,6 +110,7 @@ class Bound:
         )
         memory, aliases = buffer.window(number, offset, size, robust), self._variables[buffer]
         memory.restricted = len(aliases) > 1 and any(is_restricted(self._code, each) for each in aliases)
+        memory.simple *= not memory.restricted
         self.memories.append(memory)
         return memory
 

@@ -10,7 +10,6 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache, partial
 
 import numpy as np
 
@@ -29,7 +28,8 @@ _SLICE = 1 << 18  # of work, between two looks at the clock
 _SHUFFLED_RESIDENTS = 4
 _LEAST_TIME_BITS = 8
 _MOST_STACK_BYTES, _MOST_ALLOCATED_BYTES = 1 << 32, 1 << 32
-_SECONDS_TO_OPTIMIZE_A_VALUE, _SECONDS_TO_OPTIMIZE_THE_LIBRARY, _SECONDS_TO_LOAD = 60e-6, 0.3, 0.02
+_SECONDS_TO_OPTIMIZE_A_VALUE, _SECONDS_TO_OPTIMIZE_THE_LIBRARY = 100e-6, 0.5
+_WORTH_OPTIMIZING = 1 << 22  # invocations
 _WORTH_THREADS = 0.02  # seconds
 _ENTRY = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)
 
@@ -87,7 +87,7 @@ class Run:
         self.workers: list[Worker] = []
         self.runs: list[Array] = []  # for each worker, of each block
         self._heads: list[Array] = []
-        self._use_code(program.is_optimized)
+        self._use_code(program.is_optimized or self.workgroups * invocations >= _WORTH_OPTIMIZING)
 
     @property
     def finished(self) -> int:
@@ -112,7 +112,7 @@ class Run:
                     event = event.sibling
 
     def execute(self, most_work: float, may_fork: bool, may_restart: bool, tick: Callable[[], None]) -> None:
-        first, start = self._add_worker(), time.perf_counter()
+        first, start = self._add_worker(), time.thread_time()
         may_fork &= math.isinf(most_work) and not (
             self._program.interface.communicates or self._program.interface.waits
         )
@@ -121,12 +121,11 @@ class Run:
                 others: list[Future[None]] = []
                 while self._go_on(first, most_work):
                     tick()
-                    elapsed = time.perf_counter() - start
+                    elapsed = time.thread_time() - start
                     left = elapsed * (self.workgroups - self.finished) / max(self.finished, 0.5)
-                    if (
-                        not self._is_optimized
-                        and min(left, elapsed * most_work / self.work) > self._cost_of_optimizing()
-                    ):
+                    if not self._is_optimized and min(
+                        left, elapsed * most_work / self.work
+                    ) > _cost_of_optimizing(self._program):
                         self._use_code(True)
                         if may_restart and not self.finished:
                             raise Restart
@@ -173,7 +172,6 @@ class Run:
         """Workgroups that have started keep the code that they have."""
         self._launch.code, self._is_optimized = self._program.address(optimized), optimized
         self._run = self._entry(scheduler.run)
-        self._cost_of_optimizing = cache(partial(_cost_of_optimizing, self._program))
 
     def _entry(self, function: Function) -> Callable[[int, int], None]:
         entry: Callable[[int, int], None] = _ENTRY(linker.address_of(function, self._is_optimized))
@@ -182,10 +180,8 @@ class Run:
 
 def _cost_of_optimizing(program: Program) -> float:
     """In seconds."""
-    if linker.is_cached([program.builder]):
-        return _SECONDS_TO_LOAD
     library = 0 if linker.has_optimized(scheduler.__name__) else _SECONDS_TO_OPTIMIZE_THE_LIBRARY
-    return _SECONDS_TO_LOAD + library + _SECONDS_TO_OPTIMIZE_A_VALUE * program.builder.size
+    return library + _SECONDS_TO_OPTIMIZE_A_VALUE * program.builder.size
 
 
 def _cores() -> int:

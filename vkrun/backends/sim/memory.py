@@ -70,6 +70,7 @@ class Buffer:
         )
         memory.set(uses=self.uses, cell_shift=self._shift, frozen=self._is_borrowed, robust=robust)
         memory.plain = size if self._is_known and not self.footprint else 0
+        memory.simple = size if 0 < self.uses < 1 << Use.ATOMIC_READ and not self.footprint else 0
         for slot, stamps in self._stamps.items():
             memory.stamps[slot] = Table.at(stamps.ctypes.data + WORD * (offset >> self._shift))
         if self._releases is not None:

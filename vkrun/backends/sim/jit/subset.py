@@ -51,17 +51,17 @@ def call_function(builder: Builder, function: Function, arguments: Sequence[Valu
     return builder.call(symbol(function), _machine_type(_hints(function)["return"]), arguments, attributes)
 
 
-def module_text(roots: Iterable[Builder], optimized: bool) -> tuple[str, list[str]]:
+def module_text(functions: list[Builder], optimized: bool) -> tuple[str, list[str]]:
     """The functions with copies of their helpers, and the symbols of the entries that they call."""
-    waiting, declarations = list(roots), dict[str, str]()
-    defined = {builder.name: builder.text() for builder in waiting}
+    waiting, declarations = list(functions), dict[str, str]()
+    defined = {builder.name: builder.text("", "noinline") for builder in waiting}
     copied = (None, Linkage.INLINE) if optimized else (None,)
     while waiting:
         for name, declaration in waiting.pop().callees.items():
             declarations[name] = declaration
             if name not in defined and name in FUNCTIONS and LINKAGES.get(FUNCTIONS[name]) in copied:
                 waiting.append(compile_function(FUNCTIONS[name]))
-                defined[name] = waiting[-1].text("internal", "alwaysinline" * (FUNCTIONS[name] in LINKAGES))
+                defined[name] = waiting[-1].text("internal", "alwaysinline" * (len(functions) == 1))
     outside = sorted(declarations.keys() - defined.keys())
     text = "\n".join([*defined.values(), *(declarations[name] for name in outside)])
     return text, [name for name in outside if name in FUNCTIONS]

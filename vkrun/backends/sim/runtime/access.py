@@ -5,9 +5,10 @@ whether the caller follows poison, and the alignment that is promised.
 *Faults* are what is wrong with a pointer.
 """
 
-from vkrun.backends.sim.jit.primitives import below, entry, fill, inline, load, store
+from vkrun.backends.sim.jit.primitives import below, entry, fill, inline, load, rare, store
+from vkrun.backends.sim.jit.records import WORD
 from vkrun.backends.sim.runtime.events import make_origin, note_details
-from vkrun.backends.sim.runtime.races import watch
+from vkrun.backends.sim.runtime.races import try_read, try_write, watch
 from vkrun.backends.sim.runtime.state import (
     ADDRESS_SHIFT,
     REPORTED,
@@ -20,6 +21,8 @@ from vkrun.backends.sim.runtime.state import (
 )
 
 WIDTH_SHIFT, COUNT_SHIFT, USE_SHIFT, TRACKS, ALIGNMENT_SHIFT = 16, 20, 25, 1 << 27, 32
+SHARED = 1 << 28  # a hint
+_SHAPE, _ONE_WORD = (1 << USE_SHIFT + 2) - (1 << WIDTH_SHIFT), 4 << WIDTH_SHIFT | 1 << COUNT_SHIFT
 ROBUST_ZEROS = 2
 STRAY = 1  # an index on the way was outside its array
 VOID = 2  # an index was poison, which is reported already
@@ -35,17 +38,37 @@ def slot_at(lane: Lane, address: int) -> Memory:
 @inline
 def read(lane: Lane, memory: Memory, offset: int, access: int, faults: int) -> int:
     """Where the scalars lie. Their poison is in the lane's masks and origins."""
-    size = width_of(access) * _count_of(access)
-    if faults == 0 and offset >= 0 and offset <= memory.plain - size and not offset & _misalignment(access):
-        if access & TRACKS:
-            fill(lane.masks.address, 0, 8 * _count_of(access))
-            fill(lane.origins.address, 0, 8 * _count_of(access))
-        return memory.data + offset
-    return read_watched(lane, memory, offset, access, faults)
+    if access & SHARED or not _lies_below(memory.plain, offset, access, faults):
+        is_word = access & _SHAPE == _ONE_WORD and _lies_below(memory.simple, offset, access, faults)
+        if not (is_word and try_word(lane, memory, offset, access & SITE_MASK)):
+            return read_watched(lane, memory, offset, access, faults)
+    _clear_poison(lane, access)
+    return memory.data + offset
+
+
+@entry
+def try_word(lane: Lane, memory: Memory, offset: int, site: int) -> bool:
+    """The commonest read of all that are watched."""
+    if memory.cell_shift != 2 or offset & 3 or load(memory.unknown + offset, 4):
+        return False
+    return try_read(lane, memory, offset >> 2, site)
 
 
 @entry
 def read_watched(lane: Lane, memory: Memory, offset: int, access: int, faults: int) -> int:
+    size = width_of(access) * _count_of(access)
+    if not _lies_below(memory.simple, offset, access, faults) or _has_poison(memory, offset, size):
+        return read_carefully(lane, memory, offset, access, faults)
+    for cell in range(offset >> memory.cell_shift, (offset + size - 1 >> memory.cell_shift) + 1):
+        if not try_read(lane, memory, cell, access & SITE_MASK):
+            return read_carefully(lane, memory, offset, access, faults)
+    _clear_poison(lane, access)
+    return memory.data + offset
+
+
+@rare
+def read_carefully(lane: Lane, memory: Memory, offset: int, access: int, faults: int) -> int:
+    """Into the lane's data."""
     width = width_of(access)
     outside = fetch(lane, memory, offset, access, faults)
     for number in range(_count_of(access)):
@@ -54,9 +77,41 @@ def read_watched(lane: Lane, memory: Memory, offset: int, access: int, faults: i
     return lane.data.address
 
 
-@entry
+@inline
 def write(lane: Lane, memory: Memory, offset: int, access: int, faults: int) -> None:
     """From the lane's data, and if the access tracks poison, its masks and origins."""
+    width, count, is_usual = (
+        width_of(access),
+        _count_of(access),
+        _lies_below(memory.simple, offset, access, faults),
+    )
+    for number in range(count if access & TRACKS else 0):
+        is_usual = is_usual and not lane.masks[number]
+    if not (is_usual and try_cells(lane, memory, offset, access & SITE_MASK, width * count)):
+        write_carefully(lane, memory, offset, access, faults)
+        return
+    changes = 0
+    for at in range(0, width * count, width):
+        bits = load_any(lane.data.address + at, width)
+        changes |= bits != load_any(memory.data + offset + at, width)
+        store_any(memory.data + offset + at, width, bits)
+        if load_any(memory.unknown + offset + at, width):
+            store_any(memory.unknown + offset + at, width, 0)
+    lane.worker.changes += changes
+
+
+@entry
+def try_cells(lane: Lane, memory: Memory, offset: int, site: int, size: int) -> bool:
+    if not memory.changed:
+        memory.changed = True
+    cell, last = offset >> memory.cell_shift, offset + size - 1 >> memory.cell_shift
+    while cell <= last and try_write(lane, memory, cell, site):
+        cell += 1
+    return cell > last
+
+
+@rare
+def write_carefully(lane: Lane, memory: Memory, offset: int, access: int, faults: int) -> None:
     width = width_of(access)
     outside = confine_write(lane, memory, offset, access, faults)
     for number in range(_count_of(access)):
@@ -146,6 +201,24 @@ def _count_of(access: int) -> int:
 
 def _misalignment(access: int) -> int:
     return max(access >> ALIGNMENT_SHIFT, 1) - 1
+
+
+def _lies_below(end: int, offset: int, access: int, faults: int) -> bool:
+    room = max(end + 1 - width_of(access) * _count_of(access), 0)
+    return faults == 0 and below(offset, room) and not offset & _misalignment(access)
+
+
+def _clear_poison(lane: Lane, access: int) -> None:
+    if access & TRACKS:
+        fill(lane.masks.address, 0, WORD * _count_of(access))
+        fill(lane.origins.address, 0, WORD * _count_of(access))
+
+
+def _has_poison(memory: Memory, offset: int, size: int) -> bool:
+    poison, step = 0, 1 if size & 3 else 4
+    for at in range(memory.unknown + offset, memory.unknown + offset + size, step):
+        poison |= load_any(at, step)
+    return poison != 0
 
 
 def _confine(lane: Lane, memory: Memory, offset: int, access: int, faults: int) -> int:

@@ -6,7 +6,14 @@ doubles, and then their origins.
 
 from vkrun.backends.sim.jit.primitives import below, bits_of, entry, fill, floor, nearest, real_of
 from vkrun.backends.sim.jit.records import WORD
-from vkrun.backends.sim.runtime.access import COUNT_SHIFT, TRACKS, USE_SHIFT, WIDTH_SHIFT, read_watched, write
+from vkrun.backends.sim.runtime.access import (
+    COUNT_SHIFT,
+    TRACKS,
+    USE_SHIFT,
+    WIDTH_SHIFT,
+    read_carefully,
+    write,
+)
 from vkrun.backends.sim.runtime.events import make_origin
 from vkrun.backends.sim.runtime.floats import SINGLE, decode, encode
 from vkrun.backends.sim.runtime.state import Kind, Lane, Texture, Use
@@ -129,7 +136,7 @@ def _fetch(lane: Lane, texture: Texture, site: int) -> bool:
         lane.results[3] = 1 if texture.numeric <= SINT else bits_of(1.0)
     if offset < 0:
         return False
-    read_watched(lane, texture.memory, offset, _access(texture, site, Use.READ), 0)
+    read_carefully(lane, texture.memory, offset, _access(texture, site, Use.READ), 0)
     for channel in range(texture.channels):
         start, bits = texture.starts[channel], texture.bits[channel]
         field = lane.data[start >> 6] >> (start & 63) & (1 << bits) - 1

@@ -42,6 +42,41 @@ def watch(lane: Lane, memory: Memory, cell: int, site: int, use: int, is_same: b
         publish(writes, cell, written)
 
 
+def try_read(lane: Lane, memory: Memory, cell: int, site: int) -> bool:
+    """As `watch`, for the usual plain read of a memory without atomics. False if it is not the usual."""
+    writes, firsts, stamp = memory.stamps[2 * Use.WRITE], memory.stamps[2 * Use.READ], lane.stamp | site
+    is_contended, settled, bits = memory.contended, memory.settled, lane.launch.invocation_bits
+    written = exchange(writes, cell, _LOCKED) if is_contended else writes[cell]
+    if written == _LOCKED:
+        return False
+    first, is_usual = firsts[cell], written < settled or (written ^ stamp) & bits == 0
+    if is_usual and (first < settled or (first ^ stamp) & bits == 0):
+        firsts[cell] = stamp
+    elif is_usual and not lane.launch.fences:
+        seconds = memory.stamps[2 * Use.READ + 1]
+        second = seconds[cell]
+        if second < settled or (first ^ stamp) & bits >= (first ^ second) & bits:
+            seconds[cell] = stamp
+    else:
+        is_usual = False
+    if is_contended:
+        publish(writes, cell, written)
+    return is_usual
+
+
+def try_write(lane: Lane, memory: Memory, cell: int, site: int) -> bool:
+    writes, firsts = memory.stamps[2 * Use.WRITE], memory.stamps[2 * Use.READ]
+    written = exchange(writes, cell, _LOCKED) if memory.contended else writes[cell]
+    if written == _LOCKED:
+        return False
+    is_usual = is_settled(lane, memory, written)
+    if is_usual and firsts and firsts[cell]:
+        second = memory.stamps[2 * Use.READ + 1][cell]
+        is_usual = is_settled(lane, memory, firsts[cell]) and is_settled(lane, memory, second)
+    publish(writes, cell, lane.stamp | site if is_usual else written)
+    return is_usual
+
+
 def is_settled(lane: Lane, memory: Memory, stamp: int) -> bool:
     """The quick test, which most accesses pass: there is no such stamp, or it is old, or the lane's own."""
     return stamp < memory.settled or (stamp ^ lane.stamp) & lane.launch.invocation_bits == 0

@@ -148,6 +148,7 @@ class Memory(Record):
     data: Fixed
     size: Fixed
     plain: Fixed  # a read of the bytes below this needs no check
+    simple: Fixed  # an access to the bytes below this needs no checks but of races and poison
     unknown: Fixed  # the poisoned bits of each byte
     origins: Table[int]  # for each 4 bytes; 0 if nothing has written them
     number: int

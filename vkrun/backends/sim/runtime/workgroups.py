@@ -79,6 +79,7 @@ def _new_shared(worker: Worker, pattern: Memory) -> Memory:
         pattern.zeroed,
     )
     memory.cell_shift, memory.uses = pattern.cell_shift, pattern.uses
+    memory.simple = 0 if pattern.uses >> Use.ATOMIC_READ else pattern.size
     memory.data, memory.unknown = allocate(worker, room), allocate(worker, room)
     memory.origins = Table.at(allocate(worker, 2 * room))
     for slot in range(8):

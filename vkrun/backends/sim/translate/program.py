@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from vkrun.backends.sim.jit.linker import link
+from vkrun.backends.sim.jit.linker import is_cached, link
 from vkrun.backends.sim.runtime import scheduler
 from vkrun.backends.sim.sites import Unmodelled
 from vkrun.backends.sim.translate.built_ins import BUILT_INS
@@ -48,12 +48,13 @@ class Program:
 
     @property
     def is_optimized(self) -> bool:
-        return True in self._loaded
+        """Or at least, its optimized code needs only to be loaded."""
+        return True in self._loaded or (not self._loaded and is_cached(self.builder))
 
     def address(self, optimized: bool) -> int:
         if optimized not in self._loaded:
             try:
-                self._loaded[optimized] = link([self.builder], optimized)
+                self._loaded[optimized] = link(self.builder, optimized)
             except RuntimeError as error:
                 raise _failure(self.pipeline, "its generated code", error) from error
         return self._loaded[optimized][self.builder.name]

@@ -59,6 +59,7 @@ def _control_barrier(t: Context, instruction: Instruction) -> None:
     else:
         t.tally.update(("effects", "listens"))
         t.interface.suspends = True
+        t.interface.fences |= bool(order & SPACES & ~(1 << Space.SHARED))
         t.call(scheduler.barrier, t.lane, t.site("workgroup"), t.variables[LOOP_KEY][0].data, order)
 
 

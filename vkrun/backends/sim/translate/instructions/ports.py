@@ -65,7 +65,7 @@ class Port:
         self._alignment = alignment if self.pointer.memory is None else 0
         self._is_push = t.code.storage(pointer) == Storage.PUSH_CONSTANT
         scope = rest[0] if flags & (_MAKE_AVAILABLE | _MAKE_VISIBLE) else None
-        is_shared = t.code.storage(pointer) == Storage.WORKGROUP
+        is_shared = self._is_shared = t.code.storage(pointer) == Storage.WORKGROUP
         if is_shared or is_coherent(
             t, self.pointer.coherent, bool(flags & _NON_PRIVATE), scope, use is Use.WRITE
         ):
@@ -92,6 +92,7 @@ class Port:
         alignment = self._alignment if isinstance(at, int) and at == 0 else 0
         word = self._site | size << access.WIDTH_SHIFT | len(numbers) << access.COUNT_SHIFT
         word |= self._use << access.USE_SHIFT | access.TRACKS * t.tracks | alignment << access.ALIGNMENT_SHIFT
+        word |= access.SHARED * self._is_shared
         assert self.memory
         return t.lane, self.memory, self.offset + at, t.long(word)
 
