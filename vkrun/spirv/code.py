@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from itertools import chain
 from pathlib import Path
 
+from vkrun.ir.errors import ShaderError
 from vkrun.ir.plan import Module
 from vkrun.spirv.binary import Decoration, Storage, Words, parse, text_of
 
@@ -204,4 +205,7 @@ class Code:
 
 @lru_cache(64)
 def read_code(module: Module) -> Code:
-    return Code(module)
+    try:
+        return Code(module)
+    except (LookupError, ValueError):
+        raise ShaderError(f"{module.name}: the module is malformed: its instructions do not fit together") from None

@@ -52,3 +52,8 @@ void subgroup_barrier_in_one_subgroup() {
     subgroupBarrier();
     y[i] = tile[31 - t];
 }
+
+void barrier_in_different_passes() {
+    for (uint pass = 0; pass < 2; pass++)
+        if (pass == (FAULT ? t % 2 : 0)) barrier();  // error: barrier
+}

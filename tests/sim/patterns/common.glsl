@@ -13,6 +13,7 @@
 #extension GL_KHR_shader_subgroup_quad : require
 #extension GL_KHR_shader_subgroup_shuffle : require
 #extension GL_KHR_shader_subgroup_shuffle_relative : require
+#extension GL_KHR_shader_subgroup_vote : require
 
 layout(local_size_x = 64) in;
 layout(constant_id = 0) const uint PATTERN = 0;
@@ -30,6 +31,8 @@ layout(binding = 2) coherent buffer Header {
 };
 layout(binding = 3) coherent buffer Work { float work[]; };  // 256, unwritten
 layout(binding = 3) buffer Cached { float cached[]; };
+layout(binding = 3) workgroupcoherent buffer Nearby { float nearby[]; };
+layout(binding = 3) restrict buffer Unshared { float unshared[]; };
 layout(binding = 4) readonly buffer Five { uint five[]; };   // 5 bytes
 layout(binding = 5, r32f) uniform image2D canvas;            // 16 x 16, unwritten
 layout(binding = 5, r32f) coherent uniform image2D coherent_canvas;
@@ -51,6 +54,7 @@ shared float wide[512];
 
 #define Sums coopmat<float, gl_ScopeSubgroup, 16, 16, gl_MatrixUseAccumulator>
 const int BY_ROWS = gl_CooperativeMatrixLayoutRowMajor;
+const int BUFFERS = gl_StorageSemanticsBuffer;
 
 uint t = gl_LocalInvocationID.x, group = gl_WorkGroupID.x, i = gl_GlobalInvocationID.x;
 ivec2 pixel = ivec2(i % 16, i / 16);

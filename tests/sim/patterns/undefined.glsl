@@ -114,3 +114,16 @@ void descriptor_chosen_by_the_lane() {
     if (FAULT) y[i] = copies[t % 2].at[i];  // error: undefined
     if (!FAULT) y[i] = copies[nonuniformEXT(t % 2)].at[i] + copies[group % 2].at[i];
 }
+
+void maximum_with_nan() {
+    float ratio = x[i] / x[i];
+    y[i] = !FAULT && isnan(ratio) ? 0 : max(ratio, 0);  // error: undefined
+}
+
+void modulo_zero() {
+    y[i] = mod(5.0, FAULT ? x[i] : x[i] + 0.5);  // error: undefined
+}
+
+void short_shift_by_a_long_count() {
+    words[i] = uint16_t(i) << (FAULT ? 65537 + zero : 1);  // error: undefined
+}

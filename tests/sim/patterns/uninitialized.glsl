@@ -112,3 +112,15 @@ void unset_output_is_overwritten() {
     y[i] = tile[t];
     y[i] = 1;
 }
+
+void unset_value_decides_a_value_that_is_dropped() {
+    float unset = tile[t];  // error: uninitialized
+    float size = unset < 0 ? -unset : unset + 1;
+    y[i] = t < uint(FAULT) ? size : 0;
+}
+
+void unset_value_is_overruled_by_the_right_side() {
+    float unset = tile[t];  // error: uninitialized
+    if (unset > 0 && x[i] > (FAULT ? 0 : 500)) y[i] = 1;
+    if (!(unset > 0 || x[i] < 500)) y[i] = 2;
+}

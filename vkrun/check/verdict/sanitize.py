@@ -5,6 +5,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from vkrun.backends.sim.device import Simulator
@@ -15,7 +16,8 @@ from vkrun.check.verdict.result import CheckOptions, Result
 from vkrun.check.verdict.samples import Sample
 from vkrun.check.verdict.variations import Variation, findings_of, variations
 from vkrun.frontends.cases.case import Case
-from vkrun.frontends.cases.running import pack_inputs
+from vkrun.frontends.cases.running import pack_inputs, plan_shader
+from vkrun.ir.errors import UnsupportedError
 from vkrun.ir.executor import Executor, Outcome
 from vkrun.ir.findings import Coverage, Finding, Severity, weak
 from vkrun.ir.plan import Array, Plan
@@ -71,23 +73,12 @@ class Sanitizer:
         )
         options = replace(options, sample=_SAMPLE_WORK if is_sampled else math.inf)
         main = self._simulate(inputs, replace(options, coverage=self._options.coverage))
-        self._work = main.work if self._work is None else self._work
-        self._findings += _new(main.findings, self._findings)
-        self._ignored += main.ignored
-        self._lines.update(main.lines)
-        self.loop_passes, self.outcome = main.loop_passes, main.outcome() if main.complete else None
-        if not main.complete:
-            ran = f"{main.finished:,} of {main.workgroups:,} workgroups ran, under --sanitize sample"
-            self._fall_short("none" if is_first and not main.finished else "sample", main.stopped or ran)
-            if not main.stopped:
-                self._findings += _new(
-                    [weak(f"only a sample was checked, and {ran}", accepted=True)], self._findings
-                )
+        self._record(main)
         if self._errors(main.findings):
             return _danger(main)
         is_clean = all(finding.severity is Severity.WARNING for finding in main.findings)
         self._unjudged = self.outcome if is_clean and not self._simulated else None
-        is_small = self._work <= _SMALL_WORK
+        is_small = (self._work or 0) <= _SMALL_WORK
         if not main.stopped and (is_first or is_small or is_thorough):
             shuffles = _SHUFFLES_IF_SMALL if is_small or is_thorough else _SHUFFLES
             others = variations(self._plan, options, other_sizes, shuffles)
@@ -115,8 +106,30 @@ class Sanitizer:
             coverage=_by_file(self._lines) if self._options.coverage else None,
         )
 
+    def _record(self, main: Simulation) -> None:
+        findings, is_first = list(main.findings), self._work is None
+        self._work = main.work if is_first else self._work
+        self._ignored += main.ignored
+        self._lines.update(main.lines)
+        self.loop_passes, self.outcome = main.loop_passes, main.outcome() if main.complete else None
+        if not main.complete:
+            ran = f"{main.finished:,} of {main.workgroups:,} workgroups ran"
+            self._fall_short("none" if is_first and not main.finished else "sample", main.stopped or ran)
+            if not main.stopped:
+                findings.append(weak(f"--sanitize sample checked a part, in which {ran}", accepted=True))
+            elif not self._errors(findings) and all(each.kind != "weak" for each in findings):
+                findings.append(weak(f"{main.stopped}, so only {ran}"))
+        self._findings += _new(findings, self._findings)
+
     def _simulate(self, inputs: Mapping[str, Array], options: Options) -> Simulation:
-        return Simulation(self._plan, inputs, self._executor.limits, options)
+        plan, limits = self._plan, self._executor.limits
+        if options.subgroup_size not in (None, limits.subgroup_size) and plan == plan_shader(
+            self._case, limits
+        ):
+            # An expression may depend on SUBGROUP_SIZE. If no Plan comes of that, the first one serves.
+            with suppress(UnsupportedError):
+                plan = plan_shader(self._case, replace(limits, subgroup_size=options.subgroup_size or 0))
+        return Simulation(plan, inputs, limits, options)
 
     def _show_progress(self, finished: int, workgroups: int) -> None:
         if time.monotonic() > self._last_shown + _PROGRESS_SECONDS:

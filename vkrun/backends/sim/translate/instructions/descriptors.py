@@ -76,10 +76,16 @@ def _shared_memory(t: Context, instruction: Instruction, held: int) -> int:
     memory = shared[-1]
     memory.size = max(memory.size, size)
     memory.variables.append(instruction.result)
-    memory.zeroed |= len(instruction.operands) > 1 + (
-        instruction.name != "OpVariable"
-    )  # Vulkan allows only zero
+    blocks = (each for each, (kind, _) in t.code.binary.variables.items() if Decoration.BLOCK in t.decorations[kind])
+    aliases = blocks if Decoration.BLOCK in t.decorations[held] else [instruction.result]
+    memory.zeroed = any(_is_zeroed(t.code.definitions[each]) for each in aliases)
     return len(shared) - 1
+
+
+def _is_zeroed(variable: Instruction) -> bool:
+    """The only initializer that Vulkan allows shared memory is zero."""
+    storage, *rest = variable.operands
+    return storage == Storage.WORKGROUP and len(rest) > (variable.name != "OpVariable")
 
 
 def _is_marked(t: Context, chain: Instruction, index: int) -> bool:

@@ -1,0 +1,135 @@
+// The parts of Vulkan's memory model, one at a time. Mostly, the first to draw a ticket writes for the rest.
+
+bool draws_first() { return atomicAdd(counts[7], 1) == 0; }
+
+void raise(uint cell) { atomicStore(counts[cell], 1u, gl_ScopeDevice, BUFFERS, gl_SemanticsRelease); }
+
+void await(uint cell) {
+    while (atomicLoad(counts[cell], gl_ScopeDevice, BUFFERS, gl_SemanticsAcquire) == 0) {}
+}
+
+void reader_does_not_acquire() {
+    if (t != 0) return;
+    if (draws_first()) {
+        work[0] = 1;
+        raise(0);
+        return;
+    }
+    while (atomicLoad(counts[0], gl_ScopeDevice, 0, 0) == 0) {}
+    if (!FAULT) memoryBarrier(gl_ScopeDevice, BUFFERS, gl_SemanticsAcquire);
+    y[group] = work[0];  // error: race
+}
+
+void writer_acquires_in_the_place_of_releasing() {
+    if (t != 0) return;
+    if (draws_first()) {
+        work[0] = 1;
+        if (FAULT) memoryBarrier(gl_ScopeDevice, BUFFERS, gl_SemanticsAcquire);
+        if (!FAULT) memoryBarrier(gl_ScopeDevice, BUFFERS, gl_SemanticsRelease);
+        atomicStore(counts[0], 1u, gl_ScopeDevice, 0, 0);
+        return;
+    }
+    await(0);
+    y[group] = work[0];  // error: race
+}
+
+void release_of_another_storage_class() {
+    if (t != 0) return;
+    if (draws_first()) {
+        work[0] = 1;
+        if (!FAULT) raise(0);
+        if (FAULT) atomicStore(counts[0], 1u, gl_ScopeDevice, gl_StorageSemanticsShared, gl_SemanticsRelease);
+        return;
+    }
+    await(0);
+    y[group] = work[0];  // error: race
+}
+
+void acquire_of_too_narrow_a_scope() {
+    if (t != 0) return;
+    if (draws_first()) {
+        work[0] = 1;
+        raise(0);
+        return;
+    }
+    while (atomicLoad(counts[0], gl_ScopeDevice, 0, 0) == 0) {}
+    if (FAULT) groupMemoryBarrier();
+    if (!FAULT) memoryBarrierBuffer();
+    y[group] = work[0];  // error: race
+}
+
+void release_on_another_cell() {
+    if (t != 0) return;
+    if (draws_first()) {
+        work[0] = 1;
+        raise(FAULT ? 1 : 0);
+        atomicOr(counts[0], 1);
+        return;
+    }
+    await(0);
+    y[group] = work[0];  // error: race
+}
+
+void store_ends_a_release_sequence() {
+    if (t != 0) return;
+    uint ticket = atomicAdd(counts[7], 1);
+    if (ticket == 0) {
+        work[0] = 1;
+        raise(0);
+    } else if (ticket == 1) {
+        while (atomicLoad(counts[0], gl_ScopeDevice, 0, 0) == 0) {}
+        if (FAULT) atomicStore(counts[0], 2u, gl_ScopeDevice, 0, 0);
+        if (!FAULT) atomicAdd(counts[0], 1);
+    } else {
+        while (atomicLoad(counts[0], gl_ScopeDevice, 0, 0) != 2) {}
+        await(0);
+        y[group] = work[0];  // error: race
+    }
+}
+
+void knowledge_passes_along_a_chain() {
+    if (t != 0) return;
+    uint ticket = atomicAdd(counts[7], 1);
+    if (ticket == 0) work[0] = 1;
+    if (ticket > 0) await(ticket - 1);
+    raise(ticket);
+    if (ticket == 3) y[0] = work[0];
+}
+
+void available_only_to_the_workgroup() {
+    if (t != 0) return;
+    if (draws_first()) {
+        if (FAULT) nearby[0] = 1;
+        if (!FAULT) work[0] = 1;
+        raise(0);
+        return;
+    }
+    await(0);
+    y[group] = work[0];  // error: race
+}
+
+void barrier_without_semantics() {
+    tile[t] = x[i];
+    if (FAULT) controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, 0, 0);
+    if (!FAULT) barrier();
+    y[i] = tile[63 - t];  // error: race
+}
+
+void barrier_that_only_releases() {
+    tile[t] = x[i];
+    controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, gl_StorageSemanticsShared, gl_SemanticsRelease);
+    if (!FAULT) memoryBarrier(gl_ScopeWorkgroup, gl_StorageSemanticsShared, gl_SemanticsAcquire);
+    y[i] = tile[63 - t];  // error: race
+}
+
+void barrier_with_the_semantics_of_buffers() {
+    work[i] = x[i];
+    if (FAULT) controlBarrier(gl_ScopeWorkgroup, gl_ScopeSubgroup, BUFFERS, gl_SemanticsAcquireRelease);
+    if (!FAULT) controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, BUFFERS, gl_SemanticsAcquireRelease);
+    y[i] = work[i ^ 32];  // error: race
+}
+
+void restricted_variable_has_an_alias() {
+    if (i < 128) work[i] = 1;
+    if (FAULT == i < 128) unshared[i] = 2;  // error: undefined
+}
