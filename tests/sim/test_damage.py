@@ -77,7 +77,7 @@ def fate(plan, inputs, limits, seed):
 def test_a_damaged_module(simulate, nvidia, name):
     inputs = INPUTS | {key: np.ones(shape, "f") for key, shape in IMAGES.items() if name == "images"}
     _, plan, packed = simulate({"file": str(FOLDER / f"{name}.comp"), "groups": [1]}, inputs, OUTPUTS)
-    fates = Counter(fate(plan, packed, nvidia.limits, seed) for seed in range(MUTANTS))
+    fates = Counter(fate(plan, packed, nvidia.limits, seed) for seed in range(100, 100 + MUTANTS))
     assert fates["error"] and fates["error"] < MUTANTS
 
 

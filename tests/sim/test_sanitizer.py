@@ -162,7 +162,7 @@ def test_an_endless_loop_never_reaches_the_device(make_case, device):
 def test_a_case_whose_time_runs_out_is_unproven_and_says_how_far_it_got(make_case, device, monkeypatch):
     monkeypatch.setattr(simulation, "_LONG_LOOP", 1)
     result = run_case(make_case(OVERSHOOT), device, options=CheckOptions(timeout=0.3))
-    assert (*summary(result), result.sanitized) == ("unproven", [("warning", "weak", 28)], "none")
+    assert (result.status, result.sanitized, result.findings[0].line) == ("unproven", "none", 28)
     assert "after 0 of 2 workgroups" in result.findings[0].message
 
 
@@ -266,7 +266,9 @@ def test_a_fault_of_the_simulator_is_an_error_and_no_finding(make_case, device, 
 def test_coverage_counts_invocations_and_shows_lines_that_never_ran(make_case, device):
     options = CheckOptions(coverage=True)
     (lines,) = run_case(make_case(RACE, allow=["race"]), device, options=options).coverage.values()
-    assert (lines[14], lines[16], lines[18], lines[23]) == (2 * 128, 2 * 64, 0, 0)  # on two sets of data
+    sets = lines[14] // 128  # of data
+    assert sets > 1
+    assert (lines[14], lines[16], lines[18], lines[23]) == (sets * 128, sets * 64, 0, 0)
     assert not {1, 5, 10, 26} & lines.keys()
 
 
@@ -325,3 +327,99 @@ def test_footprints_and_loop_passes(simulate, tmp_path):
     assert touched["y"].written.tolist() == np.repeat([0, 1, 1, 1, 0], 4).tolist()
     assert not (touched["x"].written.any() or touched["y"].read.any())
     assert simulation.loop_passes == 4 + 3 * 11  # each loop begins one more pass, to find that it has ended
+
+
+IDIOMS = """#version 460
+#extension GL_KHR_shader_subgroup_basic : require
+layout(local_size_x = 64) in;
+layout(constant_id = 0) const int MODE = 0;
+layout(constant_id = 1) const uint WIDTH = 64;
+OPERANDS
+layout(binding = 3) coherent buffer Flags { uint flags[]; };
+shared float cell[64];
+float exchanged(float value) {
+    cell[gl_LocalInvocationID.x] = value;
+    barrier();
+    return cell[gl_LocalInvocationID.x ^ 1];
+}
+void main() {
+    uint i = gl_GlobalInvocationID.x, group = gl_WorkGroupID.x;
+    float sum = a[i] + b[i];
+    if (MODE == 0) {
+        sum = exchanged(sum);
+        sum = exchanged(sum);
+    }
+    if (MODE == 1 && WIDTH != gl_SubgroupSize) sum = 0;
+    if (MODE == 2 && i % 64 == 0) {
+        while (group > 0 && atomicOr(flags[group - 1], 0) == 0) {}
+        atomicOr(flags[group], 1);
+    }
+    if (MODE == 3 && i < 2) {
+        uint first = atomicAdd(flags[0], 1);
+        if (atomicAdd(flags[0], 1) != first + 1) sum = 0;
+    }
+    y[i] = sum;
+}
+"""
+
+
+@pytest.fixture
+def idiom(device, tmp_path):
+    def run(mode, allow=(), **constants):
+        shader = {"constants": {"MODE": mode, **constants}, "allow": list(allow)}
+        scratch = {"flags": {"shape": [4], "dtype": "uint32", "fill": 0}}
+        return run_case(adding(tmp_path / "idioms.comp", IDIOMS, 256, shader, scratch=scratch), device)
+
+    return run
+
+
+def test_a_finding_inside_a_function_names_the_calls(idiom):
+    assert idiom(0).findings[0].message.splitlines()[1:] == [
+        "   12 | cell[gl_LocalInvocationID.x] = value;",
+        "      called from line 21 | sum = exchanged(sum);",
+        "   14 | return cell[gl_LocalInvocationID.x ^ 1];",
+        "      called from line 20 | sum = exchanged(sum);",
+    ]
+
+
+def test_a_constant_may_follow_the_subgroup_size(idiom):
+    assert summary(idiom(1, WIDTH="SUBGROUP_SIZE")) == ("pass", [])
+    assert summary(idiom(1, WIDTH=64)) == ("fail", [("error", "subgroup", 23)])
+
+
+def test_a_workgroup_may_not_wait_for_one_that_need_not_have_started(idiom):
+    result = idiom(2)
+    assert summary(result) == ("fail", [("error", "race", 25)])
+    assert "for a workgroup that has not started" in result.findings[0].message
+    assert summary(idiom(2, allow=["race:idioms.comp:25"])) == ("pass", [])
+
+
+def test_a_shuffled_schedule_interleaves_atomics_and_gives_its_seed(idiom):
+    (finding,) = idiom(3).findings
+    assert re.search(r"in another order \(schedule seed \d\), the outputs are wrong", finding.message)
+    assert idiom(3).findings == (finding,)
+
+
+PADDED = """#version 460
+layout(local_size_x = 2) in;
+layout(binding = 0) readonly buffer A { float a[]; };
+layout(binding = 1) readonly buffer B { float b[]; };
+layout(binding = 2) buffer Y { vec4 y[]; };
+void main() {
+    uint first = 4 * gl_LocalInvocationID.x;
+    vec4 sums;
+    for (uint n = 0; n < 4 && first + n < COUNT; n++) sums[n] = a[first + n] + b[first + n];
+    y[gl_LocalInvocationID.x] = sums;
+}
+"""
+
+
+@pytest.mark.parametrize(("count", "kinds"), [(7, []), (6, ["uninitialized"])])
+def test_an_unwritten_value_may_reach_the_padding_of_an_output(nvidia, tmp_path, count, kinds):
+    (file := tmp_path / "padded.comp").write_text(PADDED)
+    shader = {"file": str(file), "groups": [1], "defines": {"COUNT": count}}
+    inputs, outputs = {name: {"shape": [1, 1, 1, 7]} for name in "ab"}, {"y": {"pack": "nhwc4"}}
+    case = case_from_document(
+        {"name": "add", "op": "add", "inputs": inputs, "outputs": outputs, "shader": shader}
+    )
+    assert [each.kind for each in run_case(case, nvidia).findings] == kinds

@@ -208,4 +208,6 @@ def read_code(module: Module) -> Code:
     try:
         return Code(module)
     except (LookupError, ValueError):
-        raise ShaderError(f"{module.name}: the module is malformed: its instructions do not fit together") from None
+        raise ShaderError(
+            f"{module.name}: the module is malformed: its instructions do not fit together"
+        ) from None

@@ -36,7 +36,7 @@ void first_lane_waits_for_the_last() {
 void barrier_for_the_whole_grid() {
     if (t != 0) return;
     atomicAdd(counts[0], 1);
-    while (atomicOr(counts[0], 0) < (FAULT ? 4 : 1)) {}  // error: undefined
+    while (atomicOr(counts[0], 0) < (FAULT ? 4 : 1)) {}  // error: race
 }
 
 bool is_raised() { return atomicOr(counts[0], 0) != 0; }

@@ -187,7 +187,7 @@ class Diagnosis:
                 return "barrier", f"{some} reach this {what} together; {who} does not"
             case Kind.DISAGREED:
                 return "undefined", f"{who} and {scene.name(event.other)} differ in {site.phrase}"
-        return "undefined", f"{who} {_WAITS[Kind(event.kind)]}"
+        return "race" if event.kind == Kind.STARVED else "undefined", f"{who} {_WAITS[Kind(event.kind)]}"
 
     def _outside(self, scene: Scene, event: Event) -> str:
         site, label = scene.sites[event.site], self._slots.labels[event.memory]

@@ -76,7 +76,9 @@ def _shared_memory(t: Context, instruction: Instruction, held: int) -> int:
     memory = shared[-1]
     memory.size = max(memory.size, size)
     memory.variables.append(instruction.result)
-    blocks = (each for each, (kind, _) in t.code.binary.variables.items() if Decoration.BLOCK in t.decorations[kind])
+    blocks = (
+        each for each, (kind, _) in t.code.binary.variables.items() if Decoration.BLOCK in t.decorations[kind]
+    )
     aliases = blocks if Decoration.BLOCK in t.decorations[held] else [instruction.result]
     memory.zeroed = any(_is_zeroed(t.code.definitions[each]) for each in aliases)
     return len(shared) - 1

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from vkrun.backends.sim.jit.builder import BOOL, BYTE, LONG, Value
+from vkrun.backends.sim.jit.builder import BOOL, BYTE, LONG, POINTER, Value
 from vkrun.backends.sim.jit.records import fields_of
 from vkrun.backends.sim.runtime import access
 from vkrun.backends.sim.runtime.state import ADDRESS_SHIFT, Lane, Memory, Trait, Use
@@ -86,7 +86,7 @@ class Port:
 
     def arguments(self, at: Value | int, numbers: Sequence[Number]) -> tuple[Value, ...]:
         """Those that the library's functions begin with, for scalars so many bytes past the pointer."""
-        t, size = self._t, numbers[0].size
+        t, size = self._t, _size_of(numbers)
         self.note(self._use, size)
         t.describe(self._indices)
         alignment = self._alignment if isinstance(at, int) and at == 0 else 0
@@ -97,7 +97,7 @@ class Port:
         return t.lane, self.memory, self.offset + at, t.long(word)
 
     def read(self, at: Value | int, numbers: Sequence[Number]) -> list[Scalar]:
-        t, size = self._t, numbers[0].size
+        t, size = self._t, _size_of(numbers)
         if self._is_push and isinstance(at, int) and self.memory and self.pointer.faults.constant == 0:
             first = self.offset.constant
             if first is not None and first + at + size * len(numbers) <= t.pipeline.push_bytes:
@@ -134,6 +134,12 @@ class Port:
             if t.tracks:
                 t.put("origins", n, origin_of(scalar))
                 t.put("masks", n, mask_of(scalar).resize(LONG, signed=True))
+
+
+def _size_of(numbers: Sequence[Number]) -> int:
+    if any(each.held_as == POINTER for each in numbers):
+        raise ValueError("an image cannot lie in memory")
+    return numbers[0].size
 
 
 def is_restricted(code: Code, variable: int) -> bool:
