@@ -90,4 +90,4 @@ def test_wild_addresses(simulate, tmp_path):
     simulation = simulate(shader, {"x": distances.view(np.uint64)}, {"y": {"shape": [5]}})[0]
     assert simulation.complete
     assert simulation.strays_by_address
-    assert any("at an address that no tensor holds" in each.message for each in simulation.findings)
+    assert "bounds" in {each.kind for each in simulation.findings}
