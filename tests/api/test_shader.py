@@ -59,7 +59,7 @@ def test_among_ops_with_a_fill_and_in_place(folder, scale, device, wrap):
         start = onto_one(x=scale(x=t + 1))
         return onto(x=t, start=start) - start, start
 
-    for values in (X, -X):
+    for values in (X, -X, X[:0]):
         added, start = chain(device.tensor(values))
         assert_array_equal(added.numpy(), 3 * values)
         assert_array_equal(start.numpy(), 1 + 6 * (values + 1))
@@ -90,7 +90,8 @@ def test_images(folder, wrap):
     [
         ({"x": X.astype("float64")}, "holds float32, but x is float64"),
         ({"x": X.astype("int32")}, "holds float32, but x is int32"),
-        ({"x": X, "facter": 3}, "unknown parameter 'facter'"),
+        ({"x": X, "facter": 3}, "unknown argument 'facter'"),
+        ({"x": X, "bias": X}, "unknown argument 'bias'"),
         ({"z": X}, "'x'"),
     ],
 )
@@ -124,10 +125,13 @@ def test_run_takes_dicts_with_arrays_and_lambdas(folder, tmp_path, monkeypatch):
     case = {"shader": shader, "inputs": {"x": X}, "outputs": Y, "reference": lambda x: factor * x}
     wrong = {"name": "wrong", "op": "add", "inputs": {"a": X, "b": X}, "expect": {"y": 2 * X + (X == 5)}}
     drawn = {"name": "drawn", "inputs": {"x": {"shape": ["$N"]}}, "sweep": {"N": range(1, 3)}}
+    negated = {"name": "ufunc", "shader": shader | {"push": [-1]}, "reference": np.negative}
     raising = {"name": "raising", "reference": lambda x: x.missing}
-    report = vkrun.run(case, {"cases": [wrong, case | drawn]}, [case | raising], jobs=1, sanitize="never")
+    report = vkrun.run(
+        case, {"cases": [wrong, case | drawn]}, [case | raising, case | negated], jobs=1, sanitize="never"
+    )
     assert {result.id: result.status for result in report.cases} == {
-        **dict.fromkeys(["case-1", "drawn[N=1]", "drawn[N=2]"], "pass"),
+        **dict.fromkeys(["case-1", "drawn[N=1]", "drawn[N=2]", "ufunc"], "pass"),
         **{"wrong": "fail", "raising": "error"},
     }
     assert "y[5] got 10, wanted 11" in report.failures[0].message and report.failures[0].reproduce is None

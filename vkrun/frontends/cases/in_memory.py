@@ -5,6 +5,7 @@ import os
 import sys
 import sysconfig
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -74,7 +75,9 @@ def _hook(function: Callable[..., Any], keys: tuple[object, ...]) -> Hook:
     if by_value:
         cloudpickle.register_pickle_by_value(by_value)
     try:
-        pickled = cloudpickle.dumps(function)
+        pickled = cloudpickle.dumps(
+            partial(_in_order, function) if isinstance(function, np.ufunc) else function
+        )
     except Exception as error:  # whatever the objects that it holds raise
         raise ProblemError(f"{_place(keys)} cannot be sent to a worker process: {error}") from None
     finally:
@@ -82,6 +85,11 @@ def _hook(function: Callable[..., Any], keys: tuple[object, ...]) -> Hook:
             cloudpickle.unregister_pickle_by_value(by_value)
     source = getattr(getattr(inner, "__code__", None), "co_filename", "python")
     return Hook(Path(source), getattr(inner, "__name__", "function"), pickled)
+
+
+def _in_order(function: np.ufunc, /, **inputs: Any) -> Any:
+    """NumPy's own functions take no input by name."""
+    return function(*inputs.values())
 
 
 def _place(keys: tuple[object, ...]) -> str:

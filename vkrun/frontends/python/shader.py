@@ -113,7 +113,7 @@ class Shader:
         work = shader_work(case)
         shapes = [each.get("shape") for key in ("outputs", "scratch") for each in setup.written[key].values()]
         in_shapes = {name for text in expressions_in(shapes) for name in names_in(text)}
-        check_safe_on_tensors(work, numbers.keys() - (self._written.params or {}).keys() - in_shapes)
+        check_safe_on_tensors(work, {*numbers, *inputs} - (self._written.params or {}).keys() - in_shapes)
         return work, fills_of(case)
 
     def _queue(

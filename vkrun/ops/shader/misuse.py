@@ -16,12 +16,16 @@ from vkrun.spirv.layout import Block, Scalar, Series, Type
 from vkrun.spirv.reflect import Resource
 
 
-def check_safe_on_tensors(work: ShaderWork, numbers: Collection[str]) -> None:
-    """`numbers` are the parameters that only the call names."""
+def check_safe_on_tensors(work: ShaderWork, arguments: Collection[str]) -> None:
+    """Each of the `arguments` must reach the shader."""
     plan = plan_steps(work.steps, work.numbers, work.tensors, work.slots)
     known = {name for step in work.steps for name in _names(step)}
-    for name in sorted(set(numbers) - known):
-        raise ShaderError(unknown("parameter", name, sorted(known)))
+    known |= {name for step in plan.steps for binding in step.bindings for name in binding.slots}
+    known |= {name for step in plan.steps for _, name in step.addresses}
+    known |= {each.slot for slot in plan.slots.values() for each in slot.addresses}
+    known |= {slot.starts_as for slot in plan.slots.values() if slot.starts_as}
+    for name in sorted(set(arguments) - known):
+        raise ShaderError(unknown("argument", name, sorted(known - work.outputs.keys())))
     features = {feature for dispatch in plan.steps for feature in dispatch.module.features}
     for step, dispatch in zip(work.steps, plan.steps, strict=True):
         places = group_resources(load_shader(step.source))

@@ -49,6 +49,9 @@ def _copying_first(plan: Plan, builder: Builder) -> Plan:
     for name, slot in plan.slots.items():
         if slot.starts_as and not (slot.image or slot.addresses):
             pieces = ceil_div(slot.spec.nbytes, 16)  # the last one ends within the slot's alignment
-            builder.dispatch("start_copy.uint32", pieces, {"COUNT": pieces}, {"x": slot.starts_as, "y": name})
+            if pieces:
+                builder.dispatch(
+                    "start_copy.uint32", pieces, {"COUNT": pieces}, {"x": slot.starts_as, "y": name}
+                )
             slots[name] = replace(slot, starts_as=None)
     return replace(plan, slots=slots, steps=(*builder.steps, *plan.steps))
