@@ -19,7 +19,8 @@ from vkrun.ops.conv.kernels.patch_model import COSTS, EXPONENTS, Costs, correcte
 
 CORES, CLOCKS_PER_MICROSECOND, DISPATCH_MICROSECONDS = 132, 1755, 2.3
 PULL = 0.2  # toward today's costs, which keeps those that the timings say little about
-SOFTNESS = 0.04
+SOFTNESS = 0.04  # how close behind the first a schedule must rank to be picked at times
+CAUTION = 24  # pulls the exponents toward zero. Large ones would pick schedules that nobody has timed
 Timings = list[tuple[PatchLayout, np.ndarray]]  # for each case, its schedules and their microseconds
 
 
@@ -66,7 +67,7 @@ def fit_exponents(timings: Timings, costs: Costs) -> np.ndarray:
     ]
     exponents = np.zeros(EXPONENTS.shape)
     for _ in range(300):
-        slope = 2 * exponents  # toward zero
+        slope = CAUTION * exponents
         for modelled, features, measured in cases:
             ranks = modelled + np.tensordot(exponents, features)
             chances = np.exp((ranks.min() - ranks) / SOFTNESS)
