@@ -28,7 +28,7 @@ import vkrun
 
 NETWORKS = ("resnet50", "mobilenetv2_100", "efficientnet_b0", "convnext_tiny", "vit_base_patch16_224")
 IMAGE = (3, 224, 224)
-SAMPLES, WARM_SECONDS = 60, 0.25
+SAMPLES, WARM_PRODUCTS = 60, 100
 
 
 def create(name: str) -> torch.nn.Module:
@@ -63,8 +63,8 @@ def microseconds(launch: Callable[[], object], finish: Callable[[], None]) -> fl
         finish()
         return (perf_counter() - started) * 1e6
 
-    load, until = torch.randn(4096, 4096, device="cuda"), perf_counter() + WARM_SECONDS
-    while perf_counter() < until:  # an idle card lowers its clock, and only a full load raises it again
+    load = torch.randn(4096, 4096, device="cuda")
+    for _ in range(WARM_PRODUCTS):  # an idle card lowers its clock, and only a full load raises it again
         (load @ load).sum().item()
     for _ in range(10):
         once()
