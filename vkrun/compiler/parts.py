@@ -26,7 +26,7 @@ def nest(graph: Graph) -> tuple[Graph, dict[str, Part]]:
     inside: dict[str, tuple[str, int]] = {}
     for node in graph.nodes:
         names = {own: storage[name] for own, name in {**node.inputs, **node.outputs}.items()}
-        own = node.work.parts if isinstance(node.work, Copying) else {}
+        own: Mapping[str, tuple[str, int]] = node.work.parts if isinstance(node.work, Copying) else {}
         parts = {names[part]: (names[whole], offset) for part, (whole, offset) in own.items()}
         is_aligned = not any(offset % ALIGNMENT for _, offset in parts.values())
         if own and len(parts) == len(own) and parts.keys() <= movable and is_aligned:
