@@ -56,10 +56,10 @@ class Told:
         places = group_resources(reflection)
         for place, names in choose_tensors(places, step.bind, self._specs).items():
             is_measured = any(resource.measured for resource in places[place])
-            members = (
+            of_structs = (
                 name for bound in names for name in self._members.get(bound, ()) if self._specs[name].shape
             )
-            yield from (f"dim({name}, 0)" for name in members if is_measured and name.isidentifier())
+            yield from (f"dim({name}, 0)" for name in of_structs if is_measured and name.isidentifier())
             for name in self._specs.keys() & names:
                 sides = self._image_sides(name, places[place][0].type)
                 if name.isidentifier() and is_measured:
