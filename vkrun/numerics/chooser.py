@@ -89,7 +89,7 @@ class Resizer(Chooser):
     def __init__(self, pick: Pick, budgets: Sequence[int], freedom: Freedom) -> None:
         super().__init__(pick, budgets)
         self._freedom = freedom
-        self._reaches = self.left == budgets[-1]
+        self.reaches = self.left == budgets[-1]
         self.far = ""
         self._drawn: dict[str, int] = {}
 
@@ -110,14 +110,14 @@ class Resizer(Chooser):
         asked = {size // unit for span, unit in spans for size in whole_numbers_within(*span)}
         sizes = sorted({*SIZES, *_LARGE_SIZES, *asked, *self._freedom.near_landmarks})
         allowed = [s for s in sizes if self._is_allowed({name: s * unit for name, unit in units.items()})]
-        most = self.left ** self.pick([share, 1], used=self._reaches)
+        most = self.left ** self.pick([share, 1], used=self.reaches)
         if spans:  # the user's range goes before the budget
-            most = math.inf if self._reaches else max(most, 1024)
+            most = math.inf if self.reaches else max(most, 1024)
         choices = [s for s in allowed if s <= most] or allowed[:1] or [1]
-        if self._reaches:
+        if self.reaches:
             large = [s for s in choices if 2 * s + 64 >= choices[-1]]
             choices = sorted([*choices, *large * (len(choices) // len(large))])
-        size = self.pick(favouring_ends(choices) if spans or self._reaches else choices)
+        size = self.pick(favouring_ends(choices) if spans or self.reaches else choices)
         self._drawn |= {name: size * unit for name, unit in units.items()}
         return self.spend(size)
 

@@ -51,8 +51,9 @@ class FreeAxes:
         resizer = Resizer(pick, _BUDGETS, Freedom(ranges=ranges, landmarks=self._landmarks))
         resizer.left = max(resizer.left // self._fixed_share(), min(resizer.left, 64))
         sizes = dict(self._sizes)
+        lead = 1 if resizer.reaches else 1.3  # a large problem has room for two long axes
         for number, group in enumerate(self._groups):
-            size = resizer.size_of({group: 1}, min(1, 1.3 / (len(self._groups) - number)))
+            size = resizer.size_of({group: 1}, min(1, lead / (len(self._groups) - number)))
             size = max(
                 size, *(n for axis, n in self._integers.least.items() if self._group(axis) == group), 0
             )

@@ -44,13 +44,20 @@ def draw_fills(pick: Pick, case: Case, is_elementwise: bool) -> dict[str, str]:
             fills[name] = fill
         elif style in ("alike", NEAR):
             fills[name] = alike[0] if alike else fill
-    if (
-        style == "masked"
-        and masked
-        and (not case.problem or family_of(case.problem.op).fuzzing.takes_extremes(case.attrs))
-    ):
+    if style == "masked" and masked and _takes_infinity(case, masked):
         return {masked: "masked"}
     return {name: str(fill) for name, fill in fills.items()}
+
+
+def _takes_infinity(case: Case, name: str) -> bool:
+    """Not where GLSL promises nothing even for large numbers, as for a divisor."""
+    if case.problem is None:
+        return True
+    fuzzing, row = family_of(case.problem.op).fuzzing, type_of(case.inputs[name].spec.dtype)
+    return (
+        fuzzing.takes_extremes(case.attrs)
+        and fuzzing.fuzzed_exponents(case.problem, row.name) == row.exponents
+    )
 
 
 def _draw_fill(chooser: Chooser, row: DType, least: int, most: int, near: bool) -> RangedFill:

@@ -1,7 +1,7 @@
 """Which regimes a user's shader runs on, and which of its outputs are judged there."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -37,7 +37,7 @@ class Regimes:
 
     def choices(self, work: int = 0) -> list[Choice]:
         """One for each run. `work` is that of the reference, in elements."""
-        if self._case.shader is None or self._case.expect:
+        if self._case.shader is None or self._case.expect or self._sampler.masked:
             return []
         groups: list[Choice] = [
             ((name,), list(regimes.alone(self._case.inputs[name].spec.shape)))
@@ -121,12 +121,3 @@ def way_out(case: Case, sample: Sample) -> str:
     keys = ", ".join(f"{name}: {{fill: normal}}" for name in generated)
     advice = f"say what it takes, as with {keys}" if keys else "give the inputs as data or as a file"
     return f"if the shader is not meant for such data, {advice}"
-
-
-def without_masks(case: Case, inputs: Mapping[str, Array]) -> dict[str, Array]:
-    return {
-        name: np.where(np.isinf(array), np.zeros_like(array), array)
-        if case.inputs[name].fill == "masked"
-        else array
-        for name, array in inputs.items()
-    }

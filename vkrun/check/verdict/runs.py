@@ -12,7 +12,7 @@ from vkrun.check.verdict.hints import declaration_hints, failure_hints
 from vkrun.check.verdict.judge import Examination, derive, examine, held_to
 from vkrun.check.verdict.own_reference import Derived
 from vkrun.check.verdict.precision import arithmetic_of, uses_float16
-from vkrun.check.verdict.regimes import Choice, Regimes, way_out, without_masks
+from vkrun.check.verdict.regimes import Choice, Regimes, way_out
 from vkrun.check.verdict.result import CheckOptions, Result, Status
 from vkrun.check.verdict.samples import Sample, Sampler
 from vkrun.check.verdict.sanitize import Sanitizer
@@ -53,11 +53,9 @@ class Runs:
 
     def _passes_usual(self, sample: Sample) -> bool:
         derived = self._derive(self._case, sample)
-        has_masks = self._case.shader and any(
-            source.fill == "masked" for source in self._case.inputs.values()
-        )
+        has_masks = self._case.shader and self._sampler.masked
         if has_masks and not all(np.isfinite(each.want).all() for each in derived.expected.values()):
-            sample = replace(sample, inputs=without_masks(self._case, sample.inputs))
+            sample = self._sampler.unmasked(sample)
             derived = self._derive(self._case, sample)
         self._result, self._work = replace(self._result, estimated=derived.estimated), derived.work
         return self._passes(sample, derived, sanitized=True, observed=True)

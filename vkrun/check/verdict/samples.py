@@ -1,7 +1,7 @@
 """The data that a case runs on: its own, or sets that vkrun chooses to expose faults."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -35,6 +35,7 @@ class Sampler:
         self._case = case
         self._seed = seed if case.seed is None else case.seed
         self.generated = [name for name, source in case.inputs.items() if source.generated]
+        self.masked = [name for name, source in case.inputs.items() if source.fill == "masked"]
 
     def usual(self, exact_pass: bool = True) -> Iterator[Sample]:
         """One at a time, since they may be large."""
@@ -44,6 +45,12 @@ class Sampler:
         if exact_pass:
             yield self._exact_sample()
         yield self._real_sample()
+
+    def unmasked(self, sample: Sample) -> Sample:
+        """With zeros in place of the masks, as every later sample has them too."""
+        for name in self.masked:
+            self._own_data[name][np.isinf(self._own_data[name])] = 0
+        return replace(sample, inputs=sample.inputs | {name: self._own_data[name] for name in self.masked})
 
     def drawn(self) -> dict[str, Array]:
         """The inputs of the usual random sample."""
