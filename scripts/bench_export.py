@@ -4,7 +4,7 @@
 
 It needs a C compiler and Vulkan's headers, which CPATH may name. Both times are the median wall time of one
 run, from launch to finish, with the input on the device. The first start of the replay fills the driver's
-cache, and the others are timed.
+cache, and the second is timed.
 """
 
 import argparse
@@ -22,8 +22,6 @@ import numpy as np
 import vkrun
 from vkrun.backends.c.folder import read_document
 
-ROUNDS = 3
-
 
 def python_microseconds(net: object, inputs: list[vkrun.Tensor]) -> float:
     """As main.c times it: the last runs of half a second, since an idle GPU lowers its clock."""
@@ -40,6 +38,7 @@ def main() -> int:
     parser.add_argument("model", type=Path)
     parser.add_argument("--dtype")
     options = parser.parse_args()
+    sys.stdout.reconfigure(line_buffering=True)
     with tempfile.TemporaryDirectory() as scratch:
         folder, program = Path(scratch, "net"), Path(scratch, "replay")
         started = time.perf_counter()
@@ -66,10 +65,9 @@ def main() -> int:
         outputs = results if isinstance(results := net(*arrays), tuple) else (results,)
         same = re.findall(r": crc32 (\w+)", said) == [f"{zlib.crc32(each.tobytes()):08x}" for each in outputs]
         print(f"the same bits as from Python: {same}")
-        for _ in range(ROUNDS):
-            in_python = python_microseconds(net, list(map(net.device.tensor, arrays)))
-            ready, in_c = re.search(r"(ready: .*?)\n.*time: (\S+)", replay(), re.DOTALL).groups()
-            print(f"C {in_c} us, Python {in_python:.1f} us, ratio {float(in_c) / in_python:.3f}; {ready}")
+        in_python = python_microseconds(net, list(map(net.device.tensor, arrays)))
+        ready, in_c = re.search(r"(ready: .*?)\n.*time: (\S+)", replay(), re.DOTALL).groups()
+        print(f"C {in_c} us, Python {in_python:.1f} us, ratio {float(in_c) / in_python:.3f}; {ready}")
     return 0 if same else 1
 
 

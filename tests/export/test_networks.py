@@ -4,6 +4,7 @@ import json
 import os
 import re
 import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,11 @@ import pytest
 from typer.testing import CliRunner
 
 import vkrun
+from vkrun.check.verdict.result import CheckOptions
+from vkrun.check.verdict.run import run_case
 from vkrun.cli.app import app
+from vkrun.frontends.cases.graph import plan_case
+from vkrun.frontends.cases.load import load_cases
 
 MANUAL = (Path(__file__).parents[2] / "docs/export.md").read_text()
 SWIFTSHADER = Path("/usr/lib/chromium/vk_swiftshader_icd.json")
@@ -129,6 +134,21 @@ def test_a_loaded_network_is_exported(workshop, model):
     net, image = vkrun.load(model), np.ones((1, 3, 12, 12), np.float32)
     vkrun.export(net, image, workshop.folder / "net")
     assert vkrun.load(workshop.folder / "net")(image).tobytes() == net(image).tobytes()
+    with pytest.raises(vkrun.Error, match="exported already"):
+        vkrun.export(vkrun.load(workshop.folder / "net"), image, workshop.folder / "again")
+
+
+def test_a_wrong_layer_leaves_a_reproducer(workshop, model, monkeypatch):
+    def idle(*arguments, **keywords):
+        return replace(plan_case(*arguments, **keywords), steps=())
+
+    monkeypatch.setattr("vkrun.check.verdict.network.plan_case", idle)
+    [case] = load_cases([model])
+    result = run_case(case, workshop.gpu, options=CheckOptions(artifacts=workshop.folder / "saved"))
+    [folder] = (workshop.folder / "saved").iterdir()
+    assert result.message.endswith(f"saved: {folder}")
+    status, said = workshop.replay(folder, flags=[])
+    assert status == 1 and "elements are wrong" in said
 
 
 @pytest.mark.parametrize(

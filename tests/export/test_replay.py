@@ -3,6 +3,8 @@
 import json
 import re
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -97,6 +99,23 @@ def test_a_write_past_an_output_exits_1(workshop):
     assert run_case(case, workshop.gpu, options=options).status == "fail"
     status, said = workshop.replay(next(options.artifacts.iterdir()))
     assert status == 1 and "a shader wrote past y" in said
+
+
+def test_a_feature_that_no_capability_tells_is_enabled(workshop):
+    source = workshop.data / "halve.comp"
+    zeroed = "#extension GL_EXT_null_initializer : require\nshared float zero = {};\nvoid main"
+    source.write_text(source.read_text().replace("void main", zeroed))
+    workshop.passes(workshop.export(halving(workshop, "y[i] = halved(x[i]) + zero")))
+
+
+def test_a_case_that_watch_saved(workshop):
+    """The program that is watched is itself a replay."""
+    folder, saved = workshop.export(workshop.case("halve")), workshop.folder / "saved"
+    program = workshop.compile(folder / "main.c", [])
+    watch = [sys.executable, "-m", "vkrun", "watch", "--save", saved, "--", program, folder, "--no-time"]
+    subprocess.run(watch, check=True, timeout=300)
+    [case] = load_cases([saved])
+    assert "the same bits" in workshop.passes(workshop.export(case))
 
 
 def test_an_unpack_that_computes_is_refused(workshop):

@@ -1,5 +1,6 @@
 """`vkrun export`: a case is judged first, so that its folder stores the data on which it fails, if any."""
 
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -24,11 +25,18 @@ from vkrun.ir.findings import Severity
 from vkrun.ops.operation import Operation
 
 
-def export_case(case: Case, executor: Executor, folder: Path, seed: int = 0) -> tuple[Document, list[str]]:
+def export_case(
+    case: Case, executor: Executor, folder: Path, options: CheckOptions | None = None
+) -> tuple[Document, list[str]]:
     """Also returns what the user should know of the folder."""
     check_target(folder)
+    options = options or CheckOptions()
     with np.errstate(all="ignore"):  # NaN and infinity are data here
-        return (_export_network if case.network else _export_single)(case, executor, folder, seed)
+        if case.network:
+            return _export_network(case, executor, folder, options.seed)
+        return _export_single(
+            case, executor, folder, replace(options, timeout=case.timeout or options.timeout)
+        )
 
 
 def _export_network(case: Case, executor: Executor, folder: Path, seed: int) -> tuple[Document, list[str]]:
@@ -38,12 +46,14 @@ def _export_network(case: Case, executor: Executor, folder: Path, seed: int) -> 
     return write_graph(folder, case.id, graph, inputs, outputs, executor)
 
 
-def _export_single(case: Case, executor: Executor, folder: Path, seed: int) -> tuple[Document, list[str]]:
+def _export_single(
+    case: Case, executor: Executor, folder: Path, options: CheckOptions
+) -> tuple[Document, list[str]]:
     kernel, winner = case.kernel or "auto", None
     if case.problem and not case.shader:
         winner = Operation(case.problem, kernel).as_tuned(executor.info, executor.limits).winner
     make = cache(partial(plan_case, case, kernel=kernel, specialize=True, winner=winner))
-    plan, options = make(executor.limits), CheckOptions(seed, specialize=True)
+    plan, seed = make(executor.limits), options.seed
     notes, failure, may_run = [], None, not isinstance(executor, Simulator)
     if may_run:
         runs = Runs(case, executor, plan, options, Result(case.id, Status.PASS))

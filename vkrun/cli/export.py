@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from vkrun.batch.options import TIMEOUT
 from vkrun.cli import options
 from vkrun.host.text import one_line, printable
 from vkrun.ir.errors import UsageError
@@ -36,6 +37,7 @@ def export(
 
     from vkrun.backends.executors import open_executor
     from vkrun.check.export import export_case
+    from vkrun.check.verdict.result import CheckOptions
     from vkrun.frontends.cases.load import load_cases, select
 
     cases = select(load_cases([path]), keywords or [], [])
@@ -48,7 +50,7 @@ def export(
             raise UsageError(f"--dtype is for a model; {case.id} has its types from its case file")
         case = replace(case, network=replace(case.network, dtype=dtype))
     with closing(open_executor(device)) as executor:
-        document, notes = export_case(case, executor, out, seed)
+        document, notes = export_case(case, executor, out, CheckOptions(seed, timeout=TIMEOUT))
     for note in notes:
         typer.echo(f"warning: {printable(note)}", err=True)
     size = sum(file.size for name, file in document.files.items() if not name.startswith("test/"))

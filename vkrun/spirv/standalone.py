@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import PureWindowsPath
 
-from vkrun.spirv.binary import Binary, Decoration, Op, instructions, to_words
+from vkrun.spirv.binary import Binary, Decoration, Op, Storage, instructions, to_words
 from vkrun.spirv.constants import Constants, PackedConstants
 from vkrun.spirv.debug import with_file_names
 
@@ -52,6 +52,12 @@ def extensions(code: bytes) -> Iterator[str]:
             return
         if opcode == _EXTENSION:
             yield struct.pack(f"<{len(operands)}I", *operands).partition(b"\0")[0].decode(errors="replace")
+
+
+def zeroes_shared_memory(code: bytes) -> bool:
+    """By an initializer, for which there is no capability."""
+    variables = (operands for opcode, operands in instructions(to_words(code)) if opcode == Op.VARIABLE)
+    return any(operands[2] == Storage.WORKGROUP and len(operands) > 3 for operands in variables)
 
 
 def matrix_types(code: bytes) -> Iterator[tuple[str, int, int, str]]:

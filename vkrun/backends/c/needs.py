@@ -18,7 +18,6 @@ _UNDECLARED = {
     "shaderSharedInt64Atomics",
     "shaderStorageImageExtendedFormats",
     "shaderSubgroupExtendedTypes",
-    "shaderZeroInitializeWorkgroupMemory",
     "subgroupBroadcastDynamicId",
     "uniformBufferStandardLayout",
 }
@@ -49,6 +48,8 @@ def requirements(steps: Sequence[Dispatch], slots: Mapping[str, Slot], target: T
     if target.robust:
         names.add("robustBufferAccess")
     modules = {step.module.code: step.module.features for step in steps}
+    if any(map(standalone.zeroes_shared_memory, modules)):
+        names.add("shaderZeroInitializeWorkgroupMemory")
     declared = {_bare(name) for code in modules for name in standalone.extensions(code)}
     minor, extensions, features = _features(names, declared, target.limits)
     limits: dict[str, int] = {}

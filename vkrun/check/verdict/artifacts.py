@@ -24,7 +24,7 @@ from vkrun.frontends.export.case import write_case
 from vkrun.frontends.export.sources import copy_sources
 from vkrun.host.files import write_atomically
 from vkrun.ir.dtypes import type_of
-from vkrun.ir.errors import DeviceError, Error, UsageError
+from vkrun.ir.errors import DeviceError, Error
 from vkrun.ir.executor import Executor
 from vkrun.ir.plan import Array, Plan
 
@@ -52,14 +52,22 @@ def save_failure(
     options: CheckOptions,
     sample: Sample,
     examination: Examination,
+    is_layer: bool = False,
 ) -> str:
-    """Returns what to add to the failure's message. Whatever cannot be saved, the verdict stands."""
+    """Returns what to add to the failure's message. Whatever cannot be saved, the verdict stands.
+
+    A network's layer was never written as a case, so it gets no case file.
+    """
     folder = root / _file_name(f"{case.id}@{plan.kernel}")
     try:
-        _save_case(folder, case, plan.kernel, options.seed, sample.inputs, examination)
-    except UsageError as error:
+        document = _save_arrays(folder, case, plan.kernel, options.seed, sample.inputs, examination)
+        if case.shader:
+            document = with_shader(document, copy_sources(case.shader, folder / "sources"), folder)
+        if not is_layer:
+            write_cases(folder / "case.yaml", [document])
+    except Error as error:
         return str(error)
-    saved = f"saved: {folder / 'case.yaml'}"
+    saved = f"saved: {folder if is_layer else folder / 'case.yaml'}"
     make = cache(partial(plan_case, case, kernel=plan.kernel, specialize=options.specialize))
     is_real = not isinstance(executor, Simulator)
     try:
@@ -73,9 +81,11 @@ def save_failure(
     return saved
 
 
-def _save_case(
+def _save_arrays(
     folder: Path, case: Case, kernel: str, seed: int, inputs: Mapping[str, Array], examination: Examination
-) -> None:
+) -> dict[str, object]:
+    """Returns the keys of a case that reads them."""
+
     def tensor(name: str, array: Array, suffix: str = "") -> dict[str, object]:
         file = f"{_file_name(name)}{suffix}.npy"
         content = io.BytesIO()
@@ -91,9 +101,7 @@ def _save_case(
             tensor(name, each.want @ [1, 1j] if type_of(got).is_complex else each.want, ".want")
     if stated := expectation.stated(case, seed):
         document["expect"] = {name: tensor(name, array, ".expect") for name, array in stated.items()}
-    if case.shader:
-        document = with_shader(document, copy_sources(case.shader, folder / "sources"), folder)
-    write_cases(folder / "case.yaml", [document])
+    return document
 
 
 def _file_name(text: str) -> str:

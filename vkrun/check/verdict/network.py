@@ -64,7 +64,9 @@ def judge_network(
             lines += examination.faults
             if root := options.artifacts:
                 lines.append(
-                    artifacts.save_failure(root, layer, executor, alone, options, sample, examination)
+                    artifacts.save_failure(
+                        root, layer, executor, alone, options, sample, examination, is_layer=True
+                    )
                 )
             return _failed(result, heading, *lines)
         values |= {name: examination.outputs[own] for own, name in node.outputs.items()}

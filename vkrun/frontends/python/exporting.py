@@ -12,6 +12,7 @@ import numpy as np
 
 from vkrun.backends.executors import is_simulated, open_executor
 from vkrun.frontends.export.graph import write_graph
+from vkrun.frontends.export.stored import Stored
 from vkrun.frontends.python.arrays import to_array
 from vkrun.frontends.python.execute import DeviceChoice, find_device
 from vkrun.frontends.python.network import Network
@@ -65,6 +66,8 @@ def export(
 
 
 def _network(network: Network, args: Sequence[Any]) -> _Exported:
+    if isinstance(network._source, Stored):
+        raise ProblemError(f"{network._source.path} is exported already; export its model or its function")
     values = [to_array("an argument", each) for each in network._bound(args, {})]
     graph = network._source.graph(dict(zip(network.inputs, map(Spec.of, values), strict=True)))
     inputs = {name: (name, array) for name, array in zip(network.inputs, values, strict=True)}

@@ -136,7 +136,8 @@ typedef struct { VkImage image; VkDeviceMemory memory; } VkrunImageState_;
 typedef struct { VkImageView image; VkBufferView texels; } VkrunViews_;
 typedef struct { VkDescriptorSet sets[VKRUN_MOST_SETS]; VkrunViews_* views; } VkrunStepState_;
 typedef struct {
-    VkPipeline pipeline; VkPipelineLayout layout; uint32_t set_count; VkDescriptorSetLayout sets[VKRUN_MOST_SETS];
+    VkPipelineLayout layout; uint32_t set_count; VkDescriptorSetLayout sets[VKRUN_MOST_SETS];
+    VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroups;
 } VkrunPipelineState_;
 // clang-format on
 
@@ -147,6 +148,7 @@ typedef struct {
     VkrunImageState_* images;
     VkSampler* samplers;
     VkrunPipelineState_* pipelines;
+    VkPipeline* handles;  // of the pipelines
     VkrunStepState_* steps;
     VkDescriptorPool pool;
     bool is_setting_up, is_ready;
@@ -591,44 +593,64 @@ static inline bool vkrun_create_layout_(VkDevice device, const VkrunStep* step, 
     return true;
 }
 
-static inline bool vkrun_create_pipeline_(VkrunRuntime* runtime, const VkrunStep* step, VkrunError* error) {
+static inline bool vkrun_describe_pipeline_(VkrunRuntime* runtime, const VkrunStep* step,
+                                            VkComputePipelineCreateInfo* request, VkrunError* error) {
     const VkrunSetup* setup = &runtime->setup;
     const VkrunPipeline* pipeline = &runtime->plan->pipelines[step->pipeline];
     const VkrunFile* file = &runtime->plan->files[pipeline->file];
     VkrunPipelineState_* state = &runtime->pipelines[step->pipeline];
-    if (state->pipeline) return true;
+    if (state->layout) return true;
     if (!vkrun_create_layout_(setup->device, step, state, error)) return false;
+    request->sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO;
+    request->layout = state->layout;
 
-    VKRUN_STRUCT(VkPipelineShaderStageRequiredSubgroupSizeCreateInfo, subgroups,
-                 PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO);
-    subgroups.requiredSubgroupSize = pipeline->subgroup_size;
-    VKRUN_STRUCT(VkPipelineShaderStageCreateInfo, stage, PIPELINE_SHADER_STAGE_CREATE_INFO);
-    stage.stage = VK_SHADER_STAGE_COMPUTE_BIT;
-    stage.pName = pipeline->entry;
-    if (pipeline->full_subgroups) stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
+    VkPipelineShaderStageCreateInfo* stage = &request->stage;
+    stage->sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO;
+    stage->stage = VK_SHADER_STAGE_COMPUTE_BIT;
+    stage->pName = pipeline->entry;
+    if (pipeline->full_subgroups) stage->flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
+    state->subgroups.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO;
+    state->subgroups.requiredSubgroupSize = pipeline->subgroup_size;
     if (pipeline->subgroup_size &&
-        vkrun_subgroup_control_(setup->physical_device).requiredSubgroupSizeStages & stage.stage)
-        stage.pNext = &subgroups;
+        vkrun_subgroup_control_(setup->physical_device).requiredSubgroupSizeStages & stage->stage)
+        stage->pNext = &state->subgroups;
 
     uint32_t* code = (uint32_t*)malloc((size_t)file->size);
     VKRUN_REQUIRE(code, "out of memory");
     VKRUN_STRUCT(VkShaderModuleCreateInfo, source, SHADER_MODULE_CREATE_INFO);
     source.codeSize = (size_t)file->size;
     source.pCode = code;
-    bool has_module = vkrun_read(setup, file, code, error) &&
-                      vkrun_succeeded(vkCreateShaderModule(setup->device, &source, NULL, &stage.module),
-                                      "vkCreateShaderModule", error);
+    bool ok = vkrun_read(setup, file, code, error) &&
+              vkrun_succeeded(vkCreateShaderModule(setup->device, &source, NULL, &stage->module),
+                              "vkCreateShaderModule", error);
     free(code);
-    if (!has_module) return false;
+    return ok;
+}
 
-    VKRUN_STRUCT(VkComputePipelineCreateInfo, request, COMPUTE_PIPELINE_CREATE_INFO);
-    request.stage = stage;
-    request.layout = state->layout;
-    VkResult result =
-        vkCreateComputePipelines(setup->device, setup->cache, 1, &request, NULL, &state->pipeline);
-    vkDestroyShaderModule(setup->device, stage.module, NULL);
-    VKRUN_REQUIRE(result == VK_SUCCESS, "the driver refused %s with VkResult %d", file->name, (int)result);
-    return true;
+// In one call, so that a driver may compile them side by side.
+static inline bool vkrun_create_pipelines_(VkrunRuntime* runtime, VkrunError* error) {
+    const VkrunPlan* plan = runtime->plan;
+    VkDevice device = runtime->setup.device;
+    uint32_t count = plan->pipeline_count;
+    if (!count) return true;
+    VkComputePipelineCreateInfo* requests = (VkComputePipelineCreateInfo*)calloc(count, sizeof *requests);
+    VKRUN_REQUIRE(requests, "out of memory");
+    bool ok = true;
+    VKRUN_EACH(i, plan->step_count) {
+        const VkrunStep* step = &plan->steps[i];
+        ok = ok && vkrun_describe_pipeline_(runtime, step, &requests[step->pipeline], error);
+    }
+    VkResult result = VK_SUCCESS;
+    if (ok)
+        result =
+            vkCreateComputePipelines(device, runtime->setup.cache, count, requests, NULL, runtime->handles);
+    VKRUN_EACH(i, count) vkDestroyShaderModule(device, requests[i].stage.module, NULL);
+    free(requests);
+    VKRUN_EACH(i, ok ? count : 0) {
+        const char* name = plan->files[plan->pipelines[i].file].name;
+        VKRUN_REQUIRE(runtime->handles[i], "the driver refused %s with VkResult %d", name, (int)result);
+    }
+    return ok && vkrun_succeeded(result, "vkCreateComputePipelines", error);
 }
 
 static inline bool vkrun_write_descriptor_(VkrunRuntime* runtime, const VkrunBinding* binding,
@@ -726,13 +748,14 @@ static inline bool vkrun_create_all_(VkrunRuntime* runtime, VkrunError* error) {
     runtime->samplers = (VkSampler*)calloc(plan->sampler_count + 1, sizeof *runtime->samplers);
     runtime->pipelines = (VkrunPipelineState_*)calloc(plan->pipeline_count + 1, sizeof *runtime->pipelines);
     runtime->steps = (VkrunStepState_*)calloc(plan->step_count + 1, sizeof *runtime->steps);
-    bool ok = runtime->blocks && runtime->images && runtime->samplers && runtime->pipelines && runtime->steps;
+    runtime->handles = (VkPipeline*)calloc(plan->pipeline_count + 1, sizeof *runtime->handles);
+    bool ok = runtime->handles && runtime->blocks && runtime->images && runtime->samplers &&
+              runtime->pipelines && runtime->steps;
     VKRUN_REQUIRE(ok, "out of memory");
     VKRUN_EACH(i, plan->block_count) ok = ok && vkrun_create_block_(runtime, i, error);
     VKRUN_EACH(i, plan->image_count) ok = ok && vkrun_create_image_(runtime, i, error);
     VKRUN_EACH(i, plan->sampler_count) ok = ok && vkrun_create_sampler_(runtime, i, error);
-    VKRUN_EACH(i, plan->step_count) ok = ok && vkrun_create_pipeline_(runtime, &plan->steps[i], error);
-    ok = ok && vkrun_create_pool_(runtime, error);
+    ok = ok && vkrun_create_pipelines_(runtime, error) && vkrun_create_pool_(runtime, error);
     VKRUN_EACH(i, plan->step_count) ok = ok && vkrun_create_sets_(runtime, i, error);
     return ok;
 }
@@ -753,7 +776,7 @@ static inline void vkrun_destroy(VkrunRuntime* runtime) {
     }
     VKRUN_EACH(i, runtime->pipelines ? plan->pipeline_count : 0) {
         VkrunPipelineState_* state = &runtime->pipelines[i];
-        vkDestroyPipeline(device, state->pipeline, NULL);
+        if (runtime->handles) vkDestroyPipeline(device, runtime->handles[i], NULL);
         vkDestroyPipelineLayout(device, state->layout, NULL);
         VKRUN_EACH(set, state->set_count) vkDestroyDescriptorSetLayout(device, state->sets[set], NULL);
     }
@@ -768,6 +791,7 @@ static inline void vkrun_destroy(VkrunRuntime* runtime) {
         vkrun_free(device, &runtime->blocks[i].staging);
     }
     free(runtime->steps);
+    free(runtime->handles);
     free(runtime->pipelines);
     free(runtime->samplers);
     free(runtime->images);
@@ -823,7 +847,7 @@ static inline void vkrun_dispatch_(const VkrunRuntime* runtime, VkCommandBuffer 
         const VkPipelineStageFlags compute = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
         vkCmdPipelineBarrier(commands, compute, compute, 0, 1, &barrier, 0, NULL, 0, NULL);
     }
-    vkCmdBindPipeline(commands, point, pipeline->pipeline);
+    vkCmdBindPipeline(commands, point, runtime->handles[step->pipeline]);
     bool is_bound =
         follows_a_step && step[-1].bindings == step->bindings && step[-1].push_size == step->push_size;
     if (pipeline->set_count && !is_bound) {
