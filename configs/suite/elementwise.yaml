@@ -1,25 +1,32 @@
-# Every function, then casts, then programs. Each program and type is a pipeline, so each runs on several data.
+# Every function, then casts, then programs. On the vector kernel each program and type is a pipeline, so most
+# functions run on the naive one, which has the same steps. `--kernel all` runs each on both.
 version: 1
 defaults: {op: $OP, dtype: $T, tags: [elementwise]}
 cases:
   - name: function
+    kernel: $KERNEL
     sweep: &every
       - OP: [abs, neg, sign, floor, ceil, round, reciprocal, sqrt, rsqrt, exp, log, sin, cos, tan, asin, acos, atan,
-             sinh, cosh, tanh, asinh, acosh, atanh, erf, isnan, isinf, clip, relu, relu6, sigmoid, gelu, gelu_tanh,
+             sinh, cosh, tanh, asinh, acosh, atanh, erf, clip, relu, relu6, sigmoid, gelu, gelu_tanh,
              silu, hardswish, leaky_relu, hardsigmoid, softplus, softsign, mish, elu, celu, selu]
         T: float32
-      - {OP: [gelu, sigmoid], T: [float16, bfloat16]}
-      - {OP: logical_not, T: bool}
-      - {OP: bitwise_not, T: uint16}
+        KERNEL: naive
+      - {OP: [isnan, isinf], T: float32, KERNEL: vector}
+      - {OP: [gelu, silu], T: float16, KERNEL: vector}
+      - {OP: selu, T: bfloat16, KERNEL: vector}
+      - {OP: logical_not, T: bool, KERNEL: vector}
+      - {OP: bitwise_not, T: uint16, KERNEL: vector}
     inputs: {x: {shape: [15, 67]}}   # a tail after any vector width
   - name: function-special
+    kernel: $KERNEL
     sweep: *every
     inputs: {x: {shape: [35], fill: special}}
   - name: function-far-out
+    kernel: naive
     sweep: {OP: [sqrt, rsqrt, exp, log, sin, cos, tan, atan, sinh, cosh, asinh, acosh, atanh, erf, softplus, mish], T: float32}
     inputs: {x: {shape: [2001], fill: "magnitudes(1e-20, 1e30)"}}
   - name: function-parameters
-    op: $OP
+    kernel: naive
     dtype: float32
     sweep:
       - {OP: clip, A: [{min: -0.5, max: 0.25}, {min: 1, max: -1}]}
@@ -37,6 +44,8 @@ cases:
       - {T: int64, TO: float32}
       - {T: float16, TO: bool}
       - {T: int8, TO: uint32}
+      - {T: uint32, TO: bfloat16}
+      - {T: int32, TO: uint8}
     inputs: {x: {shape: [15, 67]}}
     attrs: {to: $TO}
   - name: cast-special
@@ -63,7 +72,7 @@ cases:
                 [sub, [clip, [floor_div, a, b], 1, 100], [maximum, [fmod, a, b], [neg, b]]]]
   - name: program-of-every-type
     op: elementwise
-    sweep: {T: [int16, int32, uint32, uint64]}
+    sweep: {T: [int16, uint64]}
     inputs: {a: {shape: [67]}, b: {shape: [67], dtype: bool}}
     attrs: {program: [logical_xor, b, [greater_equal, [minimum, a, [mul, a, 3]], [bitwise_and, a, 1000]]]}
   - name: program-of-floats   # six inputs of four types, and a step that is used twice

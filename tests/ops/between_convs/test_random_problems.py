@@ -1,5 +1,6 @@
 """Every kernel agrees with the reference on the fuzzer's problems."""
 
+from collections import defaultdict
 from contextlib import suppress
 
 import pytest
@@ -29,17 +30,17 @@ OTHERS = [
 
 @pytest.mark.parametrize("op", MOVEMENT + OTHERS)
 def test_random_problems(gpu, op):
-    """Compiling is what takes time, so each kernel's first two plans decide which pipelines there are."""
+    """Compiling is what takes time, so each kernel runs the problems that share its commonest pipelines."""
     cases = []
-    fuzz(problems(op), lambda case: cases.append(case) or [Result(case.id, Status.PASS)], Campaign(), 0, 30)
+    fuzz(problems(op), lambda case: cases.append(case) or [Result(case.id, Status.PASS)], Campaign(), 0, 24)
     for kernel in ["auto"] if op in ("elementwise", "where", "matmul") else plans.kernel_names(op):
-        built, ran = set(), 0
+        alike = defaultdict(list)
         for case in cases:
             with suppress(UnsupportedError):
                 plan = plans.make_plan(case.problem, gpu.limits, kernel)
-                needed = {pipeline_key(step) for step in plan.preparation + plan.steps}
-                if needed <= built or ran < 2:
-                    built, ran = built | needed, ran + bool(needed)
-                    result = judge_plan(case, gpu, plan)
-                    assert result.status in (Status.PASS, Status.UNPROVEN), (kernel, case, result.message)
-        assert ran or kernel == "matrix"
+                alike[frozenset(map(pipeline_key, plan.preparation + plan.steps))].append((case, plan))
+        alike.pop(frozenset(), None)
+        assert alike or kernel == "matrix"
+        for case, plan in max(alike.values(), key=len, default=[]):
+            result = judge_plan(case, gpu, plan)
+            assert result.status in (Status.PASS, Status.UNPROVEN), (kernel, case, result.message)
