@@ -1,7 +1,7 @@
 #version 460
 // Attention with an online softmax, on matrix units whose fragments lie as in NVIDIA's mma instruction.
 //
-// A subgroup has OWN times 16 queries, and the workgroup passes BLOCK keys and values at a time through
+// A subgroup has 16 queries, and the workgroup passes BLOCK keys and values at a time through
 // shared memory. Invocation 4 * g + t holds, of a left factor and of a sum alike, rows g and g + 8 at columns
 // 2t, 2t + 1, 2t
 // + 8 and 2t + 9. So the scores become the weights without leaving their registers.
@@ -15,7 +15,6 @@ layout(constant_id = 70) const uint BLOCK = 64;
 layout(constant_id = 71) const uint KEY_PIECES =
     8;  // of one row, which is padded with zeros to whole fragments
 layout(constant_id = 72) const uint VALUE_PIECES = 8;
-layout(constant_id = 73) const uint OWN = 1;
 layout(constant_id = 74) const bool PLAIN = false;  // there is no mask, and the scale is positive
 
 const uint KEY_FRAGMENTS = BLOCK / 16, STEPS = KEY_PIECES / 2, OUTPUT_FRAGMENTS = VALUE_PIECES / 2;
@@ -32,9 +31,9 @@ Head head;
 uint own_query;
 
 uvec4 fetched[LOADS];
-LeftFragment queries[OWN][STEPS];
-SumFragment sums[OWN][OUTPUT_FRAGMENTS];
-vec2 greatest[OWN], totals[OWN];  // of both rows. The totals are of the invocation's own columns
+LeftFragment queries[STEPS];
+SumFragment sums[OUTPUT_FRAGMENTS];
+vec2 greatest, totals;  // of both rows. The totals are of the invocation's own columns
 
 #if IN == FLOAT16
 Factor factor_in(uint word, uint which) { return unpackFloat2x16(word)[which]; }
@@ -72,7 +71,7 @@ void fetch(uint first_key) {
     }
 }
 
-uint query_of(uint own, uint word) { return own_query + own * 16 + row_of(word); }
+uint query_of(uint word) { return own_query + row_of(word); }
 
 // Plain scores are left unscaled until here, which saves an instruction for each.
 float weight_from(float score, float center) {
@@ -82,93 +81,87 @@ float weight_from(float score, float center) {
 
 // Turns a block's scores into weights, and scales down what has been summed by as much as the greatest has
 // risen.
-void weigh(uint own, inout float own_scores[KEY_FRAGMENTS][8]) {
-    vec2 before = greatest[own], after = before, centers, kept;
+void weigh(inout float own_scores[KEY_FRAGMENTS][8]) {
+    vec2 before = greatest, after = before, centers, kept;
     UNROLLED(i, KEY_FRAGMENTS) {
         UNROLLED(element, 8) after[element / 4] = max(after[element / 4], own_scores[i][element]);
     }
     after = max(after, subgroupShuffleXor(after, 1));
-    greatest[own] = after = max(after, subgroupShuffleXor(after, 2));
+    greatest = after = max(after, subgroupShuffleXor(after, 2));
     UNROLLED(row, 2) {
         centers[row] = center_of(after[row]);
         kept[row] = before[row] == after[row] ? 1.0 : weight_from(before[row], centers[row]);
     }
-    precise vec2 total = totals[own] * kept;
+    precise vec2 total = totals * kept;
     UNROLLED(i, KEY_FRAGMENTS) {
         UNROLLED(element, 8) {
             own_scores[i][element] = weight_from(own_scores[i][element], centers[element / 4]);
             total[element / 4] += own_scores[i][element];
         }
     }
-    totals[own] = total;
+    totals = total;
     UNROLLED(j, OUTPUT_FRAGMENTS) {
-        UNROLLED(element, 8) sums[own][j][element] *= kept[element / 4];
+        UNROLLED(element, 8) sums[j][element] *= kept[element / 4];
     }
 }
 
 void attend(uint first_key) {
-    float own_scores[OWN][KEY_FRAGMENTS][8];
+    float own_scores[KEY_FRAGMENTS][8];
     UNROLLED(i, KEY_FRAGMENTS) {
-        SumFragment products[OWN];
-        UNROLLED(own, OWN) products[own] = SumFragment(0.0);
+        SumFragment products = SumFragment(0.0);
         UNROLLED(step, STEPS) {
             RightFragment keys;
             coopMatLoad(keys, pieces, i * 16 * STRIDE + 2 * step, STRIDE, BY_COLUMNS);
-            UNROLLED(own, OWN) products[own] = coopMatMulAdd(queries[own][step], keys, products[own]);
+            products = coopMatMulAdd(queries[step], keys, products);
         }
-        UNROLLED(n, OWN * 8) own_scores[n / 8][i][n % 8] = products[n / 8][n % 8];
+        UNROLLED(element, 8) own_scores[i][element] = products[element];
     }
     if (!PLAIN || first_key + BLOCK > keys_seen_before(own_query + 1)) {
-        UNROLLED(n, OWN * KEY_FRAGMENTS * 8) {
-            uint element = n % 8, i = n / 8 % KEY_FRAGMENTS, own = n / 8 / KEY_FRAGMENTS;
-            uint query = query_of(own, element / 2),
+        UNROLLED(n, KEY_FRAGMENTS * 8) {
+            uint element = n % 8, i = n / 8;
+            uint query = query_of(element / 2),
                  key = first_key + i * 16 + column_of(element / 2) + element % 2;
-            float product = own_scores[own][i][element];
-            own_scores[own][i][element] = !PLAIN ? score_of(head, query, key, product)
-                                          : key < keys_seen_before(query + 1) ? product
-                                                                              : -INFINITY;
+            float product = own_scores[i][element];
+            own_scores[i][element] = !PLAIN                              ? score_of(head, query, key, product)
+                                     : key < keys_seen_before(query + 1) ? product
+                                                                         : -INFINITY;
         }
     }
-    UNROLLED(own, OWN) weigh(own, own_scores[own]);
+    weigh(own_scores);
     UNROLLED(i, KEY_FRAGMENTS) {
-        LeftFragment weights[OWN];
-        UNROLLED(own, OWN) {
-            uvec4 words;
-            UNROLLED(word, 4)
-                words[word] = pack_pair(vec2(own_scores[own][i][2 * word], own_scores[own][i][2 * word + 1]));
-            weights[own] = left_fragment(words);
-        }
+        uvec4 words;
+        UNROLLED(word, 4) words[word] = pack_pair(vec2(own_scores[i][2 * word], own_scores[i][2 * word + 1]));
+        LeftFragment weights = left_fragment(words);
         UNROLLED(j, OUTPUT_FRAGMENTS) {
             RightFragment values;
             coopMatLoad(values, pieces, i * 16 * STRIDE + KEY_PIECES + 2 * j, STRIDE, BY_ROWS);
-            UNROLLED(own, OWN) sums[own][j] = coopMatMulAdd(weights[own], values, sums[own][j]);
+            sums[j] = coopMatMulAdd(weights, values, sums[j]);
         }
     }
 }
 
-void start(uint own) {
+void start() {
     UNROLLED(step, STEPS) {
         uvec4 words = uvec4(0);
         UNROLLED(word, 4) {
-            uint query = min(query_of(own, word), QUERIES - 1), column = step * 16 + column_of(word);
+            uint query = min(query_of(word), QUERIES - 1), column = step * 16 + column_of(word);
             if (DEPTH % 16 == 0 || column < DEPTH)
                 words[word] = Read4(q).at[(head.q + query * Q_ROW + column) / 2];
         }
-        queries[own][step] = left_fragment(words);
+        queries[step] = left_fragment(words);
     }
-    UNROLLED(j, OUTPUT_FRAGMENTS) sums[own][j] = SumFragment(0.0);
-    greatest[own] = vec2(-INFINITY), totals[own] = vec2(0);
+    UNROLLED(j, OUTPUT_FRAGMENTS) sums[j] = SumFragment(0.0);
+    greatest = vec2(-INFINITY), totals = vec2(0);
 }
 
-void finish(uint own) {
-    vec2 total = totals[own] + subgroupShuffleXor(totals[own], 1);
+void finish() {
+    vec2 total = totals + subgroupShuffleXor(totals, 1);
     total += subgroupShuffleXor(total, 2);
     vec2 factors = vec2(reciprocal_of(total.x), reciprocal_of(total.y));
     UNROLLED(j, OUTPUT_FRAGMENTS) {
         UNROLLED(word, 4) {
-            uint query = query_of(own, word), column = j * 16 + column_of(word);
-            uint bits =
-                pack_pair(vec2(sums[own][j][2 * word], sums[own][j][2 * word + 1]) * factors[word / 2]);
+            uint query = query_of(word), column = j * 16 + column_of(word);
+            uint bits = pack_pair(vec2(sums[j][2 * word], sums[j][2 * word + 1]) * factors[word / 2]);
             if (query < QUERIES && (WIDTH % 16 == 0 || column < WIDTH))
                 Write4(y).at[(head.y + query * Y_ROW + column) / 2] = bits;
         }
@@ -176,17 +169,17 @@ void finish(uint own) {
 }
 
 void main() {
-    const uint TILE = THREADS / 2 * OWN;  // queries
+    const uint TILE = THREADS / 2;  // queries
     uint number = workgroup_number(), tiles = ceil_div(QUERIES, TILE);
     uint first_query =
         (tiles - 1 - peel(number, tiles)) * TILE;  // under `causal`, the last have the most work
     if (number >= BATCH * HEADS) return;
     head = head_at(number);
-    own_query = first_query + gl_SubgroupID * 16 * OWN;
+    own_query = first_query + gl_SubgroupID * 16;
     uint end = keys_seen_before(first_query + TILE),
-         own_end = own_query < QUERIES ? keys_seen_before(own_query + 16 * OWN) : 0;
+         own_end = own_query < QUERIES ? keys_seen_before(own_query + 16) : 0;
     fetch(0);
-    UNROLLED(own, OWN) start(own);
+    start();
     ROLLED for (uint first_key = 0; first_key < end; first_key += BLOCK) {
         UNROLLED(i, LOADS) {
             if (fetches(i)) pieces[(i * ROWS_AT_ONCE + fetched_row) * STRIDE + fetched_piece] = fetched[i];
@@ -196,5 +189,5 @@ void main() {
         if (first_key < own_end) attend(first_key);
         barrier();
     }
-    UNROLLED(own, OWN) finish(own);
+    finish();
 }

@@ -111,7 +111,10 @@ def _choose_matrix(problem: Attention, limits: Limits) -> Numbers:
     fragment_for(dtype, limits)
     _require_held(problem)
     require(problem.depth % 8 == problem.width % 8 == 0, "takes heads that are multiples of 8 elements")
-    return {"THREADS": 4 * _SUBGROUP, "BLOCK": 32, "OWN": 1}
+    # Four subgroups share each block of keys, unless that would leave cores idle. Longer blocks were no faster
+    # on an H100, since fewer workgroups then fit a core.
+    workgroups = problem.batch * problem.heads * ceil_div(problem.queries, 4 * FULL_SIDE)
+    return {"THREADS": (4 if 2 * workgroups > limits.cores else 2) * _SUBGROUP, "BLOCK": 32}
 
 
 def _build_matrix(builder: Builder, problem: Attention, schedule: Numbers) -> None:
@@ -120,7 +123,7 @@ def _build_matrix(builder: Builder, problem: Attention, schedule: Numbers) -> No
         "KEY_PIECES": 2 * ceil_div(problem.depth, FULL_SIDE),
         "VALUE_PIECES": 2 * ceil_div(problem.width, FULL_SIDE),
     }
-    tile = schedule["THREADS"] // _SUBGROUP * FULL_SIDE * schedule["OWN"]
+    tile = schedule["THREADS"] // _SUBGROUP * FULL_SIDE
     each_head = ceil_div(problem.queries, tile) * schedule["THREADS"]
     plain = "mask" not in problem.inputs and problem.scale > 0
     constants = {**schedule, **fragment, **pieces, "SUBGROUP": _SUBGROUP, "PLAIN": plain}
@@ -132,7 +135,7 @@ KERNELS = (
         "matrix",
         _build_matrix,
         _choose_matrix,
-        lambda *_: combinations(THREADS=(64, 128, 224, 256, 416), BLOCK=(16, 32, 48, 64, 112), OWN=(1, 2)),
+        lambda *_: combinations(THREADS=(64, 128, 256), BLOCK=(16, 32, 48, 64)),
     ),
     Kernel("rows", _build_rows, _choose_rows, lambda *_: combinations(THREADS=(32, 64, 128))),
     Kernel("naive", _build_naive, _choose_naive),
