@@ -23,3 +23,17 @@ def test_a_softmax(gpu, op, centered, status):
     document = {"name": "own", "op": op, "shader": shader, "inputs": {"x": {"shape": [13, 37]}}}
     result = run_case(case_from_document(document), gpu)
     assert result.status is status, result.message
+
+
+@pytest.mark.parametrize("op", ["log", "atanh"])
+def test_a_function_is_tried_only_inside_its_domain(gpu, tmp_path, op):
+    source = tmp_path / "function.comp"
+    source.write_text(
+        "#version 450\nlayout(local_size_x = 64) in;\n"
+        "layout(binding = 0) buffer X { float x[]; };\nlayout(binding = 1) buffer Y { float y[]; };\n"
+        f"void main() {{ y[gl_LocalInvocationIndex] = {op}(x[gl_LocalInvocationIndex]); }}"
+    )
+    shader = {"file": str(source), "threads": [64]}
+    document = {"name": "own", "op": op, "shader": shader, "inputs": {"x": {"shape": [64]}}}
+    result = run_case(case_from_document(document), gpu)
+    assert result.status is Status.PASS, result.message
