@@ -196,4 +196,5 @@ def test_numpy_does_what_the_device_lacks(device):
 
 def test_the_matrix_product(device):
     assert_same(device.tensor(A) @ A.T, A @ A.T)
-    assert_same(A @ device.tensor(A.T), A @ A.T)
+    assert_same(vkrun.jit(lambda t: A @ t)(device.tensor(A.T)), A @ A.T)
+    assert type(np.matmul(A, device.tensor(A.T))) is np.ndarray

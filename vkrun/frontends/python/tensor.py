@@ -244,6 +244,8 @@ class Tensor:
     def __array_ufunc__(self, function: np.ufunc, method: str, *operands: Any, **keywords: Any) -> Any:
         """`array + tensor` arrives here, and is queued. NumPy's other functions work on a copy."""
         is_operator = function in _OPS and method == "__call__" and not keywords
+        if function is np.matmul:  # it cannot be told from `array @ tensor`, and gives an array where it can
+            is_operator &= self._device is not self.device
         is_numpys = isinstance(operands[0], np.ndarray | np.generic)
         if is_operator and is_numpys and self._takes(function, operands[0]):
             return self._operate(function, *operands)

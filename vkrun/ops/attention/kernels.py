@@ -111,7 +111,7 @@ def _choose_matrix(problem: Attention, limits: Limits) -> Numbers:
     fragment_for(dtype, limits)
     _require_held(problem)
     require(problem.depth % 8 == problem.width % 8 == 0, "takes heads that are multiples of 8 elements")
-    # Four subgroups share each block of keys, unless that would leave cores idle. Longer blocks were no faster
+    # Four subgroups share each block of keys, unless that would leave cores idle. Longer blocks gained little
     # on an H100, since fewer workgroups then fit a core.
     workgroups = problem.batch * problem.heads * ceil_div(problem.queries, 4 * FULL_SIDE)
     return {"THREADS": (4 if 2 * workgroups > limits.cores else 2) * _SUBGROUP, "BLOCK": 32}
