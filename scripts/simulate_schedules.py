@@ -3,6 +3,7 @@
 python scripts/simulate_schedules.py [FILE_OR_FOLDER ...]
 """
 
+import math
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -35,6 +36,10 @@ def smaller_cases(case: Case) -> Iterator[Case]:
     kept = {*WEIGHTS, *(["b"] if case.op == "matmul" and len(case.inputs["b"].spec.shape) == 2 else [])}
     side = max((source.spec.shape[2] for source in case.inputs.values() if source.spec.shape[3:]), default=0)
     for factor in (each for each in (32, 16, 8, 4, 2, 1) if side // each >= LEAST_SIDE or each == 1):
+        if str(case.attrs.get("layout", "")).startswith("nc") and math.gcd(side // factor, 8) < math.gcd(
+            side, 8
+        ):
+            continue  # a schedule for channels first counts on rows of whole vectors
         shapes = {name: list(source.spec.shape) for name, source in case.inputs.items()}
         shapes |= {name: shrunk(case, shape, factor) for name, shape in shapes.items() if name not in kept}
         attrs = dict(case.attrs)

@@ -154,7 +154,6 @@ class Binary:
         self.types: dict[int, tuple[int, Words]] = {}  # (opcode, operands)
         self.constants: dict[int, tuple[int, int, Words]] = {}  # (opcode, type, operands)
         self.variables: dict[int, tuple[int, int]] = {}  # the global ones: (the type that it holds, storage)
-        self.id_bound = words[3]
         self.instructions = list(instructions(words))
         self.loops = False
         self._functions: dict[int, Uses] = {}

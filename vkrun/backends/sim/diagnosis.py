@@ -75,27 +75,18 @@ class Diagnosis:
         """Of one dispatch. The lowest invocation is the example, and races come before what they cause."""
         for event in sorted(events, key=_precedence):
             scene, kind = self.scenes[event.dispatch], event.kind
+            site, robustness = scene.sites[event.site], self._robustness(event)
             if kind in _CONFLICTS:
                 self._conflict(scene, event)
             elif kind == Kind.POISON_USED:
-                site = scene.sites[event.site]
-                self._blame(
-                    self.report,
-                    event.other,
-                    [site],
-                    f"{site.phrase} in {scene.name(event.invocation)}",
-                    event.count,
-                )
-            elif kind == Kind.STRAY_READ:
-                if scene.sites[event.site].kind != "image" and not self._robustness(event):  # else it is safe
-                    self._stray_reads.append(event)
+                effect = f"{site.phrase} in {scene.name(event.invocation)}"
+                self._blame(self.report, event.other, [site], effect, event.count)
+            elif kind == Kind.STRAY_READ and site.kind != "image" and not robustness:  # else it is safe
+                self._stray_reads.append(event)
             elif kind not in _CAUSES:
                 finding, sentence = self._fault(scene, event)
-                site, is_dropped = scene.sites[event.site], self._robustness(event) == ROBUST_ZEROS
-                severity, subject = (
-                    Severity.WARNING if is_dropped else Severity.ERROR,
-                    f"{kind} {site.traits & Use.WRITE}",
-                )
+                severity = Severity.WARNING if robustness == ROBUST_ZEROS else Severity.ERROR
+                subject = f"{kind} {site.traits & Use.WRITE}"
                 self.report.add(finding, severity, [site], sentence, subject, event.count)
 
     def check_output(

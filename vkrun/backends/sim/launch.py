@@ -54,6 +54,8 @@ class Run:
         if time_shift > 63 - _LEAST_TIME_BITS or program.stack_bytes * invocations > _MOST_STACK_BYTES:
             raise TooLarge
         listens = bool(code.asking_atomics)
+        is_sampled = math.isfinite(options.sample) and not interface.waits  # a wait needs those before it
+        is_shuffled = options.seed > scheduler.BACKWARDS and interface.communicates
         self._launch = launch = Launch(dispatch=number, stride=self.stride, time_shift=time_shift)
         launch.set(
             stack_bytes=program.stack_bytes,
@@ -73,12 +75,8 @@ class Run:
             fences=interface.fences,
             listens=listens,
             seed=options.seed,
-            residents=_SHUFFLED_RESIDENTS
-            if options.seed > scheduler.BACKWARDS and interface.communicates
-            else 1,
-            order=workgroup_order(
-                dispatch.groups, options.seed, math.isfinite(options.sample) and not interface.waits
-            ),
+            residents=_SHUFFLED_RESIDENTS if is_shuffled else 1,
+            order=workgroup_order(dispatch.groups, options.seed, is_sampled),
             count=self.workgroups,
             releases=np.zeros(3 * self.workgroups, np.int64) if listens else None,
         )
@@ -112,32 +110,21 @@ class Run:
                     event = event.sibling
 
     def execute(self, most_work: float, may_fork: bool, may_restart: bool, tick: Callable[[], None]) -> None:
-        first, start = self._add_worker(), time.thread_time()
-        may_fork &= math.isinf(most_work) and not (
-            self._program.interface.communicates or self._program.interface.waits
-        )
+        """`tick` is called now and then, on this thread."""
+        first, start, interface = self._add_worker(), time.thread_time(), self._program.interface
+        may_fork &= math.isinf(most_work) and not (interface.communicates or interface.waits)
+        others: list[Future[None]] = []
         with ThreadPoolExecutor(_cores()) as pool:
             try:
-                others: list[Future[None]] = []
                 while self._go_on(first, most_work):
                     tick()
-                    elapsed = time.thread_time() - start
-                    left = elapsed * (self.workgroups - self.finished) / max(self.finished, 0.5)
-                    if not self._is_optimized and min(
-                        left, elapsed * most_work / self.work
-                    ) > _cost_of_optimizing(self._program):
+                    left = (time.thread_time() - start) * self._share_left(most_work)
+                    if not self._is_optimized and left > _cost_of_optimizing(self._program):
                         self._use_code(True)
                         if may_restart and not self.finished:
                             raise Restart
-                    if (
-                        may_fork
-                        and not others
-                        and left > _WORTH_THREADS
-                        and self.workgroups > self.finished + 1
-                    ):
-                        for memory in self._bound.memories:
-                            memory.contended = memory.uses != 0
-                        others = [pool.submit(self._finish, self._add_worker()) for _ in range(_cores() - 1)]
+                    if may_fork and left > _WORTH_THREADS and self.workgroups > self.finished + 1:
+                        others, may_fork = self._fork(pool), False
                 for other in others:
                     other.result()
             finally:
@@ -147,6 +134,15 @@ class Run:
         """The events go too."""
         for worker in self.workers:
             self._entry(events.release)(worker.address, 0)
+
+    def _share_left(self, most_work: float) -> float:
+        """As a multiple of what is done. A first workgroup that has not ended is taken to be half done."""
+        return min((self.workgroups - self.finished) / max(self.finished, 0.5), most_work / self.work)
+
+    def _fork(self, pool: ThreadPoolExecutor) -> list[Future[None]]:
+        for memory in self._bound.memories:
+            memory.contended = memory.uses != 0
+        return [pool.submit(self._finish, self._add_worker()) for _ in range(_cores() - 1)]
 
     def _finish(self, worker: Worker) -> None:
         while self._go_on(worker, math.inf):

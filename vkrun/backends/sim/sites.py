@@ -40,7 +40,7 @@ class Site:
     calls: tuple[Location, ...] = ()  # the innermost first
     phrase: str = ""  # what happens here, with a field for each detail, as "divides {0} by {1}"
     kinds: Sequence[str] = ()  # of those details, as struct's letters
-    kind: str = "undefined"  # of the finding, if the phrase is an error by itself
+    kind: str = "undefined"  # of the finding, if the phrase is an error. Of an access: "address" or "image".
     name: Name = Name()
     traits: int = 0
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from enum import Enum, auto
 from typing import Any, TypeVar
 
-from vkrun.backends.sim.jit.builder import BOOL, DOUBLE, LONG, VOID, Value
+from vkrun.backends.sim.jit.builder import DOUBLE, LONG, VOID, Value
 from vkrun.backends.sim.jit.stacks import switch_stacks
 
 Function = Callable[..., Any]
@@ -124,11 +124,6 @@ def free(address: int) -> None:
 @_primitive(lambda a, b: a.compare("ult", b).resize(LONG))
 def below(a: int, b: int) -> bool:
     """Whether 0 <= a < b, for a `b` that is not negative."""
-    raise NotImplementedError
-
-
-@_primitive(lambda number: number.intrinsic("ctlz", number.builder.constant(BOOL, 0)))
-def leading_zeros(number: int) -> int:
     raise NotImplementedError
 
 

@@ -12,7 +12,7 @@ from vkrun.backends.sim.runtime.workgroups import prepare_group, prepare_lane
 
 FORWARDS, BACKWARDS = 0, 1  # the seeds of schedules. Any higher one shuffles.
 _WORK_OF_AN_INVOCATION = 4
-_INVOCATIONS_AT_ONCE = 1 << 12  # that a worker takes
+_WORK_AT_ONCE = 1 << 15  # a worker takes workgroups for about so much
 _PATIENCE = 256  # rounds in which all invocations only wait
 _MOST_RESIDENTS = 16
 
@@ -45,10 +45,7 @@ def run(worker: Worker, work: int) -> None:
 def _admit(worker: Worker) -> bool:
     launch = worker.launch
     if worker.next == worker.end:
-        count = max(
-            _INVOCATIONS_AT_ONCE // launch.stride // max(worker.work // (worker.finished + 1) >> 12, 1), 1
-        )
-        count = count if worker.finished else 1
+        count = max(_WORK_AT_ONCE * worker.finished // (worker.work + 1), 1)
         worker.next = min(fetch_add(launch.taken, 0, count), launch.count)
         worker.end = min(worker.next + count, launch.count)
         if worker.next == worker.end:

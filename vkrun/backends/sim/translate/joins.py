@@ -7,6 +7,8 @@ from vkrun.backends.sim.jit.builder import REALS, Block, Phi, Value
 from vkrun.backends.sim.translate.context import Context
 from vkrun.backends.sim.translate.values import ANY_MEMORY, Pointer, Result, Scalar, mask_of, origin_of
 
+_POINTER_FIELDS = ("memory", "offset", "faults")
+
 
 def join(t: Context, target: Block, arrivals: Sequence[Result], loops: bool = False) -> Result:
     """A result that stands for any of them. At the head of a loop, more will arrive than are known yet."""
@@ -60,6 +62,3 @@ def arrive(t: Context, target: Block, joined: Result, arrival: Result) -> None:
 
 def _data_of(scalar: Scalar) -> Value:
     return scalar.data
-
-
-_POINTER_FIELDS = ("memory", "offset", "faults")
