@@ -51,7 +51,7 @@ def test_a_dead_worker_costs_one_case(project):
 def test_exhausted_memory_is_an_error_and_the_worker_is_replaced(project):
     large = project.addition("large", inputs={"a": {"shape": [2**23], "fill": "arange"}, "b": {"data": 1}})
     cases = project.hooked("exhaust"), project.addition("small"), project.hooked("hoard"), large
-    report = run(project.write(*cases), kernel="naive", jobs=1)
+    report = run(project.write(*cases), kernel="naive", jobs=1, sanitize="never")  # LLVM needs room to load
     assert [result.status for result in report.cases] == ["error", "pass", "pass", "flaky"]
     assert "MemoryError" in report.cases[0].message
     assert "after error: out of" in report.cases[3].message

@@ -11,3 +11,4 @@ class Footprint:
 
     read: Array
     written: Array
+    not_atomic: Array  # the bytes that some other access than an atomic touched

@@ -57,7 +57,7 @@ class Buffer:
         if listens and self.uses >> Use.ATOMIC_READ:
             self._releases = np.zeros(self.origins.size, np.int64)
         if traces:
-            self.footprint = Footprint(np.zeros(self.size, bool), np.zeros(self.size, bool))
+            self.footprint = Footprint(*(np.zeros(self.size, bool) for _ in range(3)))
 
     def window(self, number: int, offset: int, size: int, robust: int = 0) -> Memory:
         """The record by which the open dispatch reaches a part of it. Windows share the shadows."""
@@ -77,6 +77,7 @@ class Buffer:
             memory.set(releases=self._releases[offset // _UINT :])
         if self.footprint:
             memory.set(bytes_read=self.footprint.read[offset:], bytes_written=self.footprint.written[offset:])
+            memory.set(bytes_not_atomic=self.footprint.not_atomic[offset:])
         self._windows.append(memory)
         return memory
 

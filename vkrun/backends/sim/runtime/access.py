@@ -189,6 +189,8 @@ def record(lane: Lane, memory: Memory, at: int, access: int, is_same: bool) -> N
             fill(memory.bytes_read + at, 1, min(width, memory.size - at) * (at < memory.size))
         if use & Use.WRITE:
             fill(memory.bytes_written + at, 1, min(width, memory.size - at) * (at < memory.size))
+        if use < Use.ATOMIC_READ:
+            fill(memory.bytes_not_atomic + at, 1, min(width, memory.size - at) * (at < memory.size))
 
 
 def width_of(access: int) -> int:

@@ -168,6 +168,7 @@ class Memory(Record):
     changed: int
     bytes_read: int  # a Footprint
     bytes_written: int
+    bytes_not_atomic: int
 
 
 class Texture(Record):
