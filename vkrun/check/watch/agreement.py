@@ -9,11 +9,13 @@ from vkrun.frontends.watch.plans import Replica
 from vkrun.frontends.watch.spans import Spans
 from vkrun.ir.dtypes import type_of
 from vkrun.ir.findings import Finding, Severity
+from vkrun.ir.formats import FORMATS
 from vkrun.ir.plan import Array, round_up
 from vkrun.spirv.binary import Op
 
 # No formula is known, so no bound can be derived. These are shares of an output's largest value.
 _BEYOND_ROUNDING, _LEAST_TOLERANCE = 0.02, 1e-4
+_COARSEST_STEP = 0.07  # of a packed format's colours, which have 4 bits or more
 _MARGIN = 4  # over the difference that was seen, for devices that round in yet another way
 _ATOMICS = {*range(227, 243), 318, 319, 5614, 5615, 6035}  # their order is the device's to choose
 # What a shader with floats may keep in integers.
@@ -31,7 +33,7 @@ class _Pair(NamedTuple):
 
 class Agreement:
     def __init__(self, replica: Replica, outputs: Mapping[str, Array], written: Mapping[str, Spans]) -> None:
-        self._opcodes = replica.launch.pipeline.opcodes
+        self._opcodes, self._slots = replica.launch.pipeline.opcodes, replica.plan.slots
         self._pairs = []
         for name, spans in written.items():
             if not replica.plan.slots[name].addresses:
@@ -77,6 +79,11 @@ class Agreement:
                 errors, largest = _errors(pair.simulated.view(dtype), pair.device.view(dtype))
                 allowed = _BEYOND_ROUNDING * largest + 1e-30 if type_of(dtype.name).is_float else 1
                 wrong &= np.repeat(~(errors <= allowed), dtype.itemsize)
+        if (name := self._slots[pair.name].format) and "PACK" in name:
+            errors, largest = _errors(
+                *(FORMATS[name].decode(each[:, None]) for each in (pair.simulated, pair.device))
+            )
+            wrong &= np.repeat(~(errors <= _COARSEST_STEP * max(largest, 1)).all(axis=1), own.itemsize)
         return np.flatnonzero(wrong.reshape(-1, own.itemsize).any(axis=1))
 
 

@@ -89,7 +89,7 @@ def _shader_keys(replica: Replica, outputs: Collection[str]) -> dict[str, Any]:
     keys = {
         "entry": dispatch.module.entry,
         "groups": dispatch.groups,
-        "subgroup_size": dispatch.subgroup_size,
+        "subgroup_size": reflection.uses_subgroups and dispatch.subgroup_size,  # else it only bars devices
         "constants": {
             id_: reflection.constant(id_).type.unpack(int.from_bytes(value, "little"))
             for id_, value in dispatch.constants
