@@ -113,7 +113,8 @@ class Watch:
             try:
                 with after_running():
                     if trial := tally.example:
-                        save_case(self.save, id_, trial.replica, trial.written, trial.tolerance)
+                        changed = [name for name, each in trial.touched.items() if each.written]
+                        save_case(self.save, id_, trial.replica, changed, trial.tolerance)
                         count += 1
             except UnsupportedError as error:
                 notes.append(f"{id_} was not saved: {error}")

@@ -24,6 +24,11 @@ layout(binding = 0) readonly buffer Row { uint start; };
 layout(binding = 1) writeonly buffer Target { int target[]; };
 void main() { target[start + I] = 1; }
 """
+COUNT = """
+layout(binding = 0) buffer Counts { int total; int rows[]; };
+layout(push_constant) uniform Push { uint row; };
+void main() { rows[row + I] = atomicAdd(total, 1); }
+"""
 PAINT = """
 layout(binding = 0, FORMAT) writeonly uniform image2D picture;
 void main() { for (int y = 0; y < 16; y++) imageStore(picture, ivec2(I, y), vec4(I / 15.0, y, 0, 1)); }
@@ -86,6 +91,15 @@ def write_after_read(gpu, waits):
 def interleaved_writes(gpu, second):
     move, a, _, c = chain(gpu)
     gpu.run(Recording(gpu).dispatch(move, [a, c], (0, 0, 2)).dispatch(move, [a, c], (0, second, 2)))
+
+
+@scenes(alone=((GROUP, False), ""), same_rows=((0, False), "hazard"), after_a_fill=((GROUP, True), "hazard"))
+def atomics(gpu, how):
+    second_row, fills = how
+    count, counts, commands = gpu.pipeline(COUNT, [STORAGE]), gpu.buffer(values=0), Recording(gpu)
+    if fills:
+        commands.fill(counts, 0, 4)
+    gpu.run(commands.dispatch(count, [counts]).dispatch(count, [counts], [second_row]))
 
 
 @scenes(right=(False, ""), set_too_early=(True, "hazard"))

@@ -15,11 +15,8 @@ from vkrun.frontends.watch import masks
 from vkrun.frontends.watch.capture import Capture
 from vkrun.frontends.watch.commands import Access, Launch
 from vkrun.frontends.watch.pipelines import Pipeline
-from vkrun.frontends.watch.regions import Region, Window, bound_windows, pointers_in, regions_of
+from vkrun.frontends.watch.regions import Region, Touched, Window, bound_windows, pointers_in, regions_of
 from vkrun.frontends.watch.resources import Buffer
-from vkrun.frontends.watch.spans import NOTHING, Spans
-
-Touched = list[tuple[Spans, Spans]]  # what was read and written of each region, from its start
 
 
 class Guess(NamedTuple):
@@ -30,16 +27,13 @@ class Guess(NamedTuple):
 class Footprints:
     def __init__(self, capture: Capture) -> None:
         self._capture = capture
-        self._samples: dict[Hashable, tuple[Touched, list[Region]] | None] = {}  # None: they disagree
+        self._samples: dict[Hashable, tuple[list[Touched], list[Region]] | None] = {}  # None: they disagree
         self._reached: dict[Pipeline, set[Buffer]] = {}  # through addresses inside buffers
         self._guesses: dict[Launch, Guess] = {}
 
     def measured(self, trial: Trial) -> list[Access]:
         launch, regions = trial.replica.launch, list(trial.replica.regions.values())
-        touched = [
-            (trial.read.get(name, NOTHING), trial.written.get(name, NOTHING))
-            for name in trial.replica.regions
-        ]
+        touched = [trial.touched.get(name, Touched()) for name in trial.replica.regions]
         self._reached.setdefault(launch.pipeline, set()).update(trial.replica.reached_from_buffers)
         accesses = _accesses(launch, regions, touched)
         if not trial.is_complete:
@@ -84,12 +78,13 @@ def _likeness(launch: Launch, regions: list[Region]) -> Hashable:
     return launch.pipeline, launch.groups, launch.push, layout, places
 
 
-def _accesses(launch: Launch, regions: list[Region], touched: Touched) -> list[Access]:
+def _accesses(launch: Launch, regions: list[Region], touched: list[Touched]) -> list[Access]:
+    """`touched` counts from the start of each region."""
     accesses = [
         access
-        for region, (read, written) in zip(regions, touched, strict=True)
+        for region, each in zip(regions, touched, strict=True)
         for window in region.windows
-        for access in window.accesses(read.shifted(region.start), written.shifted(region.start), certain=True)
+        for access in window.accesses(each.shifted(region.start), certain=True)
     ]
     if launch.indirect:
         buffer, offset = launch.indirect
@@ -99,5 +94,7 @@ def _accesses(launch: Launch, regions: list[Region], touched: Touched) -> list[A
 
 def _possible(windows: Iterable[Window]) -> list[Access]:
     return [
-        access for window in windows for access in window.accesses(window.spans, window.spans, certain=False)
+        access
+        for window in windows
+        for access in window.accesses(Touched(window.spans, window.spans), certain=False)
     ]

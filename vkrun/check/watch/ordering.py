@@ -63,7 +63,7 @@ class Ordering:
         for state, group in self._groups.items():
             if space in group and not _is_safe(state, queue, access.stage, access.kind, access.writes):
                 for earlier, done in group[space].items():
-                    if earlier.spans.meets(access.spans):
+                    if earlier.spans.meets(access.spans) and not (earlier.atomic and access.atomic):
                         yield Conflict(done, earlier, state.precedes(queue, access.stage))
 
     def add(self, done: Done, access: Access) -> None:

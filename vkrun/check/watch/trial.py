@@ -3,10 +3,12 @@
 import time
 from dataclasses import dataclass
 
+from vkrun.backends.sim.footprints import Footprint
 from vkrun.backends.sim.simulation import Options, Simulation
 from vkrun.check.watch.agreement import Agreement
 from vkrun.frontends.watch.plans import Replica
-from vkrun.frontends.watch.spans import Spans
+from vkrun.frontends.watch.regions import Touched
+from vkrun.frontends.watch.spans import NOTHING, Spans
 from vkrun.frontends.watch.timeline import Device
 from vkrun.ir.findings import Finding, Severity, weak
 from vkrun.ir.plan import Limits
@@ -17,8 +19,7 @@ class Trial:
     replica: Replica
     findings: list[Finding]
     is_complete: bool
-    read: dict[str, Spans]  # by slot, of those that were touched
-    written: dict[str, Spans]
+    touched: dict[str, Touched]  # by slot
     tolerance: float  # for a case of it
 
     @property
@@ -30,19 +31,27 @@ def simulate(replica: Replica, device: Device, deadline: float, knows_all_writes
     unwritten, robust = replica.unwritten if knows_all_writes else {}, replica.launch.pipeline.robust
     options = Options(footprints=True, unwritten=unwritten, robust=robust, deadline=deadline)
     simulation = Simulation(replica.plan, replica.inputs, _limits(device), options)
-    footprints, findings, tolerance = simulation.footprints[0].items(), list(simulation.findings), 0.0
-    read = {name: Spans.where(each.read) for name, each in footprints if each.read.any()}
-    written = {name: Spans.where(each.written) for name, each in footprints if each.written.any()}
+    findings, tolerance = list(simulation.findings), 0.0
+    touched = {name: _touched(each) for name, each in simulation.footprints[0].items()}
     if not simulation.complete and time.monotonic() > deadline:  # the simulator's own advice is for cases
         ran = f"{simulation.finished:,} of {simulation.workgroups:,} workgroups"
         findings = [each for each in findings if each.kind != "weak"]
         findings.append(weak(f"the time ran out after {ran}; --timeout gives more"))
     elif simulation.complete and replica.snapshot.is_whole:
+        written = {name: each.written for name, each in touched.items() if each.written}
         agreement = Agreement(replica, simulation.outcome().outputs, written)
         tolerance = agreement.tolerance()
         if not findings and (finding := agreement.finding()):
             findings.append(finding)
-    return Trial(replica, findings, simulation.complete, read, written, tolerance)
+    return Trial(replica, findings, simulation.complete, touched, tolerance)
+
+
+def _touched(footprint: Footprint) -> Touched:
+    read, written, not_atomic = (
+        Spans.where(flags) if flags.any() else NOTHING
+        for flags in (footprint.read, footprint.written, footprint.not_atomic)
+    )
+    return Touched(read, written, (read | written) - not_atomic)
 
 
 def _limits(device: Device) -> Limits:

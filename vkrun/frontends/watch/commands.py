@@ -24,6 +24,7 @@ class Access(NamedTuple):
     kind: int  # one of `masks`
     stage: int
     certain: bool = True  # else the command could touch these bytes, and it is not known whether it did
+    atomic: bool = False
 
     @property
     def writes(self) -> bool:

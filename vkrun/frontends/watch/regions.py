@@ -10,11 +10,20 @@ from vkrun.frontends.watch import masks
 from vkrun.frontends.watch.capture import Capture
 from vkrun.frontends.watch.commands import Access, Descriptor, Launch
 from vkrun.frontends.watch.resources import Buffer, Image, Resource
-from vkrun.frontends.watch.spans import Spans
+from vkrun.frontends.watch.spans import NOTHING, Spans
 from vkrun.ir.plan import Array
 
 # By VkDescriptorType: from the combined image sampler to the uniform texel buffer, and the uniform buffers.
 _READS = {**dict.fromkeys((1, 2, 4), masks.SAMPLED_READ), **dict.fromkeys((6, 8), masks.UNIFORM_READ)}
+
+
+class Touched(NamedTuple):
+    read: Spans = NOTHING
+    written: Spans = NOTHING
+    atomic: Spans = NOTHING  # of those, the bytes that only atomics touched
+
+    def shifted(self, by: int) -> "Touched":
+        return Touched(*(each.shifted(by) for each in self))
 
 
 class Window(NamedTuple):
@@ -31,14 +40,17 @@ class Window(NamedTuple):
     def read_kind(self) -> int:
         return _READS.get(self.descriptor.type, masks.STORAGE_READ) if self.descriptor else masks.STORAGE_READ
 
-    def accesses(self, read: Spans, written: Spans, certain: bool) -> Iterator[Access]:
+    def accesses(self, touched: Touched, certain: bool) -> Iterator[Access]:
         for kind, spans, may in (
-            (self.read_kind, read, self.may_read),
-            (masks.STORAGE_WRITE, written, self.may_write),
+            (self.read_kind, touched.read, self.may_read),
+            (masks.STORAGE_WRITE, touched.written, self.may_write),
         ):
             if may and spans.meets(self.spans):
                 inside = spans if self.spans.covers(spans) else spans & self.spans
-                yield Access(self.resource, inside, kind, masks.COMPUTE, certain)
+                parts = (inside - touched.atomic, inside & touched.atomic) if touched.atomic else (inside,)
+                for atomic, part in enumerate(parts):
+                    if part:
+                        yield Access(self.resource, part, kind, masks.COMPUTE, certain, bool(atomic))
 
 
 @dataclass(eq=False)
