@@ -2,9 +2,11 @@
 
 import time
 from dataclasses import dataclass
+from functools import cache
 
 from vkrun.backends.sim.footprints import Footprint
 from vkrun.backends.sim.simulation import Options, Simulation
+from vkrun.backends.vulkan import open_device
 from vkrun.check.watch.agreement import Agreement
 from vkrun.frontends.watch.plans import Replica
 from vkrun.frontends.watch.regions import Touched
@@ -30,7 +32,9 @@ class Trial:
 def simulate(replica: Replica, device: Device, deadline: float, knows_all_writes: bool) -> Trial:
     unwritten, robust = replica.unwritten if knows_all_writes else {}, replica.launch.pipeline.robust
     options = Options(footprints=True, unwritten=unwritten, robust=robust, deadline=deadline)
-    simulation = Simulation(replica.plan, replica.inputs, _limits(device), options)
+    simulation = Simulation(
+        replica.plan, replica.inputs, _limits(device, replica.reflection.uses_subgroups), options
+    )
     findings, tolerance = list(simulation.findings), 0.0
     touched = {name: _touched(each) for name, each in simulation.footprints[0].items()}
     if not simulation.complete and time.monotonic() > deadline:  # the simulator's own advice is for cases
@@ -54,7 +58,14 @@ def _touched(footprint: Footprint) -> Touched:
     return Touched(read, written, (read | written) - not_atomic)
 
 
-def _limits(device: Device) -> Limits:
+def _limits(device: Device, uses_subgroups: bool) -> Limits:
     """Only those that change what a shader computes. A program may rely on how its own device behaves."""
     is_nvidia = device.info.driver == "NVIDIA"
-    return Limits(subgroup_size=device.subgroup_size, mma_order=is_nvidia, packs_to_nearest=is_nvidia)
+    size = device.subgroup_size or (_ask_subgroup_size(device.info.name) if uses_subgroups else 1)
+    return Limits(subgroup_size=size, mma_order=is_nvidia, packs_to_nearest=is_nvidia)
+
+
+@cache
+def _ask_subgroup_size(device: str) -> int:
+    with open_device(device) as gpu:
+        return gpu.limits.subgroup_size

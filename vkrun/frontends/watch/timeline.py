@@ -21,7 +21,7 @@ _MODULE, _PIPELINE = 15, 19  # as VkObjectType
 @dataclass(eq=False)
 class Device:
     info: DeviceInfo
-    subgroup_size: int
+    subgroup_size: int  # 0 if its instance could not ask
     addressable: dict[int, Buffer] = field(default_factory=dict)  # by id
 
 
@@ -125,7 +125,7 @@ class Timeline:
         api, own = (f"{each >> 22}.{each >> 12 & 1023}.{each & 4095}" for each in numbers[:2])
         text = self.capture.text  # an instance of Vulkan 1.0 cannot ask for the driver's own words
         info = DeviceInfo(0, text(name), _KINDS[kind], text(driver), text(release) or own, api)
-        self.devices[id_] = Device(info, subgroup_size=numbers[2] or 1)
+        self.devices[id_] = Device(info, subgroup_size=numbers[2])
 
     def _on_unseen(self, name: int) -> None:
         self.unseen.add(self.capture.text(name))

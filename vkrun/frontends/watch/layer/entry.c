@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#define VERSION_1_1 (1 << 22 | 1 << 12)
 #define EXPORTED __attribute__((visibility("default")))
 
 // What the loader chains to a create info, so that each layer finds the next.
@@ -51,20 +52,28 @@ static Link take_link(const void* next, VkStructureType type) {
     return link;
 }
 
+// NULL for an instance that may not ask.
+static const char* properties2_name(const VkInstanceCreateInfo* info) {
+    if (info->pApplicationInfo && info->pApplicationInfo->apiVersion >= VERSION_1_1)
+        return "vkGetPhysicalDeviceProperties2";
+    for (u32 i = 0; i < info->enabledExtensionCount; i++) {
+        if (!strcmp(info->ppEnabledExtensionNames[i], "VK_KHR_get_physical_device_properties2"))
+            return "vkGetPhysicalDeviceProperties2KHR";
+    }
+    return NULL;
+}
+
 static VkResult on_CreateInstance(const VkInstanceCreateInfo* info, const VkAllocationCallbacks* allocator,
                                   VkInstance* handle) {
     PFN_vkGetInstanceProcAddr next =
         take_link(info->pNext, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO).instance_address;
     VkResult result = ((PFN_vkCreateInstance)next(NULL, "vkCreateInstance"))(info, allocator, handle);
     if (result != VK_SUCCESS) return result;
+    const char* properties2 = properties2_name(info);
     Instance* instance = zeroed(sizeof *instance);
     *instance = (Instance){*handle, next, (void*)next(*handle, "vkGetPhysicalDeviceProperties"),
-                           (void*)next(*handle, "vkGetPhysicalDeviceProperties2KHR"),
+                           properties2 ? (void*)next(*handle, properties2) : NULL,
                            (void*)next(*handle, "vkGetPhysicalDeviceMemoryProperties")};
-    if (!instance->properties2 ||
-        (info->pApplicationInfo && info->pApplicationInfo->apiVersion >> 12 > 1024)) {
-        instance->properties2 = (void*)next(*handle, "vkGetPhysicalDeviceProperties2");
-    }
     LOCKED;
     open_capture();
     *parent_of(*handle) = (u64)instance;
