@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 
 from vkrun.backends.vulkan.pipelines import pipeline_key
-from vkrun.check.fuzz.campaign import Campaign, fuzz
+from vkrun.check.fuzz.campaign import CLEAN, Campaign, fuzz
 from vkrun.check.fuzz.problems import problems
 from vkrun.check.fuzz.variants import variants
 from vkrun.check.verdict.result import Result, Status
@@ -67,7 +67,7 @@ def test_every_kernel_agrees_with_the_reference(gpu, op):
         for case, plan in trials:
             if pipelines(plan) <= built:
                 result = judge_plan(case, gpu, plan)
-                assert result.status is Status.PASS, (kernel, case, result.message)
+                assert result.status in CLEAN, (kernel, case, result.message)
 
 
 def test_a_seed_repeats_a_run():

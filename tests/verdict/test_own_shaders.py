@@ -75,6 +75,12 @@ def test_what_is_outside_the_domain_is_not_judged(gpu, case, body, formula):
     assert result.status == "pass", diagnosis(result)
 
 
+def test_the_sanitizer_keeps_to_the_domain_too(gpu, case):
+    for device in (gpu, Simulator("sim:amd")):
+        result = run_case(case("y[i] = sqrt(x[i]);", "return np.sqrt(x)"), device)
+        assert (result.status, result.findings) == ("pass", ()), diagnosis(result)
+
+
 def test_an_output_that_is_nearly_all_nan_is_unproven(gpu, case):
     body, formula = "y[i] = x[0] + x[1];", "return x + x.sum()"
     nan = {"data": [float("nan")] * 200}

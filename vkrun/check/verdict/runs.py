@@ -19,10 +19,11 @@ from vkrun.check.verdict.sanitize import Sanitizer
 from vkrun.check.verdict.self_test import SelfTest
 from vkrun.frontends.cases.case import Case
 from vkrun.frontends.cases.running import as_read
+from vkrun.ir.dtypes import type_of
 from vkrun.ir.errors import ShaderError, UnsupportedError
 from vkrun.ir.executor import Executor
 from vkrun.ir.findings import Finding, weak
-from vkrun.ir.plan import Array, Plan
+from vkrun.ir.plan import Plan
 from vkrun.numerics.intervals import Expected
 
 
@@ -58,7 +59,21 @@ class Runs:
             sample = self._sampler.unmasked(sample)
             derived = self._derive(self._case, sample)
         self._result, self._work = replace(self._result, estimated=derived.estimated), derived.work
-        return self._passes(sample, derived, sanitized=True, observed=True)
+        inside = None if self._case.problem or _is_inside(derived) else self._moved_inside(sample)
+        if inside and not self._passes(*inside, sanitized=True, observed=True):
+            return False
+        return self._passes(sample, derived, sanitized=not inside, observed=True)
+
+    def _moved_inside(self, sample: Sample) -> tuple[Sample, Derived] | None:
+        """With positive values where the reference needs them, or the sanitizer would report sqrt(-1)."""
+        floats = [name for name in self._sampler.generated if type_of(sample.inputs[name]).is_float]
+        for names in (*([name] for name in floats), floats):
+            inputs = sample.inputs | {name: np.abs(sample.inputs[name]) for name in names}
+            moved = Sample(f"{sample.label}, positive in {', '.join(names)}", inputs, frozenset())
+            with suppress(ShaderError):
+                if _is_inside(derived := self._derive(self._case, moved)):
+                    return moved, derived
+        return None
 
     def _choices_in_time(self) -> Iterator[Choice]:
         choices = self._regimes.choices(self._work)
@@ -83,8 +98,9 @@ class Runs:
         with suppress(ShaderError):  # the reference or a layout refuses such data
             derived = self._derive(self._case, sample)
             if derived.estimated == self._result.estimated:  # else its answer hangs on a rounding
-                is_inside = not any(_is_undefined(each).any() for each in derived.expected.values())
-                return self._passes(sample, derived, sanitized=sample.steers and is_inside, observed=True)
+                return self._passes(
+                    sample, derived, sanitized=sample.steers and _is_inside(derived), observed=True
+                )
         return True
 
     def _passes_sharper(self, sample: Sample) -> bool:
@@ -100,7 +116,10 @@ class Runs:
             self._loop_passes = max(self._loop_passes, self._sanitizer.loop_passes)
         examination = self._examine(sample, derived)
         self._sanitizer.compare_with(sample, examination)
-        self._result = _with_findings(self._result, examination.findings)
+        findings = examination.findings  # of a simulated device
+        if findings and not (sanitized or _is_inside(derived)):
+            findings = tuple(finding for finding in findings if finding.kind != "undefined")
+        self._result = _with_findings(self._result, findings)
         if not (sample.varied and examination.right):
             self._result = replace(self._result, printed=examination.printed)
         if not examination.right:
@@ -161,8 +180,9 @@ class Runs:
         self._result = replace(self._result, status=Status.FAIL, message="\n".join(lines), heat_map=heat_map)
 
 
-def _is_undefined(expected: Expected) -> Array:
-    return np.asarray(expected.is_free & ~np.isfinite(expected.want))
+def _is_inside(derived: Derived) -> bool:
+    """Whether the reference has an answer for every element."""
+    return not any((each.is_free & ~np.isfinite(each.want)).any() for each in derived.expected.values())
 
 
 def _with_findings(result: Result, findings: tuple[Finding, ...]) -> Result:

@@ -12,7 +12,7 @@ from vkrun.ir.attributes import Attributes
 from vkrun.ir.dtypes import type_of
 from vkrun.ir.plan import Array
 from vkrun.numerics.chooser import Chooser, Document, Freedom, Pick
-from vkrun.numerics.data import any_integers, normal
+from vkrun.numerics.data import any_integers, nonzero_whole_numbers, normal
 from vkrun.numerics.intervals import Expected, Rules
 from vkrun.ops.binary import glsl_gaps, reference
 from vkrun.ops.binary.fuzzing import broadcast_pair
@@ -22,6 +22,12 @@ from vkrun.ops.family import Family, Fuzzing, Judging, RunNaive, Signature, Timi
 
 
 class BinaryJudging(Judging[Broadcast]):
+    def exact_data(self, problem: Broadcast, name: str, rng: Generator) -> Array | None:
+        """GLSL's mod(a, 0) is undefined, which is no fault of a shader on data that vkrun chose."""
+        spec = problem.inputs[name]
+        is_divisor = (problem.op, name) == ("mod", "b") and type_of(spec.dtype).is_float
+        return nonzero_whole_numbers(spec, rng, 4) if is_divisor else None
+
     def real_data(self, problem: Broadcast, name: str, rng: Generator) -> Array | None:
         spec = problem.inputs[name]
         row = type_of(spec.dtype)
