@@ -121,7 +121,7 @@ class Pool:
         if not free:
             if self._idle_bytes() > self._kept_bytes() + _MOST_SURPLUS_BYTES:
                 self._reclaim()
-            cells = max(1, min(_CELLS_PER_BLOCK, _BLOCK_BYTES // cell_size))
+            cells = _cells_per_block(cell_size)
             block = Block(self, cells * cell_size, DEVICE_LOCAL)
             if self._given_back[cell_size]:
                 self._given_back[cell_size] -= 1
@@ -141,6 +141,8 @@ class Pool:
         """Drop unused blocks, the largest first, until at most `keep` bytes are idle."""
         idle, keep = self._idle_bytes(), self._kept_bytes() if keep is None else keep
         for size, free in sorted(self._free.items(), reverse=True) if idle > keep else ():
+            if len(free) < _cells_per_block(size):  # no block is unused. Every wait comes here, so be quick
+                continue
             cells = [free.pop() for _ in range(len(free))]  # buffers may return meanwhile
             dropped = set()
             for block, unused in Counter(block for block, _ in cells).items():
@@ -156,6 +158,11 @@ class Pool:
 
     def _idle_bytes(self) -> int:
         return sum(size * len(free) for size, free in self._free.items())
+
+
+@lru_cache(4096)
+def _cells_per_block(cell_size: int) -> int:
+    return max(1, min(_CELLS_PER_BLOCK, _BLOCK_BYTES // cell_size))
 
 
 @lru_cache(4096)
