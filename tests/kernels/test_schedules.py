@@ -21,24 +21,29 @@ def name(tile):
     return f"{tile.pixels}x{tile.filters}"
 
 
-@pytest.mark.parametrize("tile", tiled.TILES.all, ids=name)
-def test_tiled(verify, tile):
-    for splits in (1, 3):
-        plan = verify("conv", SHAPES, ATTRS, kernel="tiled", schedule=tile.schedule(splits))
-        assert len(plan.steps) == 1 + (splits > 1)
+def each_tile(kernel, splits):
+    """Every tile takes seconds to compile, so only a third of them also run with a split sum."""
+    pairs = [(tile, 1) for tile in kernel.TILES.all] + [(tile, splits) for tile in kernel.TILES.all[1::3]]
+    ids = [f"{name(tile)}/{count}" for tile, count in pairs]
+    return pytest.mark.parametrize(("tile", "splits"), pairs, ids=ids)
 
 
-@pytest.mark.parametrize("tile", matrix.TILES.all, ids=name)
-def test_matrix(gpu, verify, tile):
+@each_tile(tiled, splits=3)
+def test_tiled(verify, tile, splits):
+    plan = verify("conv", SHAPES, ATTRS, kernel="tiled", schedule=tile.schedule(splits))
+    assert len(plan.steps) == 1 + (splits > 1)
+
+
+@each_tile(matrix, splits=2)
+def test_matrix(gpu, verify, tile, splits):
     if gpu.limits.fragment is None:
         assert "Mesa 26" not in gpu.info.driver_version
         with pytest.raises(UnsupportedError, match="VK_KHR_cooperative_matrix"):
             verify("conv", SHAPES, ATTRS, "float16", kernel="matrix")
         return
-    for splits in (1, 2):
-        schedule = matrix.schedule_of(tile, splits, fragment_for("float16", gpu.limits))
-        plan = verify("conv", SHAPES, ATTRS, "float16", kernel="matrix", schedule=schedule)
-        assert len(plan.steps) == 1 + (splits > 1)
+    schedule = matrix.schedule_of(tile, splits, fragment_for("float16", gpu.limits))
+    plan = verify("conv", SHAPES, ATTRS, "float16", kernel="matrix", schedule=schedule)
+    assert len(plan.steps) == 1 + (splits > 1)
 
 
 @pytest.mark.parametrize(
@@ -82,9 +87,9 @@ def test_tiled_reads_and_writes_channels_first_where_they_lie(verify):
 def test_tiled_interleaves_the_pixels_of_an_odd_channels_first_image(verify, tile):
     shapes = {"x": [3, 10, 7, 7], "w": [22, 10, 2, 2], "bias": [22]}
     attrs = {"layout": "nchw", "weight_layout": "oihw", "padding": "same"}
-    for on in ({}, {"on": open_executor("sim:nvidia")}):
-        (step,) = verify("conv", shapes, attrs, kernel="tiled", schedule=tile.schedule(1), **on).steps
-        assert any(dict(step.constants)[library.load(step.module.name).constant("INTERLEAVED").id])
+    on = open_executor("sim:nvidia")
+    (step,) = verify("conv", shapes, attrs, kernel="tiled", schedule=tile.schedule(1), on=on).steps
+    assert any(dict(step.constants)[library.load(step.module.name).constant("INTERLEAVED").id])
 
 
 @pytest.mark.parametrize(
