@@ -12,6 +12,8 @@ cases:
       - {A: [[19, 40], [40]], B: [[40, 24]], TA: false, TB: false}
       - {A: [[3, 40, 19]], B: [[1, 40, 24]], TA: true, TB: false}
       - {A: [[2, 3, 24, 40], [2, 1, 24, 40]], B: [[2, 3, 40, 20], [3, 40, 20]], TA: false, TB: false}
+      - {A: [[19, 40]], B: [[40, 4]], TA: false, TB: false}
+      - {A: [[2, 4, 8]], B: [[2, 8, 16]], TA: false, TB: false}
       - {A: [[3, 40, 24]], B: [[3, 20, 40]], TA: true, TB: true}
     inputs: {a: {shape: $A}, b: {shape: $B}}
     attrs: {transpose_a: $TA, transpose_b: $TB, math: strict, acc_dtype: float32}

@@ -65,7 +65,7 @@ def test_one_problem_is_timed_together_and_by_a_peer_once_and_a_crash_costs_one_
         return case_from_document({"name": name, "op": "conv", "inputs": inputs, "attrs": {"math": math}})
 
     monkeypatch.setattr(measure.RestartingWorker, "call", call)
-    monkeypatch.setattr(measure, "_ask", lambda peers, case: asked.append(case.id) or ({"torch": 1.0}, {}))
+    monkeypatch.setattr(measure, "_ask", lambda _, case, __: asked.append(case.id) or ({"torch": 1.0}, {}))
     cases = [
         conv("one", 4, "strict"),
         conv("other", 5, "strict"),

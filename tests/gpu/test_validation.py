@@ -63,8 +63,9 @@ def validated(tmp_path_factory):
 
 def test_right_shaders_pass_in_silence_with_or_without_loops(validated):
     cases, done = validated
-    failed = {name for name, case in cases.items() if case["status"] != "pass"}
-    assert failed == {name for name in cases if "stray" in name}
+    for name, case in cases.items():
+        is_spared = any("--validate left out" in each["message"] for each in case.get("findings", ()))
+        assert case["status"] == ("fail" if "stray" in name else "unproven" if is_spared else "pass"), name
     assert "Validation Warning" not in done.stdout + done.stderr
 
 

@@ -62,7 +62,7 @@ def test_a_failure_shows_its_diagnosis_command_and_heat_map_as_text(open_report,
 
 def test_filters_combine(open_report, report, shown):
     page = open_report(report)
-    assert len(visible_ids(page)) == 10
+    assert len(visible_ids(page)) == len(report.cases)
     page.select_option("[name=status]", "fail")
     assert visible_ids(page) == ["a-fail", shown]
     page.select_option("[name=op]", "conv")

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from vkrun.cli.app import app
 from vkrun.ir.errors import ShaderError, UsageError
-from vkrun.spirv import cache
+from vkrun.spirv import cache, other_compilers
 from vkrun.spirv.build import build_stale, find_stale
 from vkrun.spirv.glslang import Source
 
@@ -93,8 +93,10 @@ def test_line_numbers_hold_whatever_stands_around_the_version(glsl):
 
 
 def test_users_shaders_are_cached_by_content(glsl, tmp_path, monkeypatch):
-    compiled, compile_glsl = [], cache.compile_glsl
-    monkeypatch.setattr(cache, "compile_glsl", lambda source: compiled.append(source) or compile_glsl(source))
+    compiled, compile_glsl = [], other_compilers.compile_glsl
+    monkeypatch.setattr(
+        other_compilers, "compile_glsl", lambda source: compiled.append(source) or compile_glsl(source)
+    )
 
     def load(folder, width):
         source = Source(folder / "kernels/wide.comp", {"WIDTH": width}, (folder,))

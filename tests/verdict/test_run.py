@@ -61,7 +61,9 @@ def test_a_fault_fails_and_is_named(gpu, adding, body, words):
 @pytest.mark.parametrize(("dtype", "answer"), [("float32", float("nan")), ("int32", 0xA5A5A5A5 - 2**32)])
 def test_poison_that_is_the_right_answer_hides_nothing(gpu, adding, dtype, answer):
     fills = {"a": {"fill": answer}, "b": {"fill": 0}}
-    assert run_case(adding("y[i] = a[i] + b[i];", dtype, **fills), gpu).status is Status.PASS
+    assert run_case(adding("y[i] = a[i] + b[i];", dtype, **fills), gpu).status is (
+        Status.UNPROVEN if dtype == "float32" else Status.PASS  # an output of nothing but NaN proves little
+    )
     result = run_case(adding("if (i > 0) y[i] = a[i] + b[i];", dtype, **fills), gpu)
     assert result.status is Status.FAIL
     assert "1 of 32 elements wrong; never written" in result.message
