@@ -70,7 +70,8 @@ def test_an_endless_shader_costs_one_case(project):
     assert report.cases[1].status == "pass"
 
 
-def test_a_shader_that_takes_its_worker_down_keeps_its_findings(project):
+def test_a_shader_that_takes_its_worker_down_keeps_its_findings(project, monkeypatch):
+    monkeypatch.setattr(lane, "SANITIZE_SECONDS", 10)  # the endless one uses them up
     endless, crashing = project.hooked("endless", "right", timeout=1), project.straying("crashing")
     endless["shader"]["defines"] = {"MISSED_END": "1"}
     crashing["reference"] = "hooks.py:segfault"

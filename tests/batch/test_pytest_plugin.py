@@ -61,7 +61,7 @@ def test_a_pattern_opts_in_and_a_bad_file_is_a_collection_error(project):
     (project.folder / "pytest.ini").write_text("[pytest]\nvkrun_files = *.cases.yaml")
     (project.folder / "compose.yaml").write_text("services: {}")
     project.write(project.addition("sum"), name="good.cases.yaml")
-    project.write(project.addition("sum", op="ad"), name="bad.cases.yaml")
+    project.write(project.addition("sum", op="addd"), name="bad.cases.yaml")
     finished = project.python(*PYTEST, "--collect-only")
     assert "good.cases.yaml::sum" in finished.stdout
     assert "did you mean 'add'" in finished.stdout
