@@ -49,8 +49,11 @@ SIZE(31, STEP_15);
 
 Register registers[FIRST_RESULT + MOST_STEPS];
 
+// By way of addresses, since SwiftShader crashes on a choice between buffer references.
 Buffer input_at(uint place) {
-    return place == 0 ? a : place == 1 ? b : place == 2 ? c : place == 3 ? d : place == 4 ? e : f;
+    uvec2 early = place == 0 ? uvec2(a) : place == 1 ? uvec2(b) : uvec2(c);
+    uvec2 late = place == 3 ? uvec2(d) : place == 4 ? uvec2(e) : uvec2(f);
+    return Buffer(place < 3 ? early : late);
 }
 
 uint type_at(uint place) { return TYPES >> 4 * place & 15; }
