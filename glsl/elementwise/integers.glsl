@@ -43,13 +43,19 @@ Register truncated_quotient(Register a, Register b, uint type) {
     return is_below_zero(a, type) != is_below_zero(b, type) ? negated(quotient) : quotient;
 }
 
+// From two exact halves, since SwiftShader rounds a word past 2^31 twice.
+float word_to_float(uint word) {
+    precise float sum = float(word & 0xffff0000u) + float(word & 0xffffu);
+    return sum;
+}
+
 float integer_to_float(Register value, uint type) {
-    if (bytes_of(type) < 8) return is_signed(type) ? float(int(value.x)) : float(value.x);
+    if (bytes_of(type) < 8) return is_signed(type) ? float(int(value.x)) : word_to_float(value.x);
     Register size = magnitude(value, type);
     int spare = findMSB(size.y) + 1;  // the bits past 32, which count only as a sticky one
     uint top = spare == 0 ? size.x
                           : size.y << 32 - spare | size.x >> 1 >> spare - 1 | uint(size.x << 32 - spare != 0);
-    float result = scale_by_power_of_two(float(top), spare);
+    float result = scale_by_power_of_two(word_to_float(top), spare);
     return is_below_zero(value, type) ? -result : result;
 }
 
