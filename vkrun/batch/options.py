@@ -1,7 +1,6 @@
 """How a batch is run."""
 
 import math
-import os
 from dataclasses import dataclass, fields
 from pathlib import Path
 
@@ -16,10 +15,6 @@ _CHOICES = {
     "reference": ("numpy", "naive"),
     "sanitize": ("auto", "always", "sample", "never"),
 }
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @dataclass(frozen=True)

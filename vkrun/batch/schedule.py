@@ -9,12 +9,13 @@ from queue import SimpleQueue
 from vkrun.batch import stamp
 from vkrun.batch.baseline import Baseline
 from vkrun.batch.lane import Job, Lane
-from vkrun.batch.options import RunOptions, cores
+from vkrun.batch.options import RunOptions
 from vkrun.batch.outcome import Report
 from vkrun.batch.process import POLL_SECONDS, StoppedError
 from vkrun.batch.signals import Signals
 from vkrun.check.verdict.result import Result, Status
 from vkrun.frontends.cases.case import Case
+from vkrun.host.cpu import cores
 from vkrun.ir.device_info import DeviceInfo
 from vkrun.ir.errors import NoDeviceError
 

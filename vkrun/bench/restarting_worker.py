@@ -4,8 +4,8 @@ import threading
 from collections.abc import Callable
 from typing import Self, TypeVar
 
-from vkrun.batch.options import cores
 from vkrun.batch.process import CrashedError, Worker
+from vkrun.host.cpu import cores
 from vkrun.ir.errors import DeviceError, DeviceTimeoutError
 
 T = TypeVar("T")

@@ -9,12 +9,12 @@ from functools import cached_property, partial
 import numpy as np
 
 from vkrun.backends.vulkan import open_device
-from vkrun.batch.options import cores
 from vkrun.bench import figures
 from vkrun.bench.results import Ceilings, Timing
 from vkrun.bench.sampling import Series, sample_in_turns
 from vkrun.compiler.builder import Builder
 from vkrun.compiler.fit import check_fits
+from vkrun.host.cpu import cores
 from vkrun.ir.plan import Array, Plan, Role, Spec
 from vkrun.ops import plans
 from vkrun.ops.registry import make_problem

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Exit, Option, echo
 
-from vkrun.batch.options import RunOptions, cores
+from vkrun.batch.options import RunOptions
 from vkrun.cli import options
 from vkrun.host import paths
+from vkrun.host.cpu import cores
 from vkrun.host.text import printable
 from vkrun.ir.errors import UsageError, unknown
 from vkrun.ir.findings import Coverage

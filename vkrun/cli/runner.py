@@ -9,12 +9,13 @@ from typing import Any, cast
 
 from vkrun.batch import baseline as baselines
 from vkrun.batch.lane import check_kernel
-from vkrun.batch.options import MOST_JOBS_BY_DEFAULT, TIMEOUT, RunOptions, cores
+from vkrun.batch.options import MOST_JOBS_BY_DEFAULT, TIMEOUT, RunOptions
 from vkrun.batch.outcome import Report
 from vkrun.batch.schedule import Schedule
 from vkrun.batch.shard import Shard, fingerprint
 from vkrun.batch.signals import Signals
 from vkrun.frontends.cases.load import load_cases, select
+from vkrun.host.cpu import cores
 from vkrun.host.files import check_writable
 from vkrun.ir.errors import UsageError
 from vkrun.ir.shown import shown

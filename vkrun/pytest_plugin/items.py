@@ -9,13 +9,14 @@ import pytest
 
 from vkrun.batch.baseline import Baseline
 from vkrun.batch.lane import Job, Lane, check_kernel
-from vkrun.batch.options import RunOptions, cores
+from vkrun.batch.options import RunOptions
 from vkrun.batch.outcome import ACCEPTED, warnings_of
 from vkrun.batch.schedule import deserves_second_try
 from vkrun.batch.stamp import vkrun_version
 from vkrun.check.verdict.result import Result, Status
 from vkrun.frontends.cases.case import Case
 from vkrun.frontends.cases.load import load_cases
+from vkrun.host.cpu import cores
 from vkrun.host.text import one_line, printable
 from vkrun.ir.errors import Error
 from vkrun.report.destinations import check_destinations, files_read

@@ -6,7 +6,6 @@ optimized code, and on every core unless its workgroups communicate. Neither cha
 
 import ctypes
 import math
-import os
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -21,6 +20,7 @@ from vkrun.backends.sim.runtime import events, scheduler
 from vkrun.backends.sim.runtime.state import SITE_BITS, Event, Launch, Status, Worker
 from vkrun.backends.sim.sampling import workgroup_order
 from vkrun.backends.sim.translate.program import Program
+from vkrun.host.cpu import cores
 from vkrun.ir.plan import Array, Dispatch
 from vkrun.spirv.code import read_code
 
@@ -114,7 +114,7 @@ class Run:
         first, start, interface = self._add_worker(), time.thread_time(), self._program.interface
         may_fork &= math.isinf(most_work) and not (interface.communicates or interface.waits)
         others: list[Future[None]] = []
-        with ThreadPoolExecutor(_cores()) as pool:
+        with ThreadPoolExecutor(cores()) as pool:
             try:
                 while self._go_on(first, most_work):
                     tick()
@@ -142,7 +142,7 @@ class Run:
     def _fork(self, pool: ThreadPoolExecutor) -> list[Future[None]]:
         for memory in self._bound.memories:
             memory.contended = memory.uses != 0
-        return [pool.submit(self._finish, self._add_worker()) for _ in range(_cores() - 1)]
+        return [pool.submit(self._finish, self._add_worker()) for _ in range(cores() - 1)]
 
     def _finish(self, worker: Worker) -> None:
         while self._go_on(worker, math.inf):
@@ -178,7 +178,3 @@ def _cost_of_optimizing(program: Program) -> float:
     """In seconds."""
     library = 0 if linker.has_optimized(scheduler.__name__) else _SECONDS_TO_OPTIMIZE_THE_LIBRARY
     return library + _SECONDS_TO_OPTIMIZE_A_VALUE * program.builder.size
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

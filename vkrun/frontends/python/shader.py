@@ -1,8 +1,7 @@
 """`vkrun.shader`: a user's shader as a function of arrays and Tensors."""
 
 import os
-from collections import OrderedDict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
@@ -20,6 +19,7 @@ from vkrun.frontends.cases.shader_keys import read_shader, validate_steps
 from vkrun.frontends.cases.tensors import TensorReader
 from vkrun.frontends.cases.validation import validate
 from vkrun.frontends.python.arrays import to_array
+from vkrun.frontends.python.compiled import Recent
 from vkrun.frontends.python.device import Device
 from vkrun.frontends.python.execute import DeviceChoice, check_home, find_device
 from vkrun.frontends.python.tensor import Tensor
@@ -66,7 +66,7 @@ class Shader:
     def __init__(self, written: CaseModel, device: DeviceChoice) -> None:
         self._name = "+".join(Path(step.file).name for _, step in validate_steps(written.shader))
         self._written, self._device, self._folder = written, device, Path.cwd()
-        self._calls: WeakKeyDictionary[Device, OrderedDict[Hashable, _Call]] = WeakKeyDictionary()
+        self._calls: WeakKeyDictionary[Device, Recent[_Call]] = WeakKeyDictionary()
 
     def __repr__(self) -> str:
         return f"vkrun.shader({self._name!r})"
@@ -122,11 +122,8 @@ class Shader:
         key = *((name, tensor._kind) for name, tensor in inputs.items()), repr(numbers)
         with device._lock:
             device._check_open()
-            calls = self._calls.setdefault(device, OrderedDict())
-            call = calls[key] = calls.get(key) or _Call(device, *self._work(inputs, numbers))
-            calls.move_to_end(key)
-            if len(calls) > _KEPT_CALLS:
-                calls.popitem(last=False)
+            calls = self._calls.setdefault(device, Recent(_KEPT_CALLS))
+            call = calls.get(key, lambda: _Call(device, *self._work(inputs, numbers)))
             return call.queue(device, inputs)
 
 
