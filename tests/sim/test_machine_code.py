@@ -45,14 +45,14 @@ def run(simulate, tmp_path_factory):
     ("clash", "stray", "kinds"), [(NONE, NONE, []), (30_000, NONE, ["race"]), (NONE, 20_000, ["bounds"])]
 )
 def test_threads_and_optimized_code_change_nothing(run, monkeypatch, clash, stray, kinds):
-    monkeypatch.setattr(launch, "_cores", lambda: 1)
+    monkeypatch.setattr(launch, "cores", lambda: 1)
     monkeypatch.setattr(launch, "_cost_of_optimizing", lambda program: np.inf)
     program_of.cache_clear()
     plain = run(clash, stray)
     workers, add_worker = [], launch.Run._add_worker
     monkeypatch.setattr(launch.Run, "_add_worker", lambda self: workers.append(self) or add_worker(self))
     for name, value in {
-        "_cores": lambda: 4,
+        "cores": lambda: 4,
         "_cost_of_optimizing": lambda _: 0,
         "_SLICE": 512,
         "_WORTH_THREADS": 0,
