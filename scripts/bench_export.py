@@ -57,7 +57,7 @@ def main() -> int:
         print(said := replay(), end="")
         plan = read_document(folder)
         arrays = [
-            np.fromfile(folder / file, plan.tensors[port.tensor].dtype).reshape(port.shape)
+            np.fromfile(folder / file, port.dtype).reshape(port.shape)
             for port, file in zip(plan.inputs, plan.test.inputs, strict=True)
         ]
         shapes = {port.name: port.shape for port in plan.inputs}

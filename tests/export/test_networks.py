@@ -85,8 +85,8 @@ def test_the_frame_loop_of_the_manual(workshop, model):
 
     low, high = (np.fromfile(folder / f"test/check-0.{end}", np.float32) for end in ("low", "high"))
     assert (high - low).max() < 0.001 * np.abs(high).max()  # so the bounds tell a wrong network
-    names = [tensor["name"] for tensor in json.loads((folder / "plan.json").read_text())["tensors"]]
-    assert any("packed" in name for name in names) and not any(name.startswith("second") for name in names)
+    plan = json.loads((folder / "plan.json").read_text())
+    assert not any("pack" in pipeline["module"] for pipeline in plan["pipelines"])  # the weights are packed
 
 
 def test_a_plan_for_the_least_device_runs_on_swiftshader(workshop, model):

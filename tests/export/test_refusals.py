@@ -50,7 +50,7 @@ def test_a_stored_folder_of_version_1_opens(workshop, stored):
     """Never write this folder anew: it stands for those that users have."""
     net, plan = vkrun.load(stored), read_document(stored)
     inputs = [
-        np.fromfile(stored / file, plan.tensors[port.tensor].dtype).reshape(port.shape)
+        np.fromfile(stored / file, port.dtype).reshape(port.shape)
         for port, file in zip(plan.inputs, plan.test.inputs, strict=True)
     ]
     for _ in range(2):  # each run starts afresh
@@ -70,8 +70,8 @@ def test_damage_to_any_file(workshop, stored):
     damages = [
         (module, flipped, "is damaged"),
         (module, lambda data: data[:100], "is truncated"),
-        (stored / "data/constants-0.bin", lambda data: data + b"more", "is damaged"),
-        (stored / "data/constants-0.bin", None, "constants-0.bin"),
+        (stored / "data/buffer-10.bin", lambda data: data + b"more", "is damaged"),
+        (stored / "data/buffer-10.bin", None, "buffer-10.bin"),
         (stored / "plan.json", lambda data: data[:300], "truncated"),
         (stored / "plan.json", lambda data: data.replace(b"[1, 1, 1]", b"[9, 1, 1]"), "is damaged"),
         (stored / "plan.json", lambda data: data.replace(b'"version": 1', b'"version": 2'), "version 2"),
@@ -101,7 +101,11 @@ ODD_MATRIX = {"m": 3, "n": 5, "k": 7, "operand_type": "float16", "sum_type": "fl
     [
         ({"features": [SPARSE]}, "lacks sparseResidency16Samples", True),
         ({"extensions": ["VK_KHR_of_the_future"]}, "lacks VK_KHR_of_the_future", False),
-        ({"limits": {"maxComputeWorkGroupSize[2]": 99999}}, "and the Plan needs 99999", False),
+        (
+            {"limits": {"maxComputeWorkGroupSize[2]": 99999}},
+            "lacks a maxComputeWorkGroupSize[2] of at least 99,999",
+            False,
+        ),
         ({"matrices": [ODD_MATRIX]}, "3x5x7", True),
         ({"subgroup_size": 3}, "subgroups of", True),
     ],
@@ -168,7 +172,8 @@ def test_weights_are_packed_for_a_gpu_that_is_not_there(workshop):
     x, low, high = (
         np.fromfile(folder / "test" / n, np.float16) for n in ("input-0.bin", "check-0.low", "check-0.high")
     )
-    y = simulator.execute(bundle.plan, {**bundle.constants, "x": x}).outputs["y"].reshape(-1)
+    (y,) = simulator.execute(bundle.plan, {**bundle.constants, bundle.inputs[0].slot: x}).outputs.values()
+    y = y.reshape(-1)
     assert probes and ((low <= y) & (y <= high)).all()
     if not workshop.gpu.limits.mma_order:
         status, said = workshop.replay(folder, flags=[])

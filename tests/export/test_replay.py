@@ -130,7 +130,7 @@ def test_the_validation_layer_would_see_a_missing_barrier(workshop):
     case = EXAMPLES["example-row-norms"]
     folder = workshop.export(case)
     table = (folder / "plan.h").read_text()
-    (folder / "plan.h").write_text(re.sub(r"(\{\d, 0), true, \{", r"\1, false, {", table))
+    (folder / "plan.h").write_text(table.replace("COMPUTE_SHADER_BIT, {", "TOP_OF_PIPE_BIT, {"))
     assert "hazard" in workshop.replay(folder, flags=[], clean=False)[1].lower()
 
 
@@ -169,7 +169,9 @@ def test_an_artifact_has_the_plan_that_failed_with_its_preparation(workshop):
     judge_plan(case, workshop.gpu, broken, CheckOptions(artifacts=workshop.folder / "saved"))
     folder = next((workshop.folder / "saved").iterdir())
     stored = json.loads((folder / "plan.json").read_text())
-    assert len(stored["steps"]) == len(broken.preparation + broken.steps)
+    assert [each["do"] for each in stored["commands"]].count("dispatch") == len(
+        broken.preparation + broken.steps
+    )
     assert [port["name"] for port in stored["inputs"]] == ["x", "w"]
     assert workshop.replay(folder)[0] == 1
 

@@ -54,7 +54,7 @@ def export(
     for note in notes:
         typer.echo(f"warning: {printable(note)}", err=True)
     size = sum(file.size for name, file in document.files.items() if not name.startswith("test/"))
-    summary = f"dispatches: {len(document.steps)}, pipelines: {len(document.pipelines)}, bytes: {size:,}"
+    summary = f"dispatches: {len(document.dispatches)}, pipelines: {len(document.pipelines)}, bytes: {size:,}"
     typer.echo(one_line(f"{out}: {document.name} for {document.made_for}; {summary}"))
     source, folder = shlex.quote(str(out / "main.c")), shlex.quote(str(out))
     typer.echo(one_line(f"replay it: cc {source} -lvulkan -o replay && ./replay {folder}"))

@@ -2,32 +2,24 @@
 
 import re
 import zlib
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib.metadata import version
-from typing import Any
-
-import numpy as np
+from typing import Any, TypeVar
 
 from vkrun.backends.c import document as doc
 from vkrun.backends.c.bundle import Bundle, Check, Port, Target, Trial
-from vkrun.backends.c.needs import requirements
+from vkrun.backends.c.memory import Memory, raw, split_addresses
+from vkrun.backends.c.needs import can_require_subgroup_size, requirements
 from vkrun.ir.dtypes import Category
 from vkrun.ir.errors import UnsupportedError
 from vkrun.ir.formats import format_of
 from vkrun.ir.plan import (
-    ALIGNMENT,
-    Address,
-    Array,
     Binding,
     Descriptor,
     Dispatch,
+    Limits,
     Module,
-    Role,
-    Slot,
-    Spec,
-    round_up,
 )
 from vkrun.spirv import standalone
 
@@ -37,32 +29,33 @@ ADDRESS_MODES = {
     "repeat": "REPEAT",
     "mirror": "MIRRORED_REPEAT",
 }
-_DATA_FILE_BYTES = 2**28  # constants share a buffer up to this size
-_MOST_SETS, _MOST_PUSH_BYTES = 32, 4096  # that vkrun.h has room for
+_BARRIER = doc.Barrier(do="barrier")
+_Item = TypeVar("_Item", bound=Hashable)
 
 
 def describe(bundle: Bundle, target: Target, trial: Trial) -> tuple[doc.Document, dict[str, bytes]]:
     """The document's checksum is left for whoever writes it."""
-    writer = _Writer(bundle)
-    inputs = [writer.add_input(*port) for port in bundle.inputs]
-    outputs = [writer.add_output(*port) for port in bundle.outputs]
-    probes = [writer.add_probe(each.plan.slots, each.plan.steps[0], each.inputs) for each in target.probes]
+    memory = Memory(bundle, target.limits)
+    writer = _Writer(memory, target.limits)
+    probing = [(writer.standalone(step), result) for step, result in map(memory.add_probe, target.probes)]
     steps = list(map(writer.standalone, bundle.plan.steps))
-    every_step = [step for step, _ in probes] + steps
-    writer.lay_out(every_step, min(_DATA_FILE_BYTES, target.limits.allocation_bytes))
-
-    def port(name: str, slot: str, shape: tuple[int, ...], copy_of: str | None = None) -> doc.Port:
-        source = None if copy_of is None else writer.numbers[copy_of]
-        return doc.Port(name=name, tensor=writer.numbers[slot], shape=shape, copy_of=source)
-
-    described_probes = tuple(
+    every_step = [step for step, _ in probing] + steps
+    memory.lay_out(every_step)
+    probes = [
         doc.Probe(
-            expects=each.expects, step=writer.step(step), tensor=writer.numbers[result], crc32=each.crc32
+            expects=each.expects,
+            dispatch=writer.dispatch(step),
+            buffer=memory.buffer(result),
+            crc32=each.crc32,
         )
-        for each, (step, result) in zip(target.probes, probes, strict=True)
-    )
-    described_steps = tuple(map(writer.step, steps))
-    test = writer.test(trial, bundle.outputs)
+        for each, (step, result) in zip(target.probes, probing, strict=True)
+    ]
+    commands, test = writer.commands(steps), writer.test(trial, bundle.outputs)
+    files = memory.files | writer.files
+
+    def ports(listed: Sequence[Port]) -> tuple[doc.Port, ...]:
+        return tuple(doc.Port(name=name, dtype=spec.dtype, shape=spec.shape) for name, _, spec in listed)
+
     document = doc.Document(
         format="vkrun-plan",
         version=1,
@@ -70,137 +63,119 @@ def describe(bundle: Bundle, target: Target, trial: Trial) -> tuple[doc.Document
         name=bundle.name,
         made_by=f"vkrun {version('vkrun')}",
         made_for=target.name,
-        requires=requirements(every_step, writer.slots, target),
-        inputs=tuple(port(*each) for each in inputs),
-        outputs=tuple(port(*each) for each in outputs),
-        files={name: doc.File.of(data) for name, data in writer.files.items()},
-        buffers=tuple(writer.buffers),
-        tensors=tuple(writer.tensors),
-        images=tuple(writer.images),
-        samplers=tuple(writer.samplers),
-        pipelines=tuple(pipeline for pipeline, *_ in writer.pipelines),
-        probes=described_probes,
-        steps=described_steps,
+        requires=requirements(every_step, memory.slots, max(each.size for each in memory.buffers), target),
+        inputs=ports(bundle.inputs),
+        outputs=ports(bundle.outputs),
+        files={name: doc.File.of(data) for name, data in files.items()},
+        buffers=tuple(memory.buffers),
+        images=tuple(memory.images.values()),
+        set_layouts=tuple(writer.set_layouts),
+        sets=tuple(writer.sets),
+        pipelines=tuple(writer.pipelines),
+        probes=tuple(probes),
+        commands=tuple(commands),
         test=test,
     )
-    return document, writer.files
-
-
-def raw(array: Array) -> bytes:
-    return np.ascontiguousarray(array, array.dtype.newbyteorder("=")).tobytes()
+    return document, files
 
 
 class _Writer:
-    """First all that needs memory becomes a slot. After `lay_out`, steps can be described."""
-
-    def __init__(self, bundle: Bundle) -> None:
-        self.slots = dict(bundle.plan.slots)
-        self.numbers: dict[str, int] = {}  # of the slots' tensors
+    def __init__(self, memory: Memory, limits: Limits) -> None:
+        self._memory, self._limits = memory, limits
         self.files: dict[str, bytes] = {}
-        self.buffers: list[doc.Buffer] = []
-        self.tensors: list[doc.Tensor] = []
-        self.images: list[doc.Image] = []
-        self.samplers: dict[doc.Sampler, int] = {}
-        self.pipelines: dict[tuple[doc.Pipeline, object], int] = {}  # each with its layout
-        self._constants = {name: raw(array) for name, array in bundle.constants.items()}
-        self._ports: set[str] = set()
-        self._fixed: dict[object, str] = {}
+        self.set_layouts: dict[tuple[doc.LayoutBinding, ...], int] = {}
+        self.sets: dict[doc.Set, int] = {}
+        self.pipelines: dict[doc.Pipeline, int] = {}
         self._modules: dict[object, Module] = {}
         self._module_files: dict[bytes, str] = {}
-        self._sharers: Counter[int] = Counter()
-
-    def add_input(self, name: str, slot: str, spec: Spec) -> tuple[str, str, tuple[int, ...]]:
-        self.slots.setdefault(slot, Slot(Role.INPUT, spec))
-        self._ports.add(slot)
-        return name, slot, spec.shape
-
-    def add_output(self, name: str, slot: str, spec: Spec) -> tuple[str, str, tuple[int, ...], str | None]:
-        """One that is an input, a constant or another output gets a copy."""
-        if slot in self._ports or slot in self._constants:
-            return name, self._add(name, Slot(Role.OUTPUT, spec)), spec.shape, slot
-        self._ports.add(slot)
-        return name, slot, spec.shape, None
-
-    def add_probe(
-        self, slots: Mapping[str, Slot], step: Dispatch, inputs: Mapping[str, Array]
-    ) -> tuple[Dispatch, str]:
-        """Its step, which has only descriptors, and the slot of its result."""
-        names = {name: self._add(f"probe: {name}", slot) for name, slot in slots.items()}
-        self._constants |= {names[name]: raw(array) for name, array in inputs.items()}
-        bindings = tuple(replace(each, source=names[str(each.source)]) for each in step.bindings)
-        (result,) = slots.keys() - inputs.keys()
-        return self.standalone(replace(step, bindings=bindings)), names[result]
 
     def standalone(self, step: Dispatch) -> Dispatch:
         """With its constants in its module, and a slot for the fixed bytes of each binding."""
         module = step.module
-        if len(step.push) > _MOST_PUSH_BYTES or any(each.set >= _MOST_SETS for each in step.bindings):
+        if len(step.push) > doc.MOST_PUSH_BYTES:
             raise UnsupportedError(
-                f"{module.name} is past an exported Plan's {_MOST_SETS} descriptor sets "
-                f"or {_MOST_PUSH_BYTES:,} bytes of push constants"
+                f"{module.name} is past an exported Plan's {doc.MOST_PUSH_BYTES:,} bytes of push constants"
             )
         if (key := (module, step.constants)) not in self._modules:
             code = standalone.specialized(standalone.without_folders(module.code), step.constants)
             self._modules[key] = replace(module, code=code)
         bindings = sorted(step.bindings, key=lambda each: (each.set, each.binding, each.element))
         return replace(
-            step, module=self._modules[key], constants=(), bindings=tuple(map(self._named, bindings))
+            step, module=self._modules[key], constants=(), bindings=tuple(map(self._memory.named, bindings))
         )
 
-    def lay_out(self, steps: Sequence[Dispatch], shared_bytes: int) -> None:
-        self.numbers = {name: number for number, name in enumerate(self.slots)}
-        places: dict[str, tuple[object, int]] = {}  # a key for the buffer, and the offset
-        contents: list[bytearray] = []
-        for name, slot in self.slots.items():
-            if name in self._constants:
-                data = self._constants[name]
-                if not contents or (contents[-1] and len(contents[-1]) + len(data) > shared_bytes):
-                    contents.append(bytearray())
-                places[name] = len(contents) - 1, len(contents[-1])
-                contents[-1] += data.ljust(round_up(len(data) or 1, ALIGNMENT), b"\0")
-            else:
-                places[name] = ((slot.place.arena,), slot.place.offset) if slot.place else (name, 0)
-        sizes: dict[object, int] = {}
-        for name, (key, offset) in places.items():
-            sizes[key] = max(sizes.get(key, 0), offset + self.slots[name].spec.nbytes)
-        for key, size in sizes.items():
-            if isinstance(key, int):
-                file = self._file(f"data/constants-{key}.bin", bytes(contents[key]))
-                self.buffers.append(doc.Buffer(size=len(contents[key]), file=file))
-            else:
-                self.buffers.append(doc.Buffer(size=size))
-        buffers = {key: number for number, key in enumerate(sizes)}
-        bindings = [each for step in steps for each in step.bindings]
-        texels = {name for each in bindings if each.kind.has_texels for name in each.slots}
-        for name, (key, offset) in places.items():
-            self.tensors.append(self._tensor(name, buffers[key], offset, name in texels))
-        self._sharers.update(tensor.buffer for tensor in self.tensors)
-        self.images += self._images([each for each in bindings if each.kind.is_image])
+    def commands(self, steps: Sequence[Dispatch]) -> list[doc.Command]:
+        memory = self._memory
 
-    def step(self, step: Dispatch) -> doc.Step:
+        def copies(sources: Mapping[str, str]) -> Iterator[doc.Copy]:
+            for target, source in sources.items():
+                if size := memory.slots[source].spec.nbytes:
+                    yield doc.Copy(
+                        do="copy", source=memory.buffer(source), target=memory.buffer(target), size=size
+                    )
+
+        def image_copies(do: Any, slots: Iterable[str]) -> Iterator[doc.ImageCopy]:
+            for image, levels in enumerate(memory.images):
+                for name in (each for each in levels if each in slots):
+                    yield doc.ImageCopy(
+                        do=do, buffer=memory.buffer(name), image=image, level=levels.index(name)
+                    )
+
+        def addresses() -> Iterator[doc.WriteAddress]:
+            for name, each in (
+                (name, each) for name, slot in memory.slots.items() for each in slot.addresses
+            ):
+                if each.at % 4:
+                    raise UnsupportedError(
+                        f"an address in {name} lies at no multiple of 4, so it cannot be exported"
+                    )
+                yield doc.WriteAddress(
+                    do="write_address", target=memory.buffer(name), address=memory.address(each)
+                )
+
+        def dispatches() -> Iterator[doc.Command]:
+            for number, step in enumerate(steps):
+                yield from [_BARRIER] * bool(number and step.barrier)
+                yield self.dispatch(step)
+
+        stages: list[Iterable[doc.Command]] = [
+            copies({name: slot.starts_as for name, slot in memory.slots.items() if slot.starts_as}),
+            addresses(),
+            image_copies("copy_to_image", memory.slots),
+            dispatches(),
+            image_copies("copy_from_image", memory.outputs),
+            copies(memory.copies),
+        ]
+        return [each for stage in map(list, stages) if stage for each in (_BARRIER, *stage)][1:]
+
+    def dispatch(self, step: Dispatch) -> doc.Dispatch:
         module, size = step.module, step.subgroup_size
         if module.code not in self._module_files:
             stem = re.sub(r"[^A-Za-z0-9_.-]+", "_", module.name)[-60:].removesuffix(".spv")
             name = f"modules/{len(self._module_files):03}-{stem}.spv"
             self._module_files[module.code] = self._file(name, module.code)
+        sets = [
+            self._set(step, number) for number in range(step.bindings[-1].set + 1 if step.bindings else 0)
+        ]
         pipeline = doc.Pipeline(
             module=self._module_files[module.code],
             entry=module.entry,
+            set_layouts=tuple(each.layout for each in sets),
+            push_bytes=len(step.push),
+            subgroup_size=size if can_require_subgroup_size(self._limits) else None,
+            full_subgroups=bool(size and step.local_size[0] % size == 0),
             local_size=step.local_size,
             shared_bytes=step.shared_bytes,
-            subgroup_size=size,
-            full_subgroups=bool(size and step.local_size[0] % size == 0),
         )
-        layout = len(step.push), *((each.set, each.binding, each.kind) for each in step.bindings)
-        push, addresses = _split_addresses(step.push, step.addresses)
-        return doc.Step(
-            pipeline=self.pipelines.setdefault((pipeline, layout), len(self.pipelines)),
-            groups=step.groups,
-            barrier=step.barrier,
-            load=float(f"{step.load:.4g}"),
+        push, addresses = split_addresses(step.push, step.addresses)
+        return doc.Dispatch(
+            do="dispatch",
+            pipeline=_numbered(self.pipelines, pipeline),
+            sets=tuple(_numbered(self.sets, each) for each in sets),
             push=push.hex(),
-            addresses=self._addresses(addresses),
-            bindings=tuple(self._binding(each, step.bindings) for each in step.bindings),
+            addresses=tuple(map(self._memory.address, addresses)),
+            groups=step.groups,
+            load=float(f"{step.load:.4g}"),
         )
 
     def test(self, trial: Trial, outputs: Sequence[Port]) -> doc.Test:
@@ -220,110 +195,43 @@ class _Writer:
             )
 
         # Addresses differ from run to run.
-        gave = {name: array for name, array in trial.gave.items() if not self.slots[name].addresses}
+        gave = {name: array for name, array in trial.gave.items() if not self._memory.slots[name].addresses}
         return doc.Test(
             inputs=tuple(self._file(f"test/input-{n}.bin", raw(each)) for n, each in enumerate(trial.inputs)),
             checks=tuple(stored(number, check) for number, check in enumerate(trial.checks)),
             crc32s=tuple(zlib.crc32(raw(gave[port.slot])) if port.slot in gave else None for port in outputs),
         )
 
-    def _add(self, name: str, slot: Slot) -> str:
-        while name in self.slots:
-            name += f"#{len(self.slots)}"
-        self.slots[name] = slot
-        return name
+    def _set(self, step: Dispatch, number: int) -> doc.Set:
+        descriptors = [self._descriptor(each, step.bindings) for each in step.bindings if each.set == number]
+        last = {each.binding: each for each in descriptors}.values()
+        layout = tuple(
+            doc.LayoutBinding(binding=each.binding, type=each.type, count=each.element + 1) for each in last
+        )
+        return doc.Set(layout=_numbered(self.set_layouts, layout), descriptors=tuple(descriptors))
+
+    def _descriptor(self, binding: Binding, beside: Sequence[Binding]) -> doc.Descriptor:
+        keys: dict[str, Any] = {"type": binding.kind.name}
+        if binding.kind.is_image:
+            keys["view"] = self._memory.view(tuple(binding.slots))
+        elif binding.kind is not Descriptor.SAMPLER:
+            keys["range"] = self._memory.range(binding, str(binding.source))
+        if sampler := binding.sampler:
+            met = [
+                format_of(self._memory.slots[str(each.source)]).category for each in binding.sampled(beside)
+            ]
+            keys["sampler"] = {
+                "filter": sampler.filter.upper(),
+                "mipmap_mode": sampler.mip_filter.upper(),
+                "address_mode": ADDRESS_MODES[sampler.address],
+                "border_color": f"{'FLOAT' if Category.FLOAT in met else 'INT'}_TRANSPARENT_BLACK",
+            }
+        return doc.Descriptor(binding=binding.binding, element=binding.element, **keys)
 
     def _file(self, name: str, data: bytes) -> str:
         self.files[name] = data
         return name
 
-    def _named(self, binding: Binding) -> Binding:
-        if isinstance(binding.source, str) or binding.kind is Descriptor.SAMPLER:
-            return binding
-        if (key := (binding.source, binding.addresses)) not in self._fixed:
-            data, addresses = _split_addresses(binding.source, binding.addresses)
-            slot = Slot(Role.INPUT, Spec((len(data),), "uint8"), addresses=addresses)
-            self._fixed[key] = self._add("fixed bytes", slot)
-            self._constants[self._fixed[key]] = data
-        return replace(binding, source=self._fixed[key], addresses=())
 
-    def _addresses(self, addresses: Iterable[Address]) -> tuple[doc.Address, ...]:
-        return tuple(
-            doc.Address(at=at, tensor=self.numbers[to], offset=offset) for at, to, offset in addresses
-        )
-
-    def _tensor(self, name: str, buffer: int, offset: int, has_texels: bool) -> doc.Tensor:
-        slot = self.slots[name]
-        if any(address.at % 4 for address in slot.addresses):
-            raise UnsupportedError(f"an address in {name} lies at no multiple of 4, so it cannot be exported")
-        return doc.Tensor(
-            name=name,
-            dtype=slot.spec.dtype,
-            shape=slot.spec.shape,
-            buffer=buffer,
-            offset=offset,
-            size=slot.spec.nbytes,
-            starts_as=None if slot.starts_as is None else self.numbers[slot.starts_as],
-            addresses=self._addresses(slot.addresses),
-            format=format_of(slot).name if has_texels else None,
-        )
-
-    def _images(self, bindings: Sequence[Binding]) -> Iterator[doc.Image]:
-        """A level that is also bound alone belongs to the longest chain that has it."""
-        taken: set[str] = set()
-        for levels in sorted((each.slots for each in bindings), key=len, reverse=True):
-            slot = self.slots[levels[0]]
-            if slot.image and taken.isdisjoint(levels):
-                taken.update(levels)
-                stores = {each.kind is Descriptor.STORAGE_IMAGE for each in bindings if each.source in levels}
-                yield doc.Image.model_validate(
-                    {
-                        "dimensions": slot.image.dimensions,
-                        "arrayed": slot.image.arrayed,
-                        "extent": slot.image.extent(slot.spec),
-                        "layers": slot.image.layers(slot.spec),
-                        "usage": ["STORAGE" if each else "SAMPLED" for each in sorted(stores)],
-                        "levels": [self.numbers[name] for name in levels],
-                    }
-                )
-
-    def _binding(self, binding: Binding, beside: Sequence[Binding]) -> doc.Binding:
-        keys: dict[str, Any] = {"type": binding.kind.name}
-        if binding.kind.is_image:
-            keys["view"] = self._view(binding.slots)
-        elif binding.kind is not Descriptor.SAMPLER:
-            number = self.numbers[str(binding.source)]
-            tensor = self.tensors[number]
-            reaches_end = binding.size is None and self._sharers[tensor.buffer] == 1
-            may_widen = binding.kind is Descriptor.STORAGE_BUFFER and reaches_end and not binding.exact
-            size = binding.range(tensor.size)
-            keys["range"] = doc.Range(tensor=number, offset=binding.offset, size=size, exact=not may_widen)
-        if sampler := binding.sampler:
-            met = [format_of(self.slots[str(each.source)]).category for each in binding.sampled(beside)]
-            described = doc.Sampler.model_validate(
-                {
-                    "filter": sampler.filter.upper(),
-                    "mipmap_mode": sampler.mip_filter.upper(),
-                    "address_mode": ADDRESS_MODES[sampler.address],
-                    "border_color": f"{'FLOAT' if Category.FLOAT in met else 'INT'}_TRANSPARENT_BLACK",
-                }
-            )
-            keys["sampler"] = self.samplers.setdefault(described, len(self.samplers))
-        return doc.Binding(set=binding.set, binding=binding.binding, element=binding.element, **keys)
-
-    def _view(self, names: Sequence[str]) -> doc.View:
-        levels = tuple(self.numbers[name] for name in names)
-        for number, image in enumerate(self.images):
-            for first in range(len(image.levels)):
-                if image.levels[first : first + len(levels)] == levels:
-                    return doc.View(image=number, first_level=first, level_count=len(levels))
-        raise UnsupportedError(f"the levels {', '.join(names)} lie partly in another image")
-
-
-def _split_addresses(data: bytes, addresses: Iterable[tuple[int, str]]) -> tuple[bytes, tuple[Address, ...]]:
-    """A Plan keeps an address's offset in the bytes where the address will go. plan.json states it."""
-    cleared, found = bytearray(data), []
-    for at, slot in addresses:
-        found.append(Address(at, slot, int.from_bytes(data[at : at + 8], "little", signed=True)))
-        cleared[at : at + 8] = bytes(8)
-    return bytes(cleared), tuple(found)
+def _numbered(known: dict[_Item, int], item: _Item) -> int:
+    return known.setdefault(item, len(known))

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field
 
 FORMAT, VERSION = "vkrun-plan", 1
+MOST_PUSH_BYTES = GUARD_BYTES = 4096  # as in vkrun.h
 
 Count = Annotated[int, Field(ge=0)]
 Crc32 = Annotated[int, Field(ge=0, lt=2**32, description="The CRC-32 of zlib.")]
@@ -16,6 +17,16 @@ Grid = tuple[Count, Count, Count]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
 FileName = Annotated[str, Field(pattern=r"^(modules|data|test)/[A-Za-z0-9_][A-Za-z0-9_.-]*$")]
 Filter = Literal["NEAREST", "LINEAR"]
+DescriptorType = Literal[
+    "STORAGE_BUFFER",
+    "UNIFORM_BUFFER",
+    "STORAGE_TEXEL_BUFFER",
+    "UNIFORM_TEXEL_BUFFER",
+    "STORAGE_IMAGE",
+    "SAMPLED_IMAGE",
+    "COMBINED_IMAGE_SAMPLER",
+    "SAMPLER",
+]
 
 
 class Part(BaseModel):
@@ -70,7 +81,10 @@ class Requirements(Part):
     subgroup_operations: tuple[Name, ...] = ()
     """Bits of VkSubgroupFeatureFlags."""
     limits: dict[Annotated[str, Field(pattern=r"^(max|min)[A-Za-z0-9]+(\[[012]\])?$")], Count] = {}
-    """Of VkPhysicalDeviceLimits. The device's max... is at least this, and its min... at most this."""
+    """The device's max... is at least this, and its min... at most this.
+
+    They are of VkPhysicalDeviceLimits, but for maxMemoryAllocationSize and those of subgroups.
+    """
     formats: tuple[FormatUse, ...] = ()
     matrices: tuple[Matrix, ...] = ()
     subgroup_size: Count | None = None
@@ -81,50 +95,35 @@ class Requirements(Part):
     """packHalf2x16 rounds to nearest even. Vulkan does not promise that; NVIDIA's driver does it."""
 
 
+class Port(Part):
+    """An input or an output: dense, row-major and little-endian."""
+
+    name: str
+    dtype: Name
+    shape: tuple[Count, ...]
+
+
 class Buffer(Part):
+    name: str
     size: Count
     file: FileName | None = None
     """Its contents. Without a file, it may start as anything."""
 
 
-class Address(Part):
-    """Eight bytes that get a device address."""
-
-    at: Count
-    """Where they lie in the tensor, or in the push constants, that this belongs to."""
-    tensor: Count
-    offset: int = 0
-    """In bytes, from that tensor's start."""
-
-
-class Tensor(Part):
-    """Dense, row-major and little-endian. Tensors whose lives do not overlap may share bytes."""
-
-    name: str
-    dtype: Name
-    shape: tuple[Count, ...]
-    buffer: Count
-    offset: Count = 0
-    """A multiple of 256."""
-    size: Count
-    starts_as: Count | None = None
-    """The tensor that is copied to it at the start of each run."""
-    addresses: tuple[Address, ...] = ()
-    """They are written into it next."""
-    format: Name | None = None
-    """Of its texels, if it is a texel buffer or a level of an image."""
-
-
 class Image(Part):
-    """Each run copies its levels from their tensors before the steps, and copies outputs back after them."""
+    """It has optimal tiling, and stays in the layout GENERAL."""
 
+    format: Name
     dimensions: Literal[1, 2, 3]
     arrayed: bool
     extent: Grid
     layers: Count
-    usage: tuple[Literal["SAMPLED", "STORAGE"], ...]
-    levels: Annotated[tuple[Count, ...], Field(min_length=1)]
-    """The tensor of each mip level. They give the format."""
+    levels: Count
+    usage: tuple[Literal["SAMPLED", "STORAGE", "TRANSFER_SRC", "TRANSFER_DST"], ...]
+
+    def extent_at(self, level: int) -> Grid:
+        width, height, depth = (max(side >> level, 1) for side in self.extent)
+        return width, height, depth
 
 
 class Sampler(Part):
@@ -137,86 +136,121 @@ class Sampler(Part):
 
 
 class Range(Part):
-    tensor: Count
+    buffer: Count
     offset: Count = 0
     size: Count
+    format: Name | None = None
+    """Of its texels, for a texel buffer."""
     exact: bool = True
-    """If not, a test may widen the range into a guard band after the tensor."""
+    """If not, a test may widen the range into a guard band after the buffer."""
 
 
 class View(Part):
+    """Of all layers of an image."""
+
     image: Count
     first_level: Count = 0
     level_count: Count = 1
 
 
-class Binding(Part):
-    """One descriptor, with those of `range`, `view` and `sampler` that its type needs."""
+class Descriptor(Part):
+    """It has those of `range`, `view` and `sampler` that its type needs."""
 
-    set: Annotated[int, Field(ge=0, lt=32)]
     binding: Count
     element: Count = 0
-    type: Literal[
-        "STORAGE_BUFFER",
-        "UNIFORM_BUFFER",
-        "STORAGE_TEXEL_BUFFER",
-        "UNIFORM_TEXEL_BUFFER",
-        "STORAGE_IMAGE",
-        "SAMPLED_IMAGE",
-        "COMBINED_IMAGE_SAMPLER",
-        "SAMPLER",
-    ]
+    type: DescriptorType
     range: Range | None = None
     view: View | None = None
-    sampler: Count | None = None
+    sampler: Sampler | None = None
+
+
+class Set(Part):
+    layout: Count
+    descriptors: tuple[Descriptor, ...]
+
+
+class LayoutBinding(Part):
+    binding: Count
+    type: DescriptorType
+    count: Count = 1
 
 
 class Pipeline(Part):
-    """Its layout is that of any of its steps."""
-
     module: FileName
     """SPIR-V whose specialization constants have their values already."""
     entry: str
-    local_size: Grid
-    shared_bytes: Count
+    set_layouts: tuple[Count, ...] = ()
+    push_bytes: Annotated[int, Field(ge=0, le=MOST_PUSH_BYTES)] = 0
     subgroup_size: Count | None = None
     """The requiredSubgroupSize."""
     full_subgroups: bool = False
+    local_size: Grid
+    """The module has this and `shared_bytes` already, so a loader needs neither."""
+    shared_bytes: Count
 
 
-class Step(Part):
+class Address(Part):
+    """The device address of a buffer plus an offset, for the eight bytes that start `at` a place."""
+
+    at: Count
+    buffer: Count
+    offset: int = 0
+
+
+class Dispatch(Part):
+    do: Literal["dispatch"]
     pipeline: Count
-    groups: Grid
-    barrier: bool
-    """It must wait for all earlier steps, and see what they wrote."""
-    load: Annotated[float, Field(ge=0)] = 0.0
-    """Its estimated work. Steps whose loads sum to 1 at most are short enough for one submission."""
-    push: Annotated[str, Field(pattern=r"^([0-9a-f]{8})*$", max_length=8192)] = ""
+    sets: tuple[Count, ...] = ()
+    push: Annotated[str, Field(pattern=r"^([0-9a-f]{8})*$", max_length=2 * MOST_PUSH_BYTES)] = ""
     """The push constants, two hexadecimal digits a byte."""
     addresses: tuple[Address, ...] = ()
-    bindings: tuple[Binding, ...] = ()
-    """Sorted by set, binding and element."""
+    """They go into the push constants."""
+    groups: Grid
+    load: Annotated[float, Field(ge=0)] = 0.0
+    """Its estimated work. Dispatches whose loads sum to 1 at most are short enough for one submission."""
+
+
+class Barrier(Part):
+    """Later commands wait for all earlier ones, and see what they wrote."""
+
+    do: Literal["barrier"]
+
+
+class Copy(Part):
+    """From the start of one buffer to the start of another."""
+
+    do: Literal["copy"]
+    source: Count
+    target: Count
+    size: Count
+
+
+class WriteAddress(Part):
+    do: Literal["write_address"]
+    target: Count
+    address: Address
+
+
+class ImageCopy(Part):
+    """Between one level of all layers of an image and a whole buffer."""
+
+    do: Literal["copy_to_image", "copy_from_image"]
+    buffer: Count
+    image: Count
+    level: Count = 0
+
+
+Command = Dispatch | Barrier | Copy | WriteAddress | ImageCopy
 
 
 class Probe(Part):
     """A dispatch that finds out what Vulkan has no query for, such as the layout of fragments."""
 
     expects: str
-    """In words, what the device has if the tensor's bytes have this checksum after the step."""
-    step: Step
-    tensor: Count
+    """In words, what the device has if the buffer has this checksum after the dispatch."""
+    dispatch: Dispatch
+    buffer: Count
     crc32: Crc32
-
-
-class Port(Part):
-    """An input or an output. Its tensor has a buffer to itself, which the caller may supply."""
-
-    name: str
-    tensor: Count
-    shape: tuple[Count, ...]
-    """As the caller sees the tensor's elements."""
-    copy_of: Count | None = None
-    """For an output that no step writes: the tensor that is copied to it at the end of each run."""
 
 
 class Check(Part):
@@ -264,13 +298,23 @@ class Document(Part):
     outputs: Annotated[tuple[Port, ...], Field(min_length=1)]
     files: dict[FileName, File]
     buffers: tuple[Buffer, ...]
-    tensors: tuple[Tensor, ...]
+    """First those of the inputs and of the outputs, in their order, which the caller may supply."""
     images: tuple[Image, ...] = ()
-    samplers: tuple[Sampler, ...] = ()
+    set_layouts: tuple[tuple[LayoutBinding, ...], ...] = ()
+    sets: tuple[Set, ...] = ()
     pipelines: tuple[Pipeline, ...]
     probes: tuple[Probe, ...] = ()
-    steps: tuple[Step, ...]
+    commands: tuple[Annotated[Command, Field(discriminator="do")], ...]
+    """Those of one run."""
     test: Test
+
+    @property
+    def ports(self) -> tuple[Port, ...]:
+        return self.inputs + self.outputs
+
+    @property
+    def dispatches(self) -> list[Dispatch]:
+        return [each for each in self.commands if isinstance(each, Dispatch)]
 
 
 def json_schema() -> dict[str, Any]:

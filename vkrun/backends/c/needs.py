@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Literal
 
 from vkrun.backends.c.bundle import Target
-from vkrun.backends.c.document import Feature, FormatUse, Matrix, Requirements
+from vkrun.backends.c.document import GUARD_BYTES, Feature, FormatUse, Matrix, Requirements
 from vkrun.ir.dtypes import Category
 from vkrun.ir.errors import UnsupportedError
 from vkrun.ir.formats import format_of
-from vkrun.ir.plan import ALIGNMENT, Descriptor, Dispatch, Limits, Slot
+from vkrun.ir.plan import ALIGNMENT, Descriptor, Dispatch, Limits, Slot, ceil_div
 from vkrun.spirv import standalone
 
 # A module can use these with no capability that tells so.
@@ -40,7 +40,14 @@ _FLOAT_CONTROLS = ("shaderDenorm", "shaderRoundingMode", "shaderSignedZero")
 _VERSION, _SUBGROUP = "VK_VERSION_1_", "VK_SUBGROUP_FEATURE_"
 
 
-def requirements(steps: Sequence[Dispatch], slots: Mapping[str, Slot], target: Target) -> Requirements:
+def can_require_subgroup_size(limits: Limits) -> bool:
+    """A device with one size may have no way to ask for it."""
+    return limits.workgroup_subgroups is not None or len(limits.subgroup_sizes) > 1
+
+
+def requirements(
+    steps: Sequence[Dispatch], slots: Mapping[str, Slot], largest_buffer: int, target: Target
+) -> Requirements:
     """The steps' modules are specialized, and their bindings all name slots."""
     names = {name for step in steps for name in step.module.features}
     if any(step.subgroup_size for step in steps):
@@ -52,8 +59,10 @@ def requirements(steps: Sequence[Dispatch], slots: Mapping[str, Slot], target: T
         names.add("shaderZeroInitializeWorkgroupMemory")
     declared = {_bare(name) for code in modules for name in standalone.extensions(code)}
     minor, extensions, features = _features(names, declared, target.limits)
-    limits: dict[str, int] = {}
-    for name, need in _limits(steps, slots):
+    limits, own_size = {"maxMemoryAllocationSize": largest_buffer}, target.subgroup_size
+    if not can_require_subgroup_size(target.limits):
+        own_size = next(filter(None, (step.subgroup_size for step in steps)), own_size)
+    for name, need in _limits(steps, slots, target.limits):
         limits[name] = (min if name.startswith("min") else max)(need, limits.get(name, need))
     with_matrices = [code for code, used in modules.items() if "cooperativeMatrix" in used]
     return Requirements(
@@ -67,7 +76,7 @@ def requirements(steps: Sequence[Dispatch], slots: Mapping[str, Slot], target: T
         limits={name: need for name, need in sorted(limits.items()) if need},
         formats=tuple(_formats(steps, slots, by_format=minor >= 3)),
         matrices=tuple(dict.fromkeys(m for code in with_matrices for m in _matrices(code, target.limits))),
-        subgroup_size=target.subgroup_size,
+        subgroup_size=own_size,
         long_loops=target.long_loops,
         half_packing_to_nearest=target.half_packing_to_nearest,
     )
@@ -113,7 +122,9 @@ def _features(names: Set[str], declared: Set[str], limits: Limits) -> tuple[int,
     return minor, extensions, features
 
 
-def _limits(steps: Sequence[Dispatch], slots: Mapping[str, Slot]) -> Iterator[tuple[str, int]]:
+def _limits(
+    steps: Sequence[Dispatch], slots: Mapping[str, Slot], limits: Limits
+) -> Iterator[tuple[str, int]]:
     for slot in slots.values():
         if image := slot.image:
             yield f"maxImageDimension{image.dimensions}D", max(image.extent(slot.spec))
@@ -124,6 +135,9 @@ def _limits(steps: Sequence[Dispatch], slots: Mapping[str, Slot]) -> Iterator[tu
             yield f"maxComputeWorkGroupCount[{axis}]", step.groups[axis]
             yield f"maxComputeWorkGroupSize[{axis}]", step.local_size[axis]
         yield "maxComputeWorkGroupInvocations", width * height * depth
+        if step.subgroup_size and can_require_subgroup_size(limits):
+            yield from dict.fromkeys(("minSubgroupSize", "maxSubgroupSize"), step.subgroup_size).items()
+            yield "maxComputeWorkgroupSubgroups", ceil_div(width * height * depth, step.subgroup_size)
         yield "maxComputeSharedMemorySize", step.shared_bytes
         yield "maxPushConstantsSize", len(step.push)
         counted = (f"maxPerStageDescriptor{kind}" for each in step.bindings for kind in _PER_STAGE[each.kind])
@@ -137,8 +151,10 @@ def _limits(steps: Sequence[Dispatch], slots: Mapping[str, Slot]) -> Iterator[tu
             kind = "Texel" if binding.kind.is_texel_buffer else binding.kind.split()[0].title()
             if kind == "Texel":
                 yield "maxTexelBufferElements", size // (spec.itemsize * spec.shape[-1])
+            elif kind == "Storage":
+                yield "maxStorageBufferRange", max(size, min(size + GUARD_BYTES, limits.storage_range))
             else:
-                yield f"max{kind}BufferRange", size
+                yield "maxUniformBufferRange", size
             if binding.offset % ALIGNMENT:
                 yield f"min{kind}BufferOffsetAlignment", binding.offset & -binding.offset
 

@@ -1,11 +1,10 @@
-"""From a folder back to a Bundle."""
+"""From a folder back to a Bundle. Each buffer becomes a slot."""
 
 import struct
-from collections import Counter
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,15 +13,14 @@ from vkrun.backends.c.bundle import Bundle, Port, Probe
 from vkrun.backends.c.describe import ADDRESS_MODES
 from vkrun.backends.c.folder import PLAN_FILE, read_document, read_file
 from vkrun.ir.errors import UsageError
+from vkrun.ir.formats import FORMATS
 from vkrun.ir.plan import (
     Address,
-    Array,
     Binding,
     Descriptor,
     Dispatch,
     Image,
     Module,
-    Place,
     Plan,
     Role,
     Sampler,
@@ -44,95 +42,105 @@ class _Reader:
     def __init__(self, folder: Path, document: doc.Document) -> None:
         self._document = document
         self._read = cache(partial(read_file, folder, document))
-        self._names = [tensor.name for tensor in document.tensors]
+        self._names = [f"{each.name} (buffer {number})" for number, each in enumerate(document.buffers)]
+        self._slots = [
+            Slot(Role.INPUT if each.file else Role.SCRATCH, Spec((each.size,), "uint8"))
+            for each in document.buffers
+        ]
+        for number, port in enumerate(document.ports):
+            role = Role.INPUT if number < len(document.inputs) else Role.OUTPUT
+            self._slots[number] = Slot(role, Spec(port.shape, port.dtype))
+        self._levels: dict[tuple[int, int], str] = {}  # by image and level
+        self._copies: dict[int, int] = {}  # the source of each output that is only a copy
+        last_other = max(
+            (n for n, each in enumerate(document.commands) if each.do not in ("copy", "barrier")), default=-1
+        )
+        for number, command in enumerate(document.commands):
+            self._note(command, is_last=number > last_other)
+        for span in (each.range for found in document.sets for each in found.descriptors):
+            if span and span.format:
+                self._hold_texels(span.buffer, span.format, (-1,))
         self._constants = {
-            tensor.name: self._contents(tensor, file)
-            for tensor in document.tensors
-            if (file := document.buffers[tensor.buffer].file)
+            name: np.frombuffer(self._read(each.file), slot.spec.dtype).reshape(slot.spec.shape)
+            for name, each, slot in zip(self._names, document.buffers, self._slots, strict=True)
+            if each.file
         }
-        self._roles = dict.fromkeys(self._constants, Role.INPUT)
-        self._roles |= {self._names[port.tensor]: Role.INPUT for port in document.inputs}
-        self._roles |= {self._names[port.tensor]: Role.OUTPUT for port in document.outputs}
-        self._images = {
-            self._names[level]: Image(image.dimensions, image.arrayed)
-            for image in document.images
-            for level in image.levels
-        }
-        sharers = Counter(each.buffer for each in document.tensors if each.name not in self._roles)
-        self._arenas = [buffer for buffer, count in sharers.items() if count > 1]
-        self._slots = {tensor.name: self._slot(tensor) for tensor in document.tensors}
 
     def bundle(self) -> Bundle:
-        document = self._document
-        copies = {self._names[port.tensor] for port in document.outputs if port.copy_of is not None}
-        slots = {name: slot for name, slot in self._slots.items() if name not in copies}
-        plan = Plan(document.name, slots, tuple(map(self._step, document.steps)))
-        return Bundle(
-            document.name, plan, self._constants, self._ports(document.inputs), self._ports(document.outputs)
-        )
+        document, steps, waits = self._document, [], True
+        for command in document.commands:
+            if isinstance(command, doc.Dispatch):
+                steps.append(self._step(command, waits))
+            waits = isinstance(command, doc.Barrier) or not steps
+        slots = {self._names[n]: slot for n, slot in enumerate(self._slots) if n not in self._copies}
+        ports = [
+            Port(port.name, self._names[self._copies.get(number, number)], Spec(port.shape, port.dtype))
+            for number, port in enumerate(document.ports)
+        ]
+        plan, count = Plan(document.name, slots, tuple(steps)), len(document.inputs)
+        return Bundle(document.name, plan, self._constants, ports[:count], ports[count:])
 
     def probe(self, probe: doc.Probe) -> Probe:
-        step, result = self._step(probe.step), self._names[probe.tensor]
-        slots = {name: self._slots[name] for each in step.bindings for name in each.slots}
+        step, result = self._step(probe.dispatch, True), self._names[probe.buffer]
+        slots = {name: self._slots[self._names.index(name)] for each in step.bindings for name in each.slots}
         inputs = {name: self._constants[name] for name in slots if name != result}
         slots[result] = replace(slots[result], role=Role.OUTPUT)
         return Probe(probe.expects, Plan("probe", slots, (step,)), inputs, probe.crc32)
 
-    def _ports(self, ports: Iterable[doc.Port]) -> list[Port]:
-        return [
-            Port(
-                port.name,
-                self._names[port.tensor if port.copy_of is None else port.copy_of],
-                Spec(port.shape, self._document.tensors[port.tensor].dtype),
-            )
-            for port in ports
-        ]
+    def _note(self, command: doc.Command, is_last: bool) -> None:
+        """A Plan's slots tell what the commands around its dispatches do."""
+        match command:
+            case doc.Copy() if is_last:
+                self._copies[command.target] = command.source
+                if self._document.buffers[command.source].file:
+                    self._change(command.source, spec=self._slots[command.target].spec)
+            case doc.Copy():
+                self._change(command.target, starts_as=self._names[command.source])
+            case doc.WriteAddress(target=target, address=each):
+                added = Address(each.at, self._names[each.buffer], each.offset)
+                self._change(target, addresses=(*self._slots[target].addresses, added))
+            case doc.ImageCopy():
+                image = self._document.images[command.image]
+                sides = image.extent_at(command.level)[: image.dimensions][::-1]
+                self._hold_texels(command.buffer, image.format, (image.layers,) * image.arrayed + sides)
+                self._change(command.buffer, image=Image(image.dimensions, image.arrayed))
+                self._levels[command.image, command.level] = self._names[command.buffer]
 
-    def _contents(self, tensor: doc.Tensor, file: str) -> Array:
-        data = np.frombuffer(self._read(file), np.uint8, tensor.size, tensor.offset)
-        return data.view(tensor.dtype).reshape(tensor.shape)
-
-    def _slot(self, tensor: doc.Tensor) -> Slot:
-        is_shared = tensor.buffer in self._arenas
-        return Slot(
-            self._roles.get(tensor.name, Role.SCRATCH),
-            Spec(tensor.shape, tensor.dtype),
-            starts_as=None if tensor.starts_as is None else self._names[tensor.starts_as],
-            image=self._images.get(tensor.name),
-            place=Place(self._arenas.index(tensor.buffer), tensor.offset) if is_shared else None,
-            format=tensor.format,
-            addresses=tuple(
-                Address(each.at, self._names[each.tensor], each.offset) for each in tensor.addresses
-            ),
+    def _hold_texels(self, buffer: int, name: str, shape: tuple[int, ...]) -> None:
+        texel, contents = FORMATS[name], np.empty(self._document.buffers[buffer].size, np.uint8)
+        self._change(
+            buffer, format=name, spec=Spec.of(contents.view(texel.dtype).reshape(*shape, texel.count))
         )
 
-    def _step(self, step: doc.Step) -> Dispatch:
+    def _change(self, buffer: int, **changes: Any) -> None:
+        self._slots[buffer] = replace(self._slots[buffer], **changes)
+
+    def _step(self, step: doc.Dispatch, waits: bool) -> Dispatch:
         pipeline, push = self._document.pipelines[step.pipeline], bytearray.fromhex(step.push)
         for address in step.addresses:
             struct.pack_into("<q", push, address.at, address.offset)
+        sets = enumerate(self._document.sets[each] for each in step.sets)
         return Dispatch(
             Module(pipeline.module, self._read(pipeline.module), entry=pipeline.entry),
             step.groups,
             pipeline.local_size,
-            bindings=tuple(map(self._binding, step.bindings)),
+            bindings=tuple(self._binding(n, each) for n, found in sets for each in found.descriptors),
             push=bytes(push),
-            addresses=tuple((each.at, self._names[each.tensor]) for each in step.addresses),
+            addresses=tuple((each.at, self._names[each.buffer]) for each in step.addresses),
             shared_bytes=pipeline.shared_bytes,
             subgroup_size=pipeline.subgroup_size,
             load=step.load,
-            barrier=step.barrier,
+            barrier=waits,
         )
 
-    def _binding(self, stored: doc.Binding) -> Binding:
-        binding = Binding(stored.set, stored.binding, b"", Descriptor[stored.type], element=stored.element)
+    def _binding(self, number: int, stored: doc.Descriptor) -> Binding:
+        binding = Binding(number, stored.binding, b"", Descriptor[stored.type], element=stored.element)
         if span := stored.range:
-            binding = replace(binding, source=self._names[span.tensor], offset=span.offset, size=span.size)
+            binding = replace(binding, source=self._names[span.buffer], offset=span.offset, size=span.size)
         if view := stored.view:
-            levels = self._document.images[view.image].levels[view.first_level :][: view.level_count]
-            first, *mips = (self._names[level] for level in levels)
+            first, *mips = (self._levels[view.image, view.first_level + n] for n in range(view.level_count))
             binding = replace(binding, source=first, mips=tuple(mips))
-        if stored.sampler is not None:
-            each = self._document.samplers[stored.sampler]
+        if each := stored.sampler:
             address = next(name for name, mode in ADDRESS_MODES.items() if mode == each.address_mode)
             binding = replace(
                 binding, sampler=Sampler(each.filter.lower(), address, each.mipmap_mode.lower())

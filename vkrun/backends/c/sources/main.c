@@ -33,21 +33,26 @@ typedef struct {
     uint32_t crc32;
 } Output;
 
-#include "test.h"  // `plan_json`, `stored_inputs`, `stored_outputs` and `stored_checks`
+typedef struct {
+    uint32_t buffer;  // into which the runtime writes an address
+    uint64_t at;
+} Written;
+
+#include "test.h"  // `plan_json`, `stored_inputs`, `stored_outputs`, `stored_checks` and `written_addresses`
 
 enum { NAN_IS_RIGHT = 1, INFINITY_IS_RIGHT = 2 };  // an element's flags
-enum { GUARD_BYTES = 4096, MOST_DEVICES = 64, MOST_TIMINGS = 201, MOST_SHOWN = 5, PATIENCE_SECONDS = 120 };
+enum { MOST_DEVICES = 64, MOST_TIMINGS = 201, MOST_SHOWN = 5, PATIENCE_SECONDS = 120 };
+enum { GUARD_BYTES = VKRUN_GUARD_BYTES };
 
 typedef struct {
-    VkrunAllocation device, host;  // each has the tensor between two guard bands
-    unsigned char* sent;           // what the host's held before the run
-    size_t size;                   // with the bands
+    VkrunBuffer device, host;  // each has the tensor between two guard bands
+    unsigned char* sent;       // what the host's held before the run
+    size_t size;               // with the bands
 } Port;
 
-typedef struct {
-    const VkrunPlan* plan;
-    VkrunSetup setup;
-    VkrunRuntime runtime;
+static const VkrunPlan* plan;
+static Vkrun run[1];
+static struct {
     VkQueue queue;
     VkCommandPool pool;
     VkFence fence;
@@ -56,7 +61,7 @@ typedef struct {
     VkrunBuffer* buffers;
     bool is_on_cpu;
     bool is_stuck;  // a shader may still spin, so nothing can be released
-} Replay;
+} replay;
 
 static double seconds(void) {
     struct timespec now;
@@ -69,11 +74,10 @@ static double seconds(void) {
 }
 
 // The runtime has the Plan from plan.h, so a folder that has changed since must not pass for the same.
-static bool check_folder(const Replay* replay, VkrunError* error) {
-    char* text = (char*)calloc((size_t)plan_json.size + 1, 1);
-    VKRUN_REQUIRE(text, "out of memory");
-    bool is_same = vkrun_read(&replay->setup, &plan_json, text, error);
-    const char* key = strstr(text, "\"version\":");
+static bool check_folder(void) {
+    void* text;
+    bool is_same = vkrun_read(run, &plan_json, &text);
+    const char* key = text ? strstr((char*)text, "\"version\":") : NULL;
     long version = key ? strtol(strchr(key, ':') + 1, NULL, 10) : 0;
     free(text);
     VKRUN_REQUIRE(
@@ -85,7 +89,7 @@ static bool check_folder(const Replay* replay, VkrunError* error) {
 
 // ---- The device. ----
 
-static bool create_instance(Replay* replay, VkrunError* error) {
+static bool create_instance(void) {
     const char* portability = "VK_KHR_portability_enumeration";  // without it, the loader hides MoltenVK
     VKRUN_STRUCT(VkApplicationInfo, application, APPLICATION_INFO);
     application.pApplicationName = "vkrun";
@@ -98,7 +102,7 @@ static bool create_instance(Replay* replay, VkrunError* error) {
     if (vkEnumerateInstanceExtensionProperties(NULL, &count, offered) < 0) count = 0;
     VKRUN_EACH(i, count) request.enabledExtensionCount |= !strcmp(offered[i].extensionName, portability);
     request.flags = request.enabledExtensionCount;  // VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR
-    VkResult result = vkCreateInstance(&request, NULL, &replay->setup.instance);
+    VkResult result = vkCreateInstance(&request, NULL, &run->instance);
     VKRUN_REQUIRE(result == VK_SUCCESS, "no Vulkan driver works (VkResult %d)", (int)result);
     return true;
 }
@@ -118,31 +122,32 @@ static bool is_meant(const char* choice, uint32_t index, const char* name) {
 
 // Of those that suit the Plan, one like that which it was made for, or else the kind that is likely the
 // fastest.
-static bool choose_device(Replay* replay, const char* choice, VkrunError* error) {
+static bool choose_device(const char* choice) {
     static const int ranks[] = {2, 4, 5, 3, 1};  // by VkPhysicalDeviceType
-    VkPhysicalDevice devices[MOST_DEVICES];
+    VkPhysicalDevice devices[MOST_DEVICES], chosen = VK_NULL_HANDLE;
     uint32_t count = MOST_DEVICES;
-    if (vkEnumeratePhysicalDevices(replay->setup.instance, &count, devices) < 0) count = 0;
-    vkrun_fail(error, count ? "no Vulkan device matches '%s'" : "there is no Vulkan device", choice);
+    if (vkEnumeratePhysicalDevices(run->instance, &count, devices) < 0) count = 0;
+    vkrun_fail(run, count ? "no Vulkan device matches '%s'" : "there is no Vulkan device", choice);
     int best = 0;
     VKRUN_EACH(i, count) {
         VkPhysicalDeviceProperties device;
         vkGetPhysicalDeviceProperties(devices[i], &device);
-        int rank = strcmp(device.deviceName, replay->plan->made_for) ? ranks[device.deviceType % 5] : 6;
+        int rank = strcmp(device.deviceName, plan->made_for) ? ranks[device.deviceType % 5] : 6;
         if (rank <= best || !is_meant(choice, i, device.deviceName)) continue;
-        if (!vkrun_check(replay->plan, replay->setup.instance, devices[i], error)) continue;
+        run->physical_device = devices[i];
+        if (!vkrun_check(run)) continue;
         best = rank;
-        replay->is_on_cpu = device.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
-        replay->setup.physical_device = devices[i];
+        replay.is_on_cpu = device.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+        chosen = devices[i];
     }
+    run->physical_device = chosen;
     return best > 0;
 }
 
-static bool create_device(Replay* replay, VkrunError* error) {
-    VkrunSetup* setup = &replay->setup;
+static bool create_device(void) {
     VkQueueFamilyProperties families[64];
     uint32_t count = 64, family = 0;
-    vkGetPhysicalDeviceQueueFamilyProperties(setup->physical_device, &count, families);
+    vkGetPhysicalDeviceQueueFamilyProperties(run->physical_device, &count, families);
     while (family < count && !(families[family].queueFlags & VK_QUEUE_COMPUTE_BIT)) ++family;
     VKRUN_REQUIRE(family < count, "the device has no queue for compute shaders");
 
@@ -154,79 +159,69 @@ static bool create_device(Replay* replay, VkrunError* error) {
     VKRUN_STRUCT(VkDeviceCreateInfo, request, DEVICE_CREATE_INFO);
     request.queueCreateInfoCount = 1;
     request.pQueueCreateInfos = &queue;
-    VkrunEnabled enabled;
-    if (!vkrun_enable(replay->plan, setup->instance, setup->physical_device, &request, &enabled, error))
-        return false;
-    VKRUN_CALL(vkCreateDevice, setup->physical_device, &request, NULL, &setup->device);
-    vkGetDeviceQueue(setup->device, family, 0, &replay->queue);
+    if (!vkrun_enable(run, &request)) return false;
+    if (!VKRUN_CALL(vkCreateDevice, run->physical_device, &request, NULL, &run->device)) return false;
+    vkGetDeviceQueue(run->device, family, 0, &replay.queue);
 
     VKRUN_STRUCT(VkCommandPoolCreateInfo, pool, COMMAND_POOL_CREATE_INFO);
     pool.flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT;
     pool.queueFamilyIndex = family;
-    VKRUN_CALL(vkCreateCommandPool, setup->device, &pool, NULL, &replay->pool);
+    if (!VKRUN_CALL(vkCreateCommandPool, run->device, &pool, NULL, &replay.pool)) return false;
     VKRUN_STRUCT(VkCommandBufferAllocateInfo, commands, COMMAND_BUFFER_ALLOCATE_INFO);
-    commands.commandPool = replay->pool;
+    commands.commandPool = replay.pool;
     commands.commandBufferCount = 1;
-    VKRUN_CALL(vkAllocateCommandBuffers, setup->device, &commands, &replay->once);
-    commands.commandBufferCount = replay->plan->part_count;
-    VKRUN_CALL(vkAllocateCommandBuffers, setup->device, &commands, replay->parts);
+    if (!VKRUN_CALL(vkAllocateCommandBuffers, run->device, &commands, &replay.once)) return false;
+    commands.commandBufferCount = plan->part_count;
+    if (!VKRUN_CALL(vkAllocateCommandBuffers, run->device, &commands, replay.parts)) return false;
     VKRUN_STRUCT(VkFenceCreateInfo, fence, FENCE_CREATE_INFO);
-    VKRUN_CALL(vkCreateFence, setup->device, &fence, NULL, &replay->fence);
-    return true;
+    return VKRUN_CALL(vkCreateFence, run->device, &fence, NULL, &replay.fence);
 }
 
-static bool begin(VkCommandBuffer commands, VkrunError* error) {
+static bool begin(VkCommandBuffer commands) {
     VKRUN_STRUCT(VkCommandBufferBeginInfo, request, COMMAND_BUFFER_BEGIN_INFO);
-    return vkrun_succeeded(vkBeginCommandBuffer(commands, &request), "vkBeginCommandBuffer", error);
-}
-
-static bool end(VkCommandBuffer commands, VkrunError* error) {
-    return vkrun_succeeded(vkEndCommandBuffer(commands), "vkEndCommandBuffer", error);
+    return VKRUN_CALL(vkBeginCommandBuffer, commands, &request);
 }
 
 // Submits each command buffer by itself, and waits for the last.
-static bool execute(Replay* replay, const VkCommandBuffer* commands, uint32_t count, VkrunError* error) {
-    VKRUN_CALL(vkResetFences, replay->setup.device, 1, &replay->fence);
-    replay->is_stuck = true;
+static bool execute(const VkCommandBuffer* commands, uint32_t count) {
+    if (!VKRUN_CALL(vkResetFences, run->device, 1, &replay.fence)) return false;
+    replay.is_stuck = true;
     VKRUN_EACH(i, count) {
         VKRUN_STRUCT(VkSubmitInfo, submission, SUBMIT_INFO);
         submission.commandBufferCount = 1;
         submission.pCommandBuffers = &commands[i];
-        VKRUN_CALL(vkQueueSubmit, replay->queue, 1, &submission,
-                   i + 1 == count ? replay->fence : VK_NULL_HANDLE);
+        if (!VKRUN_CALL(vkQueueSubmit, replay.queue, 1, &submission,
+                        i + 1 == count ? replay.fence : VK_NULL_HANDLE))
+            return false;
     }
     // A thread that sleeps wakes late, which would count as the Plan's time. A CPU's driver needs the core.
-    for (double until = seconds() + 0.005; !replay->is_on_cpu && seconds() < until;)
-        if (vkGetFenceStatus(replay->setup.device, replay->fence) != VK_NOT_READY) break;
+    for (double until = seconds() + 0.005; !replay.is_on_cpu && seconds() < until;)
+        if (vkGetFenceStatus(run->device, replay.fence) != VK_NOT_READY) break;
     uint64_t patience = (uint64_t)PATIENCE_SECONDS * count;
-    VkResult result =
-        vkWaitForFences(replay->setup.device, 1, &replay->fence, VK_TRUE, patience * 1000000000);
+    VkResult result = vkWaitForFences(run->device, 1, &replay.fence, VK_TRUE, patience * 1000000000);
     VKRUN_REQUIRE(result != VK_TIMEOUT, "the device did not finish in %llu s", (unsigned long long)patience);
-    replay->is_stuck = result != VK_SUCCESS;
-    return vkrun_succeeded(result, "vkWaitForFences", error);
+    replay.is_stuck = result != VK_SUCCESS;
+    return vkrun_succeeded(run, result, "vkWaitForFences");
 }
 
 // ---- Running. ----
 
-static bool get_ready(Replay* replay, VkrunError* error) {
-    const VkrunPlan* plan = replay->plan;
+static bool get_ready(void) {
     VKRUN_EACH(i, plan->port_count) {
-        Port* port = &replay->ports[i];
+        Port* port = &replay.ports[i];
         port->size = (size_t)plan->ports[i].size + 2 * GUARD_BYTES;
-        if (!vkrun_allocate(plan, &replay->setup, port->size, false, &port->device, error)) return false;
-        VkrunBuffer inner = {port->device.buffer, GUARD_BYTES, port->size - GUARD_BYTES};
-        replay->buffers[i] = inner;
+        if (!vkrun_allocate(run, port->size, false, &port->device)) return false;
+        VkrunBuffer inner = {port->device.buffer, GUARD_BYTES, port->size - GUARD_BYTES, VK_NULL_HANDLE,
+                             NULL};
+        replay.buffers[i] = inner;
     }
-    replay->setup.inputs = replay->buffers;
-    replay->setup.outputs = replay->buffers + plan->input_count;
-    replay->setup.guard_bytes = GUARD_BYTES;
-    bool ok = vkrun_create(&replay->runtime, plan, &replay->setup, error) && begin(replay->once, error) &&
-              vkrun_record_setup(&replay->runtime, replay->once, error) && end(replay->once, error) &&
-              execute(replay, &replay->once, 1, error) && vkrun_finish_setup(&replay->runtime, error);
+    run->buffers = replay.buffers;
+    bool ok = vkrun_create(run) && begin(replay.once) && vkrun_record_setup(run, replay.once) &&
+              VKRUN_CALL(vkEndCommandBuffer, replay.once) && execute(&replay.once, 1) &&
+              vkrun_finish_setup(run);
     VKRUN_EACH(i, plan->part_count) {
-        VkCommandBuffer part = replay->parts[i];
-        ok = ok && begin(part, error) && vkrun_record_part(&replay->runtime, part, i, error) &&
-             end(part, error);
+        VkCommandBuffer part = replay.parts[i];
+        ok = ok && begin(part) && vkrun_record_part(run, part, i) && VKRUN_CALL(vkEndCommandBuffer, part);
     }
     return ok;
 }
@@ -236,11 +231,10 @@ static void fill(unsigned char* bytes, size_t size, uint32_t word) {
 }
 
 // A stray read of an input's band gives NaN, and an output starts as poison: NaN, or with `flip` its inverse.
-static bool stage(Replay* replay, uint32_t index, bool flip, VkrunError* error) {
-    const VkrunPlan* plan = replay->plan;
-    Port* port = &replay->ports[index];
+static bool stage(uint32_t index, bool flip) {
+    Port* port = &replay.ports[index];
     if (!port->sent) {
-        if (!vkrun_allocate(plan, &replay->setup, port->size, true, &port->host, error)) return false;
+        if (!vkrun_allocate(run, port->size, true, &port->host)) return false;
         port->sent = (unsigned char*)malloc(port->size);
         VKRUN_REQUIRE(port->sent, "out of memory");
     }
@@ -249,23 +243,30 @@ static bool stage(Replay* replay, uint32_t index, bool flip, VkrunError* error) 
     if (index >= plan->input_count) {
         uint32_t poison = stored_outputs[index - plan->input_count].poison;
         fill(tensor, (size_t)plan->ports[index].size, flip ? ~poison : poison);
-    } else if (!vkrun_read(&replay->setup, &stored_inputs[index], tensor, error)) {
-        return false;
+    } else {
+        void* stored;
+        bool is_read = vkrun_read(run, &stored_inputs[index], &stored);
+        if (is_read) memcpy(tensor, stored, (size_t)stored_inputs[index].size);
+        free(stored);
+        if (!is_read) return false;
     }
     memcpy(port->host.mapped, port->sent, port->size);
     return true;
 }
 
-static bool transfer(Replay* replay, bool to_host, VkrunError* error) {
-    if (!begin(replay->once, error)) return false;
-    vkrun_barrier(replay->once);
-    VKRUN_EACH(i, replay->plan->port_count) {
-        VkBuffer host = replay->ports[i].host.buffer, device = replay->ports[i].device.buffer;
-        VkBufferCopy whole = {0, 0, replay->ports[i].size};
-        vkCmdCopyBuffer(replay->once, to_host ? device : host, to_host ? host : device, 1, &whole);
+static bool transfer(bool to_host) {
+    if (!begin(replay.once)) return false;
+    VKRUN_EACH(i, plan->port_count) {
+        VkBuffer host = replay.ports[i].host.buffer, device = replay.ports[i].device.buffer;
+        VkBufferCopy whole = {0, 0, replay.ports[i].size};
+        vkCmdCopyBuffer(replay.once, to_host ? device : host, to_host ? host : device, 1, &whole);
     }
-    vkrun_barrier(replay->once);
-    return end(replay->once, error) && execute(replay, &replay->once, 1, error);
+    const VkFlags all = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
+    VkMemoryBarrier written = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, VK_ACCESS_TRANSFER_WRITE_BIT,
+                               VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
+    vkCmdPipelineBarrier(replay.once, all, all | VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &written, 0, NULL, 0,
+                         NULL);
+    return VKRUN_CALL(vkEndCommandBuffer, replay.once) && execute(&replay.once, 1);
 }
 
 static int by_size(const void* a, const void* b) {
@@ -273,11 +274,11 @@ static int by_size(const void* a, const void* b) {
 }
 
 // From submission to fence. An idle GPU lowers its clock, so only the last runs of half a second count.
-static bool print_time(Replay* replay, VkrunError* error) {
+static bool print_time(void) {
     double times[MOST_TIMINGS], started = seconds();
     uint32_t runs = 0;
     for (double before = started; before - started < 0.5; before = seconds()) {
-        if (!execute(replay, replay->parts, replay->plan->part_count, error)) return false;
+        if (!execute(replay.parts, plan->part_count)) return false;
         times[runs++ % MOST_TIMINGS] = seconds() - before;
     }
     uint32_t count = runs < MOST_TIMINGS ? runs : (uint32_t)MOST_TIMINGS;
@@ -347,41 +348,35 @@ static size_t count_wrong(const Check* check, void* const* arrays, const void* o
     return wrong + is_far;
 }
 
-static const void* output_of(const Replay* replay, uint32_t output) {
-    return (const char*)replay->ports[replay->plan->input_count + output].host.mapped + GUARD_BYTES;
+static const void* output_of(uint32_t output) {
+    return (const char*)replay.ports[plan->input_count + output].host.mapped + GUARD_BYTES;
 }
 
-static bool judge(const Replay* replay, const Check* check, size_t* faults, VkrunError* error) {
+static bool judge(const Check* check, size_t* faults) {
     void* arrays[ARRAY_COUNT] = {NULL};
     bool ok = true;
-    VKRUN_EACH(i, ARRAY_COUNT) {
-        if (!ok || !check->files[i].name) continue;
-        arrays[i] = malloc((size_t)check->files[i].size + 1);
-        ok = arrays[i] ? vkrun_read(&replay->setup, &check->files[i], arrays[i], error)
-                       : vkrun_fail(error, "out of memory");
-    }
-    if (ok) *faults += count_wrong(check, arrays, output_of(replay, check->output));
+    VKRUN_EACH(i, ARRAY_COUNT)
+        ok = ok && (!check->files[i].name || vkrun_read(run, &check->files[i], &arrays[i]));
+    if (ok) *faults += count_wrong(check, arrays, output_of(check->output));
     VKRUN_EACH(i, ARRAY_COUNT) free(arrays[i]);
     return ok;
 }
 
-static void print_checksum(const Replay* replay, uint32_t output) {
-    const VkrunPort* port = &replay->plan->ports[replay->plan->input_count + output];
-    uint32_t crc = vkrun_crc32(0, output_of(replay, output), (size_t)port->size);
+static void print_checksum(uint32_t output) {
+    const VkrunPort* port = &plan->ports[plan->input_count + output];
+    uint32_t crc = vkrun_crc32(output_of(output), (size_t)port->size);
     const char* bits = crc == stored_outputs[output].crc32 ? ", the same bits as" : ", other bits than";
     printf("%s: crc32 %08x", port->name, crc);
     printf(stored_outputs[output].has_run ? "%s at the export\n" : "\n", bits);
 }
 
-static size_t count_stray_writes(const Replay* replay, uint32_t index) {
-    const VkrunPlan* plan = replay->plan;
-    const Port* port = &replay->ports[index];
+static size_t count_stray_writes(uint32_t index) {
+    const Port* port = &replay.ports[index];
     const unsigned char* got = (const unsigned char*)port->host.mapped;
     size_t past = port->size - GUARD_BYTES;
-    VKRUN_EACH(i, plan->address_count) {  // the runtime wrote these
-        size_t at = GUARD_BYTES + (size_t)plan->addresses[i].at;
-        if (plan->addresses[i].holder == plan->ports[index].tensor) memcpy(port->sent + at, got + at, 8);
-    }
+    for (const Written* each = written_addresses; each->buffer != UINT32_MAX; ++each)
+        if (each->buffer == index)
+            memcpy(port->sent + GUARD_BYTES + each->at, got + GUARD_BYTES + each->at, 8);
     bool before = memcmp(got, port->sent, GUARD_BYTES),
          after = memcmp(got + past, port->sent + past, GUARD_BYTES);
     bool within =
@@ -392,65 +387,56 @@ static size_t count_stray_writes(const Replay* replay, uint32_t index) {
     return (size_t)before + after + within;
 }
 
-static bool run_and_judge(Replay* replay, bool flip, size_t* faults, VkrunError* error) {
-    const VkrunPlan* plan = replay->plan;
+static bool run_and_judge(bool flip, size_t* faults) {
     bool ok = true;
-    VKRUN_EACH(i, plan->port_count) ok = ok && stage(replay, i, flip, error);
-    ok = ok && transfer(replay, false, error) && execute(replay, replay->parts, plan->part_count, error) &&
-         transfer(replay, true, error);
+    VKRUN_EACH(i, plan->port_count) ok = ok && stage(i, flip);
+    ok = ok && transfer(false) && execute(replay.parts, plan->part_count) && transfer(true);
     if (!ok) return false;
-    VKRUN_EACH(i, flip ? 0 : plan->output_count) print_checksum(replay, i);
-    VKRUN_EACH(i, plan->port_count)* faults += count_stray_writes(replay, i);
-    VKRUN_EACH(i, sizeof stored_checks / sizeof *stored_checks)
-    ok = ok && judge(replay, &stored_checks[i], faults, error);
+    VKRUN_EACH(i, flip ? 0 : plan->port_count - plan->input_count) print_checksum(i);
+    VKRUN_EACH(i, plan->port_count) *faults += count_stray_writes(i);
+    VKRUN_EACH(i, sizeof stored_checks / sizeof *stored_checks) ok = ok && judge(&stored_checks[i], faults);
     return ok;
 }
 
-static bool replay_all(Replay* replay, const char* choice, size_t* faults, VkrunError* error) {
-    const VkrunPlan* plan = replay->plan;
+static bool replay_all(const char* choice, size_t* faults) {
     double started = seconds();
-    replay->parts = (VkCommandBuffer*)calloc(plan->part_count, sizeof *replay->parts);
-    replay->ports = (Port*)calloc(plan->port_count, sizeof *replay->ports);
-    replay->buffers = (VkrunBuffer*)calloc(plan->port_count, sizeof *replay->buffers);
-    VKRUN_REQUIRE(replay->parts && replay->ports && replay->buffers, "out of memory");
-    if (!(check_folder(replay, error) && create_instance(replay, error) &&
-          choose_device(replay, choice, error) && create_device(replay, error)))
-        return false;
+    replay.parts = (VkCommandBuffer*)calloc(plan->part_count, sizeof *replay.parts);
+    replay.ports = (Port*)calloc(plan->port_count, sizeof *replay.ports);
+    replay.buffers = (VkrunBuffer*)calloc(plan->port_count, sizeof *replay.buffers);
+    VKRUN_REQUIRE(replay.parts && replay.ports && replay.buffers, "out of memory");
+    if (!(check_folder() && create_instance() && choose_device(choice) && create_device())) return false;
     double opened = seconds();
     VkPhysicalDeviceProperties device;
-    vkGetPhysicalDeviceProperties(replay->setup.physical_device, &device);
+    vkGetPhysicalDeviceProperties(run->physical_device, &device);
     printf("%s, made for %s, on %s\n", plan->name, plan->made_for, device.deviceName);
-    if (!get_ready(replay, error)) return false;
+    if (!get_ready()) return false;
     printf("ready: %.0f ms, of which %.0f ms to open the device\n", 1e3 * (seconds() - started),
            1e3 * (opened - started));
     // An element that was never written cannot be right under both poisons.
-    return run_and_judge(replay, false, faults, error) &&
-           (*faults || run_and_judge(replay, true, faults, error));
+    return run_and_judge(false, faults) && (*faults || run_and_judge(true, faults));
 }
 
-static void release(Replay* replay) {
-    VkDevice device = replay->setup.device;
-    vkrun_destroy(&replay->runtime);
-    VKRUN_EACH(i, replay->ports ? replay->plan->port_count : 0) {
-        vkrun_free(device, &replay->ports[i].device);
-        vkrun_free(device, &replay->ports[i].host);
-        free(replay->ports[i].sent);
+static void release(void) {
+    VkDevice device = run->device;
+    vkrun_destroy(run);
+    VKRUN_EACH(i, replay.ports ? plan->port_count : 0) {
+        vkrun_free(run, &replay.ports[i].device);
+        vkrun_free(run, &replay.ports[i].host);
+        free(replay.ports[i].sent);
     }
     if (device) {
-        vkDestroyFence(device, replay->fence, NULL);
-        vkDestroyCommandPool(device, replay->pool, NULL);
+        vkDestroyFence(device, replay.fence, NULL);
+        vkDestroyCommandPool(device, replay.pool, NULL);
         vkDestroyDevice(device, NULL);
     }
-    if (replay->setup.instance) vkDestroyInstance(replay->setup.instance, NULL);
-    free(replay->buffers);
-    free(replay->ports);
-    free(replay->parts);
+    if (run->instance) vkDestroyInstance(run->instance, NULL);
+    free(replay.buffers);
+    free(replay.ports);
+    free(replay.parts);
 }
 
 int main(int count, char** arguments) {
-    Replay replay;
-    memset(&replay, 0, sizeof replay);
-    replay.plan = vkrun_plan();
+    plan = run->plan = vkrun_plan();
     const char* choice = "";
     bool is_timed = true;
     for (int i = 1; i < count; ++i) {
@@ -458,21 +444,20 @@ int main(int count, char** arguments) {
             choice = arguments[++i];
         } else if (!strcmp(arguments[i], "--no-time")) {
             is_timed = false;
-        } else if (arguments[i][0] != '-' && !replay.setup.folder) {
-            replay.setup.folder = arguments[i];
+        } else if (arguments[i][0] != '-' && !run->folder) {
+            run->folder = arguments[i];
         } else {
             fprintf(stderr, "usage: %s [DIR] [--device INDEX_OR_NAME] [--no-time]\n", arguments[0]);
             return 1;
         }
     }
-    VkrunError error;
     size_t faults = 0;
-    bool has_run = replay_all(&replay, choice, &faults, &error);
-    if (has_run && !faults && is_timed) has_run = print_time(&replay, &error);
+    bool has_run = replay_all(choice, &faults);
+    if (has_run && !faults && is_timed) has_run = print_time();
     if (has_run) puts(faults ? "FAIL" : "PASS");
     fflush(stdout);
-    if (!has_run) fprintf(stderr, "error: %s\n", error.message);
+    if (!has_run) fprintf(stderr, "error: %s\n", run->error);
     if (replay.is_stuck) _Exit(1);
-    release(&replay);
+    release();
     return has_run && !faults ? 0 : 1;
 }
