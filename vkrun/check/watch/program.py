@@ -33,7 +33,7 @@ from vkrun.ir.errors import Error
 from vkrun.ir.findings import Finding, Severity, weak
 
 # After one of these, it is not known what a dispatch has bound or whether it runs.
-_CHANGES_DISPATCHES = re.compile("Descriptor|Heap|Shaders|PushData|Conditional")
+_CHANGES_DISPATCHES = re.compile("Descriptor|Heap|PushData|Conditional")
 
 
 @dataclass

@@ -15,7 +15,7 @@ from vkrun.frontends.watch.spans import EVERYTHING, NOTHING, Spans
 from vkrun.ir.device_info import DeviceInfo
 
 _KINDS = ("other", "integrated", "discrete", "virtual", "cpu")  # in VkPhysicalDeviceType's order
-_MODULE, _PIPELINE = 15, 19  # as VkObjectType
+_MODULE, _PIPELINE, _SHADER_OBJECT = 15, 19, 1000482000  # as VkObjectType
 
 
 @dataclass(eq=False)
@@ -92,7 +92,7 @@ class Timeline:
             if name == "snapshot":
                 self.snapshots[numbers[0], numbers[1]] = bool(numbers[2]), numbers[3]
             elif name == "name":
-                kind = numbers[0] if numbers[0] in (_MODULE, _PIPELINE) else 0
+                kind = {_MODULE: _MODULE, _PIPELINE: _PIPELINE, _SHADER_OBJECT: _PIPELINE}.get(numbers[0], 0)
                 self._names.setdefault((kind, numbers[1]), capture.text(numbers[2]))
         self._pipelines: dict[int, Pipeline] = {}
         self._command_buffers: dict[int, CommandReader] = {}

@@ -3,8 +3,19 @@
 
 void on_CmdBindPipeline(VkCommandBuffer handle, VkPipelineBindPoint point, VkPipeline pipeline) {
     COMMANDS(handle);
-    if (point == VK_PIPELINE_BIND_POINT_COMPUTE) commands->pipeline = pipeline;
+    if (point == VK_PIPELINE_BIND_POINT_COMPUTE)
+        commands->pipeline = (Object){VK_OBJECT_TYPE_PIPELINE, (u64)pipeline, 0};
     device->CmdBindPipeline(handle, point, pipeline);
+}
+
+void on_CmdBindShaders(VkCommandBuffer handle, u32 count, const VkShaderStageFlagBits* stages,
+                       const VkShaderEXT* shaders) {
+    COMMANDS(handle);
+    for (u32 i = 0; shaders && i < count; i++) {
+        if (stages[i] == VK_SHADER_STAGE_COMPUTE_BIT)
+            commands->pipeline = (Object){VK_OBJECT_TYPE_SHADER_EXT, (u64)shaders[i], 0};
+    }
+    device->CmdBindShaders(handle, count, stages, shaders);
 }
 
 // Graphics work is not followed, so whatever it could write counts as written.

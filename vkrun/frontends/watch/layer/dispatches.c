@@ -79,7 +79,7 @@ static void reach_by_address(Reach* all, const Shader* pipeline) {
 
 static Snapshot* begin_dispatch(Commands* commands, Grid grid) {
     Device* device = commands->device;
-    const Shader* pipeline = FIND(device, PIPELINE, commands->pipeline);
+    const Shader* pipeline = find(device, commands->pipeline.type, commands->pipeline.handle);
     static const Shader unknown;
     if (!pipeline) pipeline = &unknown;
     Reach all = {.commands = commands};

@@ -25,6 +25,7 @@
     X(CreateShaderModule, ) \
     X(CreatePipelineLayout, ) \
     X(CreateComputePipelines, ) \
+    X(CreateShaders, EXT) \
     X(CreateDescriptorSetLayout, ) \
     X(AllocateDescriptorSets, ) \
     X(UpdateDescriptorSets, ) \
@@ -41,6 +42,7 @@
     X(CmdBeginDebugUtilsLabel, EXT) \
     X(CmdEndDebugUtilsLabel, EXT) \
     X(CmdBindPipeline, ) \
+    X(CmdBindShaders, EXT) \
     X(CmdBindDescriptorSets, ) \
     X(CmdBindDescriptorSets2, KHR) \
     X(CmdPushDescriptorSet, KHR) \

@@ -175,7 +175,7 @@ typedef struct {
 } Use;
 
 typedef struct {
-    Object object;  // a shader module or a pipeline
+    Object object;  // a shader module, a pipeline or a shader object
     bool has_addresses;
     u32 push_bytes, use_count;
     Use uses[];
@@ -218,7 +218,7 @@ typedef struct {
     List text;
     List secondaries;  // of VkCommandBuffer
     List late_sets;    // those that may be updated after they were bound
-    VkPipeline pipeline;
+    Object pipeline;   // or a shader object
     BoundSet sets[MOST_SETS];
     char push[MOST_PUSH_BYTES];
     List snapshots, stagings, held;

@@ -31,7 +31,7 @@ u64 id_of(Device* device, VkObjectType type, u64 handle) {
 static bool is_shown(VkObjectType type) {
     return type == VK_OBJECT_TYPE_DEVICE_MEMORY || type == VK_OBJECT_TYPE_BUFFER ||
            type == VK_OBJECT_TYPE_IMAGE || type == VK_OBJECT_TYPE_SHADER_MODULE ||
-           type == VK_OBJECT_TYPE_PIPELINE;
+           type == VK_OBJECT_TYPE_PIPELINE || type == VK_OBJECT_TYPE_SHADER_EXT;
 }
 
 VkResult on_SetDebugUtilsObjectName(VkDevice handle, const VkDebugUtilsObjectNameInfoEXT* info) {

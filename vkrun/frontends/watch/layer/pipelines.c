@@ -48,6 +48,12 @@ VkResult on_CreateShaderModule(VkDevice handle, const VkShaderModuleCreateInfo* 
     return result;
 }
 
+static u32 push_bytes(u32 count, const VkPushConstantRange* ranges) {
+    u32 bytes = 0;
+    for (u32 i = 0; i < count; i++) bytes = MAX(bytes, ranges[i].offset + ranges[i].size);
+    return MIN(bytes, MOST_PUSH_BYTES);
+}
+
 VkResult on_CreatePipelineLayout(VkDevice handle, const VkPipelineLayoutCreateInfo* info,
                                  const VkAllocationCallbacks* allocator, VkPipelineLayout* made) {
     Device* device = device_of(handle);
@@ -58,10 +64,7 @@ VkResult on_CreatePipelineLayout(VkDevice handle, const VkPipelineLayoutCreateIn
     for (u32 i = 0; i < MIN(info->setLayoutCount, MOST_SETS); i++) {
         layout->sets[i] = FIND(device, DESCRIPTOR_SET_LAYOUT, info->pSetLayouts[i]);
     }
-    for (u32 i = 0; i < info->pushConstantRangeCount; i++) {
-        const VkPushConstantRange* range = &info->pPushConstantRanges[i];
-        layout->push_bytes = MIN(MAX(layout->push_bytes, range->offset + range->size), MOST_PUSH_BYTES);
-    }
+    layout->push_bytes = push_bytes(info->pushConstantRangeCount, info->pPushConstantRanges);
     return result;
 }
 
@@ -83,8 +86,8 @@ static u64 store_constants(const VkSpecializationInfo* constants) {
     return store_list(&text);
 }
 
-static void note_pipeline(Device* device, VkPipeline handle, const VkComputePipelineCreateInfo* info) {
-    const VkPipelineShaderStageCreateInfo* stage = &info->stage;
+static Shader* note_stage(Device* device, VkObjectType type, void* handle,
+                          const VkPipelineShaderStageCreateInfo* stage, u32 robust) {
     const VkShaderModuleCreateInfo* inlined =
         chained(stage->pNext, VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO);
     const Shader* module = stage->module ? FIND(device, SHADER_MODULE, stage->module)
@@ -94,15 +97,14 @@ static void note_pipeline(Device* device, VkPipeline handle, const VkComputePipe
     if (!module) module = &unknown;
     const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo* subgroup =
         chained(stage->pNext, VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO);
-    const PipelineLayout* layout = FIND(device, PIPELINE_LAYOUT, info->layout);
-    Shader* pipeline = REMEMBER(device, PIPELINE, handle, sizeof *pipeline + module->use_count * sizeof(Use));
-    pipeline->has_addresses = module->has_addresses;
-    pipeline->push_bytes = layout ? layout->push_bytes : 0;
-    pipeline->use_count = module->use_count;
-    memcpy(pipeline->uses, module->uses, module->use_count * sizeof(Use));
-    pipeline->object.id = store(
-        NUMBERS(module->object.id, store_text(stage->pName), store_constants(stage->pSpecializationInfo),
-                subgroup ? subgroup->requiredSubgroupSize : 0, robustness(device, info)));
+    Shader* made = remember(device, type, (u64)handle, sizeof *made + module->use_count * sizeof(Use));
+    made->has_addresses = module->has_addresses;
+    made->use_count = module->use_count;
+    memcpy(made->uses, module->uses, module->use_count * sizeof(Use));
+    made->object.id = store(NUMBERS(module->object.id, store_text(stage->pName),
+                                    store_constants(stage->pSpecializationInfo),
+                                    subgroup ? subgroup->requiredSubgroupSize : 0, robust));
+    return made;
 }
 
 VkResult on_CreateComputePipelines(VkDevice handle, VkPipelineCache cache, u32 count,
@@ -112,7 +114,31 @@ VkResult on_CreateComputePipelines(VkDevice handle, VkPipelineCache cache, u32 c
     VkResult result = device->CreateComputePipelines(handle, cache, count, infos, allocator, pipelines);
     LOCKED;
     for (u32 i = 0; i < count; i++) {
-        if (pipelines[i]) note_pipeline(device, pipelines[i], &infos[i]);
+        if (!pipelines[i]) continue;
+        const PipelineLayout* layout = FIND(device, PIPELINE_LAYOUT, infos[i].layout);
+        Shader* made = note_stage(device, VK_OBJECT_TYPE_PIPELINE, pipelines[i], &infos[i].stage,
+                                  robustness(device, &infos[i]));
+        made->push_bytes = layout ? layout->push_bytes : 0;
+    }
+    return result;
+}
+
+// A shader object stands for a pipeline. One that is made of a driver's own binary has no module.
+VkResult on_CreateShaders(VkDevice handle, u32 count, const VkShaderCreateInfoEXT* infos,
+                          const VkAllocationCallbacks* allocator, VkShaderEXT* shaders) {
+    Device* device = device_of(handle);
+    VkResult result = device->CreateShaders(handle, count, infos, allocator, shaders);
+    LOCKED;
+    for (const VkShaderCreateInfoEXT* info = infos; info < infos + count; info++, shaders++) {
+        if (!*shaders || info->stage != VK_SHADER_STAGE_COMPUTE_BIT) continue;
+        VkShaderModuleCreateInfo code = {VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, info->pNext, 0,
+                                         info->codeSize, info->pCode};
+        VkPipelineShaderStageCreateInfo stage = {
+            .pNext = info->codeType == VK_SHADER_CODE_TYPE_SPIRV_EXT ? &code : NULL,
+            .pName = info->pName,
+            .pSpecializationInfo = info->pSpecializationInfo};
+        Shader* made = note_stage(device, VK_OBJECT_TYPE_SHADER_EXT, *shaders, &stage, device->robust);
+        made->push_bytes = push_bytes(info->pushConstantRangeCount, info->pPushConstantRanges);
     }
     return result;
 }

@@ -177,8 +177,11 @@ VkResult on_CreateImage(VkDevice handle, const VkImageCreateInfo* info,
                         const VkAllocationCallbacks* allocator, VkImage* image) {
     Device* device = device_of(handle);
     bool external = chained(info->pNext, VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMAGE_CREATE_INFO);
-    bool copyable = texel_bytes(info->format) && info->samples == VK_SAMPLE_COUNT_1_BIT && !external &&
-                    info->usage & (VK_IMAGE_USAGE_STORAGE_BIT | VK_IMAGE_USAGE_SAMPLED_BIT);
+    bool copyable =
+        texel_bytes(info->format) && info->samples == VK_SAMPLE_COUNT_1_BIT &&
+        (!external || info->usage & VK_IMAGE_USAGE_TRANSFER_SRC_BIT) &&  // both sides must agree on the usage
+
+        info->usage & (VK_IMAGE_USAGE_STORAGE_BIT | VK_IMAGE_USAGE_SAMPLED_BIT);
     VkImageCreateInfo changed = *info;
     if (copyable) changed.usage |= VK_IMAGE_USAGE_TRANSFER_SRC_BIT;
     VkResult result = device->CreateImage(handle, &changed, allocator, image);
