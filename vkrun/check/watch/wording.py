@@ -64,7 +64,7 @@ def _masks(access: Access, with_access: bool) -> str:
 
 def _bytes(resource: Resource, spans: Spans) -> str:
     if isinstance(resource, Image):
-        return f"{spans.size // resource.texel_bytes:,} texels of {resource}"
+        return f"{resource.count_texels(spans):,} texels of {resource}"
     some = f"{spans.size:,} of the " if spans.edges.size > 2 else ""
     return (
         f"{some}bytes {spans.start - resource.start:,} to {spans.stop - resource.start - 1:,} of {resource}"

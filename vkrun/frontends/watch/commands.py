@@ -223,7 +223,13 @@ class CommandReader:
             self._touch(
                 image, image.box(level, layer, layers, (x, y, z), (width, height, depth)), bool(writes)
             )
-            self._box = bool(writes), image.texel_bytes, width, height, depth * min(layers, image.layers)
+            self._box = (
+                bool(writes),
+                image.texel_bytes_at(level),
+                width,
+                height,
+                depth * min(layers, image.layers),
+            )
 
     def _on_rows(self, id_: int, offset: int, row_length: int, image_height: int) -> None:
         if not (buffer := self._resources.get(id_)):

@@ -25,11 +25,12 @@ class Pipeline:
     constants: tuple[tuple[int, bytes], ...]
     subgroup_size: int | None
     robust: int  # 1: robustBufferAccess; 2: robustBufferAccess2
+    robust_images: bool
     debug_name: str = field(compare=False)
 
     @classmethod
     def read(cls, capture: Capture, blob: int, debug_name: str) -> "Pipeline":
-        module, entry, constants, subgroup_size, robust = capture.numbers(blob) or [0] * 5
+        module, entry, constants, subgroup_size, robust, robust_images = capture.numbers(blob) or [0] * 6
         values = {id_: value.to_bytes(size, "little") for _, (id_, size, value) in capture.records(constants)}
         return cls(
             capture.blob(module),
@@ -37,12 +38,13 @@ class Pipeline:
             tuple(sorted(values.items())),
             subgroup_size or None,
             robust,
+            bool(robust_images),
             debug_name,
         )
 
     @cached_property
     def digest(self) -> str:
-        settings = self.entry, self.constants, self.subgroup_size, self.robust
+        settings = self.entry, self.constants, self.subgroup_size, self.robust, self.robust_images
         return hashlib.sha256(self.code + repr(settings).encode()).hexdigest()
 
     @cached_property

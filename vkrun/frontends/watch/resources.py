@@ -1,6 +1,7 @@
 """A program's memory, buffers and images, as they stand at one moment of its run."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -46,6 +47,14 @@ class Buffer(Resource):
     address: int = 0
 
 
+class Chroma(NamedTuple):
+    """The planes after the first, in a format that has several. Each plane counts as a level."""
+
+    x_shift: int
+    y_shift: int
+    texel_bytes: int
+
+
 @dataclass(eq=False)
 class Image(Resource):
     """Its bytes are numbered by level, layer, depth, height and width, whatever the driver does."""
@@ -54,11 +63,17 @@ class Image(Resource):
     levels: int = 1
     layers: int = 1
     texel_bytes: int = 1
+    chroma: Chroma | None = None
 
     def __post_init__(self) -> None:
         self.size = self._level_start(self.levels)
 
+    def texel_bytes_at(self, level: int) -> int:
+        return self.chroma.texel_bytes if self.chroma and level else self.texel_bytes
+
     def extent_at(self, level: int) -> Grid:
+        if self.chroma and level:
+            return self.extent[0] >> self.chroma.x_shift, self.extent[1] >> self.chroma.y_shift, 1
         width, height, depth = (max(side >> level, 1) for side in self.extent)
         return width, height, depth
 
@@ -69,6 +84,10 @@ class Image(Resource):
             spans |= Spans.of(self._level_start(each) + layer * size, layers * size)
         return spans
 
+    def count_texels(self, spans: Spans) -> int:
+        levels = (spans & self.subresources(level, 1, 0, self.layers) for level in range(self.levels))
+        return sum(each.size // self.texel_bytes_at(level) for level, each in enumerate(levels))
+
     def box(self, level: int, layer: int, layers: int, corner: Grid, extent: Grid) -> Spans:
         width, height, depth = self.extent_at(level)
         (x, y, z), layers = corner, min(layers, self.layers - layer)
@@ -76,12 +95,12 @@ class Image(Resource):
             extent = extent[0], extent[1], 1
         planes = np.arange(layer, layer + layers)[:, None] * depth + np.arange(z, min(z + extent[2], depth))
         rows = planes[..., None] * height + np.arange(y, min(y + extent[1], height))
-        starts = self._level_start(level) + (rows * width + min(x, width)) * self.texel_bytes
-        return Spans.rows(starts, max(min(extent[0], width - x), 0) * self.texel_bytes)
+        starts = self._level_start(level) + (rows * width + min(x, width)) * self.texel_bytes_at(level)
+        return Spans.rows(starts, max(min(extent[0], width - x), 0) * self.texel_bytes_at(level))
 
     def _layer_bytes(self, level: int) -> int:
         width, height, depth = self.extent_at(level)
-        return width * height * depth * self.texel_bytes
+        return width * height * depth * self.texel_bytes_at(level)
 
     def _level_start(self, level: int) -> int:
         return self.layers * sum(map(self._layer_bytes, range(level)))

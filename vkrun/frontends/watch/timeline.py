@@ -10,7 +10,7 @@ from vkrun.frontends.watch import masks
 from vkrun.frontends.watch.capture import Capture
 from vkrun.frontends.watch.commands import CommandReader, Recorded, ResetEvent
 from vkrun.frontends.watch.pipelines import Pipeline
-from vkrun.frontends.watch.resources import Buffer, Image, Resource, Space
+from vkrun.frontends.watch.resources import Buffer, Chroma, Image, Resource, Space
 from vkrun.frontends.watch.spans import EVERYTHING, NOTHING, Spans
 from vkrun.ir.device_info import DeviceInfo
 
@@ -142,7 +142,7 @@ class Timeline:
         self.resources[id_] = Buffer(id_, self._name(id_), size)
 
     def _on_image(self, id_: int, width: int, height: int, depth: int, *rest: int) -> None:
-        levels, layers, texel_bytes, written_unseen = rest
+        levels, layers, texel_bytes, written_unseen, x_shift, y_shift, chroma_bytes = rest
         self.resources[id_] = Image(
             id_,
             self._name(id_),
@@ -151,6 +151,7 @@ class Timeline:
             levels=levels,
             layers=layers,
             texel_bytes=texel_bytes or 1,
+            chroma=Chroma(x_shift, y_shift, chroma_bytes) if chroma_bytes else None,
         )
 
     def _on_bind(self, id_: int, memory: int, offset: int) -> None:

@@ -13,10 +13,11 @@
                ID(commands->device, BUFFER, buffers[i].buffer), buffers[i].offset, buffers[i].size); \
     }                                                                                                \
     for (u32 i = 0; i < image_count; i++) {                                                          \
-        const VkImageSubresourceRange* range = &images[i].subresourceRange;                          \
+        const Resource* image = FIND(commands->device, IMAGE, images[i].image);                      \
+        VkImageSubresourceRange range = planes_as_levels(image, images[i].subresourceRange);         \
         RECORD(&commands->text, "dependency_of_image", MASKS(images[i], stages),                     \
-               ID(commands->device, IMAGE, images[i].image), range->baseMipLevel, range->levelCount, \
-               range->baseArrayLayer, range->layerCount);                                            \
+               ID(commands->device, IMAGE, images[i].image), range.baseMipLevel, range.levelCount,   \
+               range.baseArrayLayer, range.layerCount);                                              \
     }
 
 static void record_dependencies(Commands* commands, VkPipelineStageFlags from, VkPipelineStageFlags to,

@@ -89,6 +89,17 @@ static u32 robustness(const VkDeviceCreateInfo* info) {
     return core && core->robustBufferAccess;
 }
 
+static bool has_robust_images(const VkDeviceCreateInfo* info) {
+    const VkPhysicalDeviceRobustness2FeaturesEXT* second =
+        chained(info->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ROBUSTNESS_2_FEATURES_EXT);
+    const VkPhysicalDeviceImageRobustnessFeatures* first =
+        chained(info->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_IMAGE_ROBUSTNESS_FEATURES);
+    const VkPhysicalDeviceVulkan13Features* core =
+        chained(info->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES);
+    return (second && second->robustImageAccess2) || (first && first->robustImageAccess) ||
+           (core && core->robustImageAccess);
+}
+
 static void describe(Device* device, const Instance* instance, VkPhysicalDevice adapter) {
     VkPhysicalDeviceDriverProperties driver = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES};
     VkPhysicalDeviceSubgroupProperties subgroup = {
@@ -127,7 +138,8 @@ static VkResult on_CreateDevice(VkPhysicalDevice adapter, const VkDeviceCreateIn
     if (result != VK_SUCCESS) return result;
     LOCKED;
     Device* device = zeroed(sizeof *device);
-    *device = (Device){*handle, ++count, link.device_address, .robust = robustness(info)};
+    *device =
+        (Device){*handle, ++count, link.device_address, .robust = robustness(info), has_robust_images(info)};
 #define FETCH(name, suffix) device->name = (PFN_vk##name##suffix)next_function(device, instance, #name);
     HOOKED(FETCH)
     ONLY_CALLED(FETCH)

@@ -84,7 +84,8 @@ typedef struct {
     PFN_vkVoidFunction unknown[MOST_UNKNOWN];
     VkPhysicalDeviceMemoryProperties memory;
     bool is_cpu;
-    u32 robust;            // 1: robustBufferAccess; 2: robustBufferAccess2
+    u32 robust;  // 1: robustBufferAccess; 2: robustBufferAccess2
+    bool robust_images;
     List addressable;      // of Resource*
     List command_buffers;  // of Commands*
 } Device;
@@ -106,17 +107,27 @@ PFN_vkVoidFunction note_unknown(Device* device, const char* name, PFN_vkVoidFunc
 #define FIND(device, type, handle) find(device, VK_OBJECT_TYPE_##type, (u64)(handle))
 #define REMEMBER(device, type, handle, size) remember(device, VK_OBJECT_TYPE_##type, (u64)(handle), size)
 
+// formats.c. The planes of an image are recorded as its levels, of which Vulkan then allows only one.
+
+typedef struct {
+    u32 bytes;                                   // 0 if the layer cannot copy them
+    u32 planes, x_shift, y_shift, chroma_bytes;  // those after the first may be smaller
+} Texels;
+
+Texels texels_of(VkFormat format);
+
 // resources.c
 
 typedef struct {
     Object object;  // memory, a buffer or an image
     u64 size;
-    bool copyable;
+    bool copyable, is_disjoint;
     Object memory;  // that it is bound to
     u64 offset;     // in that
     u64 address;
     VkExtent3D extent;
-    u32 levels, layers, texel_bytes;
+    u32 levels, layers;
+    Texels texels;
     char* mapped;    // where its first byte is, or would be
     u32 mappings;    // so far
     u32 holds;       // by the layer's own commands, which the program does not know of
@@ -139,6 +150,7 @@ typedef struct {
 } View;
 
 Resource* alive(Device* device, Object reference);
+VkImageSubresourceRange planes_as_levels(const Resource* image, VkImageSubresourceRange range);
 void destroy_if_free(Device* device, Resource* resource);
 u64 id_of(Device* device, VkObjectType type, u64 handle);
 #define ID(device, type, handle) id_of(device, VK_OBJECT_TYPE_##type, (u64)(handle))

@@ -68,13 +68,6 @@ VkResult on_CreatePipelineLayout(VkDevice handle, const VkPipelineLayoutCreateIn
     return result;
 }
 
-static u32 robustness(const Device* device, const VkComputePipelineCreateInfo* info) {
-    VkStructureType type = VK_STRUCTURE_TYPE_PIPELINE_ROBUSTNESS_CREATE_INFO_EXT;
-    const VkPipelineRobustnessCreateInfoEXT* own = chained(info->stage.pNext, type);
-    if (!own) own = chained(info->pNext, type);
-    return own && own->storageBuffers ? own->storageBuffers - 1 : device->robust;
-}
-
 static u64 store_constants(const VkSpecializationInfo* constants) {
     List text = {0};
     for (u32 i = 0; constants && i < constants->mapEntryCount; i++) {
@@ -87,7 +80,7 @@ static u64 store_constants(const VkSpecializationInfo* constants) {
 }
 
 static Shader* note_stage(Device* device, VkObjectType type, void* handle,
-                          const VkPipelineShaderStageCreateInfo* stage, u32 robust) {
+                          const VkPipelineShaderStageCreateInfo* stage, const void* next) {
     const VkShaderModuleCreateInfo* inlined =
         chained(stage->pNext, VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO);
     const Shader* module = stage->module ? FIND(device, SHADER_MODULE, stage->module)
@@ -97,13 +90,18 @@ static Shader* note_stage(Device* device, VkObjectType type, void* handle,
     if (!module) module = &unknown;
     const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo* subgroup =
         chained(stage->pNext, VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO);
+    const VkStructureType of_robustness = VK_STRUCTURE_TYPE_PIPELINE_ROBUSTNESS_CREATE_INFO_EXT;
+    const VkPipelineRobustnessCreateInfoEXT* own = chained(stage->pNext, of_robustness);
+    if (!own) own = chained(next, of_robustness);
+    u32 robust = own && own->storageBuffers ? own->storageBuffers - 1 : device->robust;
+    bool robust_images = own && own->images ? own->images > 1 : device->robust_images;
     Shader* made = remember(device, type, (u64)handle, sizeof *made + module->use_count * sizeof(Use));
     made->has_addresses = module->has_addresses;
     made->use_count = module->use_count;
     memcpy(made->uses, module->uses, module->use_count * sizeof(Use));
     made->object.id = store(NUMBERS(module->object.id, store_text(stage->pName),
                                     store_constants(stage->pSpecializationInfo),
-                                    subgroup ? subgroup->requiredSubgroupSize : 0, robust));
+                                    subgroup ? subgroup->requiredSubgroupSize : 0, robust, robust_images));
     return made;
 }
 
@@ -116,8 +114,8 @@ VkResult on_CreateComputePipelines(VkDevice handle, VkPipelineCache cache, u32 c
     for (u32 i = 0; i < count; i++) {
         if (!pipelines[i]) continue;
         const PipelineLayout* layout = FIND(device, PIPELINE_LAYOUT, infos[i].layout);
-        Shader* made = note_stage(device, VK_OBJECT_TYPE_PIPELINE, pipelines[i], &infos[i].stage,
-                                  robustness(device, &infos[i]));
+        Shader* made =
+            note_stage(device, VK_OBJECT_TYPE_PIPELINE, pipelines[i], &infos[i].stage, infos[i].pNext);
         made->push_bytes = layout ? layout->push_bytes : 0;
     }
     return result;
@@ -137,7 +135,7 @@ VkResult on_CreateShaders(VkDevice handle, u32 count, const VkShaderCreateInfoEX
             .pNext = info->codeType == VK_SHADER_CODE_TYPE_SPIRV_EXT ? &code : NULL,
             .pName = info->pName,
             .pSpecializationInfo = info->pSpecializationInfo};
-        Shader* made = note_stage(device, VK_OBJECT_TYPE_SHADER_EXT, *shaders, &stage, device->robust);
+        Shader* made = note_stage(device, VK_OBJECT_TYPE_SHADER_EXT, *shaders, &stage, NULL);
         made->push_bytes = push_bytes(info->pushConstantRangeCount, info->pPushConstantRanges);
     }
     return result;

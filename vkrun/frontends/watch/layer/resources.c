@@ -144,41 +144,13 @@ VkResult on_CreateBuffer(VkDevice handle, const VkBufferCreateInfo* info,
     return result;
 }
 
-// Of the colour formats whose texels have 1, 2, 4, 8 or 16 bytes; else 0.
-static u32 texel_bytes(VkFormat format) {
-    static const struct {
-        VkFormat last;
-        u32 bytes;
-    } runs[] = {
-        {VK_FORMAT_R4G4_UNORM_PACK8, 0},
-        {VK_FORMAT_A1R5G5B5_UNORM_PACK16, 2},
-        {VK_FORMAT_R8_SRGB, 1},
-        {VK_FORMAT_R8G8_SRGB, 2},
-        {VK_FORMAT_B8G8R8_SRGB, 0},
-        {VK_FORMAT_A2B10G10R10_SINT_PACK32, 4},
-        {VK_FORMAT_R16_SFLOAT, 2},
-        {VK_FORMAT_R16G16_SFLOAT, 4},
-        {VK_FORMAT_R16G16B16_SFLOAT, 0},
-        {VK_FORMAT_R16G16B16A16_SFLOAT, 8},
-        {VK_FORMAT_R32_SFLOAT, 4},
-        {VK_FORMAT_R32G32_SFLOAT, 8},
-        {VK_FORMAT_R32G32B32_SFLOAT, 0},
-        {VK_FORMAT_R32G32B32A32_SFLOAT, 16},
-        {VK_FORMAT_R64G64B64A64_SFLOAT, 0},
-        {VK_FORMAT_E5B9G9R9_UFLOAT_PACK32, 4},
-    };
-    for (size_t i = 0; i < sizeof runs / sizeof *runs; i++) {
-        if (format <= runs[i].last) return runs[i].bytes;
-    }
-    return 0;
-}
-
 VkResult on_CreateImage(VkDevice handle, const VkImageCreateInfo* info,
                         const VkAllocationCallbacks* allocator, VkImage* image) {
     Device* device = device_of(handle);
     bool external = chained(info->pNext, VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMAGE_CREATE_INFO);
+    Texels texels = texels_of(info->format);
     bool copyable =
-        texel_bytes(info->format) && info->samples == VK_SAMPLE_COUNT_1_BIT &&
+        texels.bytes && info->samples == VK_SAMPLE_COUNT_1_BIT &&
         (!external || info->usage & VK_IMAGE_USAGE_TRANSFER_SRC_BIT) &&  // both sides must agree on the usage
 
         info->usage & (VK_IMAGE_USAGE_STORAGE_BIT | VK_IMAGE_USAGE_SAMPLED_BIT);
@@ -189,16 +161,18 @@ VkResult on_CreateImage(VkDevice handle, const VkImageCreateInfo* info,
     LOCKED;
     Resource* resource = REMEMBER(device, IMAGE, *image, sizeof *resource);
     resource->copyable = copyable;
+    resource->is_disjoint = info->flags & VK_IMAGE_CREATE_DISJOINT_BIT;
     resource->extent = info->extent;
-    resource->levels = info->mipLevels;
+    resource->levels = texels.planes ? texels.planes : info->mipLevels;
     resource->layers = info->arrayLayers;
-    resource->texel_bytes = texel_bytes(info->format);
+    resource->texels = texels;
     bool written_unseen = external || info->tiling != VK_IMAGE_TILING_OPTIMAL ||
                           info->flags & VK_IMAGE_CREATE_ALIAS_BIT ||
                           info->usage & (VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT |
                                          VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT | HOST_TRANSFER_USAGE);
     LOG("image", resource->object.id, info->extent.width, info->extent.height, info->extent.depth,
-        info->mipLevels, info->arrayLayers, resource->texel_bytes, written_unseen);
+        resource->levels, info->arrayLayers, texels.bytes, written_unseen, texels.x_shift, texels.y_shift,
+        texels.chroma_bytes);
     return result;
 }
 

@@ -77,13 +77,16 @@ void free_stagings(Commands* commands) {
 
 static VkExtent3D extent_at(const Resource* image, u32 level) {
     VkExtent3D whole = image->extent;
+    if (image->texels.planes && level)
+        return (VkExtent3D){whole.width >> image->texels.x_shift, whole.height >> image->texels.y_shift, 1};
     return (VkExtent3D){MAX(whole.width >> level, 1), MAX(whole.height >> level, 1),
                         MAX(whole.depth >> level, 1)};
 }
 
 static u64 level_bytes(const Resource* image, u32 level, u32 layers) {
     VkExtent3D extent = extent_at(image, level);
-    return (u64)extent.width * extent.height * extent.depth * layers * image->texel_bytes;
+    u32 bytes = image->texels.planes && level ? image->texels.chroma_bytes : image->texels.bytes;
+    return (u64)extent.width * extent.height * extent.depth * layers * bytes;
 }
 
 // A descriptor that reaches past its buffer is the program's fault, and must not become the layer's.
@@ -110,6 +113,12 @@ void full_barrier(Commands* commands) {
 
 static void change_layout(Commands* commands, const Descriptor* place, VkImageLayout from, VkImageLayout to) {
     if (from == to) return;
+    VkImageSubresourceRange range = place->range;
+    const Resource* image = alive(commands->device, place->resource);
+    if (image->texels.planes) {  // they have one layout, unless each has memory of its own
+        range.aspectMask = image->is_disjoint ? range.aspectMask : VK_IMAGE_ASPECT_COLOR_BIT;
+        range.baseMipLevel = 0, range.levelCount = 1;
+    }
     VkImageMemoryBarrier barrier = {VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
                                     NULL,
                                     VK_ACCESS_MEMORY_WRITE_BIT,
@@ -119,7 +128,7 @@ static void change_layout(Commands* commands, const Descriptor* place, VkImageLa
                                     ~0u,
                                     ~0u,
                                     (VkImage)place->resource.handle,
-                                    place->range};
+                                    range};
     commands->device->CmdPipelineBarrier(commands->handle, ALL_STAGES, ALL_STAGES, 0, 0, NULL, 0, NULL, 1,
                                          &barrier);
 }
@@ -142,6 +151,10 @@ void copy_out(Commands* commands, const Descriptor* place, VkBuffer to, u64 offs
             .bufferOffset = offset,
             .imageSubresource = {range->aspectMask, level, range->baseArrayLayer, range->layerCount},
             .imageExtent = extent_at(resource, level)};
+        if (resource->texels.planes) {
+            region.imageSubresource.aspectMask = VK_IMAGE_ASPECT_PLANE_0_BIT << level;
+            region.imageSubresource.mipLevel = 0;
+        }
         device->CmdCopyImageToBuffer(commands->handle, (VkImage)resource->object.handle, layout, to, 1,
                                      &region);
         offset += level_bytes(resource, level, range->layerCount);

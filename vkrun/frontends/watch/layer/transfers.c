@@ -9,7 +9,9 @@
 
 static void record_texels(Commands* commands, VkImage image, bool writes, VkImageSubresourceLayers layers,
                           VkOffset3D offset, VkExtent3D extent) {
-    RECORD(&commands->text, "texels", ID(commands->device, IMAGE, image), writes, layers.mipLevel,
+    VkImageSubresourceRange range = {layers.aspectMask, layers.mipLevel, 1, 0, 0};
+    u32 level = planes_as_levels(FIND(commands->device, IMAGE, image), range).baseMipLevel;
+    RECORD(&commands->text, "texels", ID(commands->device, IMAGE, image), writes, level,
            layers.baseArrayLayer, layers.layerCount, offset.x, offset.y, offset.z, extent.width,
            extent.height, extent.depth);
 }

@@ -33,7 +33,7 @@ VkResult on_CreateImageView(VkDevice handle, const VkImageViewCreateInfo* info,
     LOCKED;
     View* view = REMEMBER(device, IMAGE_VIEW, *made, sizeof *view);
     const Resource* image = FIND(device, IMAGE, info->image);
-    VkImageSubresourceRange range = info->subresourceRange;
+    VkImageSubresourceRange range = planes_as_levels(image, info->subresourceRange);
     if (!image || range.baseArrayLayer >= image->layers)
         return result;  // a swapchain's, or slices of a volume
     range.levelCount = MIN(range.levelCount, image->levels - range.baseMipLevel);
