@@ -1,29 +1,22 @@
 """The programs of programs/scenes.py, and one that uses wgpu."""
 
-import runpy
+import json
 import subprocess
-from pathlib import Path
 
-import pytest
+from vkrun.backends.executors import open_executor
+from vkrun.check.verdict.run import run_case
+from vkrun.frontends.cases.load import load_cases
 
-import vkrun
-
-PROGRAMS = Path(__file__).parent / "programs"
 STRICT_FLAGS = "-O1 -g -Wall -Wextra -Wno-unused-parameter -Werror -fsanitize=address"
 
 
-@pytest.fixture
-def expected(monkeypatch):
-    monkeypatch.syspath_prepend(PROGRAMS)
-    return {name: kinds for name, (_, _, kinds) in runpy.run_path(PROGRAMS / "scenes.py")["SCENES"].items()}
-
-
-def test_each_scene_gets_its_findings_from_a_layer_under_the_address_sanitizer(watch, program, expected):
+def test_each_scene_gets_its_findings_from_a_layer_under_the_address_sanitizer(watch, program):
     runtime = subprocess.check_output(["cc", "-print-file-name=libasan.so"], text=True).strip()
     # The driver throws C++ exceptions, for which the sanitizer must find their library at the start.
     under = ["env", f"LD_PRELOAD={runtime} libstdc++.so.6", "ASAN_OPTIONS=detect_leaks=0"]
     run = watch([*under, *program("scenes.py")], VKRUN_LAYER_CFLAGS=STRICT_FLAGS)
-    assert run.out.startswith("done\n"), run.err
+    assert run.out.startswith("done "), run.err
+    expected = {name: set(kinds) for name, kinds in json.loads(run.out.splitlines()[0][5:]).items()}
     unknown = {f"vkCmd{word}ConditionalRenderingEXT": {"weak"} for word in ("Begin", "End")}
     helpers = {id_: set() for id_ in run.kinds if "+" in id_}
     assert run.kinds == expected | unknown | helpers
@@ -55,12 +48,12 @@ def test_poison_shows_the_bytes_that_the_host_left_out(watch, program):
 def test_the_layers_own_commands_are_valid(watch, program):
     """A layer that the program turns on lies below this one, and prints what it finds."""
     scenes = ["images-floats", "secondaries-right", "addresses-right", "indirect-right", "reused-at_once"]
-    run = watch(program("scenes.py", "--validate", *scenes))
-    assert run.out.startswith("done\n") and not run.err
+    run = watch(program("scenes.py", "--validate", *scenes, "planes-both", "swapchain-right"))
+    assert run.out.startswith("done ") and not run.err
     assert run.status == 0
 
 
-def test_saved_cases_replay(watch, program, tmp_path):
+def test_saved_cases_replay(watch, program, tmp_path, gpu):
     right = [
         "dynamic_offsets-apart",
         "addresses-right",
@@ -70,10 +63,11 @@ def test_saved_cases_replay(watch, program, tmp_path):
     ]
     wrong = ["descriptor_range-short", "unwritten-copied"]
     watch(program("scenes.py", *right, *wrong), "--save", tmp_path / "cases")
-    for device in (None, "sim:adreno"):
-        report = vkrun.run(tmp_path / "cases", device=device, jobs=1)
-        assert len(report.cases) == 8
-        failures = {each.id: each.findings[0].kind for each in report.failures}
+    cases = load_cases([tmp_path / "cases"])
+    assert len(cases) == 8
+    for device in (gpu, open_executor("sim:adreno")):
+        results = [run_case(case, device) for case in cases]
+        failures = {each.id: each.findings[0].kind for each in results if each.status != "pass"}
         assert failures == {"descriptor_range-short": "bounds", "unwritten-copied": "uninitialized"}
 
 
@@ -88,8 +82,7 @@ def test_findings_can_be_allowed_or_known(watch, program, tmp_path):
     assert run.status == 0
 
 
-@pytest.mark.parametrize(("mode", "kinds"), [("right", set()), ("race", {"race"})])
-def test_a_wgpu_program(watch, program, mode, kinds):
-    run = watch(program("web.py", mode), WGPU_BACKEND_TYPE="Vulkan")
-    assert list(run.kinds.values()) == [kinds], run.err
-    assert ("first 63.0" in run.out and run.status == 0) or "no source lines" in run.out
+def test_a_wgpu_program(watch, program):
+    run = watch(program("web.py"), WGPU_BACKEND_TYPE="Vulkan")
+    assert list(run.kinds.values()) == [set(), {"race"}], run.err
+    assert run.out.startswith("first 63.0") and "no source lines" in run.out

@@ -48,16 +48,25 @@ def number(handle):
 
 class Engine:
     def __init__(self, robust=0, layers=()):
+        self._offered = {each.extensionName for each in vk.vkEnumerateInstanceExtensionProperties(None)}
+        for_surfaces = self._offered & {"VK_KHR_surface", "VK_EXT_headless_surface"}
         application = vk.VkApplicationInfo(apiVersion=vk.VK_MAKE_VERSION(1, 3, 0))
         request = vk.VkInstanceCreateInfo(
             pApplicationInfo=application,
-            ppEnabledExtensionNames=["VK_EXT_debug_utils"],
+            ppEnabledExtensionNames=["VK_EXT_debug_utils", *for_surfaces],
             ppEnabledLayerNames=layers,
         )
         self.instance = vk.vkCreateInstance(request, None)
         self.adapter = vk.vkEnumeratePhysicalDevices(self.instance)[0]
-        second = vk.VkPhysicalDeviceRobustness2FeaturesEXT(robustBufferAccess2=robust == 2)
-        newest = vk.VkPhysicalDeviceVulkan13Features(pNext=second, synchronization2=True)
+        self._offered |= {
+            each.extensionName for each in vk.vkEnumerateDeviceExtensionProperties(self.adapter, None)
+        }
+        optional = self._offered & {"VK_EXT_shader_object", "VK_KHR_swapchain"}
+        objects = vk.VkPhysicalDeviceShaderObjectFeaturesEXT(shaderObject="VK_EXT_shader_object" in optional)
+        second = vk.VkPhysicalDeviceRobustness2FeaturesEXT(pNext=objects, robustBufferAccess2=robust == 2)
+        newest = vk.VkPhysicalDeviceVulkan13Features(
+            pNext=second, synchronization2=True, robustImageAccess=robust > 0
+        )
         conditions = vk.VkPhysicalDeviceConditionalRenderingFeaturesEXT(
             pNext=newest, conditionalRendering=True
         )
@@ -71,12 +80,18 @@ class Engine:
                 "VK_KHR_push_descriptor",
                 "VK_EXT_robustness2",
                 "VK_EXT_conditional_rendering",
+                *optional,
             ],
             pEnabledFeatures=vk.VkPhysicalDeviceFeatures(robustBufferAccess=robust > 0),
         )
         self.device = vk.vkCreateDevice(self.adapter, request, None)
         self.queue = vk.vkGetDeviceQueue(self.device, 0, 0)
         self.scene = "program"
+
+    def require(self, extension):
+        """CI's driver has them all."""
+        if extension not in self._offered and not os.environ.get("CI"):
+            raise NotImplementedError(extension)
 
     def function(self, name):
         return ffi.cast(f"PFN_{name}", lib.vkGetDeviceProcAddr(self.device, name.encode()))
@@ -119,22 +134,26 @@ class Engine:
         info = vk.VkBufferDeviceAddressInfo(buffer=buffer.handle)
         return lib.vkGetBufferDeviceAddress(self.device, ffi.addressof(info))
 
-    def image(self, side, format_):
+    def image(self, side, format_, plane=None):
+        """`plane` is the format and the aspect of its view."""
         handle = self.create(
             "Image",
+            flags=vk.VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT if plane else 0,
             imageType=vk.VK_IMAGE_TYPE_2D,
             format=format_,
             extent=vk.VkExtent3D(side, side, 1),
             mipLevels=1,
             arrayLayers=1,
             samples=1,
-            usage=vk.VK_IMAGE_USAGE_STORAGE_BIT
+            usage=vk.VK_IMAGE_USAGE_STORAGE_BIT * (not plane)
             | vk.VK_IMAGE_USAGE_SAMPLED_BIT
             | vk.VK_IMAGE_USAGE_TRANSFER_DST_BIT,
         )
         memory = self.allocate(vk.vkGetImageMemoryRequirements(self.device, handle))
         vk.vkBindImageMemory(self.device, handle, memory, 0)
-        view = self.create("ImageView", image=handle, viewType=1, format=format_, subresourceRange=COLOUR)
+        format_, aspect = plane or (format_, COLOUR.aspectMask)
+        levels = vk.VkImageSubresourceRange(aspect, 0, 1, 0, 1)
+        view = self.create("ImageView", image=handle, viewType=1, format=format_, subresourceRange=levels)
         return SimpleNamespace(handle=handle, view=view)
 
     def pipeline(self, source=MOVE, types=(STORAGE, STORAGE), pushed=False, suffix=""):
@@ -256,11 +275,10 @@ class Recording:
         self.engine.function("vkCmdPipelineBarrier2")(self.handle, ffi.addressof(info))
         return self
 
-    def layout(self, image, old, new):
-        anything = vk.VK_ACCESS_MEMORY_READ_BIT | vk.VK_ACCESS_MEMORY_WRITE_BIT
+    def layout(self, image, old, new, accesses=vk.VK_ACCESS_MEMORY_READ_BIT | vk.VK_ACCESS_MEMORY_WRITE_BIT):
         barrier = vk.VkImageMemoryBarrier(
-            srcAccessMask=anything,
-            dstAccessMask=anything,
+            srcAccessMask=accesses,
+            dstAccessMask=accesses,
             oldLayout=old,
             newLayout=new,
             image=image.handle,

@@ -1,6 +1,4 @@
-"""A wgpu-py program that reverses each run of 64 numbers: python web.py right|race."""
-
-import sys
+"""A wgpu-py program that reverses each run of 64 numbers, and then does so with a race."""
 
 import numpy as np
 from wgpu.utils.compute import compute_with_buffers
@@ -17,6 +15,6 @@ fn main(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_inde
     reversed[id.x] = tile[63 - lane];
 }
 """
-source = SHADER.replace("workgroupBarrier();", "") if sys.argv[1] == "race" else SHADER
-outputs = compute_with_buffers({0: np.arange(256, dtype=np.float32)}, {1: (256, "f")}, source, n=4)
-print("first", outputs[1][0])
+for source in (SHADER, SHADER.replace("workgroupBarrier();", "")):
+    outputs = compute_with_buffers({0: np.arange(256, dtype=np.float32)}, {1: (256, "f")}, source, n=4)
+    print("first", outputs[1][0])

@@ -140,6 +140,10 @@ class Ordering:
             )
         }
 
+    def forget(self, space: Space) -> None:
+        for group in self._groups.values():
+            group.pop(space, None)
+
     def _put(self, state: State, access: Access, done: Done) -> None:
         self._groups.setdefault(state, {}).setdefault(access.resource.space, {})[access] = done
 

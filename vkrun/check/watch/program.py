@@ -27,7 +27,7 @@ from vkrun.frontends.watch.pipelines import Pipeline
 from vkrun.frontends.watch.plans import Replica
 from vkrun.frontends.watch.resources import Resource
 from vkrun.frontends.watch.snapshots import Snapshot
-from vkrun.frontends.watch.timeline import Destroyed, Device, Run, Seen, Signal, Timeline, Wait
+from vkrun.frontends.watch.timeline import Acquired, Destroyed, Device, Run, Seen, Signal, Timeline, Wait
 from vkrun.ir.device_info import DeviceInfo
 from vkrun.ir.errors import Error
 from vkrun.ir.findings import Finding, Severity, weak
@@ -91,6 +91,8 @@ class Process:
                     ordering.seen(token, value)
                 case ResetEvent(event):
                     ordering.reset(event)
+                case Acquired(image):
+                    ordering.forget(image.space)
                 case Destroyed(resource):
                     self._check_idle(resource)
         for name in self._timeline.unseen:

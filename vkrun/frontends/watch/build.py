@@ -64,13 +64,14 @@ def layer_folder(fallback: Path) -> Path:
 def _build(folder: Path, flags: list[str]) -> Path:
     package = find_spec("vulkan")  # it ships Vulkan's declarations; importing it would open the loader
     assert package and package.origin
-    sources = sorted(SOURCES.glob("*.c"))
+    whole = folder / "whole.c"  # as one unit, they compile in half the time
+    whole.write_text("".join(f'#include "{file.name}"\n' for file in sorted(SOURCES.glob("*.c"))))
     command: list[str | Path] = [
         *_compiler(),
         *flags,
         "-isystem",
         Path(package.origin).parent,
-        *sources,
+        *("-I", SOURCES, whole),
         "-o",
         folder / _LIBRARY,
     ]

@@ -204,9 +204,7 @@ class Replica:
         )
         if not levels:
             if kind.has_texels and kind is not Kind.SAMPLER:
-                raise UnsupportedError(
-                    f"{place} has no image that was seen being made, as a swapchain's is not"
-                )
+                raise UnsupportedError(f"{place} has no image, or a view of some slices of a volume")
             return binding
         _, name, offset, size, whole = levels[0]
         mips = tuple(level[1] for level in levels[1:])

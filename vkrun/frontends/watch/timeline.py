@@ -69,11 +69,17 @@ class Seen(NamedTuple):
     value: int = 0
 
 
+class Acquired(NamedTuple):
+    """A swapchain gives an image back only after all that the program did with it is over."""
+
+    image: Resource
+
+
 class Destroyed(NamedTuple):
     resource: Resource
 
 
-Step = Run | Signal | Wait | Seen | Destroyed | ResetEvent
+Step = Run | Signal | Wait | Seen | Acquired | Destroyed | ResetEvent
 
 
 class Timeline:
@@ -170,6 +176,9 @@ class Timeline:
         for device in self.devices.values():
             device.addressable.pop(id_, None)
         self._ready.append(Destroyed(self.resources[id_]))
+
+    def _on_acquired(self, image: int) -> None:
+        self._ready.append(Acquired(self.resources[image]))
 
     def _on_semaphore(self, key: int, timeline: int, value: int) -> None:
         self._semaphores[key] = Semaphore(bool(timeline), value, [value])

@@ -17,7 +17,8 @@ typedef struct {
 
 static void reach(Reach* all, Descriptor place, bool read_only) {
     const Resource* resource = alive(all->commands->device, place.resource);
-    if (!resource || !resource->copyable || !alive(all->commands->device, resource->memory)) return;
+    if (!resource || !resource->copyable) return;
+    if (!resource->of_swapchain && !alive(all->commands->device, resource->memory)) return;
     Part part = {.place = place, read_only, part_bytes(resource, &place)};
     if (part.size) APPEND(&all->parts, part);
     all->likeness.bytes += part.size;

@@ -26,6 +26,7 @@ typedef struct {
     PFN_vkGetPhysicalDeviceProperties properties;
     PFN_vkGetPhysicalDeviceProperties2 properties2;
     PFN_vkGetPhysicalDeviceMemoryProperties memory_properties;
+    PFN_vkGetPhysicalDeviceSurfaceCapabilitiesKHR surface_capabilities;
 } Instance;
 
 static Map parents;  // instances and devices, by the dispatch table that their children share
@@ -71,9 +72,12 @@ static VkResult on_CreateInstance(const VkInstanceCreateInfo* info, const VkAllo
     if (result != VK_SUCCESS) return result;
     const char* properties2 = properties2_name(info);
     Instance* instance = zeroed(sizeof *instance);
-    *instance = (Instance){*handle, next, (void*)next(*handle, "vkGetPhysicalDeviceProperties"),
+    *instance = (Instance){*handle,
+                           next,
+                           (void*)next(*handle, "vkGetPhysicalDeviceProperties"),
                            properties2 ? (void*)next(*handle, properties2) : NULL,
-                           (void*)next(*handle, "vkGetPhysicalDeviceMemoryProperties")};
+                           (void*)next(*handle, "vkGetPhysicalDeviceMemoryProperties"),
+                           (void*)next(*handle, "vkGetPhysicalDeviceSurfaceCapabilitiesKHR")};
     LOCKED;
     open_capture();
     *parent_of(*handle) = (u64)instance;
@@ -110,6 +114,8 @@ static void describe(Device* device, const Instance* instance, VkPhysicalDevice 
     instance->properties(adapter, &all.properties);
     if (instance->properties2) instance->properties2(adapter, &all);
     instance->memory_properties(adapter, &device->memory);
+    device->adapter = adapter;
+    device->surface_capabilities = instance->surface_capabilities;
     device->is_cpu = core->deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
     LOG("device", device->id, store_text(core->deviceName), core->deviceType, store_text(driver.driverName),
         store_text(driver.driverInfo), core->apiVersion, core->driverVersion, subgroup.subgroupSize);

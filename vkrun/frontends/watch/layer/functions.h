@@ -20,6 +20,10 @@
     X(BindImageMemory, ) \
     X(BindImageMemory2, ) \
     X(CreateImageView, ) \
+    X(CreateSwapchain, KHR) \
+    X(DestroySwapchain, KHR) \
+    X(AcquireNextImage, KHR) \
+    X(AcquireNextImage2, KHR) \
     X(CreateSampler, ) \
     X(SetDebugUtilsObjectName, EXT) \
     X(CreateShaderModule, ) \
@@ -98,4 +102,5 @@
 
 #define ONLY_CALLED(X) \
     X(FlushMappedMemoryRanges, ) \
+    X(GetSwapchainImages, KHR) \
     X(GetBufferMemoryRequirements, )

@@ -82,6 +82,8 @@ typedef struct {
     HOOKED(DECLARE_NEXT)
     ONLY_CALLED(DECLARE_NEXT)
     PFN_vkVoidFunction unknown[MOST_UNKNOWN];
+    VkPhysicalDevice adapter;
+    PFN_vkGetPhysicalDeviceSurfaceCapabilitiesKHR surface_capabilities;
     VkPhysicalDeviceMemoryProperties memory;
     bool is_cpu;
     u32 robust;  // 1: robustBufferAccess; 2: robustBufferAccess2
@@ -116,12 +118,12 @@ typedef struct {
 
 Texels texels_of(VkFormat format);
 
-// resources.c
+// resources.c and images.c
 
 typedef struct {
     Object object;  // memory, a buffer or an image
     u64 size;
-    bool copyable, is_disjoint;
+    bool copyable, is_disjoint, of_swapchain;
     Object memory;  // that it is bound to
     u64 offset;     // in that
     u64 address;
@@ -151,6 +153,7 @@ typedef struct {
 
 Resource* alive(Device* device, Object reference);
 VkImageSubresourceRange planes_as_levels(const Resource* image, VkImageSubresourceRange range);
+void destroy(VkDevice owner, VkObjectType type, void* handle, const VkAllocationCallbacks* allocator);
 void destroy_if_free(Device* device, Resource* resource);
 u64 id_of(Device* device, VkObjectType type, u64 handle);
 #define ID(device, type, handle) id_of(device, VK_OBJECT_TYPE_##type, (u64)(handle))

@@ -1,7 +1,5 @@
-// Memory, buffers, images, their views, and samplers.
+// Memory and buffers, and the binding and destruction of these and of images.
 #include "layer.h"
-
-#define HOST_TRANSFER_USAGE 0x400000
 
 Resource* alive(Device* device, Object reference) {
     Resource* resource = find(device, reference.type, reference.handle);
@@ -14,13 +12,15 @@ void destroy_if_free(Device* device, Resource* resource) {
     void* handle = (void*)resource->object.handle;
     switch (resource->object.type) {
         case VK_OBJECT_TYPE_BUFFER: device->DestroyBuffer(device->handle, handle, allocator); break;
-        case VK_OBJECT_TYPE_IMAGE: device->DestroyImage(device->handle, handle, allocator); break;
+        case VK_OBJECT_TYPE_IMAGE:
+            if (!resource->of_swapchain) device->DestroyImage(device->handle, handle, allocator);
+            break;
         default: device->FreeMemory(device->handle, handle, allocator);
     }
     free(resource);
 }
 
-static void destroy(VkDevice owner, VkObjectType type, void* handle, const VkAllocationCallbacks* allocator) {
+void destroy(VkDevice owner, VkObjectType type, void* handle, const VkAllocationCallbacks* allocator) {
     LOCKED;
     Device* device = device_of(owner);
     Resource* resource = find(device, type, (u64)handle);
@@ -141,38 +141,6 @@ VkResult on_CreateBuffer(VkDevice handle, const VkBufferCreateInfo* info,
     resource->size = info->size;
     resource->copyable = !(info->flags & VK_BUFFER_CREATE_PROTECTED_BIT);
     LOG("buffer", resource->object.id, info->size);
-    return result;
-}
-
-VkResult on_CreateImage(VkDevice handle, const VkImageCreateInfo* info,
-                        const VkAllocationCallbacks* allocator, VkImage* image) {
-    Device* device = device_of(handle);
-    bool external = chained(info->pNext, VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMAGE_CREATE_INFO);
-    Texels texels = texels_of(info->format);
-    bool copyable =
-        texels.bytes && info->samples == VK_SAMPLE_COUNT_1_BIT &&
-        (!external || info->usage & VK_IMAGE_USAGE_TRANSFER_SRC_BIT) &&  // both sides must agree on the usage
-
-        info->usage & (VK_IMAGE_USAGE_STORAGE_BIT | VK_IMAGE_USAGE_SAMPLED_BIT);
-    VkImageCreateInfo changed = *info;
-    if (copyable) changed.usage |= VK_IMAGE_USAGE_TRANSFER_SRC_BIT;
-    VkResult result = device->CreateImage(handle, &changed, allocator, image);
-    if (result != VK_SUCCESS) return result;
-    LOCKED;
-    Resource* resource = REMEMBER(device, IMAGE, *image, sizeof *resource);
-    resource->copyable = copyable;
-    resource->is_disjoint = info->flags & VK_IMAGE_CREATE_DISJOINT_BIT;
-    resource->extent = info->extent;
-    resource->levels = texels.planes ? texels.planes : info->mipLevels;
-    resource->layers = info->arrayLayers;
-    resource->texels = texels;
-    bool written_unseen = external || info->tiling != VK_IMAGE_TILING_OPTIMAL ||
-                          info->flags & VK_IMAGE_CREATE_ALIAS_BIT ||
-                          info->usage & (VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT |
-                                         VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT | HOST_TRANSFER_USAGE);
-    LOG("image", resource->object.id, info->extent.width, info->extent.height, info->extent.depth,
-        resource->levels, info->arrayLayers, texels.bytes, written_unseen, texels.x_shift, texels.y_shift,
-        texels.chroma_bytes);
     return result;
 }
 

@@ -85,7 +85,13 @@ void on_CmdCopyQueryPoolResults(VkCommandBuffer handle, VkQueryPool pool, u32 fi
                                 VkBuffer buffer, VkDeviceSize offset, VkDeviceSize stride,
                                 VkQueryResultFlags flags) {
     COMMANDS(handle);
-    RECORD(&commands->text, "fill", BUFFER_ID(buffer), offset, count * stride);
+    // A query has at least this much, and the last need not have a whole stride.
+    u64 least =
+        (flags & VK_QUERY_RESULT_64_BIT ? 8 : 4) * (flags & VK_QUERY_RESULT_WITH_AVAILABILITY_BIT ? 2 : 1);
+    const Resource* target = FIND(device, BUFFER, buffer);
+    u64 room = target ? target->size - MIN(offset, target->size) : 0;
+    u64 size = count ? MAX((count - 1) * stride + least, MIN(count * stride, room)) : 0;
+    RECORD(&commands->text, "fill", BUFFER_ID(buffer), offset, size);
     END("CopyQueryPoolResults");
     device->CmdCopyQueryPoolResults(handle, pool, first, count, buffer, offset, stride, flags);
 }

@@ -34,8 +34,7 @@ VkResult on_CreateImageView(VkDevice handle, const VkImageViewCreateInfo* info,
     View* view = REMEMBER(device, IMAGE_VIEW, *made, sizeof *view);
     const Resource* image = FIND(device, IMAGE, info->image);
     VkImageSubresourceRange range = planes_as_levels(image, info->subresourceRange);
-    if (!image || range.baseArrayLayer >= image->layers)
-        return result;  // a swapchain's, or slices of a volume
+    if (!image || range.baseArrayLayer >= image->layers) return result;  // slices of a volume
     range.levelCount = MIN(range.levelCount, image->levels - range.baseMipLevel);
     range.layerCount = MIN(range.layerCount, image->layers - range.baseArrayLayer);
     u64 blob = store(NUMBERS(info->format, info->viewType, range.baseMipLevel, range.levelCount,
