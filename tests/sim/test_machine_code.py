@@ -9,6 +9,7 @@ import pytest
 from vkrun.backends.sim import launch
 from vkrun.backends.sim.jit import linker
 from vkrun.backends.sim.jit.builder import LONG, VOID, Builder
+from vkrun.backends.sim.jit.linker import Effort
 from vkrun.backends.sim.simulation import Options
 from vkrun.backends.sim.translate.program import program_of
 
@@ -46,14 +47,14 @@ def run(simulate, tmp_path_factory):
 )
 def test_threads_and_optimized_code_change_nothing(run, monkeypatch, clash, stray, kinds):
     monkeypatch.setattr(launch, "cores", lambda: 1)
-    monkeypatch.setattr(launch, "_cost_of_optimizing", lambda program: np.inf)
+    monkeypatch.setattr(launch, "_cost_of_optimizing", lambda *_: np.inf)
     program_of.cache_clear()
     plain = run(clash, stray)
     workers, add_worker = [], launch.Run._add_worker
     monkeypatch.setattr(launch.Run, "_add_worker", lambda self: workers.append(self) or add_worker(self))
     for name, value in {
         "cores": lambda: 4,
-        "_cost_of_optimizing": lambda _: 0,
+        "_cost_of_optimizing": lambda program, effort: np.inf if effort is Effort.ALL else 0,
         "_SLICE": 512,
         "_WORTH_THREADS": 0,
     }.items():
@@ -84,11 +85,11 @@ def test_a_damaged_entry_of_the_cache_is_compiled_again(tmp_path, monkeypatch):
     monkeypatch.setattr(linker.paths, "cache_folder", lambda: tmp_path)
     function = Builder("nothing", VOID, [LONG])
     function.leave()
-    linker.link(function, False)
+    linker.link(function.finish(), Effort.NOTHING)
     (entry,) = tmp_path.glob("*/*")
     whole = entry.read_bytes()
     entry.write_bytes(whole[:-40] + bytes(40))
-    assert linker.link(function, False)["nothing"]
+    assert linker.link(function.finish(), Effort.NOTHING)["nothing"]
     assert entry.read_bytes() == whole
 
 

@@ -115,11 +115,10 @@ def test_an_error_fails_right_outputs_once_for_all_data(make_case, device):
     assert summary(run_case(make_case(RACE), device)) == ("fail", [("error", "race", 16)])
 
 
-def test_a_fault_that_the_driver_optimizes_away_is_a_warning(make_case, device):
+def test_a_fault_that_the_driver_optimizes_away_is_an_error(make_case, device):
     result = run_case(make_case(CAST), device)
-    assert summary(result) == ("pass", [("warning", "portability", None)])
+    assert summary(result) == ("fail", [("error", "portability", None)])
     assert "only as precise as float16" in result.findings[0].message
-    assert run_case(make_case(CAST), device, options=CheckOptions(strict=True)).status == "fail"
     assert summary(run_case(make_case(CAST, allow=["portability"]), device)) == ("pass", [])
     assert summary(run_case(make_case(CAST), open_executor("sim:amd"))) == ("fail", [])
 

@@ -23,6 +23,7 @@ _SUBGROUP_CAPABILITIES = {*range(61, 69), 4423, 4431, 5087, 6022}
 _SUBGROUP_SIZE = 36  # the built-in
 SUBGROUP_SCOPE = 3
 _OVERWRITING_ATOMICS = ("OpAtomicStore", "OpAtomicExchange", "OpAtomicCompareExchange")
+_WRITING = ("OpStore", "OpAtomic", "OpCopyMemory", "OpCooperativeMatrixStore", "OpFunctionCall")
 VARIABLES = ("OpVariable", "OpUntypedVariableKHR")
 
 
@@ -89,6 +90,16 @@ class Code:
         """Those whose result is used. The others tell an invocation nothing about the rest."""
         used = {operand for each in self.instructions() for operand in each.operands} if self.atomics else ()
         return [each for each in self.atomics if each.result and each.result in used]
+
+    @cached_property
+    def written(self) -> set[int]:
+        """The variables that a store or an atomic names, or that a function is given."""
+        return {
+            self.root(pointer)
+            for each in self.instructions()
+            if each.name.startswith(_WRITING)
+            for pointer in each.operands[: None if each.name == "OpFunctionCall" else 1]
+        }
 
     @cached_property
     def order_location(self) -> Location | None:

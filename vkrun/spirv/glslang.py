@@ -5,6 +5,7 @@ import shutil
 from collections import defaultdict
 
 from vkrun.ir.errors import ShaderError, unknown
+from vkrun.ir.findings import Finding, Severity
 from vkrun.spirv.programs import COPY_NAME, compile_copy, run
 from vkrun.spirv.source import DEFAULT_TARGET_ENV, TARGET_ENVS, Source, read, read_text
 
@@ -21,7 +22,20 @@ _EXCUSED = re.compile(
     rb"Invalid (capability|source language) operand"
     # naga and older compilers leave strides and offsets on shared and private types. Drivers ignore them.
     rb"|Invalid explicit layout decorations on type"
+    # Older compilers let relaxed semantics name storage classes. The sanitizer gives those no order.
+    rb"|MemorySemantics-10871"
 )
+_RELAXED_BARRIER = re.compile(
+    r"^(.+):(\d+): '(?:control|memory)Barrier' : Semantics must .*gl_SemanticsRelease", re.MULTILINE
+)
+
+
+class ProvedFault(ShaderError):
+    """The compiler refuses a shader for a fault that, after an older compiler, the sanitizer would find."""
+
+    def __init__(self, message: str, finding: Finding) -> None:
+        super().__init__(message)
+        self.finding = finding
 
 
 def find_glslang() -> str:
@@ -50,6 +64,10 @@ def compile_glsl(source: Source) -> bytes:
     try:
         return compile_copy(source, text, command)
     except ShaderError as error:
+        if barrier := _RELAXED_BARRIER.search(str(error).partition(" does not compile: ")[2]):
+            sentence = "this barrier neither releases nor acquires, so it orders no memory"
+            finding = Finding("barrier", Severity.ERROR, sentence, barrier[1], int(barrier[2]))
+            raise ProvedFault(str(error), finding) from None
         if source.language == "GLSL" and _HLSL_ENTRY.search(text):
             raise ShaderError(f"{error}\nthe file looks like HLSL: if it is, give language: hlsl") from None
         if source.language == "GLSL" and b"version" not in text:

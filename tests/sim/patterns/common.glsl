@@ -25,6 +25,7 @@ layout(binding = 1) coherent buffer Y { float y[]; };  // 256, unwritten
 layout(binding = 1) coherent buffer Words { uint words[]; };
 layout(binding = 1) coherent buffer Bytes { uint8_t bytes[]; };
 layout(binding = 2) coherent buffer Counts { uint counts[]; };  // 8 zeros
+layout(binding = 2) buffer CachedCounts { uint cached_counts[]; };
 layout(binding = 2) coherent buffer Header {
     uint header;
     uint entries[];
@@ -32,6 +33,7 @@ layout(binding = 2) coherent buffer Header {
 layout(binding = 3) coherent buffer Work { float work[]; };  // 256, unwritten
 layout(binding = 3) buffer Cached { float cached[]; };
 layout(binding = 3) workgroupcoherent buffer Nearby { float nearby[]; };
+layout(binding = 3) nonprivate buffer Unflushed { float unflushed[]; };
 layout(binding = 3) restrict buffer Unshared { float unshared[]; };
 layout(binding = 4) readonly buffer Five { uint five[]; };   // 5 bytes
 layout(binding = 5, r32f) uniform image2D canvas;            // 16 x 16, unwritten

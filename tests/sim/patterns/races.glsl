@@ -177,3 +177,18 @@ void halves_read_and_write_apart() {
     barrier();
     y[i] = tile[t % 32];
 }
+
+void loop_writes_again_before_the_next_barrier() {
+    for (uint n = 0; n < 2; n++) {
+        tile[t] = x[i] + n;  // error: race
+        barrier();
+        y[i] = tile[63 - t];
+        if (!FAULT || zero == 1) barrier();
+    }
+}
+
+void neighbour_reads_what_is_changed_in_place() {
+    if (i < 8) y[i] = counts[i];
+    if (i >= 64 && i < 72 && FAULT) counts[i - 64] += 1;  // error: race
+    if (i < 8 && !FAULT) counts[i] += 1;
+}

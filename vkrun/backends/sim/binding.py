@@ -6,17 +6,20 @@ from dataclasses import replace
 
 from vkrun.backends.sim.memory import Buffer, Label, Slots
 from vkrun.backends.sim.options import Options
+from vkrun.backends.sim.runtime.access import ROBUST_ZEROS
 from vkrun.backends.sim.runtime.images import ADDRESSING
 from vkrun.backends.sim.runtime.state import Memory, Space, Texture, Use
 from vkrun.backends.sim.runtime.texels import NUMERICS
 from vkrun.backends.sim.translate.instructions.ports import is_restricted
-from vkrun.backends.sim.translate.interface import Interface, Usage
+from vkrun.backends.sim.translate.interface import Usage
+from vkrun.backends.sim.translate.program import Program
 from vkrun.backends.sim.translate.values import ANY_BUFFER, ANY_IMAGE, ANY_MEMORY
 from vkrun.ir.formats import format_of
 from vkrun.ir.plan import Binding, Descriptor, Dispatch, Role, Sampler
 from vkrun.spirv.binary import Decoration
-from vkrun.spirv.code import read_code
+from vkrun.spirv.code import Code, read_code
 
+_PHYSICAL_ADDRESSES = 5347  # the capability
 _READING = 1 << Use.READ | 1 << Use.ATOMIC_READ
 _STORAGE = (Descriptor.STORAGE_BUFFER, Descriptor.STORAGE_IMAGE, Descriptor.STORAGE_TEXEL_BUFFER)
 
@@ -25,10 +28,40 @@ def in_order(dispatch: Dispatch) -> list[Binding]:
     return sorted(dispatch.bindings, key=lambda binding: (binding.set, binding.binding, binding.element))
 
 
-class Bound:
-    """The buffers stay open until `close`."""
+def plain_variables(dispatch: Dispatch, slots: Slots) -> frozenset[int]:
+    """Those whose reads should need no check but of their bounds. A wrong guess costs only time."""
+    code = read_code(dispatch.module)
+    has_addresses = _PHYSICAL_ADDRESSES in code.binary.capabilities
+    variables: dict[str | bytes, set[int]] = defaultdict(set)
+    for binding in dispatch.bindings:
+        variables[binding.source].update(
+            each for each in code.binary.variables if _is_bound(code, each, binding)
+        )
+    plain, others = set[int](), set[int]()
+    for source, own in variables.items():
+        is_plain = own.isdisjoint(code.written)
+        if is_plain and isinstance(source, str) and source in slots.buffers:
+            may_be_addressed = has_addresses and slots.plan.slots[source].role is not Role.INPUT
+            is_plain = not may_be_addressed and slots.buffers[source].is_known()
+        (plain if is_plain else others).update(own)
+    return frozenset(plain - others)
 
-    def __init__(self, dispatch: Dispatch, interface: Interface, slots: Slots, options: Options) -> None:
+
+def _is_bound(code: Code, variable: int, binding: Binding) -> bool:
+    marks = code.binary.decorations[variable]
+    return (marks.get(Decoration.DESCRIPTOR_SET, 0), marks.get(Decoration.BINDING)) == (
+        binding.set,
+        binding.binding,
+    )
+
+
+class Bound:
+    """The buffers stay open until `close`. The race check watches one of the `parts` of each."""
+
+    def __init__(
+        self, dispatch: Dispatch, program: Program, slots: Slots, options: Options, part: int
+    ) -> None:
+        interface = program.interface
         self._slots, self._interface, self._code = slots, interface, read_code(dispatch.module)
         self._usages: dict[Buffer, list[Usage]] = defaultdict(list)
         self._variables: dict[Buffer, set[int]] = defaultdict(set)
@@ -42,12 +75,15 @@ class Bound:
         for buffer, usages in self._usages.items():
             traces = options.footprints and buffer.label.slot is not None
             buffer.open(_merged(usages), bool(self._code.asking_atomics), traces)
+        self.parts = slots.parts_of_stamps(program.pipeline.tracks)
+        for buffer in self._usages:
+            buffer.stamp(part, self.parts)
 
         nowhere = self._window(slots.nowhere)
         self.no_texture = Texture(memory=nowhere)
         self.descriptors = [self._window(push), self.no_texture]  # for each, a Memory and a Texture
         for binding, buffer in bound:
-            robust = 0 if binding.kind.has_texels else options.robust
+            robust = ROBUST_ZEROS * options.robust_images if binding.kind.is_image else options.robust
             memory = self._window(buffer, binding.offset, binding.size, robust)
             self.descriptors += [memory, self._texture(binding, memory)]
         self.slots = [nowhere] * (1 + len(slots.buffers))  # by the high bits of an address
@@ -71,7 +107,9 @@ class Bound:
             buffer = slots.block(f"binding {binding.binding}", binding.source, binding.addresses)
         else:
             buffer = slots.buffers[binding.source]
-        variables = [each for each in self._interface.usages if each > 0 and self._is_bound(each, binding)]
+        variables = [
+            each for each in self._interface.usages if each > 0 and _is_bound(self._code, each, binding)
+        ]
         self._variables[buffer].update(variables)
         for each in (buffer, *(slots.buffers[name] for name in binding.mips)):
             self._note(each, [*variables, ANY_IMAGE if has_texels else ANY_MEMORY], binding.kind in _STORAGE)
@@ -85,11 +123,6 @@ class Bound:
         self._usages[buffer] += [
             replace(each, uses=each.uses & (-1 if is_writable else _READING)) for each in usages
         ]
-
-    def _is_bound(self, variable: int, binding: Binding) -> bool:
-        marks = self._code.binary.decorations[variable]
-        place = marks.get(Decoration.DESCRIPTOR_SET, 0), marks.get(Decoration.BINDING)
-        return place == (binding.set, binding.binding)
 
     def _addressed(self, dispatch: Dispatch) -> list[str]:
         """An earlier step may have stored an address. Slots that share memory are spared that suspicion."""
@@ -110,13 +143,15 @@ class Bound:
         )
         memory, aliases = buffer.window(number, offset, size, robust), self._variables[buffer]
         memory.restricted = len(aliases) > 1 and any(is_restricted(self._code, each) for each in aliases)
-        memory.simple *= not memory.restricted
+        if memory.restricted:
+            memory.set(simple=0, simple_words=0)
         self.memories.append(memory)
         return memory
 
     def _texture(self, binding: Binding, memory: Memory) -> Texture:
         sampler = binding.sampler or Sampler()
-        levels = [memory, *(self._window(self._slots.buffers[name]) for name in binding.mips)]
+        mips = (self._slots.buffers[name] for name in binding.mips)
+        levels = [memory, *(self._window(each, robust=memory.robust) for each in mips)]
         texture, *smaller = (self._level(each, binding.kind.has_texels) for each in levels)
         texture.set(smaller=smaller, smaller_count=len(smaller), addressing=ADDRESSING.index(sampler.address))
         texture.set(linear=sampler.filter == "linear", blends_levels=sampler.mip_filter == "linear")

@@ -29,12 +29,14 @@ _VERBS = {
     Use.ATOMIC_READ: ("atomically reads", "atomically read"),
     Use.ATOMIC_WRITE: ("atomically changes", "atomically changed"),
 }
-_CONFLICTS = (Kind.RACE, Kind.SAME_VALUE, Kind.INCOHERENT, Kind.NARROW_SCOPE, Kind.ALIASED)
 _REMARKS = {
     Kind.INCOHERENT: "but not both accesses are `coherent`, so a cache may hide the write",
+    Kind.UNAVAILABLE: "but nothing between them makes the write available to the device (MakeAvailable)",
+    Kind.INVISIBLE: "but nothing between them makes the device's writes visible (MakeVisible)",
     Kind.NARROW_SCOPE: "but the scope of one of these atomics does not reach another workgroup",
     Kind.ALIASED: "but through another variable, and one of the two is `restrict`",
 }
+_CONFLICTS = (Kind.RACE, Kind.SAME_VALUE, *_REMARKS)
 _UNRELEASED = "and no release and acquire order them; each side needs a memory barrier beside its atomic"
 _WAITS = {
     Kind.DEADLOCK: "waits in this loop for ever: all that could end the wait have ended, or wait too",

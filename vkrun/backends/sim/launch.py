@@ -14,6 +14,7 @@ import numpy as np
 
 from vkrun.backends.sim.binding import Bound
 from vkrun.backends.sim.jit import linker
+from vkrun.backends.sim.jit.linker import Effort
 from vkrun.backends.sim.jit.primitives import Function
 from vkrun.backends.sim.options import Options
 from vkrun.backends.sim.runtime import events, scheduler
@@ -28,7 +29,7 @@ _SLICE = 1 << 18  # of work, between two looks at the clock
 _SHUFFLED_RESIDENTS = 4
 _LEAST_TIME_BITS = 8
 _MOST_STACK_BYTES, _MOST_ALLOCATED_BYTES = 1 << 32, 1 << 32
-_SECONDS_TO_OPTIMIZE_A_VALUE, _SECONDS_TO_OPTIMIZE_THE_LIBRARY = 100e-6, 0.5
+_SECONDS_TO_OPTIMIZE_A_VALUE, _SECONDS_TO_OPTIMIZE_HOT_ENTRIES, _SECONDS_TO_OPTIMIZE_ALL = 100e-6, 0.15, 1.0
 _WORTH_OPTIMIZING = 1 << 22  # invocations
 _WORTH_THREADS = 0.02  # seconds
 _ENTRY = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)
@@ -79,13 +80,15 @@ class Run:
             order=workgroup_order(dispatch.groups, options.seed, is_sampled),
             count=self.workgroups,
             releases=np.zeros(3 * self.workgroups, np.int64) if listens else None,
+            flushes=np.zeros(3 * self.workgroups, np.int64) if listens else None,
         )
         for axis, size in enumerate(dispatch.groups):
             launch.grid[axis] = size
         self.workers: list[Worker] = []
         self.runs: list[Array] = []  # for each worker, of each block
         self._heads: list[Array] = []
-        self._use_code(program.is_optimized or self.workgroups * invocations >= _WORTH_OPTIMIZING)
+        is_wide = self.workgroups * invocations >= _WORTH_OPTIMIZING
+        self._use_code(max(program.effort, Effort.HOT if is_wide else Effort.NOTHING))
 
     @property
     def finished(self) -> int:
@@ -111,16 +114,16 @@ class Run:
 
     def execute(self, most_work: float, may_fork: bool, may_restart: bool, tick: Callable[[], None]) -> None:
         """`tick` is called now and then, on this thread."""
-        first, start, interface = self._add_worker(), time.thread_time(), self._program.interface
+        first, interface = self._add_worker(), self._program.interface
         may_fork &= math.isinf(most_work) and not (interface.communicates or interface.waits)
         others: list[Future[None]] = []
         with ThreadPoolExecutor(cores()) as pool:
             try:
                 while self._go_on(first, most_work):
                     tick()
-                    left = (time.thread_time() - start) * self._share_left(most_work)
-                    if not self._is_optimized and left > _cost_of_optimizing(self._program):
-                        self._use_code(True)
+                    left = self._seconds_left(first, most_work)
+                    if left > _cost_of_optimizing(self._program, self._effort):
+                        self._use_code(Effort(self._effort + 1))
                         if may_restart and not self.finished:
                             raise Restart
                     if may_fork and left > _WORTH_THREADS and self.workgroups > self.finished + 1:
@@ -135,9 +138,11 @@ class Run:
         for worker in self.workers:
             self._entry(events.release)(worker.address, 0)
 
-    def _share_left(self, most_work: float) -> float:
-        """As a multiple of what is done. A first workgroup that has not ended is taken to be half done."""
-        return min((self.workgroups - self.finished) / max(self.finished, 0.5), most_work / self.work)
+    def _seconds_left(self, worker: Worker, most_work: float) -> float:
+        """At the pace of the present code. A first workgroup that has not ended counts as half done."""
+        share = min((self.workgroups - self.finished) / max(self.finished, 0.5), most_work / self.work)
+        start, work = self._last_change
+        return share * self.work * (time.thread_time() - start) / max(worker.work - work, 1)
 
     def _fork(self, pool: ThreadPoolExecutor) -> list[Future[None]]:
         for memory in self._bound.memories:
@@ -164,17 +169,20 @@ class Run:
         self.workers.append(Worker(launch=self._launch, events=self._heads[-1], runs=self.runs[-1]))
         return self.workers[-1]
 
-    def _use_code(self, optimized: bool) -> None:
+    def _use_code(self, effort: Effort) -> None:
         """Workgroups that have started keep the code that they have."""
-        self._launch.code, self._is_optimized = self._program.address(optimized), optimized
+        self._launch.code, self._effort = self._program.address(effort), effort
         self._run = self._entry(scheduler.run)
+        self._last_change = time.thread_time(), self.workers[0].work if self.workers else 0
 
     def _entry(self, function: Function) -> Callable[[int, int], None]:
-        entry: Callable[[int, int], None] = _ENTRY(linker.address_of(function, self._is_optimized))
+        entry: Callable[[int, int], None] = _ENTRY(linker.address_of(function, self._effort))
         return entry
 
 
-def _cost_of_optimizing(program: Program) -> float:
-    """In seconds."""
-    library = 0 if linker.has_optimized(scheduler.__name__) else _SECONDS_TO_OPTIMIZE_THE_LIBRARY
-    return library + _SECONDS_TO_OPTIMIZE_A_VALUE * program.builder.size
+def _cost_of_optimizing(program: Program, effort: Effort) -> float:
+    """In seconds, of the next effort. The last helps few shaders, so it must be a small part of the run."""
+    if effort is Effort.NOTHING:
+        library = 0 if linker.has_optimized(scheduler.run) else _SECONDS_TO_OPTIMIZE_HOT_ENTRIES
+        return library + _SECONDS_TO_OPTIMIZE_A_VALUE * program.size
+    return math.inf if effort is Effort.ALL else 3 * _SECONDS_TO_OPTIMIZE_ALL

@@ -10,9 +10,10 @@ from vkrun.backends.sim.jit.records import WORD, Table
 from vkrun.backends.sim.runtime.state import ADDRESS_SHIFT, UNSAMPLED, Memory, Space, Use
 from vkrun.backends.sim.translate.interface import Usage
 from vkrun.ir.dtypes import type_of
-from vkrun.ir.plan import Array, Plan, Role, Slot, Spec, round_up
+from vkrun.ir.plan import Array, Plan, Role, Slot, Spec, ceil_div, round_up
 
 _UINT = 4  # bytes, which share an origin
+_SHADOW_PER_BYTE, _LEAST_ROOM_FOR_STAMPS = 7, 1 << 22
 _WRITING = 1 << Use.WRITE | 1 << Use.ATOMIC_WRITE
 
 
@@ -44,20 +45,42 @@ class Buffer:
         self._releases: Array | None = None
         self.footprint: Footprint | None = None
         self.uses = self._shift = 0
+        self._cells = range(0)  # that have stamps
+
+    def is_known(self) -> bool:
+        """Whether it has no poison."""
+        self._is_known = self._is_known or not self.unknown[: self.size].any()
+        return self._is_known
 
     def open(self, usage: Usage, listens: bool, traces: bool) -> None:
         """For one dispatch. Only what it may write can be part of a race."""
         self.uses, self._shift = usage.uses if usage.uses & _WRITING else 0, usage.narrowest.bit_length() - 1
         if self.uses:
             self.own_data()
-        self._is_known = not self.uses and (self._is_known or not self.unknown[: self.size].any())
-        for slot in range(8) if self.uses else ():
-            if slot == 2 * Use.WRITE or (self.uses >> slot // 2 & 1 and slot // 2 != Use.WRITE):
-                self._stamps[slot] = np.zeros(self._room >> self._shift, np.int64)
+        self._is_known = not self.uses and self.is_known()
         if listens and self.uses >> Use.ATOMIC_READ:
             self._releases = np.zeros(self.origins.size, np.int64)
         if traces:
             self.footprint = Footprint(*(np.zeros(self.size, bool) for _ in range(3)))
+
+    @property
+    def stamp_bytes(self) -> int:
+        """The most that the open dispatch would need for all cells."""
+        return len(self._stamp_slots()) * WORD * (self._room >> self._shift)
+
+    def other_shadow_bytes(self, tracks: bool) -> int:
+        has_origins = self.poisoned or (tracks and self.uses != 0)
+        return self._room + self.origins.nbytes * (has_origins + (self._releases is not None))
+
+    def stamp(self, part: int, parts: int) -> None:
+        """Have the race check watch one of so many equal parts of the cells."""
+        cells = self._room >> self._shift
+        self._cells = range(cells)[cells * part // parts : cells * (part + 1) // parts]
+        self._stamps = {slot: np.zeros(len(self._cells), np.int64) for slot in self._stamp_slots()}
+
+    def _stamp_slots(self) -> list[int]:
+        others = (slot for slot in range(8) if self.uses >> slot // 2 & 1 and slot // 2 != Use.WRITE)
+        return [2 * Use.WRITE, *others] if self.uses else []
 
     def window(self, number: int, offset: int, size: int, robust: int = 0) -> Memory:
         """The record by which the open dispatch reaches a part of it. Windows share the shadows."""
@@ -71,8 +94,10 @@ class Buffer:
         memory.set(uses=self.uses, cell_shift=self._shift, frozen=self._is_borrowed, robust=robust)
         memory.plain = size if self._is_known and not self.footprint else 0
         memory.simple = size if 0 < self.uses < 1 << Use.ATOMIC_READ and not self.footprint else 0
+        memory.set(first_cell=self._cells.start - (offset >> self._shift), cells=len(self._cells))
+        memory.simple_words = memory.simple if self._shift == 2 and 4 * len(self._cells) == self._room else 0
         for slot, stamps in self._stamps.items():
-            memory.stamps[slot] = Table.at(stamps.ctypes.data + WORD * (offset >> self._shift))
+            memory.stamps[slot] = Table.at(stamps.ctypes.data - WORD * memory.first_cell)
         if self._releases is not None:
             memory.set(releases=self._releases[offset // _UINT :])
         if self.footprint:
@@ -135,6 +160,14 @@ class Slots:
                 self._overwritten[name, at] = buffer.contents(slot.spec)[at : at + WORD].copy(), address
                 buffer.own_data()
                 buffer.data[at : at + WORD], buffer.unknown[at : at + WORD] = address, 0
+
+    def parts_of_stamps(self, tracks: bool) -> int:
+        """Into how many parts the open buffers must be cut, for the shadows to keep within their limit."""
+        starts = {slot.starts_as for slot in self.plan.slots.values()}  # copies, which a device does not hold
+        buffers = [each for name, each in self.buffers.items() if each.uses or name not in starts]
+        limit = _SHADOW_PER_BYTE * sum(round_up(each.size or 1, WORD) for each in buffers)
+        room = max(limit - sum(each.other_shadow_bytes(tracks) for each in buffers), _LEAST_ROOM_FOR_STAMPS)
+        return max(ceil_div(sum(each.stamp_bytes for each in buffers), room), 1)
 
     def number(self, label: Label) -> int:
         """For memory that is not a whole slot."""

@@ -17,6 +17,7 @@ class Options:
     # 1 for robustBufferAccess: through a descriptor, a stray read that is used is only a warning.
     # 2 for robustBufferAccess2: a stray read gives zero, and a stray write is a warning.
     robust: int = 0
+    robust_images: bool = False  # robustImageAccess: a load outside an image gives zero
     unwritten: Mapping[str, Array] = field(
         default_factory=dict
     )  # by slot, a bool for each byte of its contents

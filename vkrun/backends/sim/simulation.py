@@ -2,19 +2,19 @@
 
 import math
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
-from vkrun.backends.sim.binding import Bound, in_order
+from vkrun.backends.sim.binding import Bound, in_order, plain_variables
 from vkrun.backends.sim.coverage import count_lines
 from vkrun.backends.sim.diagnosis import Diagnosis, Scene, races_in_slots
 from vkrun.backends.sim.footprints import Footprint
 from vkrun.backends.sim.launch import Restart, Run, TooLarge
 from vkrun.backends.sim.memory import Slots
 from vkrun.backends.sim.options import Options
-from vkrun.backends.sim.runtime.state import Status
+from vkrun.backends.sim.runtime.state import Event, Status
 from vkrun.backends.sim.sites import Site, Unmodelled
 from vkrun.backends.sim.translate.interface import NeedsTracking, Pipeline
 from vkrun.backends.sim.translate.program import Program, program_of
@@ -35,6 +35,7 @@ class Simulation:
 
     Most shaders never meet poison, so each dispatch first gets the code that tracks none. If that gives up,
     or if threads race in a buffer and so leave the report to chance, the Plan starts again more carefully.
+    Where the stamps of all cells would take too much memory, the Plan runs once for each part of them.
     """
 
     def __init__(self, plan: Plan, inputs: Mapping[str, Array], limits: Limits, options: Options) -> None:
@@ -43,9 +44,17 @@ class Simulation:
         self.workgroups = sum(math.prod(dispatch.groups) for dispatch in self._dispatches)
         self._may_fork, self._suspects = True, 0
         while True:
-            with suppress(Restart), ExitStack() as self._runs:
-                self._attempt(inputs)
+            with suppress(Restart):
+                self._run_parts(inputs)
                 return
+
+    def _run_parts(self, inputs: Mapping[str, Array]) -> None:
+        self._part, self._parts = 0, 1
+        self._races: dict[int, list[Event]] = defaultdict(list)  # of the earlier parts, by dispatch
+        while self._part < self._parts:
+            with ExitStack() as self._runs:
+                self._attempt(inputs)
+            self._part = self._parts if self.stopped else self._part + 1
 
     @property
     def complete(self) -> bool:
@@ -95,6 +104,7 @@ class Simulation:
             dispatch.local_size,
             size if read_code(dispatch.module).uses_subgroups else 1,
             tuple((binding.set, binding.binding) for binding in in_order(dispatch)),
+            frozenset() if options.footprints else plain_variables(dispatch, self._slots),
             len(dispatch.push),
             limits.mma_order,
             limits.packs_to_nearest,
@@ -109,7 +119,8 @@ class Simulation:
 
     def _launch(self, number: int, dispatch: Dispatch) -> None:
         options, program, code = self._options, self._program(dispatch), read_code(dispatch.module)
-        bound = Bound(dispatch, program.interface, self._slots, options)
+        bound = Bound(dispatch, program, self._slots, options, self._part)
+        self._parts = max(self._parts, bound.parts)
         if options.footprints:
             self.footprints[-1].update(
                 (each.label.name, each.footprint) for each in bound.buffers if each.footprint
@@ -123,7 +134,9 @@ class Simulation:
         self._diagnosis.scenes[number] = Scene(
             dispatch, program.interface.sites, run.stride, bool(code.asking_atomics)
         )
-        self._diagnosis.read(events := list(run.events()))
+        events = list(run.events())
+        self._diagnosis.read(self._races[number] + events)
+        self._races[number] += (each.copy() for each in races_in_slots(events, self._slots))
         self.finished, self.work = self.finished + run.finished, self.work + run.work
         self.loop_passes = max(self.loop_passes, *(worker.most_passes for worker in run.workers))
         if options.coverage:
@@ -163,9 +176,9 @@ class Simulation:
             advice = (
                 "Give the case a longer timeout or smaller shapes, or accept a part with --sanitize sample"
             )
-            reason = (
-                f"the case's time ran out after {self.finished:,} of {self.workgroups:,} workgroups{loop}"
-            )
+            part = f" in run {self._part + 1} of {self._parts}" if self._parts > 1 else ""
+            ran = f"{self.finished:,} of {self.workgroups:,} workgroups{part}{loop}"
+            reason = f"the case's time ran out after {ran}"
             self._give_up(reason, site, f". {advice}")
 
     def _give_up(self, reason: str, site: Site, advice: str = "") -> None:
@@ -175,4 +188,5 @@ class Simulation:
 
     def _show_progress(self, run: Run) -> None:
         if self._options.progress:
-            self._options.progress(self.finished + run.finished, self.workgroups)
+            finished = self._part * self.workgroups + self.finished + run.finished
+            self._options.progress(finished // self._parts, self.workgroups)

@@ -90,7 +90,7 @@ class Sanitizer:
         """Judge the simulator's outputs too. A driver may optimize away a fault, such as a lossy cast."""
         outcome, self._unjudged = self._unjudged, None
         if outcome and device.right and (wrong := self._replay(sample).dissent(outcome, device)):
-            finding = Finding("portability", Severity.WARNING, f"{_DISSENT}\n{wrong}")
+            finding = Finding("portability", Severity.ERROR, f"{_DISSENT}\n{wrong}")
             self._findings += _new([finding], self._findings)
 
     def annotate(self, result: Result) -> Result:

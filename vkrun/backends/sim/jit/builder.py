@@ -6,8 +6,9 @@ It writes the text itself, which is several times as quick as building llvmlite'
 
 import operator
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TypeAlias
 
 BOOL, BYTE, INT, LONG, FLOAT, DOUBLE, POINTER, VOID = (
@@ -215,6 +216,20 @@ class Block:
         self.label = label
         self.phis: list[Phi] = []
         self.lines: list[str] = []
+        self.successors: tuple[Block, ...] = ()
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A finished function."""
+
+    name: str
+    head: str
+    body: str
+    callees: Mapping[str, str]  # the declaration of each, by name
+
+    def text(self, linkage: str = "", attributes: str = "") -> str:
+        return f"define {linkage} {self.head} {attributes} {_ATTRIBUTES} {{\n{self.body}\n}}"
 
 
 class Builder:
@@ -222,25 +237,28 @@ class Builder:
         self.name, self._result = name, result
         self.size = 0  # in values
         self.reserved = 0  # bytes of the stack
-        self.callees: dict[str, str] = {}  # the declaration of each, by name
+        self.callees: dict[str, str] = {}
         self.parameters = [Value(self, type_, f"%p{n}") for n, type_ in enumerate(parameters)]
         self._blocks: list[Block] = []
         self._reservations: list[str] = []
+        self._integers: dict[tuple[str, int | float], Value] = {}
         self.block = self.new_block()
 
-    def text(self, linkage: str = "", attributes: str = "") -> str:
-        parameters = ", ".join(map(str, self.parameters))
-        lines = [f"define {linkage} {self._result} @{self.name}({parameters}) {attributes} {_ATTRIBUTES} {{"]
+    def finish(self) -> Definition:
+        lines = []
         for number, block in enumerate(self._blocks):
             lines.append(f"{block.label}:")
             lines += (f"{phi.text} = phi {phi.type} {', '.join(phi.sources)}" for phi in block.phis)
             lines += block.lines if number else self._reservations + block.lines
-        return "\n".join([*lines, "}"])
+        head = f"{self._result} @{self.name}({', '.join(map(str, self.parameters))})"
+        return Definition(self.name, head, "\n".join(lines), self.callees)
 
     def constant(self, type_: str, number: int | float) -> Value:
+        if known := self._integers.get((type_, number)):
+            return known
         if type_ not in REALS:
             bits = int(number) & (1 << WIDTHS[type_]) - 1
-            return Value(self, type_, str(bits), bits)
+            return self._integers.setdefault((type_, number), Value(self, type_, str(bits), bits))
         if type_ == FLOAT:
             (number,) = struct.unpack("f", struct.pack("f", number))
         return Value(self, type_, "0x" + struct.pack(">d", number).hex())
@@ -267,8 +285,8 @@ class Builder:
     def pointer(self, base: Value, offset: Value | int = 0) -> Value:
         """`base` is a pointer or an address, and `offset` is in bytes."""
         base = base if base.type == POINTER else base.cast("inttoptr", POINTER)
-        offset = offset if isinstance(offset, Value) else self.constant(LONG, offset)
-        return base if offset.constant == 0 else self.emit(POINTER, f"getelementptr i8, {base}, {offset}")
+        bytes_ = offset.text if isinstance(offset, Value) else str(offset)
+        return base if bytes_ == "0" else self.emit(POINTER, f"getelementptr i8, {base}, i64 {bytes_}")
 
     def load(self, type_: str, base: Value, offset: Value | int = 0, fixed: bool = False) -> Value:
         """What is `fixed` does not change while the function runs."""
@@ -281,6 +299,9 @@ class Builder:
     def fill(self, base: Value, byte: Value, size: Value) -> None:
         arguments = [self.pointer(base), byte.resize(BYTE), size, self.constant(BOOL, 0)]
         self.call("llvm.memset.p0.i64", VOID, arguments)
+
+    def assume(self, condition: Value) -> None:
+        self.call("llvm.assume", VOID, [condition])
 
     def new_block(self) -> Block:
         self._blocks.append(Block(f"b{len(self._blocks)}"))
@@ -295,10 +316,12 @@ class Builder:
 
     def jump(self, target: Block) -> None:
         self.emit(VOID, f"br label %{target.label}")
+        self.block.successors = (target,)
 
     def branch(self, condition: Value, taken: Block, other: Block, rare: bool = False) -> None:
         weights = f", {_RARELY}" * rare
         self.emit(VOID, f"br {condition}, label %{taken.label}, label %{other.label}{weights}")
+        self.block.successors = taken, other
 
     def leave(self, result: Value | None = None) -> None:
         self.emit(VOID, f"ret {result or VOID}")

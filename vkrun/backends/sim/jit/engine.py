@@ -7,6 +7,8 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
+_LEAST_PASSES = ("sroa", "simplify_cfg")
+_LIBRARY_PASSES = (*_LEAST_PASSES, "always_inliner", "instruction_combine", "jump_threading", "simplify_cfg")
 _numbers = itertools.count()
 
 
@@ -25,7 +27,8 @@ def host() -> str:
     return f"{llvm.llvm_version_info} {_host()}"
 
 
-def compile_text(text: str, optimized: bool) -> bytes:
+def compile_text(text: str, optimized: bool, is_library: bool) -> bytes:
+    """The library is written with care, so a few passes do nearly as much for it as all of LLVM's."""
     machine = _machine(optimized)
     module = llvm.parse_assembly(text, llvm.create_context())
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
@@ -33,12 +36,12 @@ def compile_text(text: str, optimized: bool) -> bytes:
     tuning = llvm.create_pipeline_tuning_options(speed_level=2 * optimized)
     tuning.loop_vectorization = tuning.slp_vectorization = False
     builder = llvm.create_pass_builder(machine, tuning)
-    if optimized:
+    if optimized and not is_library:
         passes = builder.getModulePassManager()
     else:
         passes = llvm.create_new_module_pass_manager()
-        passes.add_sroa_pass()
-        passes.add_simplify_cfg_pass()
+        for name in _LIBRARY_PASSES if optimized else _LEAST_PASSES:
+            getattr(passes, f"add_{name}_pass")()
     passes.run(module, builder)
     code: bytes = machine.emit_object(module)
     return code

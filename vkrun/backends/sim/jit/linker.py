@@ -5,69 +5,80 @@ Machine code is kept on disk, by the text of the function and the source of all 
 
 import hashlib
 import json
+import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from enum import IntEnum
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from vkrun.backends.sim.jit.builder import Builder
-from vkrun.backends.sim.jit.primitives import LINKAGES, Function
+from vkrun.backends.sim.jit.builder import Definition
+from vkrun.backends.sim.jit.primitives import LINKAGES, Function, Linkage
 from vkrun.backends.sim.jit.subset import compile_function, module_text, symbol
 from vkrun.host import paths
 from vkrun.host.files import write_atomically
 from vkrun.ir.errors import UsageError
 
 _SEAL_BYTES = 32
-_libraries: dict[tuple[str, bool], Mapping[str, int]] = {}  # by module, and whether it is optimized
 
 
-def link(function: Builder, optimized: bool) -> Mapping[str, int]:
+class Effort(IntEnum):
+    """What is optimized."""
+
+    NOTHING = 0
+    HOT = 1  # the function, and the modules of the library that have hot entries
+    ALL = 2
+
+
+def link(function: Definition, effort: Effort) -> Mapping[str, int]:
     """Its address by its name, which holds for as long as the result is kept."""
-    return _load(_path(function.text(), optimized), lambda: [function], [function.name], optimized)
+    return _load(function.text(), lambda: [function], [function.name], effort > Effort.NOTHING, effort)
 
 
-def is_cached(function: Builder) -> bool:
+def is_cached(function: Definition) -> bool:
     """Whether its optimized code lies on the disk."""
     return _path(function.text(), True).is_file()
 
 
-def address_of(entry: Function, optimized: bool) -> int:
-    """Even a caller that is not optimized gets optimized code, where that costs nothing."""
-    module = entry.__module__
-    optimized = optimized or has_optimized(module)
-    if (module, optimized) not in _libraries:
-        entries = [each for each in LINKAGES if each.__module__ == module]
-        path, names = _path(module, optimized), [*map(symbol, entries)]
-        _libraries[module, optimized] = _load(
-            path, lambda: [*map(compile_function, entries)], names, optimized
-        )
-    return _libraries[module, optimized][symbol(entry)]
+def address_of(entry: Function, effort: Effort) -> int:
+    return _library(entry.__module__, effort)[symbol(entry)]
 
 
-def has_optimized(module: str) -> bool:
-    return (module, True) in _libraries or (
-        (module, False) not in _libraries and _path(module, True).is_file()
-    )
+def has_optimized(entry: Function) -> bool:
+    return _path(entry.__module__, True).is_file()
+
+
+@cache
+def _library(module: str, effort: Effort) -> Mapping[str, int]:
+    """With any effort it is optimized where that costs nothing."""
+    entries = [each for each in LINKAGES if each.__module__ == module]
+    needed = Effort.HOT if Linkage.HOT in map(LINKAGES.get, entries) else Effort.ALL
+    optimized, names = effort >= needed or has_optimized(entries[0]), [*map(symbol, entries)]
+    return _load(module, lambda: [*map(compile_function, entries)], names, optimized, effort)
 
 
 def _load(
-    path: Path, functions: Callable[[], list[Builder]], names: list[str], optimized: bool
+    key: str, functions: Callable[[], list[Definition]], names: list[str], optimized: bool, effort: Effort
 ) -> Mapping[str, int]:
     """An entry of the cache is a hash of the rest, a line with the symbols that it imports, and the code."""
-    entry = b""
+    entry, path = b"", _path(key, optimized)
     with suppress(OSError):
         entry = path.read_bytes()
     if entry[:_SEAL_BYTES] != hashlib.sha256(entry[_SEAL_BYTES:]).digest():
         text, imports = module_text(functions(), optimized)
-        entry = json.dumps(imports).encode() + b"\n" + _engine().compile_text(text, optimized)
+        entry = (
+            json.dumps(imports).encode()
+            + b"\n"
+            + _engine().compile_text(text, optimized, is_library=key in sys.modules)
+        )
         entry = hashlib.sha256(entry).digest() + entry
         with suppress(OSError, UsageError):  # a cache that cannot be written only costs time
             path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(path, entry)
     line, _, code = entry[_SEAL_BYTES:].partition(b"\n")
     entries = {symbol(each): each for each in LINKAGES}
-    addresses = {name: address_of(entries[name], optimized) for name in json.loads(line)}
+    addresses = {name: address_of(entries[name], effort) for name in json.loads(line)}
     loaded: Mapping[str, int] = _engine().load(code, names, addresses)
     return loaded
 

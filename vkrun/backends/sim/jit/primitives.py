@@ -17,6 +17,7 @@ T = TypeVar("T")
 
 class Linkage(Enum):
     ENTRY = auto()  # compiled once, with the other entries of its module, and called from anywhere
+    HOT = auto()  # an entry on which most dispatches spend their time, so its module is optimized early
     RARE = auto()  # an entry that is seldom called
     INLINE = auto()  # an entry of which optimized callers get a copy
 
@@ -35,6 +36,10 @@ def _registering(table: dict[Function, T], item: T) -> Callable[[F], F]:
 
 def entry(function: F) -> F:
     return _registering(LINKAGES, Linkage.ENTRY)(function)
+
+
+def hot(function: F) -> F:
+    return _registering(LINKAGES, Linkage.HOT)(function)
 
 
 def rare(function: F) -> F:
@@ -124,6 +129,12 @@ def free(address: int) -> None:
 @_primitive(lambda a, b: a.compare("ult", b).resize(LONG))
 def below(a: int, b: int) -> bool:
     """Whether 0 <= a < b, for a `b` that is not negative."""
+    raise NotImplementedError
+
+
+@_primitive(lambda condition: condition.intrinsic("expect", 0))
+def seldom(condition: bool) -> bool:
+    """The condition, with a hint to the optimizer."""
     raise NotImplementedError
 
 

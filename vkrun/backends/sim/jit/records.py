@@ -58,6 +58,11 @@ class Record:
         vars(record).update(address=address, _held={})
         return record
 
+    def copy(self) -> Self:
+        record = type(self)()
+        ctypes.memmove(record.address, self.address, size_of(type(self)))
+        return record
+
     def set(self, **values: Any) -> None:
         """An array or a list of records goes in as its address, and None as 0."""
         for name, value in values.items():

@@ -8,11 +8,11 @@ of annotated functions. Global names are constants. `//` and `%` are for numbers
 import ast
 import inspect
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import Any, NamedTuple, get_args, get_type_hints
+from typing import Any, NamedTuple, NoReturn, get_args, get_type_hints
 
-from vkrun.backends.sim.jit.builder import DOUBLE, LONG, VOID, Block, Builder, Value
+from vkrun.backends.sim.jit.builder import DOUBLE, LONG, VOID, Block, Builder, Definition, Value
 from vkrun.backends.sim.jit.primitives import LINKAGES, PRIMITIVES, Function, Linkage
 from vkrun.backends.sim.jit.records import WORD, fields_of, size_of
 
@@ -47,29 +47,30 @@ def symbol(function: Function) -> str:
 
 
 def call_function(builder: Builder, function: Function, arguments: Sequence[Value]) -> Value:
-    attributes = "cold" if LINKAGES.get(function) is Linkage.RARE else ""
-    return builder.call(symbol(function), _machine_type(_hints(function)["return"]), arguments, attributes)
+    result = _hints(function)["return"]
+    attributes = "cold" * (LINKAGES.get(function) is Linkage.RARE) + " noreturn" * (result is NoReturn)
+    return builder.call(symbol(function), _machine_type(result), arguments, attributes)
 
 
-def module_text(functions: list[Builder], optimized: bool) -> tuple[str, list[str]]:
+def module_text(functions: list[Definition], optimized: bool) -> tuple[str, list[str]]:
     """The functions with copies of their helpers, and the symbols of the entries that they call."""
     waiting, declarations = list(functions), dict[str, str]()
-    defined = {builder.name: builder.text("", "noinline") for builder in waiting}
+    defined = {each.name: each.text("", "noinline") for each in waiting}
     copied = (None, Linkage.INLINE) if optimized else (None,)
     while waiting:
         for name, declaration in waiting.pop().callees.items():
             declarations[name] = declaration
             if name not in defined and name in FUNCTIONS and LINKAGES.get(FUNCTIONS[name]) in copied:
                 waiting.append(compile_function(FUNCTIONS[name]))
-                defined[name] = waiting[-1].text("internal", "alwaysinline" * (len(functions) == 1))
+                defined[name] = waiting[-1].text("internal", "alwaysinline")
     outside = sorted(declarations.keys() - defined.keys())
     text = "\n".join([*defined.values(), *(declarations[name] for name in outside)])
     return text, [name for name in outside if name in FUNCTIONS]
 
 
 @cache
-def compile_function(function: Function) -> Builder:
-    return _Compiler(function).builder
+def compile_function(function: Function) -> Definition:
+    return _Compiler(function).builder.finish()
 
 
 @cache
@@ -84,7 +85,7 @@ def _definitions(module: str) -> dict[str, ast.FunctionDef]:
 
 
 def _machine_type(type_: Any) -> str:
-    return {float: DOUBLE, type(None): VOID}.get(type_, LONG)
+    return {float: DOUBLE, type(None): VOID, NoReturn: VOID}.get(type_, LONG)
 
 
 class _Compiler:
@@ -119,7 +120,7 @@ class _Compiler:
             case ast.AugAssign(target, operation, value):
                 self._assign(target, self._evaluate(ast.BinOp(target, operation, value)))
             case ast.If(test, body, others):
-                self._choose(test, lambda: self._run(body), lambda: self._run(others))
+                self._choose(test, body, others)
             case ast.While(test, body, []):
                 self._loop(test, body, [])
             case ast.For(ast.Name(name) as counter, ast.Call(ast.Name("range"), limits), body, []):
@@ -138,14 +139,14 @@ class _Compiler:
             case _:
                 raise SyntaxError(f"{builder.name} cannot be compiled: {ast.unparse(node)}")
 
-    def _choose(self, test: ast.expr, *arms: Callable[[], None]) -> None:
+    def _choose(self, test: ast.expr, body: list[ast.stmt], others: list[ast.stmt]) -> None:
         builder = self.builder
-        taken, other, after = builder.new_block(), builder.new_block(), builder.new_block()
-        self._branch(test, taken, other)
-        for builder.block, arm in zip((taken, other), arms, strict=True):
-            arm()
-            builder.jump(after)
-        builder.block = after
+        blocks = [builder.new_block() for _ in range(3 if others else 2)]
+        self._branch(test, *blocks[:2])
+        for builder.block, statements in zip(blocks[:-1], (body, others), strict=False):
+            self._run(statements)
+            builder.jump(blocks[-1])
+        builder.block = blocks[-1]
 
     def _loop(self, test: ast.expr, body: list[ast.stmt], step: list[ast.stmt]) -> None:
         builder = self.builder
@@ -170,13 +171,15 @@ class _Compiler:
                     self._branch(each, *((rest, other) if isinstance(operation, ast.And) else (taken, rest)))
                     self.builder.block = rest
                 self._branch(last, taken, other)
+            case _:
+                self.builder.branch(self._test(test), taken, other)
+
+    def _test(self, node: ast.expr) -> Value:
+        match node:
             case ast.Compare(left, [comparison], [right]):
                 a, b = self._evaluate(left).value, self._evaluate(right).value
-                self.builder.branch(
-                    a.compare(_PREDICATES[type(comparison)][a.type == DOUBLE], b), taken, other
-                )
-            case _:
-                self.builder.branch(self._evaluate(test).value.differs(0), taken, other)
+                return a.compare(_PREDICATES[type(comparison)][a.type == DOUBLE], b)
+        return self._evaluate(node).value.differs(0)
 
     def _assign(self, target: ast.expr, typed: _Typed) -> None:
         if isinstance(target, ast.Name) and target.id not in self._variables:
@@ -215,7 +218,11 @@ class _Compiler:
             case ast.UnaryOp(ast.USub() | ast.Invert() as operation, operand):
                 a = self._evaluate(operand)
                 return _Typed(-a.value if isinstance(operation, ast.USub) else ~a.value, a.type)
-            case ast.Compare() | ast.BoolOp() | ast.UnaryOp(ast.Not()):
+            case ast.Compare(_, [_]):
+                return _Typed(self._test(node).resize(LONG), int)
+            case ast.UnaryOp(ast.Not(), operand):
+                return _Typed((~self._test(operand)).resize(LONG), int)
+            case ast.BoolOp():
                 return self._evaluate(ast.IfExp(node, ast.Constant(1), ast.Constant(0)))
             case ast.IfExp(test, chosen, other):
                 result = ast.Name(f"choice {builder.size} {len(self._variables)} {id(node)}")

@@ -5,65 +5,27 @@ whether the caller follows poison, and the alignment that is promised.
 *Faults* are what is wrong with a pointer.
 """
 
-from vkrun.backends.sim.jit.primitives import below, entry, fill, inline, load, rare, store
-from vkrun.backends.sim.jit.records import WORD
-from vkrun.backends.sim.runtime.events import make_origin, note_details
-from vkrun.backends.sim.runtime.races import try_read, try_write, watch
+from vkrun.backends.sim.jit.primitives import entry, fill, load, rare, store
+from vkrun.backends.sim.runtime.events import make_origin, note_details, stop
+from vkrun.backends.sim.runtime.races import watch
 from vkrun.backends.sim.runtime.state import (
-    ADDRESS_SHIFT,
     REPORTED,
     SITE_MASK,
     Kind,
     Lane,
     Memory,
     Space,
+    Status,
     Use,
 )
 
 WIDTH_SHIFT, COUNT_SHIFT, USE_SHIFT, TRACKS, ALIGNMENT_SHIFT = 16, 20, 25, 1 << 27, 32
 SHARED = 1 << 28  # a hint
-_SHAPE, _ONE_WORD = (1 << USE_SHIFT + 2) - (1 << WIDTH_SHIFT), 4 << WIDTH_SHIFT | 1 << COUNT_SHIFT
+UNRIVALLED = 1 << 29  # a read that no write can race with
+PLAIN = 1 << 30  # a read of memory that is expected to be wholly written, and to stay as it is
 ROBUST_ZEROS = 2
 STRAY = 1  # an index on the way was outside its array
 VOID = 2  # an index was poison, which is reported already
-
-
-@inline
-def slot_at(lane: Lane, address: int) -> Memory:
-    """The one that an address is nearest to."""
-    number = address + (1 << ADDRESS_SHIFT - 1) >> ADDRESS_SHIFT
-    return lane.launch.slots[number if below(number, lane.launch.slot_count) else 0]
-
-
-@inline
-def read(lane: Lane, memory: Memory, offset: int, access: int, faults: int) -> int:
-    """Where the scalars lie. Their poison is in the lane's masks and origins."""
-    if access & SHARED or not _lies_below(memory.plain, offset, access, faults):
-        is_word = access & _SHAPE == _ONE_WORD and _lies_below(memory.simple, offset, access, faults)
-        if not (is_word and try_word(lane, memory, offset, access & SITE_MASK)):
-            return read_watched(lane, memory, offset, access, faults)
-    _clear_poison(lane, access)
-    return memory.data + offset
-
-
-@entry
-def try_word(lane: Lane, memory: Memory, offset: int, site: int) -> bool:
-    """The commonest read of all that are watched."""
-    if memory.cell_shift != 2 or offset & 3 or load(memory.unknown + offset, 4):
-        return False
-    return try_read(lane, memory, offset >> 2, site)
-
-
-@entry
-def read_watched(lane: Lane, memory: Memory, offset: int, access: int, faults: int) -> int:
-    size = width_of(access) * _count_of(access)
-    if not _lies_below(memory.simple, offset, access, faults) or _has_poison(memory, offset, size):
-        return read_carefully(lane, memory, offset, access, faults)
-    for cell in range(offset >> memory.cell_shift, (offset + size - 1 >> memory.cell_shift) + 1):
-        if not try_read(lane, memory, cell, access & SITE_MASK):
-            return read_carefully(lane, memory, offset, access, faults)
-    _clear_poison(lane, access)
-    return memory.data + offset
 
 
 @rare
@@ -71,50 +33,17 @@ def read_carefully(lane: Lane, memory: Memory, offset: int, access: int, faults:
     """Into the lane's data."""
     width = width_of(access)
     outside = fetch(lane, memory, offset, access, faults)
-    for number in range(_count_of(access)):
+    for number in range(0 if access & UNRIVALLED else count_of(access)):
         if not outside >> number & 1:
             record(lane, memory, offset + number * width, access, False)
     return lane.data.address
-
-
-@inline
-def write(lane: Lane, memory: Memory, offset: int, access: int, faults: int) -> None:
-    """From the lane's data, and if the access tracks poison, its masks and origins."""
-    width, count, is_usual = (
-        width_of(access),
-        _count_of(access),
-        _lies_below(memory.simple, offset, access, faults),
-    )
-    for number in range(count if access & TRACKS else 0):
-        is_usual = is_usual and not lane.masks[number]
-    if not (is_usual and try_cells(lane, memory, offset, access & SITE_MASK, width * count)):
-        write_carefully(lane, memory, offset, access, faults)
-        return
-    changes = 0
-    for at in range(0, width * count, width):
-        bits = load_any(lane.data.address + at, width)
-        changes |= bits != load_any(memory.data + offset + at, width)
-        store_any(memory.data + offset + at, width, bits)
-        if load_any(memory.unknown + offset + at, width):
-            store_any(memory.unknown + offset + at, width, 0)
-    lane.worker.changes += changes
-
-
-@entry
-def try_cells(lane: Lane, memory: Memory, offset: int, site: int, size: int) -> bool:
-    if not memory.changed:
-        memory.changed = True
-    cell, last = offset >> memory.cell_shift, offset + size - 1 >> memory.cell_shift
-    while cell <= last and try_write(lane, memory, cell, site):
-        cell += 1
-    return cell > last
 
 
 @rare
 def write_carefully(lane: Lane, memory: Memory, offset: int, access: int, faults: int) -> None:
     width = width_of(access)
     outside = confine_write(lane, memory, offset, access, faults)
-    for number in range(_count_of(access)):
+    for number in range(count_of(access)):
         if not outside >> number & 1:
             at = offset + number * width
             record(lane, memory, at, access, put(lane, memory, at, access, number))
@@ -140,7 +69,7 @@ def fetch(lane: Lane, memory: Memory, offset: int, access: int, faults: int) -> 
             stray = 0
         else:
             stray = _describe(lane, memory, offset, access, outside, Kind.STRAY_READ)
-    for number in range(_count_of(access)):
+    for number in range(count_of(access)):
         at, bits, mask, origin = offset + number * width, 0, -(stray != 0), stray
         if not outside >> number & 1:
             bits, mask, origin = load_any(memory.data + at, width), load_any(memory.unknown + at, width), 0
@@ -150,6 +79,8 @@ def fetch(lane: Lane, memory: Memory, offset: int, access: int, faults: int) -> 
                 if not unwritten:
                     unwritten = make_origin(lane, Kind.UNWRITTEN, access & SITE_MASK).address
                 origin = unwritten
+        if not lane.launch.tracks and (mask or outside):
+            stop(lane, Status.SUSPECT)
         store_any(lane.data.address + number * width, width, bits)
         lane.masks[number], lane.origins[number] = mask, origin
     return outside
@@ -197,36 +128,18 @@ def width_of(access: int) -> int:
     return access >> WIDTH_SHIFT & 15
 
 
-def _count_of(access: int) -> int:
+def count_of(access: int) -> int:
     return access >> COUNT_SHIFT & 31
 
 
-def _misalignment(access: int) -> int:
+def misalignment(access: int) -> int:
     return max(access >> ALIGNMENT_SHIFT, 1) - 1
-
-
-def _lies_below(end: int, offset: int, access: int, faults: int) -> bool:
-    room = max(end + 1 - width_of(access) * _count_of(access), 0)
-    return faults == 0 and below(offset, room) and not offset & _misalignment(access)
-
-
-def _clear_poison(lane: Lane, access: int) -> None:
-    if access & TRACKS:
-        fill(lane.masks.address, 0, WORD * _count_of(access))
-        fill(lane.origins.address, 0, WORD * _count_of(access))
-
-
-def _has_poison(memory: Memory, offset: int, size: int) -> bool:
-    poison, step = 0, 1 if size & 3 else 4
-    for at in range(memory.unknown + offset, memory.unknown + offset + size, step):
-        poison |= load_any(at, step)
-    return poison != 0
 
 
 def _confine(lane: Lane, memory: Memory, offset: int, access: int, faults: int) -> int:
     """A bit for each scalar that is not to be carried out. A shader may reach the last word whole."""
-    width, count, outside = width_of(access), _count_of(access), 0
-    if offset & _misalignment(access) and not faults & VOID:
+    width, count, outside = width_of(access), count_of(access), 0
+    if offset & misalignment(access) and not faults & VOID:
         _describe(lane, memory, offset, access, 1, Kind.MISALIGNED)
     if faults:
         return (1 << count) - 1

@@ -2,7 +2,7 @@
 
 from vkrun.backends.sim.jit.primitives import entry
 from vkrun.backends.sim.runtime.access import USE_SHIFT, confine_write, fetch, put, record
-from vkrun.backends.sim.runtime.ordering import announce, observe
+from vkrun.backends.sim.runtime.ordering import announce, make_visible, observe
 from vkrun.backends.sim.runtime.scheduler import BACKWARDS, draw, suspend
 from vkrun.backends.sim.runtime.state import Lane, Memory, State, Use
 
@@ -26,6 +26,7 @@ def end_atomic(lane: Lane, memory: Memory, offset: int, access: int, order: int,
         return
     if memory.releases and deeds & ASKS:
         observe(lane, memory, offset, order)
+    make_visible(lane, order)
     if not deeds & WRITES:
         record(lane, memory, offset, access & ~(Use.WRITE << USE_SHIFT), False)
         return

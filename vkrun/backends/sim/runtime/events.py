@@ -1,5 +1,7 @@
 """Recording what went wrong, for Python to put into words."""
 
+from typing import NoReturn
+
 from vkrun.backends.sim.jit.primitives import entry, fill, free, load, malloc, rare, resume, store
 from vkrun.backends.sim.jit.records import WORD, size_of
 from vkrun.backends.sim.runtime.state import (
@@ -47,10 +49,10 @@ def release(worker: Worker) -> None:
 
 
 @rare
-def stop(lane: Lane, status: int) -> None:
-    """It does not return."""
+def stop(lane: Lane, status: int) -> NoReturn:
     lane.worker.status, lane.launch.halted = status, True
-    resume(lane, lane.worker.stack)
+    while True:
+        resume(lane, lane.worker.stack)
 
 
 @rare
@@ -93,7 +95,7 @@ def use_poison(lane: Lane, site: int, origin: int) -> None:
     key = origin
     if not origin & 1:
         cause = Event.at(origin)
-        key = ((cause.dispatch << SITE_BITS | cause.site) << 4 | cause.kind) << 1
+        key = ((cause.dispatch << SITE_BITS | cause.site) << 5 | cause.kind) << 1
     event = note(lane, Kind.POISON_USED, site, key)
     if event.count == 1:
         event.other = origin

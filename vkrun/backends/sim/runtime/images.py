@@ -8,14 +8,15 @@ from vkrun.backends.sim.jit.primitives import below, bits_of, entry, fill, floor
 from vkrun.backends.sim.jit.records import WORD
 from vkrun.backends.sim.runtime.access import (
     COUNT_SHIFT,
+    ROBUST_ZEROS,
     TRACKS,
     USE_SHIFT,
     WIDTH_SHIFT,
     read_carefully,
-    write,
 )
 from vkrun.backends.sim.runtime.events import make_origin
 from vkrun.backends.sim.runtime.floats import SINGLE, decode, encode
+from vkrun.backends.sim.runtime.shortcuts import write
 from vkrun.backends.sim.runtime.state import Kind, Lane, Texture, Use
 from vkrun.backends.sim.runtime.texels import SINT, SRGB, UNORM, decode_channel, encode_channel
 
@@ -48,7 +49,7 @@ def texel_offset(lane: Lane, texture: Texture) -> int:
 
 @entry
 def load_texel(lane: Lane, texture: Texture, site: int) -> None:
-    if not _fetch(lane, texture, site):
+    if not _fetch(lane, texture, site) and texture.memory.robust != ROBUST_ZEROS:
         origin = make_origin(lane, Kind.STRAY_READ, site)
         origin.memory = texture.memory.number
         for channel in range(4):

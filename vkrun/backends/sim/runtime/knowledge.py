@@ -28,8 +28,31 @@ def unite(worker: Worker, a: Node, b: Node) -> Node:
 @entry
 def knows(lane: Lane, space: int, invocation: int, time: int) -> bool:
     """Whether the access that another invocation made at that time happens before the lane's next."""
+    return _precedes(lane, space, invocation, time, lane.known[space], lane.borrowed[space])
+
+
+@entry
+def sees(lane: Lane, space: int, invocation: int, time: int) -> bool:
+    """Whether it happens before the lane last made the device's writes visible."""
+    return _precedes(lane, space, invocation, time, lane.visible[space], Node.at(0))
+
+
+@entry
+def was_flushed(lane: Lane, space: int, invocation: int, time: int, must_see: bool) -> bool:
+    """Whether that write was made available by an operation that the lane knows of, or sees."""
+    flush = lane.launch.flushes[invocation // lane.launch.stride * 3 + space]
+    while flush:
+        if _covers(lane, flush, invocation, time):
+            by, when = flush.invocation, flush.time
+            if sees(lane, space, by, when) if must_see else knows(lane, space, by, when):
+                return True
+        flush = flush.sibling
+    return False
+
+
+@entry
+def _precedes(lane: Lane, space: int, invocation: int, time: int, known: Node, borrowed: Node) -> bool:
     launch, worker = lane.launch, lane.worker
-    known, borrowed = lane.known[space], lane.borrowed[space]
     if not known and not borrowed:
         return False
     if known and known.sequence and _covers(lane, known, invocation, time):

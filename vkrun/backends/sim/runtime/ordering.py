@@ -1,7 +1,7 @@
 """Memory barriers, control barriers and the semantics of atomics: all that orders accesses.
 
 Each invocation has its own time, which a release or a barrier advances. An *order* is the semantics of an
-instruction in one word: a bit for each Space, then ACQUIRE and RELEASE, then its Reach.
+instruction in one word: a bit for each Space, then ACQUIRE, RELEASE, AVAILABLE and VISIBLE, then its Reach.
 """
 
 from vkrun.backends.sim.jit.primitives import entry
@@ -20,7 +20,7 @@ from vkrun.backends.sim.runtime.state import (
     View,
 )
 
-SPACES, ACQUIRE, RELEASE, REACH_SHIFT = 7, 8, 16, 5
+SPACES, ACQUIRE, RELEASE, AVAILABLE, VISIBLE, REACH_SHIFT = 7, 8, 16, 32, 64, 7
 TWO_SIDED = ACQUIRE | RELEASE
 _DEVICE_MEMORY = 1 << Space.BUFFER | 1 << Space.IMAGE
 
@@ -40,6 +40,7 @@ def fence(lane: Lane, order: int) -> None:
         acquire(lane, order)
     if not order & RELEASE:
         return
+    make_available(lane, order)
     for space in range(3):
         if order >> space & 1:
             for at in range(3 * space, 3 * space + reach + 1):
@@ -67,6 +68,33 @@ def acquire(lane: Lane, order: int) -> None:
                 if lane.seen[at]:
                     lane.known[space] = unite(lane.worker, lane.known[space], lane.seen[at])
                     lane.seen[at] = Node.at(0)
+    make_visible(lane, order)
+
+
+@entry
+def make_available(lane: Lane, order: int) -> None:
+    """This covers the lane's own writes, and those of its workgroup that a barrier has ordered before it."""
+    launch = lane.launch
+    for space in range(3 if order & AVAILABLE and launch.listens else 0):
+        if order >> space & 1 and space != Space.SHARED:
+            flush, home = (
+                Node.at(allocate(lane.worker, size_of(Node))),
+                lane.invocation // launch.stride * 3 + space,
+            )
+            flush.invocation, flush.time, flush.subgroup_time = (
+                lane.invocation,
+                lane.time,
+                lane.subgroup_times[space],
+            )
+            flush.view = _view(lane, 3 * space + Reach.WORKGROUP)
+            flush.sibling, launch.flushes[home] = launch.flushes[home], flush
+
+
+@entry
+def make_visible(lane: Lane, order: int) -> None:
+    for space in range(3 if order & VISIBLE else 0):
+        if order >> space & 1:
+            lane.visible[space] = lane.known[space]
 
 
 @entry
@@ -123,19 +151,16 @@ def _latest(lanes: Table[Lane], count: int) -> int:
 
 @entry
 def share_knowledge(lanes: Table[Lane], count: int) -> None:
-    """What one of them has learnt from an atomic, it may tell the others. `known` and `seen` go alike."""
+    """What one has learnt from an atomic, it tells the others: its `seen`, `known` and `visible`."""
     worker = lanes[0].worker
-    for at in range(12):
+    for at in range(9 + 3 + 3):
         union = Node.at(0)
         for number in range(count):
-            node = lanes[number].seen[at] if at < 9 else lanes[number].known[at - 9]
+            node = lanes[number].seen[at]
             if node:
                 union = unite(worker, union, node)
         for number in range(count if union else 0):
-            if at < 9:
-                lanes[number].seen[at] = union
-            else:
-                lanes[number].known[at - 9] = union
+            lanes[number].seen[at] = union
 
 
 @entry
@@ -158,6 +183,7 @@ def observe(lane: Lane, memory: Memory, offset: int, order: int) -> None:
 def announce(lane: Lane, memory: Memory, offset: int, order: int, continues: bool) -> None:
     """An atomic writes a cell. One that also reads it continues the cell's release sequences."""
     lane.lending = 0
+    make_available(lane, order)
     if not continues:
         memory.releases[offset >> 2] = Table.at(0)
     for space in range(3):

@@ -1,28 +1,31 @@
 """Two accesses to one cell with no order between them, of which one writes and not both are atomic."""
 
-from vkrun.backends.sim.jit.primitives import exchange, publish
+from vkrun.backends.sim.jit.primitives import below, exchange, publish
 from vkrun.backends.sim.runtime.events import note_details
-from vkrun.backends.sim.runtime.knowledge import knows
+from vkrun.backends.sim.runtime.knowledge import knows, sees, was_flushed
 from vkrun.backends.sim.runtime.state import SITE_BITS, SITE_MASK, Kind, Lane, Memory, Reach, Trait, Use
 
-_LOCKED = -1  # in the place of a cell's last write, while a thread works on its stamps
+LOCKED = -1  # in the place of a cell's last write, while a thread works on its stamps
+_SHARING = Trait.COHERENT | Trait.NON_PRIVATE
 
 
 def watch(lane: Lane, memory: Memory, cell: int, site: int, use: int, is_same: bool) -> None:
     """Check an access against the cell's earlier ones, and remember it. A write may change nothing."""
+    if not has_stamps(memory, cell):
+        return
     writes = memory.stamps[2 * Use.WRITE]
-    written = writes[cell] if writes else 0
+    written = writes[cell]
     if memory.contended:
-        written = exchange(writes, cell, _LOCKED)
-        while written == _LOCKED and not lane.launch.halted:
-            written = exchange(writes, cell, _LOCKED)
-    agrees = False
+        written = exchange(writes, cell, LOCKED)
+        while written == LOCKED and not lane.launch.halted:
+            written = exchange(writes, cell, LOCKED)
+    written, agrees = unpark(memory, cell, written), False
     if not is_settled(lane, memory, written):
         if not _is_ordered(lane, memory, written):
             agrees = is_same
             _report(lane, memory, Kind.SAME_VALUE if agrees else Kind.RACE, site, written)
-        elif _is_distant(lane, written) and not _traits(lane, written) & _traits(lane, site) & Trait.COHERENT:
-            _report(lane, memory, Kind.INCOHERENT, site, written)
+        elif _is_distant(lane, written):
+            _check_caches(lane, memory, site, written)
     if memory.restricted:
         _check_aliases(lane, memory, cell, site, written)
     if use != Use.ATOMIC_READ and not agrees:  # a value that is written again does no harm to its readers
@@ -38,43 +41,22 @@ def watch(lane: Lane, memory: Memory, cell: int, site: int, use: int, is_same: b
         written = lane.stamp | site
     else:
         _remember(lane, memory, cell, site, use)
-    if use == Use.WRITE or memory.contended:
-        publish(writes, cell, written)
+    publish(writes, cell, written)
 
 
-def try_read(lane: Lane, memory: Memory, cell: int, site: int) -> bool:
-    """As `watch`, for the usual plain read of a memory without atomics. False if it is not the usual."""
-    writes, firsts, stamp = memory.stamps[2 * Use.WRITE], memory.stamps[2 * Use.READ], lane.stamp | site
-    is_contended, settled, bits = memory.contended, memory.settled, lane.launch.invocation_bits
-    written = exchange(writes, cell, _LOCKED) if is_contended else writes[cell]
-    if written == _LOCKED:
-        return False
-    first, is_usual = firsts[cell], written < settled or (written ^ stamp) & bits == 0
-    if is_usual and (first < settled or (first ^ stamp) & bits == 0):
-        firsts[cell] = stamp
-    elif is_usual and not lane.launch.fences:
-        seconds = memory.stamps[2 * Use.READ + 1]
-        second = seconds[cell]
-        if second < settled or (first ^ stamp) & bits >= (first ^ second) & bits:
-            seconds[cell] = stamp
-    else:
-        is_usual = False
-    if is_contended:
-        publish(writes, cell, written)
-    return is_usual
+def has_stamps(memory: Memory, cell: int) -> bool:
+    """The other cells are left to another simulation of the Plan."""
+    return below(cell - memory.first_cell, memory.cells)
 
 
-def try_write(lane: Lane, memory: Memory, cell: int, site: int) -> bool:
-    writes, firsts = memory.stamps[2 * Use.WRITE], memory.stamps[2 * Use.READ]
-    written = exchange(writes, cell, _LOCKED) if memory.contended else writes[cell]
-    if written == _LOCKED:
-        return False
-    is_usual = is_settled(lane, memory, written)
-    if is_usual and firsts and firsts[cell]:
-        second = memory.stamps[2 * Use.READ + 1][cell]
-        is_usual = is_settled(lane, memory, firsts[cell]) and is_settled(lane, memory, second)
-    publish(writes, cell, lane.stamp | site if is_usual else written)
-    return is_usual
+def unpark(memory: Memory, cell: int, written: int) -> int:
+    """A cell's only access, if it is a read, is parked inverted in the place of its last write.
+
+    So a shader that works in place, and writes the cell next, never touches the pages of the reads.
+    """
+    if written < LOCKED:
+        memory.stamps[2 * Use.READ][cell] = ~written
+    return max(written, 0)
 
 
 def is_settled(lane: Lane, memory: Memory, stamp: int) -> bool:
@@ -129,6 +111,25 @@ def _check_against(lane: Lane, memory: Memory, cell: int, site: int, rival: int)
             if not is_settled(lane, memory, stamp) and not _is_ordered(lane, memory, stamp):
                 _report(lane, memory, Kind.RACE, site, stamp)
                 return
+            if _traits(lane, site) & Trait.USE == Use.READ and _is_distant(lane, stamp):
+                _check_caches(lane, memory, site, stamp)
+
+
+def _check_caches(lane: Lane, memory: Memory, site: int, written: int) -> None:
+    """Another workgroup's earlier write must be made available, and then, for a read, visible."""
+    theirs, own, space = _traits(lane, written), _traits(lane, site), memory.space
+    writer, time = _invocation(lane, written), written >> lane.launch.time_shift
+    must_see = not own & Trait.COHERENT and own & Trait.USE != Use.WRITE
+    if not (theirs & _SHARING and own & _SHARING):
+        _report(lane, memory, Kind.INCOHERENT, site, written)
+    elif not (theirs & Trait.COHERENT or was_flushed(lane, space, writer, time, False)):
+        _report(lane, memory, Kind.UNAVAILABLE, site, written)
+    elif must_see and not (
+        sees(lane, space, writer, time)
+        if theirs & Trait.COHERENT
+        else was_flushed(lane, space, writer, time, True)
+    ):
+        _report(lane, memory, Kind.INVISIBLE, site, written)
 
 
 def _remember(lane: Lane, memory: Memory, cell: int, site: int, use: int) -> None:

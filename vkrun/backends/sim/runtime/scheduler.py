@@ -4,10 +4,10 @@ Sites are numbered in the order of the program. So of the invocations of a subgr
 those at the lowest site go first, and invocations that have parted meet again after their branch.
 """
 
-from vkrun.backends.sim.jit.primitives import call, entry, fetch_add, inline, rare, resume, start
+from vkrun.backends.sim.jit.primitives import call, entry, fetch_add, hot, inline, rare, resume, start
 from vkrun.backends.sim.runtime.events import note, stop
 from vkrun.backends.sim.runtime.ordering import ACQUIRE, acquire, meet_workgroup, set_time, share_knowledge
-from vkrun.backends.sim.runtime.state import PASSES_PER_PAUSE, Group, Kind, Lane, State, Status, Worker
+from vkrun.backends.sim.runtime.state import Group, Kind, Lane, State, Status, Worker
 from vkrun.backends.sim.runtime.workgroups import prepare_group, prepare_lane
 
 FORWARDS, BACKWARDS = 0, 1  # the seeds of schedules. Any higher one shuffles.
@@ -17,7 +17,7 @@ _PATIENCE = 256  # rounds in which all invocations only wait
 _MOST_RESIDENTS = 16
 
 
-@entry
+@hot
 def run(worker: Worker, work: int) -> None:
     """Go on for about so much work."""
     launch, limit = worker.launch, worker.work + work
@@ -192,7 +192,7 @@ def suspend(lane: Lane, state: int) -> None:
     resume(lane, lane.worker.stack)
 
 
-@entry
+@inline
 def barrier(lane: Lane, site: int, key: int, order: int) -> None:
     group = lane.group
     lane.site, lane.key, lane.order = site, key, order
@@ -221,7 +221,7 @@ def converge(lane: Lane, site: int) -> None:
 def pause(lane: Lane, site: int, passes: int) -> None:
     """Now and then in a long loop."""
     worker = lane.worker
-    worker.work += PASSES_PER_PAUSE
+    worker.work, lane.counted = worker.work + passes - lane.counted, passes
     worker.paused_site, worker.paused_passes = site, passes
     worker.most_passes = max(worker.most_passes, passes)
     suspend(lane, State.READY)
@@ -248,5 +248,5 @@ def never_leave(lane: Lane, site: int) -> None:
 @inline
 def finish(lane: Lane, passes: int) -> None:
     worker = lane.worker
-    worker.work += _WORK_OF_AN_INVOCATION + (passes & PASSES_PER_PAUSE - 1)
+    worker.work += _WORK_OF_AN_INVOCATION + passes - lane.counted
     worker.most_passes = max(worker.most_passes, passes)

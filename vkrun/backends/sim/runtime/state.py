@@ -50,10 +50,11 @@ class Trait(IntEnum):
     """The bits that describe a site's access, after its Use. Its variable's id lies above them."""
 
     USE = 3
-    COHERENT = 4
+    COHERENT = 4  # the access itself is available or visible to the device
     NARROW = 8  # an atomic whose scope ends at the workgroup
     RESTRICT = 16
     ASKS = 32  # an atomic whose result is used
+    NON_PRIVATE = 64  # a barrier or an atomic can make it so
     VARIABLE_SHIFT = 8
 
 
@@ -76,6 +77,8 @@ class Kind(IntEnum):
     DISAGREED = 13
     DEADLOCK = 14
     STARVED = 15
+    UNAVAILABLE = 16
+    INVISIBLE = 17
 
 
 class Status(IntEnum):
@@ -149,6 +152,7 @@ class Memory(Record):
     size: Fixed
     plain: Fixed  # a read of the bytes below this needs no check
     simple: Fixed  # an access to the bytes below this needs no checks but of races and poison
+    simple_words: int  # as `simple`, if its cells are words and all have stamps; otherwise 0
     unknown: Fixed  # the poisoned bits of each byte
     origins: Table[int]  # for each 4 bytes; 0 if nothing has written them
     number: int
@@ -157,6 +161,8 @@ class Memory(Record):
     # The stamps of each cell: its last write, and for each other Use two invocations far apart.
     stamps: Annotated[Table[Table[int]], 8]
     uses: int  # a bit for each Use that has stamps
+    first_cell: int  # of those that have stamps
+    cells: int
     settled: int  # all stamps below this are ordered before whatever comes next
     releases: Table[Table[Node]]  # for each 4 bytes, the last releases of its atomics
     contended: int  # several threads reach it
@@ -222,6 +228,7 @@ class Launch(Record):
     taken: Annotated[Table[int], 1]
     halted: int  # a worker has stopped, perhaps with a cell locked
     releases: Table[Node]  # for each workgroup and Space, the last
+    flushes: Table[Node]  # likewise, of the operations that make writes available to the device
 
 
 class Worker(Record):
@@ -310,6 +317,7 @@ class Lane(Record):
     loop_site: int
     operand: int  # of an instruction of its subgroup
     clock: int
+    counted: int  # its passes that are part of the worker's work already
     inside: int  # its atomic lies inside its memory
     details: Annotated[Table[int], MOST_DETAILS]
     data: Annotated[Table[int], MOST_SCALARS]  # the scalars of an access, packed
@@ -320,9 +328,10 @@ class Lane(Record):
     # The rest is cleared for each invocation, if there are memory barriers. Rows of 9 are by Space and Reach.
     unacquired: Annotated[Table[int], 3]  # by Space: barriers have ordered nothing from this time on
     lending: int  # a bit for each Space and Reach whose memory barrier no atomic has followed yet
-    known: Annotated[Table[Node], 3]
     borrowed: Annotated[Table[Node], 3]  # what it knows, but cannot pass on
-    seen: Annotated[Table[Node], 9]  # by atomics, and not acquired yet
+    seen: Annotated[Table[Node], 9]  # by atomics, and not acquired yet. The next two rows must follow it.
+    known: Annotated[Table[Node], 3]
+    visible: Annotated[Table[Node], 3]  # what it knew when it last made the device's writes visible
     fence_known: Annotated[Table[Node], 9]  # at its last release
     fence_views: Annotated[Table[View], 9]
     fence_subgroup_times: Annotated[Table[int], 9]

@@ -1,6 +1,6 @@
 """Making a workgroup ready to run. Its records and its stacks serve one workgroup after another."""
 
-from vkrun.backends.sim.jit.primitives import fill
+from vkrun.backends.sim.jit.primitives import entry, fill
 from vkrun.backends.sim.jit.records import WORD, Table, fields_of, size_of
 from vkrun.backends.sim.runtime.events import allocate, claim
 from vkrun.backends.sim.runtime.ordering import set_time
@@ -34,12 +34,13 @@ def prepare_group(worker: Worker, number: int) -> Group:
 
 def prepare_lane(lane: Lane, local: int) -> None:
     lane.state, lane.local, lane.invocation = State.READY, local, lane.group.first + local
-    lane.idle, lane.clock = 0, 0
+    lane.idle, lane.clock, lane.counted = 0, 0, 0
     set_time(lane, 1)
     if lane.launch.fences or lane.launch.listens:
         fill(lane.unacquired.address, 0, _LANE_ORDERING_BYTES)
 
 
+@entry
 def _new_group(worker: Worker) -> Group:
     launch = worker.launch
     group = Group.at(allocate(worker, size_of(Group)))
@@ -63,6 +64,7 @@ def _new_group(worker: Worker) -> Group:
     return group
 
 
+@entry
 def _give_stacks(worker: Worker, group: Group) -> None:
     size = worker.launch.stack_bytes
     stacks = claim(worker, size * group.lane_count)
@@ -78,8 +80,9 @@ def _new_shared(worker: Worker, pattern: Memory) -> Memory:
         Space.SHARED,
         pattern.zeroed,
     )
-    memory.cell_shift, memory.uses = pattern.cell_shift, pattern.uses
+    memory.cell_shift, memory.uses, memory.cells = pattern.cell_shift, pattern.uses, room
     memory.simple = 0 if pattern.uses >> Use.ATOMIC_READ else pattern.size
+    memory.simple_words = memory.simple if memory.cell_shift == 2 else 0
     memory.data, memory.unknown = allocate(worker, room), allocate(worker, room)
     memory.origins = Table.at(allocate(worker, 2 * room))
     for slot in range(8):
@@ -90,6 +93,7 @@ def _new_shared(worker: Worker, pattern: Memory) -> Memory:
     return memory
 
 
+@entry
 def _clear(memory: Memory) -> None:
     room = _room(memory)
     fill(memory.data, 0, room)

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
-from vkrun.backends.sim.jit.builder import DOUBLE, LONG, REALS, VOID, Builder, Operand, Value
+from vkrun.backends.sim.jit.builder import DOUBLE, LONG, REALS, VOID, Block, Builder, Operand, Value
 from vkrun.backends.sim.jit.primitives import Function
 from vkrun.backends.sim.jit.records import WORD, fields_of
 from vkrun.backends.sim.jit.subset import call_function
@@ -12,6 +13,7 @@ from vkrun.backends.sim.runtime import events, floats
 from vkrun.backends.sim.runtime.state import MOST_DETAILS, SITE_BITS, SITE_MASK, Kind, Lane, Status
 from vkrun.backends.sim.sites import Site, Unmodelled
 from vkrun.backends.sim.translate.interface import Interface, Pipeline
+from vkrun.backends.sim.translate.phases import Phases
 from vkrun.backends.sim.translate.types import Number, Type, Types
 from vkrun.backends.sim.translate.values import Pointer, Result, Scalar, Variable, poisoned
 from vkrun.spirv.code import Instruction, Location, read_code
@@ -30,6 +32,8 @@ class Context:
         self.builder = Builder("invocation", VOID, [LONG])
         self.prologue = self.builder.block  # it stays open to the end, for what is computed only once
         self.lane = self.builder.parameters[0]
+        self._lane_pointer = self.builder.pointer(self.lane)
+        self.phases = Phases()
         self.instruction = code.definitions[code.entry]
         self.calls: tuple[Location, ...] = ()
         self.results: dict[int, Result] = {}  # of the call that is being inlined
@@ -94,10 +98,10 @@ class Context:
 
     def get(self, field: str, index: int = 0, type_: str = LONG) -> Value:
         """From a word of the lane."""
-        return self.builder.load(type_, self.lane, fields_of(Lane)[field].offset + WORD * index)
+        return self.builder.load(type_, self._lane_pointer, fields_of(Lane)[field].offset + WORD * index)
 
-    def put(self, field: str, index: int, value: Value) -> None:
-        self.builder.store(value, self.lane, fields_of(Lane)[field].offset + WORD * index)
+    def put(self, field: str, index: int, value: Value, stride: int = WORD) -> None:
+        self.builder.store(value, self._lane_pointer, fields_of(Lane)[field].offset + stride * index)
 
     def site(self, phrase: str = "", **fields: Any) -> int:
         sites = self.interface.sites
@@ -112,7 +116,18 @@ class Context:
             self.put("details", index, detail.resize(DOUBLE if detail.type in REALS else LONG, signed))
 
     def give_up_if(self, condition: Value) -> None:
-        self.builder.rarely(condition, lambda: self._stop(Status.SUSPECT))
+        if condition.constant != 0:
+            following = self.builder.new_block()
+            self.builder.branch(condition, self._giving_up, following, rare=True)
+            self.builder.block = following
+
+    @cached_property
+    def _giving_up(self) -> Block:
+        block = self.builder.new_block()
+        with self.builder.at(block):
+            self.call(events.stop, self.lane, Status.SUSPECT)
+            self.builder.unreachable()
+        return block
 
     def undefined(
         self,
@@ -159,7 +174,7 @@ class Context:
             event = self.call(events.note_details, self.lane, Kind.STATED, self.site(phrase, **fields), 0)
             return self._stop(Status.FAULTED) if stops else event
 
-        self.builder.rarely(condition, report)
+        self.builder.rarely(condition, report) if self.tracks else self.give_up_if(condition)
 
     def rounds_to_zero(self, number: Number) -> bool:
         if (_ROUND_TO_ZERO, number.width) in self._modes and not number.form:

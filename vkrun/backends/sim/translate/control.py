@@ -51,6 +51,7 @@ class _Loop:
     head: llvm.Block
     state: _Edge  # its phis
     tally: Counter[str]  # at its start
+    entry: llvm.Block  # that leads to it
     outer_key: tuple[Any, ...]
     spins: bool = False
 
@@ -92,7 +93,13 @@ class Call:
         for choice in self._choices.values():
             self._decide(choice, is_use=True)
         t.results, returns = outer, self._edges.pop(_RETURN, None)
-        return self._meet(returns, set()).carried if returns else None
+        if not returns:
+            return None
+        returned = self._meet(returns, set()).carried
+        t.variables = dict(t.variables)
+        for variable in self._locals:
+            t.variables.pop(variable, None)
+        return returned
 
     def _translate(self, instruction: Instruction) -> bool:
         """Whether the code goes on after it."""
@@ -138,8 +145,19 @@ class Call:
     def _meet(self, edges: list[_Edge], live: set[int], choice: _Choice | None = None) -> _Edge:
         """Go on where the edges meet."""
         t, state = self._t, edges[0]
+        if not (edges[1:] or choice):
+            t.builder.block, t.variables = state.block, state.variables
+            return state
+        alike = state.variables
         kept = dict.fromkeys(
-            each for edge in edges for each in edge.variables if each.id in live or each not in self._locals
+            each
+            for edge in edges[1:]
+            if edge.variables is not alike
+            for each in (
+                *(each for each, leaves in edge.variables.items() if alike.get(each) is not leaves),
+                *(each for each in alike if each not in edge.variables),
+            )
+            if each.id in live or each not in self._locals
         )
         arrivals = [(*edge.carried, *(leaves_of(t, each, edge.variables) for each in kept)) for edge in edges]
         joined, target = arrivals[0], state.block
@@ -155,7 +173,10 @@ class Call:
         t.builder.block, count = target, len(state.carried)
         if choice:
             joined = self._settle(choice, edges, arrivals, joined)
-        t.variables = dict(zip(kept, joined[count:], strict=True))
+        t.variables = {
+            each: leaves for each, leaves in alike.items() if each.id in live or each not in self._locals
+        }
+        t.variables.update(zip(kept, joined[count:], strict=True))
         return _Edge(target, 0, t.variables, joined[:count])
 
     def _leave(self, block: Block) -> None:
@@ -281,14 +302,12 @@ class Call:
             phi.add(value, t.builder.block)
             phis[variable] = (Scalar(phi),)
         t.builder.jump(head)
+        t.tally.update(("effects", "loops"))
+        loop = _Loop(head, _Edge(head, 0, phis, joined[:count]), t.tally.copy(), t.builder.block, outer_key)
         t.builder.block = head
-        loop = _Loop(head, _Edge(head, 0, phis, joined[:count]), t.tally.copy(), outer_key)
         self._loops[header.label] = self._ended_loops[routine.blocks[header.span.stop].label] = loop
         passes, key = (phis[each][0].data + 1 for each in (PASSES, LOOP_KEY))
         t.variables = {**t.variables, **phis, PASSES: (Scalar(passes),), LOOP_KEY: (Scalar(key),)}
-        t.tally["effects"] += 1
-        is_due = (passes & PASSES_PER_PAUSE - 1).equals(0)
-        t.builder.rarely(is_due, lambda: t.call(scheduler.pause, t.lane, t.site(), passes))
         return loop.state
 
     def _repeat(self, header: Block, edge: _Edge) -> None:
@@ -297,11 +316,29 @@ class Call:
         if t.tally["gathers"] > loop.tally["gathers"]:
             t.call(scheduler.converge, t.lane, t.site())
         self._watch_progress(header, loop, edge)
+        self._pause_now_and_then(loop, edge)
         arrive(t, loop.head, loop.state.carried, edge.carried)
         for variable, phis in loop.state.variables.items():
             arrive(t, loop.head, phis, leaves_of(t, variable, edge.variables))
         t.builder.jump(loop.head)
         t.instruction = instruction
+
+    def _pause_now_and_then(self, loop: _Loop, edge: _Edge) -> None:
+        """An innermost loop counts its own passes, so the optimizer sees that a short one never pauses."""
+        t, passes = self._t, edge.variables[PASSES][0].data
+        if t.tally["loops"] > loop.tally["loops"]:
+            own, is_due = (
+                None,
+                (passes ^ loop.state.variables[PASSES][0].data).compare("uge", PASSES_PER_PAUSE),
+            )
+        else:
+            own = t.builder.phi(LONG, loop.head)
+            count = own + 1
+            is_due = (count & PASSES_PER_PAUSE - 1).equals(0)
+        t.builder.rarely(is_due, lambda: t.call(scheduler.pause, t.lane, t.site(), passes))
+        if own:
+            own.add(t.long(0), loop.entry)
+            own.add(count, t.builder.block)
 
     def _watch_progress(self, header: Block, loop: _Loop, edge: _Edge) -> None:
         """If a pass changes nothing that decides the loop's end, it waits for others or never ends."""

@@ -16,6 +16,7 @@ class Pipeline:
     local_size: Grid
     subgroup_size: int
     bindings: tuple[tuple[int, int], ...]  # the set and the binding of each descriptor, in ascending order
+    plain: frozenset[int]  # the variables of buffers that are expected to be wholly written, and only read
     push_bytes: int
     mma_order: bool
     packs_to_nearest: bool

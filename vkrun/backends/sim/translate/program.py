@@ -1,11 +1,13 @@
 """A whole translation, and its machine code."""
 
-from collections.abc import Mapping
+import gc
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import lru_cache
 
 import numpy as np
 
-from vkrun.backends.sim.jit.linker import is_cached, link
+from vkrun.backends.sim.jit.linker import Effort, is_cached, link
 from vkrun.backends.sim.runtime import scheduler
 from vkrun.backends.sim.sites import Unmodelled
 from vkrun.backends.sim.translate.built_ins import BUILT_INS
@@ -14,6 +16,7 @@ from vkrun.backends.sim.translate.control import PASSES, Call
 from vkrun.backends.sim.translate.flow import routine_of
 from vkrun.backends.sim.translate.instructions import HANDLERS
 from vkrun.backends.sim.translate.instructions.barriers import LOOP_KEY
+from vkrun.backends.sim.translate.instructions.descriptors import preload_memories
 from vkrun.backends.sim.translate.instructions.variables import declare, store_leaves
 from vkrun.backends.sim.translate.interface import NeedsTracking, Pipeline
 from vkrun.backends.sim.translate.values import Scalar
@@ -32,32 +35,36 @@ class Program:
     def __init__(self, pipeline: Pipeline) -> None:
         t = Context(pipeline, HANDLERS)
         try:
-            _translate(t)
+            with _without_collections():
+                _translate(t)
         except (Unmodelled, NeedsTracking):
             raise
         except Exception as error:
             raise _failure(
                 pipeline, f"{t.instruction.name} in {t.instruction.location.function}", error
             ) from error
-        self.pipeline, self.interface, self.builder = pipeline, t.interface, t.builder
+        self.pipeline, self.interface, self.size = pipeline, t.interface, t.builder.size
+        self._function = t.builder.finish()
         needed = t.builder.reserved + _STACK_OF_A_VALUE * t.builder.size + _STACK_OF_THE_LIBRARY
         self.stack_bytes = round_up(needed, 4096) + 5 * _CACHE_LINE  # so that stacks start in different sets
         self.traits = np.array([site.traits for site in t.interface.sites], np.int64)
         self.gave_up = False  # it tracks no poison, and has met some
-        self._loaded: dict[bool, Mapping[str, int]] = {}
+        self._loaded: dict[Effort, Mapping[str, int]] = {}
 
     @property
-    def is_optimized(self) -> bool:
-        """Or at least, its optimized code needs only to be loaded."""
-        return True in self._loaded or (not self._loaded and is_cached(self.builder))
+    def effort(self) -> Effort:
+        """The highest that needs no more compiling."""
+        if self._loaded:
+            return max(self._loaded)
+        return Effort.HOT if is_cached(self._function) else Effort.NOTHING
 
-    def address(self, optimized: bool) -> int:
-        if optimized not in self._loaded:
+    def address(self, effort: Effort) -> int:
+        if effort not in self._loaded:
             try:
-                self._loaded[optimized] = link(self.builder, optimized)
+                self._loaded[effort] = link(self._function, effort)
             except RuntimeError as error:
                 raise _failure(self.pipeline, "its generated code", error) from error
-        return self._loaded[optimized][self.builder.name]
+        return self._loaded[effort][self._function.name]
 
 
 program_of = lru_cache(128)(Program)
@@ -86,7 +93,21 @@ def _translate(t: Context) -> None:
         t.call(scheduler.finish, t.lane, t.variables[PASSES][0].data)
         t.builder.leave()
     t.builder.block = t.prologue
+    preload_memories(t)
     t.builder.jump(start)
+    t.phases.excuse_reads(t.prologue)
+
+
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """A translation makes so many objects that Python's search for cycles would take a third of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _failure(pipeline: Pipeline, where: str, error: Exception) -> ShaderError:

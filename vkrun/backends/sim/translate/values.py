@@ -41,7 +41,9 @@ class Variable:
 
     id: int
     held: Type
-    cells: tuple[Value, ...] = ()  # otherwise, on the stack: a word of data, origin and mask for each leaf
+    # Otherwise it is on the stack, with a word of data, origin and mask for each leaf. Code that tracks
+    # no poison has only the data, and a byte that is not 0 until the leaf is set.
+    cells: tuple[Value, ...] = ()
 
 
 @dataclass(slots=True, eq=False)

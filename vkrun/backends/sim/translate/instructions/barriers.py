@@ -3,7 +3,15 @@
 from vkrun.backends.sim.jit.builder import INT, Operand
 from vkrun.backends.sim.jit.primitives import Function
 from vkrun.backends.sim.runtime import ordering, scheduler, subgroups
-from vkrun.backends.sim.runtime.ordering import ACQUIRE, REACH_SHIFT, RELEASE, SPACES, TWO_SIDED
+from vkrun.backends.sim.runtime.ordering import (
+    ACQUIRE,
+    AVAILABLE,
+    REACH_SHIFT,
+    RELEASE,
+    SPACES,
+    TWO_SIDED,
+    VISIBLE,
+)
 from vkrun.backends.sim.runtime.state import Reach, Space
 from vkrun.backends.sim.translate.context import Context, Handler
 from vkrun.backends.sim.translate.types import integer, scalar
@@ -12,9 +20,10 @@ from vkrun.spirv.code import SUBGROUP_SCOPE, Instruction
 
 LOOP_KEY = Variable(0, scalar(integer(64)))  # a hash of the pass that each loop around the code is in
 _SEMANTICS = {
-    **{0x2: ACQUIRE, 0x4: RELEASE, 0x8: TWO_SIDED, 0x10: TWO_SIDED},
+    **{0x2: ACQUIRE, 0x4: RELEASE, 0x8: TWO_SIDED, 0x10: TWO_SIDED, 0x2000: AVAILABLE, 0x4000: VISIBLE},
     **{0x40: 1 << Space.BUFFER, 0x100: 1 << Space.SHARED, 0x800: 1 << Space.IMAGE},
 }
+_ORDERS_SHARED = TWO_SIDED | 1 << Space.SHARED
 _WORKGROUP_SCOPE, _INVOCATION_SCOPE = 2, 4
 _REACHES = {
     _WORKGROUP_SCOPE: Reach.WORKGROUP,
@@ -30,7 +39,10 @@ def order_of(t: Context, scope: int, semantics: int) -> int:
         order |= meaning if t.integer(semantics) & bit else 0
     if not (order & SPACES and order & TWO_SIDED) or t.integer(scope) == _INVOCATION_SCOPE:
         order = 0
-    return order | _REACHES.get(t.integer(scope), Reach.DEVICE) << REACH_SHIFT
+    reach = _REACHES.get(t.integer(scope), Reach.DEVICE)
+    if reach is not Reach.DEVICE:  # a workgroup shares its caches
+        order &= ~(AVAILABLE | VISIBLE)
+    return order | reach << REACH_SHIFT
 
 
 def gather(t: Context, function: Function, site: int, *arguments: Operand) -> None:
@@ -61,6 +73,11 @@ def _control_barrier(t: Context, instruction: Instruction) -> None:
         t.interface.suspends = True
         t.interface.fences |= bool(order & SPACES & ~(1 << Space.SHARED))
         t.call(scheduler.barrier, t.lane, t.site("workgroup"), t.variables[LOOP_KEY][0].data, order)
+        if order & _ORDERS_SHARED == _ORDERS_SHARED and order >> REACH_SHIFT >= Reach.WORKGROUP:
+            following = t.builder.new_block()
+            t.builder.jump(following)
+            t.builder.block = following
+            t.phases.begin(following)
 
 
 def _clock(t: Context, instruction: Instruction) -> Result:

@@ -1,8 +1,9 @@
 """Global variables in memory: descriptors, push constants and shared memory."""
 
 from vkrun.backends.sim.jit.builder import LONG, Value
-from vkrun.backends.sim.jit.records import WORD
+from vkrun.backends.sim.jit.records import WORD, fields_of
 from vkrun.backends.sim.runtime import subgroups
+from vkrun.backends.sim.runtime.state import Memory
 from vkrun.backends.sim.sites import Unmodelled
 from vkrun.backends.sim.translate.context import Context, Handler
 from vkrun.backends.sim.translate.instructions.barriers import gather
@@ -39,6 +40,16 @@ def _variable(t: Context, instruction: Instruction) -> Result:
             result = _descriptor(t, t.long(1 + t.pipeline.bindings.index(key)), variable, held)
     t.globals[variable] = result
     return result
+
+
+def preload_memories(t: Context) -> None:
+    """The optimizer cannot move a load out of a loop that may end before it, but it reuses an earlier one."""
+    sizes = {variable: each.size for each in t.interface.shared for variable in each.variables}
+    for variable, pointer in t.globals.items():
+        if isinstance(pointer, Pointer) and pointer.memory and variable in t.interface.usages:
+            for name in ("data", "unknown", "size") if variable in sizes else ("data", "plain"):
+                field = t.builder.load(LONG, pointer.memory, fields_of(Memory)[name].offset, fixed=True)
+                t.builder.assume(field.equals(sizes[variable]) if name == "size" else field.compare("sge", 0))
 
 
 def choose_descriptor(t: Context, chain: Instruction, array: Descriptors, index_id: int) -> Result:

@@ -7,11 +7,11 @@ from vkrun.backends.sim.jit.builder import DOUBLE, LONG, POINTER, Value
 from vkrun.backends.sim.jit.records import WORD, fields_of
 from vkrun.backends.sim.runtime import images
 from vkrun.backends.sim.runtime.access import VOID
-from vkrun.backends.sim.runtime.state import Texture, Trait, Use
+from vkrun.backends.sim.runtime.state import Texture, Use
 from vkrun.backends.sim.sites import Unmodelled
 from vkrun.backends.sim.translate.context import Context, Handler
 from vkrun.backends.sim.translate.instructions.naming import name_texel
-from vkrun.backends.sim.translate.instructions.ports import is_coherent, note_use
+from vkrun.backends.sim.translate.instructions.ports import coherence, note_use
 from vkrun.backends.sim.translate.values import ANY_IMAGE, Pointer, Result, Scalar, components, origin_of
 from vkrun.spirv.binary import Decoration
 from vkrun.spirv.code import Instruction
@@ -75,9 +75,7 @@ def _site(t: Context, instruction: Instruction, use: Use, point: Sequence[Value]
         root not in t.code.binary.variables or Decoration.COHERENT in marks or Decoration.VOLATILE in marks
     )
     scope = options.get(_MAKE_AVAILABLE) or options.get(_MAKE_VISIBLE)
-    traits = use | Trait.COHERENT * is_coherent(
-        t, is_marked, bool(flags & _NON_PRIVATE), scope, use is Use.WRITE
-    )
+    traits = use | coherence(t, is_marked, bool(flags & _NON_PRIVATE), scope)
     note_use(t, ANY_IMAGE, use, 8)
     return t.site(name=name_texel(t, instruction.operands[0], point), traits=traits, kind="image")
 

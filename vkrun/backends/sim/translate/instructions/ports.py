@@ -4,18 +4,17 @@ from collections.abc import Sequence
 
 from vkrun.backends.sim.jit.builder import BOOL, BYTE, LONG, POINTER, Value
 from vkrun.backends.sim.jit.records import fields_of
-from vkrun.backends.sim.runtime import access
-from vkrun.backends.sim.runtime.state import ADDRESS_SHIFT, Lane, Memory, Trait, Use
+from vkrun.backends.sim.runtime import access, shortcuts
+from vkrun.backends.sim.runtime.state import ADDRESS_SHIFT, Memory, Trait, Use
 from vkrun.backends.sim.translate.context import Context
 from vkrun.backends.sim.translate.instructions.naming import name_of
 from vkrun.backends.sim.translate.types import Number
-from vkrun.backends.sim.translate.values import ANY_BUFFER, Pointer, Scalar, mask_of, origin_of
+from vkrun.backends.sim.translate.values import ANY_BUFFER, ANY_MEMORY, Pointer, Scalar, mask_of, origin_of
 from vkrun.spirv.binary import Decoration, Storage, Words
 from vkrun.spirv.code import Code
 
 _VULKAN_MEMORY_MODEL = 5345  # the capability
 _ALIGNED, _MAKE_AVAILABLE, _MAKE_VISIBLE, _NON_PRIVATE = 0x2, 0x8, 0x10, 0x20  # memory operands
-_AVAILABLE_SEMANTICS, _VISIBLE_SEMANTICS = 0x2000, 0x4000
 NARROW_SCOPES = (2, 3, 4)  # a workgroup, a subgroup, an invocation. The others span the device.
 
 
@@ -30,22 +29,15 @@ def pointer_at(t: Context, pointer: int) -> Pointer:
     )
 
 
-def is_coherent(t: Context, is_marked: bool, non_private: bool, scope: int | None, writes: bool) -> bool:
-    """Whether an access goes past the caches that workgroups do not share.
+def coherence(t: Context, is_marked: bool, non_private: bool, scope: int | None) -> int:
+    """The traits that say whether an access goes past the caches that workgroups do not share.
 
-    Under Vulkan's memory model it must be non-private. It is then made available or visible at its own scope,
-    or else by a barrier or an atomic with those semantics.
+    `scope` is that at which it is itself made available or visible, under Vulkan's memory model.
     """
     if _VULKAN_MEMORY_MODEL not in t.code.binary.capabilities:
-        return is_marked
-    if not non_private or (scope is not None and t.integer(scope) not in NARROW_SCOPES):
-        return non_private
-    wanted = _AVAILABLE_SEMANTICS if writes else _VISIBLE_SEMANTICS
-    barriers = (each.operands[-2:] for each in t.code.instructions() if each.name.endswith("Barrier"))
-    orders = (*barriers, *(each.operands[1:3] for each in t.code.atomics))
-    return any(
-        t.integer(scope) not in NARROW_SCOPES and t.integer(semantics) & wanted for scope, semantics in orders
-    )
+        return Trait.COHERENT * is_marked
+    is_wide = scope is not None and t.integer(scope) not in NARROW_SCOPES
+    return (Trait.COHERENT if is_wide else Trait.NON_PRIVATE) * non_private
 
 
 def note_use(t: Context, root: int, use: Use, size: int) -> None:
@@ -65,11 +57,8 @@ class Port:
         self._alignment = alignment if self.pointer.memory is None else 0
         self._is_push = t.code.storage(pointer) == Storage.PUSH_CONSTANT
         scope = rest[0] if flags & (_MAKE_AVAILABLE | _MAKE_VISIBLE) else None
-        is_shared = self._is_shared = t.code.storage(pointer) == Storage.WORKGROUP
-        if is_shared or is_coherent(
-            t, self.pointer.coherent, bool(flags & _NON_PRIVATE), scope, use is Use.WRITE
-        ):
-            traits |= Trait.COHERENT
+        self._is_shared = t.code.storage(pointer) == Storage.WORKGROUP
+        traits |= coherence(t, self.pointer.coherent, bool(flags & _NON_PRIVATE), scope)
         if self.pointer.root > 0:
             traits |= self.pointer.root << Trait.VARIABLE_SHIFT | Trait.RESTRICT * is_restricted(
                 t.code, self.pointer.root
@@ -78,11 +67,22 @@ class Port:
         self._site = t.site(name=name, traits=traits | use, kind="address" * bool(self._alignment))
         self.memory, self.offset = self.pointer.memory, self.pointer.offset
         if self.memory is None:
-            self.memory = t.call(access.slot_at, t.lane, self.offset)
+            self.memory = t.call(shortcuts.slot_at, t.lane, self.offset)
             self.offset = (self.offset << 64 - ADDRESS_SHIFT).apply("ashr", 64 - ADDRESS_SHIFT)
 
     def note(self, use: Use, size: int) -> None:
         note_use(self._t, self.pointer.root, use, size)
+        if self._is_shared and use & Use.WRITE:
+            self._t.phases.note_write(self._t.builder.block, self._shared_variable())
+
+    def _shared_variable(self) -> int:
+        """Blocks with an explicit layout all lie on one another."""
+        root, binary = self.pointer.root, self._t.code.binary
+        return (
+            ANY_MEMORY
+            if root < 0 or Decoration.BLOCK in binary.decorations[binary.variables[root][0]]
+            else root
+        )
 
     def arguments(self, at: Value | int, numbers: Sequence[Number]) -> tuple[Value, ...]:
         """Those that the library's functions begin with, for scalars so many bytes past the pointer."""
@@ -92,7 +92,7 @@ class Port:
         alignment = self._alignment if isinstance(at, int) and at == 0 else 0
         word = self._site | size << access.WIDTH_SHIFT | len(numbers) << access.COUNT_SHIFT
         word |= self._use << access.USE_SHIFT | access.TRACKS * t.tracks | alignment << access.ALIGNMENT_SHIFT
-        word |= access.SHARED * self._is_shared
+        word |= access.SHARED * self._is_shared | access.PLAIN * (self.pointer.root in t.pipeline.plain)
         assert self.memory
         return t.lane, self.memory, self.offset + at, t.long(word)
 
@@ -107,15 +107,19 @@ class Port:
                     Scalar(t.builder.load(each.held_as, data, first + at + n * size, True))
                     for n, each in places
                 ]
-        return self.unpack(t.call(access.read, *self.arguments(at, numbers), self.pointer.faults), numbers)
+        arguments = self.arguments(at, numbers)
+        data = t.call(shortcuts.read, *arguments, self.pointer.faults)
+        if self._is_shared and self._use is Use.READ:
+            t.phases.note_read(t.builder.block, self._shared_variable(), arguments[-1].signed_constant)
+        return self.unpack(data, numbers)
 
     def write(self, at: Value | int, numbers: Sequence[Number], scalars: Sequence[Scalar]) -> None:
         self.pack(numbers, scalars)
-        self._t.call(access.write, *self.arguments(at, numbers), self.pointer.faults)
+        self._t.call(shortcuts.write, *self.arguments(at, numbers), self.pointer.faults)
 
     def unpack(self, data: Value, numbers: Sequence[Number]) -> list[Scalar]:
         """What the library has read."""
-        t, scalars = self._t, []
+        t, scalars, data = self._t, [], self._t.builder.pointer(data)
         for n, number in enumerate(numbers):
             held_as = BYTE if number.held_as == BOOL else number.held_as
             scalar = Scalar(t.builder.load(held_as, data, n * number.size).resize(number.held_as))
@@ -130,7 +134,7 @@ class Port:
         t = self._t
         for n, (number, scalar) in enumerate(zip(numbers, scalars, strict=True)):
             data = scalar.data.resize(BYTE) if number.held_as == BOOL else scalar.data
-            t.builder.store(data, t.lane, fields_of(Lane)["data"].offset + n * number.size)
+            t.put("data", n, data, number.size)
             if t.tracks:
                 t.put("origins", n, origin_of(scalar))
                 t.put("masks", n, mask_of(scalar).resize(LONG, signed=True))

@@ -1,6 +1,6 @@
 """An invocation's own variables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from vkrun.backends.sim.jit.builder import LONG, POINTER, Value
@@ -37,9 +37,12 @@ def declare(t: Context, instruction: Instruction, is_indexed: bool) -> Place:
         if any(leaf.form is Form.POINTER or leaf.number.held_as == POINTER for _, leaf in held.leaves):
             raise Unmodelled(instruction, "of an array of pointers or images")
         size = WORD * held.leaf_count
-        variable.cells = tuple(builder.reserve(size) for _ in range(3 if t.tracks else 2))
-        for cells, byte in zip(variable.cells, (0, UNSET, UNSET), strict=False):
-            builder.fill(cells, t.long(byte), t.long(size))
+        variable.cells = tuple(map(builder.reserve, (size,) * 3 if t.tracks else (size, held.leaf_count)))
+        if t.tracks:
+            for cells, byte in zip(variable.cells, (0, UNSET, UNSET), strict=True):
+                builder.fill(cells, t.long(byte), t.long(size))
+        else:
+            builder.fill(variable.cells[1], t.long(UNSET), t.long(held.leaf_count))
     place = Place(variable, t.long(0), t.long(0), held)
     for initializer in instruction.operands[1:]:
         store_leaves(t, place, list(scalars_in(t.value(initializer))))
@@ -62,6 +65,8 @@ def load_variable(t: Context, place: Place, pointer: int) -> Result:
     held, variable = place.held, place.variable
     first = _confine(t, place, pointer, Use.READ)
     if variable.cells:
+        for at, flags in _flags(held) if not t.tracks else ():
+            t.give_up_if(t.builder.load(flags, variable.cells[1], first + at).differs(0))
         leaves = [_load_leaf(t, variable, first + n, leaf) for n, (_, leaf) in enumerate(held.leaves)]
     else:
         leaves = list(leaves_of(t, variable, t.variables)[first.constant :][: held.leaf_count])
@@ -103,17 +108,30 @@ def store_leaves(t: Context, place: Place, leaves: Sequence[Any]) -> None:
     t.tally.update(("effects", "hidden changes"))
     for n, leaf in enumerate(leaves):
         at = (place.first + n) * WORD
-        parts = leaf.data, origin_of(leaf), *([mask_of(leaf)] if t.tracks else [])
-        for cells, part in zip(variable.cells, parts, strict=True):
+        parts = (leaf.data, origin_of(leaf), mask_of(leaf)) if t.tracks else (leaf.data,)
+        for cells, part in zip(variable.cells, parts, strict=False):
             t.builder.store(part, cells, at)
+    for n, flags in _flags(place.held) if not t.tracks else ():
+        t.builder.store(t.builder.constant(flags, 0), variable.cells[1], place.first + n)
+
+
+def _flags(held: Type) -> Iterator[tuple[int, str]]:
+    """The bytes of its leaves as a few integers, each with its offset."""
+    at = 0
+    while at < held.leaf_count:
+        count = min(WORD, 1 << (held.leaf_count - at).bit_length() - 1)
+        yield at, f"i{8 * count}"
+        at += count
 
 
 def _load_leaf(t: Context, variable: Variable, position: Value, leaf: Type) -> Scalar:
     types, at = (leaf.number.held_as, LONG, f"i{leaf.number.width}"), position * WORD
-    data, origin, *mask = (
-        t.builder.load(type_, cells, at) for cells, type_ in zip(variable.cells, types, strict=False)
+    if not t.tracks:
+        return Scalar(t.builder.load(types[0], variable.cells[0], at))
+    data, origin, mask = (
+        t.builder.load(type_, cells, at) for cells, type_ in zip(variable.cells, types, strict=True)
     )
-    return Scalar(data, origin, mask[0] if mask else None, True)
+    return Scalar(data, origin, mask, True)
 
 
 def _confine(t: Context, place: Place, pointer: int, use: Use) -> Value:
