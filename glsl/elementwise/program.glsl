@@ -1,5 +1,6 @@
 // A program's buffers and registers, and where an output finds its operands.
 
+#include "common/broadcast.glsl"
 #include "elementwise/steps.glsl"
 
 // The registers hold the inputs, then the numbers, then the result of each step.
@@ -11,17 +12,6 @@ layout(push_constant) uniform Arguments {
     uint first_workgroup;
 };
 
-// The output's axes, the innermost first. Their ids are their numbers.
-SIZE(0, AXIS_0);
-SIZE(1, AXIS_1);
-SIZE(2, AXIS_2);
-SIZE(3, AXIS_3);
-SIZE(4, AXIS_4);
-SIZE(5, AXIS_5);
-SIZE(6, AXIS_6);
-SIZE(7, AXIS_7);
-SIZE(8, RANK);
-SIZE(9, COUNT);
 SIZE(10, INPUTS);
 SIZE(11, TYPES);  // four bits for each input, and then for y
 SIZE(12, STEPS);
@@ -60,20 +50,8 @@ uint type_at(uint place) { return TYPES >> 4 * place & 15; }
 
 uint axes_at(uint place) { return (place < 3 ? ABC_AXES : DEF_AXES) >> 8 * (place % 3) & 255; }
 
-uint input_index(uint output_index, uint varying_axes) {
-    uint index = 0, stride = 1;
-    for (uint axis = 0; axis < RANK; ++axis) {
-        uint size = fixed_RANK < 0
-                        ? GIVEN(axis)
-                        : uint[](AXIS_0, AXIS_1, AXIS_2, AXIS_3, AXIS_4, AXIS_5, AXIS_6, AXIS_7)[axis];
-        uint coordinate = axis + 1 == RANK ? output_index : peel(output_index, size);
-        if ((varying_axes >> axis & 1) == 1) index += coordinate * stride, stride *= size;
-    }
-    return index;
-}
-
 uvec2 load_element(uint place, uint output_index) {
-    return load_bytes(input_at(place), input_index(output_index, axes_at(place)), bytes_of(type_at(place)))
+    return load_bytes(input_at(place), operand_index(output_index, axes_at(place)), bytes_of(type_at(place)))
         .xy;
 }
 

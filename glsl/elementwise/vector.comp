@@ -27,7 +27,7 @@ uvec4 load_input(uint place, uint first, bool whole) {
     uvec4 piece = uvec4(0);
     if (whole && (dense || in_one_row && (axes & 1) == 1)) {
         piece =
-            load_bytes(input_at(place), (dense ? first : input_index(first, axes)) / LANES, LANES * bytes);
+            load_bytes(input_at(place), (dense ? first : operand_index(first, axes)) / LANES, LANES * bytes);
     } else if (whole && in_one_row) {
         uvec2 bits = load_element(place, first);
         UNROLLED(lane, LANES) set_element(piece, lane, bytes, bits);

@@ -49,6 +49,8 @@ uvec4 load_unit(uint index) {
         if ((MAPPED >> axis & 1) == 1) {
             position = mapped_position(axis, position);
             inside = inside && position < limit_of(axis);
+            // lavapipe loads from an address that all invocations share even if none takes the branch.
+            position = min(position, max(limit_of(axis), 1) - 1);
         }
         offset += position * stride_of(axis);
     }

@@ -219,3 +219,10 @@ def test_a_log_probability_near_zero_keeps_its_digits(kernel, length):
 def test_concat_takes_more_parts_than_the_op_has_inputs():
     parts = list(normal(130, 1, 8).astype("float16"))
     np.testing.assert_array_equal(vkrun.concat(parts, 1), np.concatenate(parts, 1))
+
+
+def test_one_index_far_outside_reads_nothing():
+    """Its address is the same in all invocations, which lavapipe loads from even in a branch not taken."""
+    with vkrun.Device() as device:
+        x, index = device.tensor(normal(5)), device.tensor(np.int32([400_000_000]))
+        assert vkrun.jit(lambda x, index: vkrun.gather(x, index))(x, index).tolist() == [0]
