@@ -7,6 +7,7 @@ import pytest
 
 from vkrun.backends.executors import open_executor
 from vkrun.check.export import export_case
+from vkrun.check.verdict.result import CheckOptions
 from vkrun.frontends.cases.load import load_cases
 
 DATA = Path(__file__).parent / "data"
@@ -32,7 +33,7 @@ class Workshop:
 
     def export(self, case, device=None):
         executor = open_executor(device) if device else self.gpu
-        _, self.notes = export_case(case, executor, self.folder / "exported")
+        _, self.notes = export_case(case, executor, self.folder / "exported", CheckOptions(sanitize="never"))
         return self.moved(self.folder / "exported")
 
     def moved(self, folder):
@@ -55,6 +56,7 @@ class Workshop:
             "VK_LOADER_DISABLE_DYNAMIC_LIBRARY_UNLOADING": "1",
             "VK_LOADER_DEBUG": "error",  # as when the layer does not load
             "LD_LIBRARY_PATH": os.pathsep.join(filter(None, [os.environ.get("LD_LIBRARY_PATH"), *LIBRARIES])),
+            "ASAN_OPTIONS": "intercept_tls_get_addr=0",  # else GCC 12's search for leaks crashes now and then
             "LSAN_OPTIONS": f"suppressions={self.folder / 'leaks'}:print_suppressions=0",
         }
         done = subprocess.run(

@@ -92,7 +92,9 @@ def test_the_frame_loop_of_the_manual(workshop, model):
 def test_a_plan_for_the_least_device_runs_on_swiftshader(workshop, model):
     if not SWIFTSHADER.exists() and not os.environ.get("CI"):
         pytest.skip("needs Chromium's SwiftShader")
-    folder = exported(workshop, model, "--device", "sim:minimum")
+    part = model.with_stem("part")  # that driver takes seconds to compile each conv
+    onnx.utils.extract_model(model, part, ["b"], ["e"])
+    folder = exported(workshop, part, "--device", "sim:minimum")
     status, said = workshop.replay(folder, VK_DRIVER_FILES=str(SWIFTSHADER))
     assert status == 0 and "made for sim:minimum, on SwiftShader" in said, said
 
@@ -126,7 +128,7 @@ def test_a_function_with_a_users_shader(workshop):
     halve = vkrun.shader(source, outputs={"y": {"shape": [2, 4], "fill": 1}}, groups=1, **keys)
     x = np.arange(8, dtype=np.float32)
     vkrun.export(lambda x: halve(x=x), x, folder := workshop.folder / "function")
-    workshop.passes(folder)
+    workshop.passes(folder, flags=[])
     assert vkrun.load(folder)(2 * x).tolist() == (x + 1).reshape(2, 4).tolist()
 
 

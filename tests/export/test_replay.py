@@ -3,20 +3,20 @@
 import json
 import re
 import shutil
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 
 import jsonschema
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 import vkrun
 from vkrun.backends.c.bundle import Bundle, Port, Trial
 from vkrun.backends.c.folder import write_folder
 from vkrun.check.verdict.result import CheckOptions
 from vkrun.check.verdict.run import judge_plan, run_case
+from vkrun.cli.app import app
 from vkrun.frontends.cases.graph import plan_case
 from vkrun.frontends.cases.load import load_cases
 from vkrun.frontends.export.checks import check_of
@@ -66,20 +66,21 @@ def test_all_that_a_plan_can_bind(workshop):
     names = {check["name"] for check in plan["test"]["checks"]}
     assert names == {"y", "share", "the bits of count", *(f"picture.{letter}" for letter in "rgba")}
     workshop.compile(
-        folder / "main.c", ["-x", "c++", "-std=c++11", "-Wall", "-Wextra", "-pedantic", "-Werror"]
+        folder / "main.c",
+        ["-fsyntax-only", "-x", "c++", "-std=c++11", "-Wall", "-Wextra", "-pedantic", "-Werror"],
     )
 
 
 @pytest.mark.parametrize(
-    ("body", "message"),
+    ("body", "message", "flags"),
     [
-        ("y[i] = halved(x[i]) * (i == 5 ? 1.001 : 1)", "y: 1 of 8 elements are wrong"),
-        ("if (i < 7) y[i] = halved(x[i])", "y[7] is nan"),
-        ("y[i] = abs(x[i]) > 100 ? 0 : halved(x[i])", "elements are wrong"),  # not on the usual data
+        ("y[i] = halved(x[i]) * (i == 5 ? 1.001 : 1)", "y: 1 of 8 elements are wrong", UNDEFINED),
+        ("if (i < 7) y[i] = halved(x[i])", "y[7] is nan", []),
+        ("y[i] = abs(x[i]) > 100 ? 0 : halved(x[i])", "elements are wrong", []),  # not on the usual data
     ],
 )
-def test_a_wrong_shader_exits_1(workshop, body, message):
-    status, said = workshop.replay(workshop.export(halving(workshop, body)))
+def test_a_wrong_shader_exits_1(workshop, body, message, flags):
+    status, said = workshop.replay(workshop.export(halving(workshop, body)), flags=flags)
     assert status == 1 and message in said and said.endswith("FAIL\n")
     assert workshop.notes
 
@@ -89,7 +90,7 @@ def test_a_wrong_channel_of_a_packed_format_and_a_changed_member_exit_1(workshop
     text = shader.read_text().replace("0.6, 1));", "0.61, 1));\n    pairs[1].count = 0;")
     shader.write_text(text.replace("rgba8", "rgb10_a2"))
     cases.write_text(cases.read_text().replace("rgba8", "rgb10_a2"))
-    status, said = workshop.replay(workshop.export(workshop.case("everything")))
+    status, said = workshop.replay(workshop.export(workshop.case("everything")), flags=[])
     assert status == 1 and re.findall(r"(.*): 1 of", said) == ["picture.b", "the bits of count"]
 
 
@@ -97,7 +98,7 @@ def test_a_write_past_an_output_exits_1(workshop):
     case = halving(workshop, "y[i] = halved(x[i]); y[i + 8] = 0")
     options = CheckOptions(artifacts=workshop.folder / "saved", sanitize="never")
     assert run_case(case, workshop.gpu, options=options).status == "fail"
-    status, said = workshop.replay(next(options.artifacts.iterdir()))
+    status, said = workshop.replay(next(options.artifacts.iterdir()), flags=[])
     assert status == 1 and "a shader wrote past y" in said
 
 
@@ -105,17 +106,17 @@ def test_a_feature_that_no_capability_tells_is_enabled(workshop):
     source = workshop.data / "halve.comp"
     zeroed = "#extension GL_EXT_null_initializer : require\nshared float zero = {};\nvoid main"
     source.write_text(source.read_text().replace("void main", zeroed))
-    workshop.passes(workshop.export(halving(workshop, "y[i] = halved(x[i]) + zero")))
+    workshop.passes(workshop.export(halving(workshop, "y[i] = halved(x[i]) + zero")), flags=[])
 
 
 def test_a_case_that_watch_saved(workshop):
     """The program that is watched is itself a replay."""
     folder, saved = workshop.export(workshop.case("halve")), workshop.folder / "saved"
     program = workshop.compile(folder / "main.c", [])
-    watch = [sys.executable, "-m", "vkrun", "watch", "--save", saved, "--", program, folder, "--no-time"]
-    subprocess.run(watch, check=True, timeout=300)
+    watch = ["watch", "--save", saved, "--", program, folder, "--no-time"]
+    assert CliRunner().invoke(app, list(map(str, watch)), catch_exceptions=False).exit_code == 0
     [case] = load_cases([saved])
-    assert "the same bits" in workshop.passes(workshop.export(case))
+    assert "the same bits" in workshop.passes(workshop.export(case), flags=[])
 
 
 def test_an_unpack_that_computes_is_refused(workshop):
@@ -143,7 +144,7 @@ def test_an_artifact_replays_after_it_has_moved_and_its_project_is_gone(workshop
         assert bytes(workshop.folder) not in file.read_bytes(), file
     [again] = load_cases([folder / "case.yaml"])
     assert run_case(again, workshop.gpu).message.splitlines()[:2] == result.message.splitlines()[:2]
-    status, said = workshop.replay(folder)
+    status, said = workshop.replay(folder, flags=[])
     assert status == 1 and "y[2] is" in said and "the same bits" in said
 
 
@@ -173,7 +174,7 @@ def test_an_artifact_has_the_plan_that_failed_with_its_preparation(workshop):
         broken.preparation + broken.steps
     )
     assert [port["name"] for port in stored["inputs"]] == ["x", "w"]
-    assert workshop.replay(folder)[0] == 1
+    assert workshop.replay(folder, flags=[])[0] == 1
 
 
 def test_c_admits_exactly_what_an_interval_does(workshop):

@@ -86,6 +86,7 @@ class Sampler:
     filter: str = "nearest"  # or "linear"
     address: str = "border"  # of zeros; or "edge", "repeat" or "mirror"
     mip_filter: str = "nearest"  # or "linear"
+    normalized: bool = True  # else coordinates count texels. Only the simulator takes that, for `watch`
 
     @property
     def blends(self) -> bool:

@@ -275,7 +275,10 @@ class Recording:
         self.engine.function("vkCmdPipelineBarrier2")(self.handle, ffi.addressof(info))
         return self
 
-    def layout(self, image, old, new, accesses=vk.VK_ACCESS_MEMORY_READ_BIT | vk.VK_ACCESS_MEMORY_WRITE_BIT):
+    def layout(self, image, old, new, stages=None):
+        """With `stages`, it orders only those, and no access."""
+        accesses = 0 if stages else vk.VK_ACCESS_MEMORY_READ_BIT | vk.VK_ACCESS_MEMORY_WRITE_BIT
+        stages = stages or (ALL_STAGES, ALL_STAGES)
         barrier = vk.VkImageMemoryBarrier(
             srcAccessMask=accesses,
             dstAccessMask=accesses,
@@ -284,7 +287,7 @@ class Recording:
             image=image.handle,
             subresourceRange=COLOUR,
         )
-        vk.vkCmdPipelineBarrier(self.handle, ALL_STAGES, ALL_STAGES, 0, 0, None, 0, None, 1, [barrier])
+        vk.vkCmdPipelineBarrier(self.handle, *stages, 0, 0, None, 0, None, 1, [barrier])
         return self
 
     def copy(self, source, target, size, source_offset=0, target_offset=0):

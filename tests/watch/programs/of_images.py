@@ -5,8 +5,10 @@ from types import SimpleNamespace
 import numpy as np
 from engine import (
     COLOUR,
+    COMPUTE,
     FOREVER,
     STORAGE,
+    Engine,
     Recording,
     ffi,
     lib,
@@ -56,6 +58,21 @@ def uploaded_image(gpu, rows):
     vk.vkCmdCopyBufferToImage(commands.handle, texels.handle, picture.handle, 1, 1, [region])
     info = vk.VkDescriptorImageInfo(gpu.create("Sampler"), picture.view, 1)
     gpu.run(commands.layout(picture, 1, 1).dispatch(look, [info, c]))
+
+
+@scenes(off=(0, "bounds"), on=(1, ""))
+def robust_image(gpu, robust):
+    other = Engine(robust)
+    other.scene = gpu.scene
+    picture, c = other.image(8, vk.VK_FORMAT_R32_SFLOAT), other.buffer(values=0)
+    commands = Recording(other).layout(picture, 0, 1)
+    vk.vkCmdClearColorImage(commands.handle, picture.handle, 1, vk.VkClearColorValue(), 1, [COLOUR])
+    fetch = other.pipeline(
+        LOOK.replace("textureLod(picture, vec2(I + 0.5, 8) / 16,", "texelFetch(picture, ivec2(I, 0),"),
+        [1, STORAGE],
+    )
+    info = vk.VkDescriptorImageInfo(other.create("Sampler"), picture.view, 1)
+    other.run(commands.layout(picture, 1, 1).dispatch(fetch, [info, c]))
 
 
 @scenes(both=((16, 32), ""), only_the_first=((16,), "uninitialized"))
@@ -111,10 +128,12 @@ def swapchain(gpu, times):
         view = gpu.create(
             "ImageView", image=picture.handle, viewType=1, format=format_, subresourceRange=COLOUR
         )
-        commands = Recording(gpu).layout(picture, 0, 1, accesses=0)
+        commands = Recording(gpu).layout(picture, 0, 1, (vk.VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT, COMPUTE))
         for _ in range(times):
             commands.dispatch(paint, [vk.VkDescriptorImageInfo(None, view, 1)])
-        commands.layout(picture, 1, vk.VK_IMAGE_LAYOUT_PRESENT_SRC_KHR, accesses=0)
+        commands.layout(
+            picture, 1, vk.VK_IMAGE_LAYOUT_PRESENT_SRC_KHR, (COMPUTE, vk.VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT)
+        )
         gpu.submit(commands, wait=(acquired, 0), signal=(painted, 0))
         info = vk.VkPresentInfoKHR(pWaitSemaphores=[painted], pSwapchains=[made[0]], pImageIndices=[index[0]])
         call("QueuePresent", gpu.queue, ffi.addressof(info))

@@ -30,8 +30,14 @@ class Trial:
 
 
 def simulate(replica: Replica, device: Device, deadline: float, knows_all_writes: bool) -> Trial:
-    unwritten, robust = replica.unwritten if knows_all_writes else {}, replica.launch.pipeline.robust
-    options = Options(footprints=True, unwritten=unwritten, robust=robust, deadline=deadline)
+    unwritten, pipeline = replica.unwritten if knows_all_writes else {}, replica.launch.pipeline
+    options = Options(
+        footprints=True,
+        unwritten=unwritten,
+        robust=pipeline.robust,
+        robust_images=pipeline.robust_images,
+        deadline=deadline,
+    )
     simulation = Simulation(
         replica.plan, replica.inputs, _limits(device, replica.reflection.uses_subgroups), options
     )

@@ -3,7 +3,6 @@
 import io
 import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from vkrun.frontends.cases.write import write_cases
 from vkrun.frontends.watch.plans import BEFORE, Replica
 from vkrun.host.files import write_atomically
 from vkrun.ir.errors import UnsupportedError
-from vkrun.ir.plan import Array, Binding, Descriptor, Role
+from vkrun.ir.plan import Array, Binding, Descriptor, Role, Sampler
 from vkrun.spirv.layout import Block, Scalar, Series, Type
 
 _COMMENT = """One dispatch of {name}, as vkrun watch recorded it.
@@ -97,7 +96,9 @@ def _shader_keys(replica: Replica, outputs: Collection[str]) -> dict[str, Any]:
         "push": list(_members(reflection.push, dispatch.push, 0, pushed)) if reflection.push else None,
         "bind": bind,
         "samplers": {
-            f"{each.set}.{each.binding}": asdict(each.sampler) for each in dispatch.bindings if each.sampler
+            f"{each.set}.{each.binding}": _sampler_keys(each.sampler)
+            for each in dispatch.bindings
+            if each.sampler
         },
         "formats": {name: slot.format for name, slot in slots.items() if slot.format},
         "addresses": {
@@ -109,6 +110,12 @@ def _shader_keys(replica: Replica, outputs: Collection[str]) -> dict[str, Any]:
     if pushed:
         raise UnsupportedError("an address in its push constants is not one whole member")
     return _without_empty(keys)
+
+
+def _sampler_keys(sampler: Sampler) -> dict[str, str]:
+    if not sampler.normalized:
+        raise UnsupportedError("a case has no samplers with unnormalized coordinates")
+    return {"filter": sampler.filter, "address": sampler.address, "mip_filter": sampler.mip_filter}
 
 
 def _members(type_: Type, data: bytes, at: int, addresses: dict[int, str]) -> Iterator[object]:
