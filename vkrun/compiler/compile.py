@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from vkrun.compiler.link import link
 from vkrun.compiler.parts import nest
-from vkrun.ir.graph import Graph
+from vkrun.ir.errors import UnsupportedError
+from vkrun.ir.graph import Graph, Node
 from vkrun.ir.plan import Limits, Plan
 
 
@@ -14,8 +15,16 @@ def compile_graph(graph: Graph, limits: Limits, specialize: bool = False) -> Pla
     Without `specialize`, the pipelines serve many shapes; the results are the same, bit for bit.
     """
     graph, parts = nest(pruned(graph))
-    pieces = [(node, node.work.lower(limits, specialize)) for node in graph.nodes if node.work]
+    pieces = [(node, _lowered(node, limits, specialize)) for node in graph.nodes if node.work]
     return link(graph, pieces, parts, limits)
+
+
+def _lowered(node: Node, limits: Limits, specialize: bool) -> Plan:
+    assert node.work
+    try:
+        return node.work.lower(limits, specialize)
+    except UnsupportedError as error:
+        raise type(error)(f"at {node.name}: {error}") if node.name else error from None
 
 
 def pruned(graph: Graph) -> Graph:

@@ -36,7 +36,8 @@ def longest_loop(limits: Limits, passes_each: int = 1) -> int:
 
 def check_fits(plan: Plan, limits: Limits) -> None:
     for name, slot in plan.slots.items():
-        _check(f"the bytes of {name}", slot.spec.nbytes, "maxMemoryAllocationSize", limits.allocation_bytes)
+        subject = f"the bytes of {name} ({slot.spec.dtype} {list(slot.spec.shape)})"
+        _check(subject, slot.spec.nbytes, "maxMemoryAllocationSize", limits.allocation_bytes)
         if image := slot.image:
             limit_name, limit = (
                 f"maxImageDimension{image.dimensions}D",

@@ -26,7 +26,7 @@ def import_file(request: Request) -> Layers:
             raise UsageError(f"--dim and --weights are for .onnx models, and {source} is none")
         return read_miopen(request)
     require_onnx()
-    from vkrun.frontends.onnx.model import read_model
+    from vkrun.frontends.onnx.importer import read_model
 
     return read_model(request)
 

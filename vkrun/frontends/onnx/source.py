@@ -6,9 +6,8 @@ from pathlib import Path
 
 import onnx_ir as ir
 
-from vkrun.frontends.onnx.graph import BROADCAST_OPSET
-from vkrun.frontends.onnx.reading import convert, flatten, open_model, reading
-from vkrun.frontends.onnx.translate import Unknown, translate
+from vkrun.frontends.onnx.reading import OPSET, declared_shape, open_model, reading
+from vkrun.frontends.onnx.translate import Known, Translation, Unknown
 from vkrun.ir.attributes import is_list
 from vkrun.ir.dtypes import type_of
 from vkrun.ir.errors import ProblemError, UnsupportedError, UsageError, either, unknown
@@ -21,7 +20,6 @@ from vkrun.ops.passes.optimize import optimized
 from vkrun.ops.passes.rewrite import graph_of, name_new
 from vkrun.ops.passes.values import Value, cast
 
-_OPSET = 13  # the converters read this one and all later ones
 _MATHS = ("strict", "fast", "half")
 
 
@@ -46,12 +44,8 @@ class Source:
         self.path, self._dtype, self._math = path, None if dtype == "float32" else dtype, math
         with reading(path):
             self._model = model = open_model(path)
-            flatten(model)
-            written = model.opset_imports.get("", _OPSET)
-            if BROADCAST_OPSET <= written < _OPSET:
-                convert(model, _OPSET)
-            if model.opset_imports.get("", _OPSET) < _OPSET:
-                raise UnsupportedError(f"{path} is of opset {written}, which ONNX cannot convert to {_OPSET}")
+            if (opset := model.opset_imports.get("", OPSET)) < OPSET:
+                raise UnsupportedError(f"{path} is of opset {opset}, which ONNX cannot convert to {OPSET}")
             self.inputs = {str(value.name): self._port(value) for value in model.graph.inputs}
             self.outputs = tuple(str(value.name) for value in model.graph.outputs)
             tensors = [value.const_value for value in model.graph.initializers.values() if value.const_value]
@@ -78,41 +72,32 @@ class Source:
 
     def check_operators(self) -> None:
         """As far as that can be done with no shapes."""
-        with reading(self.path):
-            translate(self._model, self.path, dict.fromkeys(self._model.graph.inputs, Unknown.VARYING))
+        self._translated([Unknown.VARYING] * len(self.inputs), {})
 
     def graph(self, specs: Mapping[str, Spec]) -> Graph:
         """Its inputs have the model's names."""
-        self.open_sizes(specs)
+        sizes = self.open_sizes(specs)
         inputs = {name: Value("input", specs[name], origins=(name,)) for name in self.inputs}
-        declared = {
-            value: cast(inputs[name], port.dtype)
-            for value, (name, port) in zip(self._model.graph.inputs, self.inputs.items(), strict=True)
-        }
-        for name, value in zip(self.inputs, declared.values(), strict=True):
+        declared = [cast(inputs[name], port.dtype) for name, port in self.inputs.items()]
+        for name, value in zip(self.inputs, declared, strict=True):
             name_new(value, (name,))
-        with reading(self.path):
-            outputs = [
-                each for each in translate(self._model, self.path, declared) if isinstance(each, Value)
-            ]
+        outputs = [each for each in self._translated(declared, sizes) if isinstance(each, Value)]
         for name, output in zip(self.outputs, outputs, strict=True):
             self._check_type(f"output {name}", output.dtype)
         return graph_of(inputs, optimized(outputs, self._dtype, self._math))
 
+    def _translated(self, inputs: Sequence[Known], sizes: Mapping[str, int]) -> list[Known]:
+        translation = Translation(self._model, self.path, sizes)
+        translation.known.update(zip(self._model.graph.inputs, inputs, strict=True))
+        with reading(self.path):
+            outputs = translation.run(self._model.graph)
+        translation.check_complete()
+        return outputs
+
     def _port(self, value: ir.Value) -> Port:
         dtype = value.type.dtype.numpy().name if isinstance(value.type, ir.TensorType) else "no tensor"
         self._check_type(f"input {value.name}", dtype)
-        if value.shape is None:
-            return Port(dtype, None)
-        sizes = (size if isinstance(size, int) else size.value for size in value.shape)
-        is_open = (None, "", "?", -1)
-        return Port(
-            dtype,
-            tuple(
-                f"{value.name}.{axis}" if size is None or size in is_open else size
-                for axis, size in enumerate(sizes)
-            ),
-        )
+        return Port(dtype, declared_shape(value))
 
     def _check_type(self, subject: str, dtype: str) -> None:
         if dtype not in ALL:

@@ -7,88 +7,164 @@ else must become vkrun's ops: nothing falls back to the host.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
 import onnx
 import onnx_ir as ir
 
-from vkrun.frontends.layers import Request
-from vkrun.frontends.onnx.graph import Graph, has_subgraph, static_shape
-from vkrun.frontends.onnx.operators import pointwise, products, shaping, statistics
+from vkrun.frontends.onnx.inference import Outline, inferred, stated
+from vkrun.frontends.onnx.operators import pointwise, products, shaping, statistics, windows
 from vkrun.frontends.onnx.operators.site import Attributes, Site
+from vkrun.frontends.onnx.reading import subgraphs
 from vkrun.host.text import one_line
-from vkrun.ir.errors import ProblemError, UnsupportedError
+from vkrun.ir.errors import ProblemError, UnsupportedError, UsageError
 from vkrun.ir.plan import Array, Spec
 from vkrun.ops.passes.rewrite import name_new
-from vkrun.ops.passes.values import Value, constant
+from vkrun.ops.passes.values import Value, constant, placeholder
 
-CONVERTERS = pointwise.CONVERTERS | products.CONVERTERS | shaping.CONVERTERS | statistics.CONVERTERS
+CONVERTERS = {
+    kind: converter
+    for module in (pointwise, products, shaping, statistics, windows)
+    for kind, converter in module.CONVERTERS.items()
+}
 _ALWAYS_CONVERTED = ("Identity", "Reshape", "Unsqueeze", "Squeeze", "Transpose")  # they fold by themselves
+_OF_SHAPES = ("Shape", "Size")
 _RANDOM = ("Random", "Bernoulli", "Multinomial", "Dropout")
 _MOST_NAMES = 3
 
 
 class Unknown(Enum):
-    """What a tensor is after a node that was refused, or while the inputs' sizes are open."""
+    """A tensor with no known shape: after a node that was refused, or while the inputs' sizes are open."""
 
     FIXED = auto()
     VARYING = auto()
+
+    @property
+    def is_fixed(self) -> bool:
+        return self is Unknown.FIXED
 
 
 Known = Value | Unknown
 
 
-@dataclass(frozen=True)
-class _Facts(Graph):
+@dataclass
+class Translation:
+    """A node that is refused does not end it, so that all such nodes are found."""
+
+    model: ir.Model
+    source: Path
+    sizes: Mapping[str, int]  # the values of symbolic sizes
+    infers: bool = False  # whether to look for shapes after an Unknown too
     known: dict[ir.Value, Known] = field(default_factory=dict)
+    nodes: list[ir.Node] = field(default_factory=list)  # those that were met, in order
+    _refusals: dict[str, list[str]] = field(default_factory=dict)
+    _translated: set[ir.Node] = field(default_factory=set)
+    _outlines: dict[ir.Value, Outline] = field(default_factory=dict)
 
     def of(self, value: ir.Value) -> Known:
         if value not in self.known:
-            if (array := Graph.array(self, value)) is None:
+            if value.const_value is None:
                 raise ValueError(f"nothing gives the tensor {value.name!r} before it is used")
-            self.known[value] = constant(array)
+            try:
+                self.known[value] = constant(value.const_value.numpy())
+            except (OSError, ValueError) as error:
+                raise UsageError(
+                    f"{self.source}: cannot read the values of {value.name!r}: {error}"
+                ) from None
         return self.known[value]
 
-    def spec(self, value: ir.Value) -> Spec:
-        known = self.of(value)
-        assert isinstance(known, Value)
-        return known.spec
+    def assume(self, value: ir.Value, is_fixed: bool = False, found: Outline | None = None) -> None:
+        """Take a tensor as given. The shape in the file may be stale, so one that was found comes first."""
+        self.known[value] = Unknown.FIXED if is_fixed else Unknown.VARYING
+        for dtype, shape in filter(None, (found, stated(value, self.sizes))):
+            self._outlines.setdefault(value, (dtype, shape))
+            if shape is not None and None not in shape:
+                spec = Spec(tuple(size or 0 for size in shape), dtype.numpy().name)
+                self.known[value] = placeholder(spec, is_fixed)
+                return
 
+    def site(self, node: ir.Node) -> Site | None:
+        """None if an input is Unknown."""
+        operands = [value and self.of(value) for value in node.inputs]
+        values = [each for each in operands if not isinstance(each, Unknown)]
+        opset = self.model.opset_imports.get("", 0)
+        site = Site(node.op_type, values, node.outputs, Attributes(node), opset)
+        return site if len(values) == len(operands) else None
 
-def translate(model: ir.Model, source: Path, inputs: Mapping[ir.Value, Known]) -> list[Known]:
-    """The outputs. Raises UnsupportedError, with every node that vkrun lacks."""
-    opset = model.opset_imports.get("", 0)
-    facts = _Facts(Request(source), [], opset, True, [], Fraction(1), set(), dict(inputs))
-    refused: dict[str, list[str]] = {}
-
-    def run(graph: ir.Graph) -> list[Known]:
-        needed = _needed(graph)
-        for node in filter(needed.__contains__, graph):
-            operands = [None if value is None else facts.of(value) for value in node.inputs]
-            results: Sequence[Known]
+    def run(self, graph: ir.Graph) -> list[Known]:
+        """Its outputs."""
+        for node in filter(_needed(graph).__contains__, graph):
+            operands = [self.of(value) for value in node.inputs if value]
+            if branch := _taken(node, operands):
+                self.known.update(zip(node.outputs, self.run(branch), strict=False))
+                continue
+            self.nodes.append(node)
+            is_fixed = node.op_type in _OF_SHAPES or all(each.is_fixed for each in operands)
+            is_fixed = is_fixed and not (subgraphs(node) or node.op_type.startswith(_RANDOM))
+            self.known |= dict.fromkeys(node.outputs, Unknown.FIXED if is_fixed else Unknown.VARYING)
             try:
-                results = (
-                    run(branch) if (branch := _taken(node, operands)) else _results(node, operands, facts)
-                )
+                results = self._results(node, operands, is_fixed)
             except ProblemError as error:
                 kind = f"{node.domain}.{node.op_type}" if node.domain else node.op_type
-                refused.setdefault(f"{kind}: {error}".partition("; convert it")[0], []).append(
-                    node.name or ""
-                )
-                results = list(map(_as_stated, node.outputs))
+                self._refusals.setdefault(f"{kind}: {reason_of(error)}", []).append(str(node.name))
+                if self.infers or not is_fixed:  # what needs a constant is not to blame that it has none
+                    self._infer(node, is_fixed)
+                continue
             for value, result in zip(node.outputs, results, strict=False):
-                facts.known[value] = result
-                if isinstance(result, Value):
-                    name_new(result, (node.name or node.op_type,))
-        return list(map(facts.of, graph.outputs))
+                self.known[value] = result
+                name_new(result, (str(node.name),))
+            if results:
+                self._translated.add(node)
+            elif self.infers:
+                self._infer(node, is_fixed)
+        return list(map(self.of, graph.outputs))
 
-    outputs = run(model.graph)
-    if refused:
-        lines = [one_line(f"{reason} ({_some(names)})") for reason, names in refused.items()]
-        raise UnsupportedError("\n  ".join([f"{source} has nodes that vkrun cannot run:", *lines]))
-    return outputs
+    def check_complete(self) -> None:
+        """Raises UnsupportedError, with every node that vkrun lacks."""
+        if lines := [one_line(f"{reason} ({_some(names)})") for reason, names in self._refusals.items()]:
+            raise UnsupportedError("\n  ".join([f"{self.source} has nodes that vkrun cannot run:", *lines]))
+
+    def ends(self) -> list[Value]:
+        """The Values that are needed by something other than a Value."""
+        return [
+            known
+            for value, known in self.known.items()
+            if isinstance(known, Value)
+            and (value.is_graph_output() or not self._translated.issuperset(value.consumers()))
+        ]
+
+    def _results(self, node: ir.Node, operands: Sequence[Known], is_fixed: bool) -> Sequence[Value]:
+        """There are none if too little is known of the inputs."""
+        kind = node.op_type
+        if node.domain:
+            raise ProblemError("it is not standard ONNX")
+        if not (is_fixed or kind in CONVERTERS or (kind == "If" and operands[0] is Unknown.FIXED)):
+            raise ProblemError("vkrun has no such operation")
+        if (site := self.site(node)) is None:
+            return ()
+        has_values = kind in _OF_SHAPES or all(each.array is not None for each in site.operands if each)
+        if is_fixed and has_values and kind not in _ALWAYS_CONVERTED:
+            return _folded(node, site)
+        return _converted(site) if kind in CONVERTERS else ()
+
+    def _infer(self, node: ir.Node, is_fixed: bool) -> None:
+        inner = (each for graph in subgraphs(node) for each in graph.all_nodes())
+        operands = {
+            value: known if isinstance(known := self.of(value), Value) else self._outlines.get(value)
+            for each in (node, *inner)
+            for value in each.inputs
+            if value and (value in self.known or (value.is_initializer() and value.graph is node.graph))
+        }
+        found = inferred(
+            node, {key: each for key, each in operands.items() if each}, self.model.opset_imports
+        )
+        for value in node.outputs:
+            self.assume(value, is_fixed, found.get(str(value.name)))
+
+
+def reason_of(error: ProblemError) -> str:
+    return str(error).partition("; convert it")[0]  # which is advice for the Python API
 
 
 def _needed(graph: ir.Graph) -> set[ir.Node]:
@@ -103,55 +179,34 @@ def _needed(graph: ir.Graph) -> set[ir.Node]:
     return nodes
 
 
-def _taken(node: ir.Node, operands: Sequence[Known | None]) -> ir.Graph | None:
+def _taken(node: ir.Node, operands: Sequence[Known]) -> ir.Graph | None:
     """The branch of an If whose condition is fixed."""
     if node.op_type == "If" and isinstance(condition := operands[0], Value) and condition.array is not None:
         return node.attributes["then_branch" if condition.array.any() else "else_branch"].as_graph()
     return None
 
 
-def _results(node: ir.Node, operands: Sequence[Known | None], facts: _Facts) -> Sequence[Known]:
-    kind, given = node.op_type, [each for each in operands if each]
-    if node.domain:
-        raise ProblemError("it is not standard ONNX")
-    if kind == "If" and operands[0] is Unknown.FIXED:
-        return [Unknown.VARYING] * len(node.outputs)
-    varies = any(
-        each is Unknown.VARYING or (isinstance(each, Value) and each.array is None) for each in given
-    )
-    varies = (varies and kind not in ("Shape", "Size")) or has_subgraph(node) or kind.startswith(_RANDOM)
-    if varies and kind not in CONVERTERS:
-        raise ProblemError("vkrun has no such operation")
-    values = [each for each in operands if not isinstance(each, Unknown)]
-    if len(values) < len(operands):
-        return [Unknown.VARYING if varies else Unknown.FIXED] * len(node.outputs)
-    return (
-        _converted(node, values, facts)
-        if varies or kind in _ALWAYS_CONVERTED
-        else _folded(node, values, facts)
-    )
-
-
-def _converted(node: ir.Node, operands: Sequence[Value | None], facts: _Facts) -> Sequence[Value]:
-    attributes = Attributes(node)
-    site = Site(node.op_type, list(node.inputs), list(node.outputs), attributes, facts, operands)
-    results = CONVERTERS[node.op_type](site)
+def _converted(site: Site) -> Sequence[Value]:
+    try:
+        results = CONVERTERS[site.kind](site)
+    except (ValueError, LookupError, ArithmeticError) as error:
+        raise ProblemError(f"its inputs and attributes do not fit together ({error})") from None
     results = [results] if isinstance(results, Value) else results
-    schema = onnx.defs.get_schema(node.op_type, facts.written_opset) if attributes.unread else None
-    for name, value in attributes.unread.items():
+    schema = onnx.defs.get_schema(site.kind, site.opset) if site.attributes.unread else None
+    for name, value in site.attributes.unread.items():
         default = schema.attributes[name].default_value if schema and name in schema.attributes else None
         if not (default and default.name and ir.serde.deserialize_attribute(default).value == value):
             raise ProblemError(f"vkrun lacks {name}={value!r}")
-    for place, operand in enumerate(operands):
+    for place, operand in enumerate(site.operands):
         if operand and place not in site.read:
             raise ProblemError(f"vkrun lacks its input {place + 1}")
-    for place, output in enumerate(node.outputs[len(results) :], len(results)):
+    for place, output in enumerate(site.outputs[len(results) :], len(results)):
         if output.uses() or output.is_graph_output():
             raise ProblemError(f"vkrun lacks its output {place + 1}")
     return results
 
 
-def _folded(node: ir.Node, operands: Sequence[Value | None], facts: _Facts) -> list[Value]:
+def _folded(node: ir.Node, site: Site) -> list[Value]:
     if node.op_type == "Constant" and "value" in node.attributes:
         return [constant(node.attributes["value"].as_tensor().numpy())]
     from onnx.reference import ReferenceEvaluator  # slow to import
@@ -165,26 +220,16 @@ def _folded(node: ir.Node, operands: Sequence[Value | None], facts: _Facts) -> l
 
     feeds = {
         str(value.name): values_of(each)
-        for value, each in zip(node.inputs, operands, strict=True)
+        for value, each in zip(node.inputs, site.operands, strict=True)
         if value and each
     }
     try:
-        results = ReferenceEvaluator(ir.serde.serialize_node(node), {"": facts.written_opset}).run(
-            None, feeds
-        )
+        results = ReferenceEvaluator(ir.serde.serialize_node(node), {"": site.opset}).run(None, feeds)
     except Exception as error:  # each operator has errors of its own
         raise ProblemError(f"ONNX cannot compute it from its constants: {error.__cause__ or error}") from None
     if not all(isinstance(each, np.ndarray | np.generic) for each in results):
         raise ProblemError("it gives something other than a tensor")
     return [constant(np.asarray(each)) for each in results]
-
-
-def _as_stated(value: ir.Value) -> Known:
-    """The result of a refused node. With its shape from the file, the nodes after it can be judged too."""
-    shape = static_shape(value)
-    if shape is None or not isinstance(value.type, ir.TensorType):
-        return Unknown.VARYING
-    return Value("input", Spec(shape, value.type.dtype.numpy().name))
 
 
 def _some(names: Sequence[str]) -> str:

@@ -1,11 +1,14 @@
 """Recognising the activations that exporters spell out."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from vkrun.ir.dtypes import type_of
+from vkrun.ir.errors import ProblemError
+from vkrun.numerics.activations import ACTIVATIONS
 from vkrun.ops.passes.values import Value, step
 
 Spelling = tuple[str, list[float]]  # a formula of x with # for each number, and those numbers
@@ -35,6 +38,21 @@ def activation(value: Value) -> Value | None:
         if name and x.spec == value.spec and np.allclose(numbers, wanted, rtol=closeness, atol=0):
             return step(name, x)
     return None
+
+
+def as_attribute(name: str, parameters: Sequence[Any]) -> str | dict[str, Any]:
+    """A step as the `activation` of a conv. Raises ProblemError if it is none."""
+    parameters = [] if name == "elu" and list(parameters) == [1] else parameters
+    keys = ACTIVATIONS.get(name)
+    if keys is None or len(parameters) > len(keys) or any(isinstance(each, Value) for each in parameters):
+        raise ProblemError(f"this {name} is no activation")
+    given = {
+        key: float(str(np.float32(number)))  # the shortest decimal, as the model's author wrote it
+        for (key, usual), number in zip(keys.items(), parameters, strict=False)
+        if number is not None and not (math.isinf(number) and number == usual)
+    }
+    is_usual = all(np.float32(number) == np.float32(keys[key]) for key, number in given.items())
+    return name if is_usual else {"name": name, **given}
 
 
 def _sources(value: Value, depth: int) -> dict[Value, None]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from vkrun.ir.errors import ProblemError
 from vkrun.ir.plan import Array
-from vkrun.numerics.activations import ACTIVATIONS
+from vkrun.ops.passes.activations import as_attribute
 from vkrun.ops.passes.values import Value, changed, constant, view
 from vkrun.ops.registry import signature_of
 
@@ -58,14 +58,7 @@ def _fused(layer: Value, name: str, others: list[Any], whole: Value) -> Value | 
         return (
             None if "residual" in layer.inputs else changed(layer, {"residual": view(others[0], layer.shape)})
         )
-    if name == "elu" and others == [1]:
-        others = []
-    if name in ACTIVATIONS and name != "prelu" and len(others) <= len(ACTIVATIONS[name]):
-        given = {
-            key: number for key, number in zip(ACTIVATIONS[name], others, strict=False) if number is not None
-        }
-        return changed(layer, {}, activation={"name": name, **given})
-    return None
+    return changed(layer, {}, activation=as_attribute(name, others))
 
 
 def _per_channel(operand: Any, layer: Value, whole: Value) -> Array | None:

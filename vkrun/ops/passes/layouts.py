@@ -18,7 +18,7 @@ _HEADS_INSIDE = (0, 2, 1, 3)
 def lay_out(value: Value) -> Value | None:
     if value.op in _RULES:
         return _RULES[value.op](value)
-    if str(value.attrs.get("layout")).startswith("nc"):
+    if str(value.attrs.get("layout")).startswith("nc") and "indices" not in value.inputs:
         return _channels_last(value)
     return _along_axes(value) if value.attrs.keys() & {"axis", "axes", "pads"} else None
 

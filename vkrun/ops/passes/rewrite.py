@@ -25,10 +25,14 @@ def walk(roots: Sequence[Value], enters: Callable[[Value], bool] = lambda value:
             stack += [(value, True), *((each, False) for each in reversed([*value.inputs.values()]))]
 
 
+def count_users(outputs: Sequence[Value]) -> Counter[Value]:
+    """To be an output is one use."""
+    return Counter([*outputs, *(each for value in walk(outputs) for each in set(value.inputs.values()))])
+
+
 def rewritten(outputs: Sequence[Value], rule: Rule) -> list[Value]:
     """The rule meets each Value after it has rewritten that Value's operands."""
-    values = list(walk(outputs))
-    users = Counter([*outputs, *(each for value in values for each in set(value.inputs.values()))])
+    values, users = list(walk(outputs)), count_users(outputs)
     results: dict[Value, Value] = {}
     for old in values:
         inputs = {name: results[each] for name, each in old.inputs.items()}

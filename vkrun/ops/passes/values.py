@@ -9,6 +9,7 @@ import numpy as np
 
 from vkrun.ir.errors import ProblemError
 from vkrun.ir.plan import Array, Spec
+from vkrun.ir.window import AXIS_LETTERS, spatial_rank
 from vkrun.ops.elementwise.problem import INPUTS
 from vkrun.ops.registry import make_problem
 
@@ -24,6 +25,7 @@ class Value:
     output: str = "y"  # which of the op's outputs it is
     array: Array | None = None  # of a constant
     origins: tuple[str, ...] = ()  # the names of the source's nodes that it stands for
+    is_fixed: bool = False  # it depends on no input
     users: int = 1  # as the running pass counted them
 
     @property
@@ -54,14 +56,20 @@ class Value:
 
 
 def constant(array: Array) -> Value:
-    return Value("constant", Spec.of(array), array=array)
+    return Value("constant", Spec.of(array), array=array, is_fixed=True)
+
+
+def placeholder(spec: Spec, is_fixed: bool = False) -> Value:
+    """A tensor of which only the shape and the type are known."""
+    return Value("input", spec, is_fixed=is_fixed)
 
 
 def apply(op: str, inputs: Mapping[str, Value | None], output: str = "y", **attrs: Any) -> Value:
     """Raises ProblemError if the op does not take these. An input of None is left out."""
     given = {name: value for name, value in inputs.items() if value}
     problem = make_problem(op, {name: value.spec for name, value in given.items()}, attrs)
-    return Value(op, problem.outputs[output], given, attrs, output)
+    is_fixed = all(value.is_fixed for value in given.values())
+    return Value(op, problem.outputs[output], given, attrs, output, is_fixed=is_fixed)
 
 
 def changed(value: Value, inputs: Mapping[str, Value], /, **attrs: Any) -> Value:
@@ -99,9 +107,9 @@ def view(value: Value, shape: Sequence[int]) -> Value:
     if value.array is not None:
         return constant(value.array.reshape(shape))
     value = value.x if value.op == "view" else value
-    return (
-        value if value.shape == tuple(shape) else Value("view", Spec(tuple(shape), value.dtype), {"x": value})
-    )
+    if value.shape == tuple(shape):
+        return value
+    return Value("view", Spec(tuple(shape), value.dtype), {"x": value}, is_fixed=value.is_fixed)
 
 
 def with_rank(value: Value, rank: int) -> Value:
@@ -122,6 +130,11 @@ def transpose(value: Value, axes: Sequence[int]) -> Value:
 def swapped(value: Value) -> Value:
     """With its last two axes exchanged."""
     return transpose(value, [*range(value.rank - 2), value.rank - 1, value.rank - 2])
+
+
+def channels_first(x: Value) -> str:
+    """The name of that layout."""
+    return f"nc{AXIS_LETTERS[spatial_rank(x.spec)]}"
 
 
 def _is_constant(operand: object) -> bool:

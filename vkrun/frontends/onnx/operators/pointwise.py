@@ -6,13 +6,18 @@ from functools import partial, reduce
 import numpy as np
 import onnx_ir as ir
 
-from vkrun.frontends.onnx.layers import BINARY
 from vkrun.frontends.onnx.operators.site import Converter, Site, like
 from vkrun.ir.dtypes import TYPES
 from vkrun.ir.errors import ProblemError
 from vkrun.ops.elementwise.steps import ALL
 from vkrun.ops.passes.values import Value, cast, constant, step, view
 
+BINARY = {
+    **{"Add": "add", "Sum": "add", "Sub": "sub", "Mul": "mul", "Div": "div", "Mod": "mod", "Pow": "pow"},
+    **{"Max": "maximum", "Min": "minimum", "PRelu": "prelu", "Equal": "equal"},
+    **{"Greater": "greater", "GreaterOrEqual": "greater_equal", "Less": "less", "LessOrEqual": "less_equal"},
+    **{"And": "logical_and", "Or": "logical_or", "Xor": "logical_xor"},
+}
 _AS_NAMED = (
     "Abs Neg Sign Round Floor Ceil Reciprocal Sqrt Exp Log Sin Cos Tan Sinh Cosh Tanh Asin Acos Atan Asinh "
     "Acosh Atanh Erf IsNaN Relu Sigmoid HardSwish Softplus Softsign Mish Where"
@@ -49,6 +54,11 @@ def _pow(site: Site) -> Value:
     if exponent.array is not None and exponent.rank <= base.rank and exponent.array.ravel().tolist() == [2]:
         return step("mul", base, base)
     return step("pow", base, cast(exponent, base.dtype))
+
+
+def _clip(site: Site) -> Value:
+    ends = (site.optional(place) or site.attributes.get(name) for place, name in ((1, "min"), (2, "max")))
+    return step("clip", site.value(), *ends)
 
 
 def _gelu(site: Site) -> Value:
@@ -137,7 +147,7 @@ CONVERTERS: dict[str, Converter] = {
     **dict.fromkeys([*_STEPS, *_WITH_ATTRIBUTES], _one_step),
     **dict.fromkeys(("Sum", "Mean", "Max", "Min"), _of_many),
     **dict.fromkeys(("Cast", "CastLike"), _cast),
-    "Clip": lambda site: step("clip", site.value(), site.optional(1), site.optional(2)),
+    "Clip": _clip,
     "Mod": lambda site: step("fmod" if site.flag("fmod") else "mod", *site.values()),
     "Identity": Site.value,
     "Pow": _pow,

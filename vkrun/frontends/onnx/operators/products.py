@@ -1,27 +1,13 @@
-"""Convs, pools, matrix products and attention."""
+"""Matrix products and attention."""
 
 import math
 
-from vkrun.frontends.onnx.layers import READERS
 from vkrun.frontends.onnx.operators.shaping import joined
 from vkrun.frontends.onnx.operators.site import Converter, Site
 from vkrun.ir.errors import ProblemError
-from vkrun.ops.passes.values import Value, apply, cast, step, swapped, transpose, view, with_rank
+from vkrun.ops.passes.values import Value, apply, step, swapped, transpose, view, with_rank
 
 _HEADS_INSIDE = (0, 2, 1, 3)
-
-
-def _layer(site: Site) -> list[Value]:
-    """As `vkrun import` reads it."""
-    site.ignore("kernel_shape", "pads", "storage_order", "ceil_mode")  # each counts only where it is read
-    layer = READERS[site.kind](site)
-    if {"dilation", "rounding", "count_padding"} <= layer.attrs.keys():
-        raise ProblemError("runtimes disagree on count_include_pad with both ceil_mode and dilations")
-    inputs = {name: site.value(place) for place, name in enumerate(layer.inputs)}
-    y = apply(layer.op, inputs, "y", **layer.attrs)
-    if layer.op != "max_pool_with_argmax":
-        return [y]
-    return [y, cast(apply(layer.op, inputs, "indices", **layer.attrs), "int64")]
 
 
 def _matmul(site: Site) -> Value:
@@ -66,8 +52,6 @@ def _attention(site: Site) -> list[Value]:
 
 
 CONVERTERS: dict[str, Converter] = {
-    **dict.fromkeys(("Conv", "ConvTranspose", "MaxPool", "AveragePool"), _layer),
-    **dict.fromkeys(("GlobalMaxPool", "GlobalAveragePool"), _layer),
     "MatMul": _matmul,
     "Gemm": _gemm,
     "Attention": _attention,

@@ -9,13 +9,8 @@ import numpy as np
 from vkrun.frontends.onnx.operators.site import Converter, Site, axes_within
 from vkrun.ir.errors import ProblemError
 from vkrun.ir.plan import ceil_div
-from vkrun.ir.window import AXIS_LETTERS, spatial_rank
 from vkrun.ops.movement.problem import PARTS
-from vkrun.ops.passes.values import Value, apply, constant, step, transpose, view, with_rank
-
-
-def channels_first(x: Value) -> str:
-    return f"nc{AXIS_LETTERS[spatial_rank(x.spec)]}"
+from vkrun.ops.passes.values import Value, apply, channels_first, constant, step, transpose, view, with_rank
 
 
 def joined(parts: Sequence[Value], axis: int) -> Value:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import onnx_ir as ir
 
-from vkrun.frontends.onnx.node import Node
+from vkrun.frontends.onnx.reading import BROADCAST_OPSET
 from vkrun.ir.errors import ProblemError
 from vkrun.ir.plan import Array
-from vkrun.ops.passes.values import Value, constant
+from vkrun.ops.passes.values import Value, constant, view
 
 Converter = Callable[["Site"], Value | Sequence[Value]]
 
@@ -34,8 +34,12 @@ class Attributes(Mapping[str, Any]):
 
 
 @dataclass(frozen=True)
-class Site(Node):
-    operands: Sequence[Value | None] = ()
+class Site:
+    kind: str
+    operands: Sequence[Value | None]  # None for an optional one that is absent
+    outputs: Sequence[ir.Value]
+    attributes: Attributes
+    opset: int
     read: set[int] = field(default_factory=set)  # the places of those that were asked for
 
     def optional(self, place: int) -> Value | None:
@@ -48,7 +52,13 @@ class Site(Node):
         return value
 
     def values(self) -> list[Value]:
-        return [self.value(place) for place in range(len(self.operands))]
+        """As NumPy broadcasts them. In old opsets an operand starts at an axis, and a slope at axis 1."""
+        values = [self.value(place) for place in range(len(self.operands))]
+        if self.opset < BROADCAST_OPSET and (self.flag("broadcast") or self.kind == "PRelu"):
+            x, other = values
+            if "axis" in self.attributes or (self.kind == "PRelu" and other.rank == 1):
+                return [x, view(other, (*other.shape, *[1] * (x.rank - self.axis(1) - other.rank)))]
+        return values
 
     def fixed(self, place: int, name: str) -> Array | None:
         """An input that must not depend on the values of the model's inputs. None if it is absent."""
@@ -63,10 +73,21 @@ class Site(Node):
         given = self.attributes.get(name) if given is None else given
         return None if given is None else [int(number) for number in np.ravel(given)]
 
-    def axis(self, default: int, rank: int | None = None) -> int:
-        return axes_within([int(self.number("axis", default))], self.value().rank if rank is None else rank)[
-            0
-        ]
+    def integers(self, name: str, count: int | None = None, default: int = 0) -> list[int]:
+        values = self.attributes.get(name) or [default] * (count or 0)
+        if not isinstance(values, list | tuple) or not all(isinstance(value, int) for value in values):
+            raise ProblemError(f"{name} is not a list of integers")
+        if count is not None and len(values) != count:
+            raise ProblemError(f"{name} has {len(values)} values, not {count}")
+        return list(values)
+
+    def number(self, name: str, default: float) -> float:
+        if not isinstance(value := self.attributes.get(name, default), int | float):
+            raise ProblemError(f"{name} is not a number")
+        return value
+
+    def axis(self, default: int) -> int:
+        return axes_within([int(self.number("axis", default))], self.value().rank)[0]
 
     def flag(self, name: str, default: bool = False) -> bool:
         return bool(self.number(name, default))

@@ -4,10 +4,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from vkrun.frontends.onnx.operators.shaping import channels_first
 from vkrun.frontends.onnx.operators.site import Converter, Site, axes_within
 from vkrun.ir.dtypes import type_of
-from vkrun.ops.passes.values import Value, apply, cast, constant, step, view
+from vkrun.ops.passes.values import Value, apply, cast, channels_first, constant, step, view
 
 Axes = Sequence[int]
 
