@@ -14,7 +14,15 @@ import onnx
 import onnx_ir as ir
 
 from vkrun.frontends.onnx.inference import Outline, inferred, stated
-from vkrun.frontends.onnx.operators import pointwise, products, shaping, statistics, windows
+from vkrun.frontends.onnx.operators import (
+    indexing,
+    pointwise,
+    products,
+    sampling,
+    shaping,
+    statistics,
+    windows,
+)
 from vkrun.frontends.onnx.operators.site import Attributes, Site
 from vkrun.frontends.onnx.reading import subgraphs
 from vkrun.host.text import one_line
@@ -25,10 +33,11 @@ from vkrun.ops.passes.values import Value, constant, placeholder
 
 CONVERTERS = {
     kind: converter
-    for module in (pointwise, products, shaping, statistics, windows)
+    for module in (indexing, pointwise, products, sampling, shaping, statistics, windows)
     for kind, converter in module.CONVERTERS.items()
 }
-_ALWAYS_CONVERTED = ("Identity", "Reshape", "Unsqueeze", "Squeeze", "Transpose")  # they fold by themselves
+# These fold by themselves.
+_ALWAYS_CONVERTED = ("Identity", "Reshape", "Unsqueeze", "Squeeze", "Transpose", *shaping.SEQUENCES)
 _OF_SHAPES = ("Shape", "Size")
 _RANDOM = ("Random", "Bernoulli", "Multinomial", "Dropout")
 _MOST_NAMES = 3
@@ -223,8 +232,9 @@ def _folded(node: ir.Node, site: Site) -> list[Value]:
         for value, each in zip(node.inputs, site.operands, strict=True)
         if value and each
     }
+    opset = max(site.opset, 19) if site.kind.endswith("uantizeLinear") else site.opset  # it has no older ones
     try:
-        results = ReferenceEvaluator(ir.serde.serialize_node(node), {"": site.opset}).run(None, feeds)
+        results = ReferenceEvaluator(ir.serde.serialize_node(node), {"": opset}).run(None, feeds)
     except Exception as error:  # each operator has errors of its own
         raise ProblemError(f"ONNX cannot compute it from its constants: {error.__cause__ or error}") from None
     if not all(isinstance(each, np.ndarray | np.generic) for each in results):

@@ -7,9 +7,9 @@ from numbers import Real
 
 import numpy as np
 
-from vkrun.ir.attributes import Attributes, is_list, refuse
+from vkrun.ir.attributes import Attributes, is_list, one_of, refuse
 from vkrun.ir.errors import ProblemError
-from vkrun.ir.plan import Spec
+from vkrun.ir.plan import Array, Spec
 from vkrun.ir.problem import ELEMENT_LIMIT, FLOATS, check_type
 from vkrun.ir.shown import shown
 from vkrun.ir.window import has_channels_first, spatial_rank
@@ -56,6 +56,14 @@ def make_resize(op: str, inputs: Mapping[str, Spec], attributes: Attributes) -> 
             )
         route = route.changed(axis, extent=new, limit=old, divisor=divisor, **whole)
     return Movement(op, inputs, {"y": Spec(route.shape, x.dtype)}, {"y": route}, mode)
+
+
+def line_of_samples(old: int, coordinates: str, size: int = 0, scale: float = 0) -> tuple[Array, float]:
+    """Where each output lies along an axis of x, and the scale. Give the size or the scale."""
+    ratio = _simplest_fraction(scale) if scale else Fraction(size, old)
+    new = math.floor(old * ratio)
+    start, step = _line(one_of("coordinates", coordinates, COORDINATES), old, new, ratio)
+    return float(start) + float(step) * np.arange(new), float(ratio)
 
 
 def _line(coordinates: str, old: int, new: int, scale: Fraction) -> tuple[Fraction, Fraction]:

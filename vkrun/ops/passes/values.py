@@ -11,6 +11,7 @@ from vkrun.ir.errors import ProblemError
 from vkrun.ir.plan import Array, Spec
 from vkrun.ir.window import AXIS_LETTERS, spatial_rank
 from vkrun.ops.elementwise.problem import INPUTS
+from vkrun.ops.reference import compute
 from vkrun.ops.registry import make_problem
 
 _COMMUTATIVE = ("add", "mul", "maximum", "minimum")
@@ -78,7 +79,10 @@ def changed(value: Value, inputs: Mapping[str, Value], /, **attrs: Any) -> Value
 
 
 def step(name: str, *operands: Any) -> Value:
-    """One elementwise step on Values and numbers. A constant of one element becomes a number."""
+    """One elementwise step on Values and numbers. A constant of one element becomes a number.
+
+    A step on constants alone is computed at once.
+    """
     if name in _COMMUTATIVE:  # what is fixed comes last, where patterns look for it
         operands = tuple(sorted(operands, key=lambda each: not _varies(each)))
     typed = operands[1:] if name == "where" else operands  # a number takes the type of another of these
@@ -91,7 +95,12 @@ def step(name: str, *operands: Any) -> Value:
         zip(dict.fromkeys(each for each in operands if isinstance(each, Value)), INPUTS, strict=False)
     )
     program = name, *(letters[each] if isinstance(each, Value) else each for each in operands)
-    return apply("elementwise", {letter: value for value, letter in letters.items()}, program=program)
+    result = apply("elementwise", {letter: value for value, letter in letters.items()}, program=program)
+    arrays = {letter: value.array for value, letter in letters.items() if value.array is not None}
+    if len(arrays) < len(letters):
+        return result
+    problem = make_problem(result.op, {name: Spec.of(each) for name, each in arrays.items()}, result.attrs)
+    return constant(np.asarray(compute(problem, arrays)["y"]).astype(result.dtype).reshape(result.shape))
 
 
 def cast(value: Value, dtype: str) -> Value:

@@ -8,29 +8,9 @@ import numpy as np
 
 from vkrun.frontends.onnx.operators.site import Converter, Site, axes_within
 from vkrun.ir.errors import ProblemError
-from vkrun.ir.plan import ceil_div
-from vkrun.ops.movement.problem import PARTS
-from vkrun.ops.passes.values import Value, apply, channels_first, constant, step, transpose, view, with_rank
-
-
-def joined(parts: Sequence[Value], axis: int) -> Value:
-    parts = [part for part in parts if part.shape[axis]] or parts[:1]
-    if len(parts) > len(PARTS):
-        return joined([joined(parts[: len(PARTS)], axis), *parts[len(PARTS) :]], axis)
-    return parts[0] if len(parts) == 1 else apply("concat", dict(zip(PARTS, parts, strict=False)), axis=axis)
-
-
-def _sliced(x: Value, cuts: dict[int, slice]) -> Value:
-    kept = {axis: range(x.shape[axis])[cut] for axis, cut in cuts.items()}
-    kept = {axis: each for axis, each in kept.items() if each != range(x.shape[axis])}
-    if not kept:
-        return x
-    starts, steps = (
-        [each.start if each else 0 for each in kept.values()],
-        [each.step for each in kept.values()],
-    )
-    stops = [0 if not each else each.stop if each.stop >= 0 else None for each in kept.values()]
-    return apply("slice", {"x": x}, axes=list(kept), starts=starts, stops=stops, steps=steps)
+from vkrun.ir.plan import Spec, ceil_div
+from vkrun.ops.passes.moves import expanded, joined, sliced
+from vkrun.ops.passes.values import Value, apply, channels_first, constant, step, transpose, view
 
 
 def _reshape(site: Site) -> Value:
@@ -67,7 +47,12 @@ def _slice(site: Site) -> Value:
     axes = axes_within(site.sizes("axes", 3) or range(len(starts)), x.rank)
     steps = site.sizes("steps", 4) or [1] * len(starts)
     cuts = zip(axes, starts, ends, steps, strict=True)
-    return _sliced(x, {axis: slice(max(start, -x.shape[axis]), end, by) for axis, start, end, by in cuts})
+    return sliced(x, {axis: slice(max(start, -x.shape[axis]), end, by) for axis, start, end, by in cuts})
+
+
+def _parts(x: Value, axis: int, sizes: Sequence[int]) -> list[Value]:
+    ends = accumulate(sizes)
+    return [sliced(x, {axis: slice(end - size, end)}) for size, end in zip(sizes, ends, strict=True)]
 
 
 def _split(site: Site) -> list[Value]:
@@ -75,26 +60,44 @@ def _split(site: Site) -> list[Value]:
     sizes = site.sizes("split", 1)
     if sizes and sum(sizes) != x.shape[axis]:
         raise ProblemError(f"its parts {sizes} do not add up to {x.shape[axis]}")
-    sizes = sizes or [ceil_div(x.shape[axis], count)] * count
-    return [
-        _sliced(x, {axis: slice(end - size, end)}) for size, end in zip(sizes, accumulate(sizes), strict=True)
-    ]
+    return _parts(x, axis, sizes or [ceil_div(x.shape[axis], count)] * count)
 
 
-def _gather(site: Site) -> Value:
-    (x, indices), axis = site.values(), site.axis(0)
-    shape, size = x.shape[:axis] + indices.shape + x.shape[axis + 1 :], x.shape[axis]
-    if indices.array is not None and not ((indices.array >= -size) & (indices.array < size)).all():
-        raise ProblemError(f"an index lies outside the {size} positions of axis {axis}")
-    if indices.array is not None and indices.spec.size == 1:
-        first = int(indices.array.item()) % size
-        return view(_sliced(x, {axis: slice(first, first + 1)}), shape)
-    return view(apply("gather", {"x": x, "indices": view(indices, [indices.spec.size])}, axis=axis), shape)
+def _sequence(items: Sequence[Value]) -> Value:
+    """Its length is fixed, so it exists only while the model is translated."""
+    inputs = {str(place): each for place, each in enumerate(items)}
+    return Value("sequence", Spec((len(items),), "a sequence"), inputs)
 
 
-def _expanded(x: Value, shape: Sequence[int]) -> Value:
-    shape = np.broadcast_shapes(x.shape, tuple(shape))
-    return view(x, shape) if math.prod(shape) == x.spec.size else apply("expand", {"x": x}, shape=shape)
+def _items(site: Site) -> list[Value]:
+    if site.value().op != "sequence":
+        raise ProblemError("vkrun takes only a sequence that the model itself builds")
+    return list(site.value().inputs.values())
+
+
+def _split_to_sequence(site: Site) -> Value:
+    x, axis, given, keeps = site.value(), site.axis(0), site.fixed(1, "split"), site.flag("keepdims", True)
+    each = 1 if given is None else int(given) if given.ndim == 0 else None
+    parts = _parts(x, axis, [each] * ceil_div(x.shape[axis], each) if each else site.sizes("split", 1) or [])
+    flat = x.shape[:axis] + x.shape[axis + 1 :]
+    return _sequence([view(part, flat) for part in parts] if given is None and not keeps else parts)
+
+
+def _insert(site: Site) -> Value:
+    items = _items(site)
+    items.insert((site.sizes("position", 2) or [len(items)])[0], site.value(1))
+    return _sequence(items)
+
+
+def _concat_sequence(site: Site) -> Value:
+    items, stacks = _items(site), site.flag("new_axis")
+    (axis,) = axes_within([int(site.number("axis", 0))], items[0].rank + stacks)
+    return joined([view(x, x.shape[:axis] + (1,) * stacks + x.shape[axis:]) for x in items], axis)
+
+
+def _empty_sequence(site: Site) -> Value:
+    site.ignore("dtype")
+    return _sequence([])
 
 
 def _tile(site: Site) -> Value:
@@ -102,7 +105,7 @@ def _tile(site: Site) -> Value:
     for axis, times in enumerate(site.sizes("repeats", 1) or []):
         before, after = math.prod(x.shape[:axis]), math.prod(x.shape[axis:])
         shape = [size * times if other == axis else size for other, size in enumerate(x.shape)]
-        x = view(_expanded(view(x, (before, 1, after)), (before, times, after)), shape)
+        x = view(expanded(view(x, (before, 1, after)), (before, times, after)), shape)
     return x
 
 
@@ -127,31 +130,17 @@ def _triangle(site: Site) -> Value:
     return step("where", constant(kept), x, 0)
 
 
-def _resize(site: Site) -> Value:
-    site.ignore("cubic_coeff_a", "extrapolation_value", inputs=[1])  # all are for modes that are refused
-    x, scales, sizes = site.value(), site.fixed(2, "scales"), site.sizes("sizes", 3)
-    axes = axes_within(site.integers("axes") or range(x.rank), x.rank)
-    name, unchanged = ("size", x.shape) if sizes else ("scale", (1,) * x.rank)
-    given = dict(zip(axes, sizes or np.ravel([] if scales is None else scales).tolist(), strict=True))
-    wanted = [given.get(axis, usual) for axis, usual in enumerate(unchanged)]
-    coordinates = site.attributes.get("coordinate_transformation_mode", "half_pixel")
-    if coordinates == "align_corners" and not sizes and any(np.multiply(wanted, x.shape) % 1):
-        raise ProblemError("runtimes disagree on align_corners where a scaled size is no whole number")
-    changes = [new != old for new, old in zip(wanted, unchanged, strict=True)]
-    if x.rank > 2 and not any(changes[:2]):
-        image, spatial, layout = x, wanted[2:], channels_first(x)
-    elif x.rank > 2 and not (changes[0] or changes[-1]):
-        image, spatial, layout = x, wanted[1:-1], None
-    else:
-        image, spatial = with_rank(x, x.rank + 2), wanted
-        layout = channels_first(image)
-    mode, rounding = site.attributes.get("mode", "nearest"), site.attributes.get("nearest_mode")
-    attrs = {name: spatial, "mode": mode, "coordinates": coordinates, "rounding": rounding, "layout": layout}
-    y = apply("resize", {"x": image}, "y", **attrs)
-    return view(y, y.shape[-x.rank :])
-
-
+SEQUENCES: dict[str, Converter] = {
+    "SequenceEmpty": _empty_sequence,
+    "SequenceConstruct": lambda site: _sequence(site.values()),
+    "SplitToSequence": _split_to_sequence,
+    "SequenceInsert": _insert,
+    "SequenceAt": lambda site: _items(site)[(site.sizes("position", 1) or [])[0]],
+    "SequenceLength": lambda site: constant(np.asarray(len(_items(site)), np.int64)),
+    "ConcatFromSequence": _concat_sequence,
+}
 CONVERTERS: dict[str, Converter] = {
+    **SEQUENCES,
     "Reshape": _reshape,
     "Flatten": _flatten,
     "Squeeze": _squeeze,
@@ -160,12 +149,10 @@ CONVERTERS: dict[str, Converter] = {
     "Slice": _slice,
     "Split": _split,
     "Concat": lambda site: joined(site.values(), site.axis(0)),
-    "Gather": _gather,
-    "Expand": lambda site: _expanded(site.value(), site.sizes("shape", 1) or ()),
+    "Expand": lambda site: expanded(site.value(), site.sizes("shape", 1) or ()),
     "Tile": _tile,
     "Pad": _pad,
     "DepthToSpace": _blocks,
     "SpaceToDepth": _blocks,
     "Trilu": _triangle,
-    "Resize": _resize,
 }

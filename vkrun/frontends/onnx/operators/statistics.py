@@ -1,35 +1,68 @@
 """Reductions, softmaxes and norms."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from vkrun.frontends.onnx.operators.indexing import counting
 from vkrun.frontends.onnx.operators.site import Converter, Site, axes_within
 from vkrun.ir.dtypes import type_of
-from vkrun.ops.passes.values import Value, apply, cast, channels_first, constant, step, view
+from vkrun.ops.passes.moves import sliced
+from vkrun.ops.passes.values import Value, apply, cast, channels_first, constant, step, transpose, view
 
 Axes = Sequence[int]
+_STEPS = {"sum": "add", "mean": "add", "prod": "mul", "max": "maximum", "min": "minimum"}
 
 
-def _over(op: str, x: Value, axes: Axes) -> Value:
-    return apply(op, {"x": x}, axes=sorted(axes), keepdims=True) if axes else x
+def over(op: str, x: Value, axes: Axes) -> Value:
+    """A reduction that keeps its axes. The op takes only floats, so integers are the end of a scan."""
+    row = type_of(x.dtype)
+    if row.is_float or not axes:
+        return apply(op, {"x": x}, axes=sorted(axes), keepdims=True) if axes else x
+    if not row.is_integer:
+        return step("greater", over(op, cast(x, "float32"), axes), 0)
+    neutral, total = {"prod": 1, "max": row.range[0], "min": row.range[1]}.get(op, 0), x
+    for axis in axes:
+        filled = total if x.shape[axis] else _padded(total, axis, (1, 0), neutral)
+        total = sliced(_scan(_STEPS[op], filled, axis, neutral), {axis: slice(-1, None)})
+    return step("div", total, math.prod(x.shape[axis] for axis in axes)) if op == "mean" else total
+
+
+def _scan(name: str, x: Value, axis: int, neutral: float = 0, direction: int = 1) -> Value:
+    """Each element joined with all before it, in rounds that reach twice as far as the last."""
+    for power in range(max(x.shape[axis] - 1, 0).bit_length()):
+        x = step(name, x, _padded(x, axis, (direction * 2**power, -direction * 2**power), neutral))
+    return x
+
+
+def _padded(x: Value, axis: int, ends: tuple[int, int], filler: float) -> Value:
+    pads = [ends if each == axis else (0, 0) for each in range(x.rank)]
+    return apply("pad", {"x": x}, pads=pads, mode="constant", value=filler)
+
+
+def _running_sum(site: Site) -> Value:
+    x, direction = site.value(), -1 if site.flag("reverse") else 1
+    (axis,) = axes_within(site.sizes("axis", 1) or [], x.rank)
+    terms = _padded(x, axis, (direction, -direction), 0) if site.flag("exclusive") and x.spec.size else x
+    return _scan("add", terms, axis, direction=direction)
 
 
 def _squares(x: Value, axes: Axes) -> Value:
-    return _over("sum", step("mul", x, x), axes)
+    return over("sum", step("mul", x, x), axes)
 
 
 def _log_sum_exp(x: Value, axes: Axes) -> Value:
-    top = _over("max", x, axes)
+    top = over("max", x, axes)
     top = step("where", step("isinf", top), 0, top)
-    return step("add", step("log", _over("sum", step("exp", step("sub", x, top)), axes)), top)
+    return step("add", step("log", over("sum", step("exp", step("sub", x, top)), axes)), top)
 
 
 _COMPOSED: dict[str, Callable[[Value, Axes], Value]] = {
-    "ReduceL1": lambda x, axes: _over("sum", step("abs", x), axes),
+    "ReduceL1": lambda x, axes: over("sum", step("abs", x), axes),
     "ReduceL2": lambda x, axes: step("sqrt", _squares(x, axes)),
     "ReduceSumSquare": _squares,
-    "ReduceLogSum": lambda x, axes: step("log", _over("sum", x, axes)),
+    "ReduceLogSum": lambda x, axes: step("log", over("sum", x, axes)),
     "ReduceLogSumExp": _log_sum_exp,
 }
 
@@ -46,14 +79,15 @@ def _reduce(site: Site) -> Value:
     if site.kind in _COMPOSED:
         wide = cast(x, "float32") if type_of(x.dtype).is_float else x  # the sum may overflow where y does not
         return _as_asked(site, cast(_COMPOSED[site.kind](wide, axes), x.dtype), axes)
-    return _as_asked(site, _over(site.kind.removeprefix("Reduce").lower(), x, axes), axes)
+    return _as_asked(site, over(site.kind.removeprefix("Reduce").lower(), x, axes), axes)
 
 
 def _search(site: Site) -> Value:
     axis, last = site.axis(0), site.flag("select_last_index")
-    found = apply(
-        site.kind.lower(), {"x": site.value()}, axis=axis, keepdims=True, last=last, out_dtype="int64"
-    )
+    x, op = site.value(), site.kind.lower()
+    if not type_of(x.dtype).is_float:  # float32 may not tell the integers apart
+        x, op = cast(step("equal", x, over(op.removeprefix("arg"), x, [axis])), "float32"), "argmax"
+    found = apply(op, {"x": x}, axis=axis, keepdims=True, last=last, out_dtype="int64")
     return _as_asked(site, found, [axis])
 
 
@@ -66,16 +100,26 @@ def _softmax(site: Site) -> Value:
 
 def _hardmax(site: Site) -> Value:
     x, axis = site.value(), site.axis(-1)
-    positions = np.arange(x.shape[axis], dtype=np.int32).reshape(-1, *[1] * (x.rank - 1 - axis))
-    return cast(
-        step("equal", apply("argmax", {"x": x}, axis=axis, keepdims=True), constant(positions)), x.dtype
-    )
+    found = apply("argmax", {"x": x}, axis=axis, keepdims=True)
+    return cast(step("equal", found, counting(x.shape, axis)), x.dtype)
 
 
 def _unit_length(site: Site) -> Value:
     x = site.value()
     length = _COMPOSED["ReduceL1" if site.number("p", 2) == 1 else "ReduceL2"](x, [site.axis(-1)])
     return step("where", step("equal", length, 0), 0, step("div", x, length))
+
+
+def _local_response(site: Site) -> Value:
+    """The mean over neighbouring channels is a pool along the last axis of an image with one channel."""
+    x, size = site.value(), int(site.number("size", 1))
+    moved = transpose(step("mul", wide := cast(x, "float32"), wide), [0, *range(2, x.rank), 1])
+    rows = view(moved, (math.prod(moved.shape[:-1]), x.shape[1], 1))
+    padding = [[(size - 1) // 2, size // 2]]
+    means = apply("avg_pool", {"x": rows}, window=size, stride=1, padding=padding, count_padding=True)
+    means = transpose(view(means, moved.shape), [0, x.rank - 1, *range(1, x.rank - 1)])
+    base = step("add", step("mul", means, site.number("alpha", 1e-4)), site.number("bias", 1.0))
+    return cast(step("mul", wide, step("pow", base, -site.number("beta", 0.75))), x.dtype)
 
 
 def _layer_norm(site: Site) -> list[Value]:
@@ -86,9 +130,9 @@ def _layer_norm(site: Site) -> list[Value]:
     y = step("add", y, bias) if (bias := site.optional(2)) else y
     if len(site.outputs) == 1:
         return [y]
-    mean = _over("mean", wide := cast(x, "float32"), axes)
+    mean = over("mean", wide := cast(x, "float32"), axes)
     centred = step("sub", wide, mean)
-    return [y, mean, step("rsqrt", step("add", _over("mean", step("mul", centred, centred), axes), epsilon))]
+    return [y, mean, step("rsqrt", step("add", over("mean", step("mul", centred, centred), axes), epsilon))]
 
 
 def _group_norm(site: Site) -> Value:
@@ -112,6 +156,8 @@ CONVERTERS: dict[str, Converter] = {
     **dict.fromkeys(("GroupNormalization", "InstanceNormalization"), _group_norm),
     "Softmax": _softmax,
     "LogSoftmax": lambda site: apply("log_softmax", {"x": site.value()}, axis=site.axis(-1)),
+    "CumSum": _running_sum,
+    "LRN": _local_response,
     "Hardmax": _hardmax,
     "LpNormalization": _unit_length,
 }
