@@ -39,6 +39,7 @@ class Model:
     def assert_agrees(self, outputs, inputs, limit):
         for got, want in zip(outputs, self.wanted(**inputs), strict=True):
             assert (got.shape, got.dtype) == (want.shape, want.dtype)
+            assert want.dtype.kind == "f" or np.array_equal(got, want)
             assert np.linalg.norm(got.astype(float) - want) <= limit * np.linalg.norm(want.astype(float))
 
 
@@ -51,6 +52,8 @@ def written(tmp_path):
         model = onnx.parser.parse_model(f"{header} net ({inputs}) => ({outputs}) {{ {nodes} }}")
         rng = np.random.default_rng(0)
         for name, value in constants.items():
+            if name not in nodes:
+                continue
             array = rng.standard_normal(value, np.float32) if isinstance(value, tuple) else np.asarray(value)
             array = array.astype(np.float32) if array.dtype == float else array
             model.graph.initializer.append(onnx.numpy_helper.from_array(array, name))

@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import onnx
 import pytest
 
 import vkrun
 from vkrun.backends.vulkan.adapter import Adapter
+from vkrun.compiler.compile import compile_graph
 
 PAIR = {"nodes": "y = Add(a, b) z = Mul(y, w)", "inputs": "float[n, 3] a, float[n, 3] b", "outputs": "y, z"}
 A = np.float32([[1, 2, 3]])
@@ -76,7 +79,11 @@ def test_every_node_that_vkrun_lacks_is_listed(written, size):
     ("nodes", "message"),
     [
         ("y = Resize<antialias = 1>(x, , scales)", "lacks antialias=1"),
-        ('y = Resize<mode = "cubic">(x, , scales)', "unknown mode 'cubic'"),
+        ('y = Resize<mode = "sinc">(x, , scales)', "unknown mode 'sinc'"),
+        ("y = Resize<axes = [2]>(x, , scales)", r"do not fit together .* \(Resize-0\)"),
+        ('y = Einsum<equation = "abii->ab">(x)', "each of its axes by another letter"),
+        ("k = Cast<to = 7>(x) y = ScatterElements(x, k, x)", "indices must be a constant"),
+        ("k = Cast<to = 7>(x) y = MaxUnpool<kernel_shape = [1, 1]>(x, k)", "the MaxPool that it reverses"),
         ("k = Cast<to = 7>(x) y = Reshape(x, k)", "shape must be a constant"),
         ("r = RandomNormal<shape = [5]>() y = Add(x, r)", "RandomNormal: vkrun has no such"),
         ("y = Add(x, nothing)", "nothing gives the tensor 'nothing'"),
@@ -85,6 +92,14 @@ def test_every_node_that_vkrun_lacks_is_listed(written, size):
 def test_what_would_be_ignored_is_refused(written, nodes, message):
     with pytest.raises(vkrun.Error, match=message):
         vkrun.load(written(nodes, scales=[1.0, 1.0, 0.5, 0.5]).path)
+
+
+def test_a_tensor_that_is_too_large_for_the_device_is_named(written, gpu):
+    graph = written("[widen] e = Expand(x, shape) y = Relu(e)", "float[1, 3] x", shape=[500, 3]).graph(x=A)
+    with pytest.raises(
+        vkrun.Error, match=r"at widen: the bytes of y \(float32 \[500, 3\]\), 6,000, are past"
+    ):
+        compile_graph(graph, replace(gpu.limits, allocation_bytes=4096))
 
 
 def test_shapes_and_fixed_branches_are_folded(written):

@@ -19,11 +19,18 @@ CONSTANTS = {
     },
     **{"zero": 0.0, "half": 0.5, "one": 1.0, "two": 2.0, "three": 3.0, "six": 6.0, "root": math.sqrt(2)},
     **{"epsilon": 1e-3, "last": [-1], "pads": [0, 0, 0, 1, 0, 0, 2, 1], "flat": [2, 4, 30], "big": 300.0},
+    **{"wide": (4, 8, 1, 1), "tiles": (3, 4, 3, 1), "qkv": (5, 12), "token": (2, 4, 1, 5), "places": (7, 5)},
+    **{"heads": [8, 6, 1, 5], "thirds": [8, 6, 2, 6], "grouped": [2, 2, 2, 6, 5], "whole": [2, 4, 6, 5]},
+    **{"windows": [1, 2, 4, 6, 6], "scores": [2, 4, 6, 6], "masks": (2, 1, 6, 6), "least": -3e38},
+    **{"pair": [2, 3], "third": [2]},
 }
 ONE_CONV = ["transpose", "conv", "transpose"]
 LAYER_NORM = """m0 = ReduceMean(x, last) d = Sub(x, m0) q = Pow(d, two) v = ReduceMean(q, last)
     e = Add(v, epsilon) r = Sqrt(e) n = Div(d, r) s = Mul(n, row) y = Add(s, row)"""
 SCORES = "t = Transpose<perm = [0, 1, 3, 2]>(x) s = MatMul(x, t) h = Div(s, three) "
+HEADS = """qh = Transpose<perm = [0, 2, 1, 3]>(q) kh = Transpose<perm = [0, 2, 3, 1]>(k)
+    vh = Transpose<perm = [0, 2, 1, 3]>(v) s = MatMul(qh, kh) p = Softmax(s) o = MatMul(p, vh)
+    y = Transpose<perm = [0, 2, 1, 3]>(o)"""
 
 CASES = {
     "batch norm, residual and activation": (
@@ -84,6 +91,56 @@ CASES = {
         SCORES + "p = Softmax<axis = 2>(h) y = MatMul(p, x)",
         ["matmul", "elementwise", "softmax", "matmul"],
     ),
+    "a mask that is chosen": (
+        SCORES + "g = Greater(masks, zero) k = Where(g, least, h) p = Softmax(k) y = MatMul(p, x)",
+        ["attention"],
+    ),
+    "a second mask, on a view": (
+        SCORES + "a = Add(h, masks) v = Reshape(a, windows) k = Add(v, masks) r = Reshape(k, scores) "
+        "p = Softmax(r) y = MatMul(p, x)",
+        ["attention"],
+    ),
+    "heads that share their keys": (
+        "l, r = Split<axis = 1, num_outputs = 2>(x) u = Unsqueeze(l, third) e = Expand(u, grouped) "
+        "k = Reshape(e, whole) t = Transpose<perm = [0, 1, 3, 2]>(k) "
+        "s = MatMul(x, t) p = Softmax(s) y = MatMul(p, k)",
+        ["slice", "attention"],
+    ),
+    "q, k and v from three layers": (
+        "a = MatMul(x, m) l = MatMul(x, m) b0 = Add(l, row) n = MatMul(x, m) c = Mul(n, half) "
+        "q = Reshape(a, heads) k = Reshape(b0, heads) v = Reshape(c, heads) " + HEADS,
+        ["matmul", "attention"],
+    ),
+    "q, k and v within each head": (
+        "l = MatMul(x, qkv) r = Reshape(l, thirds) q, k, v = Split<axis = 3, num_outputs = 3>(r) " + HEADS,
+        ["matmul", "attention"],
+    ),
+    "a split of a conv": (
+        CONV + "l, r = Split<axis = 1, num_outputs = 2>(c) s = Sigmoid(r) y = Mul(l, s)",
+        ["transpose", "conv", "conv", "elementwise", "transpose"],
+    ),
+    "a split of a conv that is also used whole": (
+        CONV + "l, r = Split<axis = 1, num_outputs = 2>(c) y = Concat<axis = 1>(r, l, c)",
+        ["transpose", "conv", "gather", "transpose"],
+    ),
+    "a conv of a concat": (
+        CONV + "j = Concat<axis = 1>(x, c) d = Conv(j, wide, b) y = Relu(d)",
+        ["transpose", "conv", "conv", "conv", "transpose"],
+    ),
+    "a rotation by halves": (
+        "l, r = Split<axis = 3>(x, pair) n = Neg(r) j = Concat<axis = 3>(n, l) y = Mul(j, row)",
+        ["gather", "elementwise"],
+    ),
+    "a class token": (
+        "j = Concat<axis = 2>(token, x) y = Add(j, places)",
+        ["elementwise", "concat"],
+    ),
+    "windows that tile the image": ("y = Conv<strides = [3, 1]>(x, tiles)", ONE_CONV),
+    "transposes around a reshape": (
+        "t = Transpose<perm = [0, 1, 3, 2]>(x) f = Reshape(t, flat) y = Transpose<perm = [2, 1, 0]>(f)",
+        ["transpose"],
+    ),
+    "a factor of one": (CONV + "r = Relu(c) y = Div(r, one)", ONE_CONV),
     "a chain": (
         "a = Abs(x) s = Sqrt(a) g = Greater(s, one) n = Neg(s) y = Where(g, n, row)",
         ["elementwise"],
@@ -101,6 +158,7 @@ def test_the_ops_after_the_passes(written, name):
 
 def test_float16_adds_no_dispatch_around_a_conv(written):
     assert written(CONV, outputs="c", **CONSTANTS).checked_ops("float16", x=X) == ONE_CONV
+    assert written("y = MatMul(x, m)", **CONSTANTS).checked_ops("float16", x=X) == ["elementwise", "conv"]
 
 
 def test_a_result_that_is_used_twice_is_not_fused(written):
@@ -118,11 +176,13 @@ def test_a_fused_node_names_all_that_it_stands_for(written):
     [
         "l = Mul(x, big) q = Mul(l, l) v = ReduceSum(q, last) r = Sqrt(v) y = Div(l, r)",
         "g = Greater(x, one) f = Cast<to = 1>(g) k = Mul(f, least) s = Add(x, k) y = Softmax<axis = 2>(s)",
+        "g = Less(x, six) k = Where(g, least, x) y = Softmax(k)",
+        SCORES + "g = Less(s, big) k = Where(g, least, zero) a = Add(h, k) p = Softmax(a) y = MatMul(p, x)",
     ],
-    ids=["a sum of squares", "a mask of the least float32"],
+    ids=["a sum of squares", "a mask of the least float32", "rows that are all masked", "and in attention"],
 )
 def test_float16_keeps_what_would_overflow_in_float32(written, nodes):
-    written(nodes, least=float(np.finfo(np.float32).min), **CONSTANTS).checked_ops("float16", x=X)
+    written(nodes, **CONSTANTS | {"least": float(np.finfo(np.float32).min)}).checked_ops("float16", x=X)
 
 
 def test_a_long_chain_needs_no_deep_stack(written):
@@ -167,6 +227,9 @@ def random_node(rng, name, shapes, constants):
         ),
         lambda: (f"ReduceMean({x}, {constant([axis])})", resized(1)),
         lambda: (f"Concat<axis = {axis}>({x}, {like_it})", resized(2 * shape[axis])),
+        lambda: (f"Concat<axis = 1>({x}, {like_it})", [shape[0], 2 * shape[1], *shape[2:]]),
+        lambda: (f"Reshape({x}, {constant(swapped := [shape[a] for a in order])})", swapped),
+        lambda: (f"Gather<axis = {axis}>({x}, {constant([-1] * size)})", resized(size)),
         lambda: (
             f"Slice({x}, {', '.join(map(constant, ([-1], [-99], [axis], [-2])))})",
             resized((shape[axis] + 1) // 2),

@@ -4,7 +4,15 @@ from typing import Any
 
 from vkrun.ir.errors import ProblemError
 from vkrun.ops.elementwise.problem import INPUTS
-from vkrun.ops.passes.values import Value, apply, changed, view
+from vkrun.ops.passes.values import Value, apply, changed, stored, view
+
+
+def unscaled(value: Value) -> Value | None:
+    """A factor of 1, as diffusion models have after each block."""
+    match value.step:
+        case ("mul" | "div", Value() as x, 1):
+            return x
+    return None
 
 
 def chain(value: Value) -> Value | None:
@@ -20,19 +28,17 @@ def chain(value: Value) -> Value | None:
 
 def converting_transpose(value: Value) -> Value | None:
     """A transpose takes in a cast beside it, as at the start of a float16 network."""
-    match value:
-        case Value(op="transpose", x=Value(step=("cast", source, _), users=1)):
-            transposed = value
-        case Value(step=("cast", Value(op="transpose", users=1) as transposed, _)):
-            source = transposed.x
-        case _:
-            return None
+    outer, inner = value, stored(operand := next(iter(value.inputs.values())))
+    if operand.users > 1 or inner.users > 1:
+        return None
+    if outer.op == "transpose" and inner.step[:1] == ("cast",):
+        transposed, source = outer, view(inner.step[1], operand.shape)
+    elif inner.op == "transpose" and outer.step[:1] == ("cast",) and "out_dtype" not in inner.attrs:
+        transposed, source = inner, inner.x
+    else:
+        return None
     try:
-        return (
-            None
-            if "out_dtype" in transposed.attrs
-            else changed(transposed, {"x": source}, out_dtype=value.dtype)
-        )
+        return view(changed(transposed, {"x": source}, out_dtype=value.dtype), value.shape)
     except ProblemError:  # it converts only between floats
         return None
 

@@ -1,5 +1,6 @@
 """Taking into a conv or a matmul the steps around it: it computes activation(sum + bias + residual)."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from vkrun.ir.errors import ProblemError
 from vkrun.ir.plan import Array
 from vkrun.ops.passes.activations import as_attribute
-from vkrun.ops.passes.values import Value, changed, constant, view
+from vkrun.ops.passes.values import Value, apply, changed, constant, stored, view
 from vkrun.ops.registry import signature_of
 
 _LAYERS = ("conv", "conv_transpose", "matmul")
@@ -45,10 +46,29 @@ def epilogue(value: Value) -> Value | None:
     return None
 
 
+def widening_layer(value: Value) -> Value | None:
+    """A conv stores float32 by itself, as at the end of a float16 network. A matmul becomes one for that."""
+    match value.step:
+        case ("cast", Value(users=1) as result, "float32"):
+            layer = stored(result)
+        case _:
+            return None
+    if layer.op not in _LAYERS or layer.users > 1 or layer.inputs.keys() & {"residual", "alpha"}:
+        return None
+    if layer.op != "matmul":
+        return view(changed(layer, {}, out_dtype="float32"), value.shape)
+    a, b = layer.inputs["a"], layer.inputs["b"]
+    if b.array is None or b.rank != 2 or layer.attrs.keys() & {"transpose_a", "transpose_b"}:
+        return None
+    rows = view(a, (1, 1, math.prod(a.shape[:-1]), a.shape[-1]))
+    inputs = {"x": rows, "w": view(b, (1, 1, *b.shape)), "bias": layer.inputs.get("bias")}
+    return view(apply("conv", inputs, **layer.attrs, weight_layout="hwio", out_dtype="float32"), value.shape)
+
+
 def _fused(layer: Value, name: str, others: list[Any], whole: Value) -> Value | None:
     channels = _per_channel(others[0], layer, whole) if len(others) == 1 else None
     if channels is not None and name in ("add", "sub"):
-        return changed(layer, {"bias": _stored(_bias(layer) + (channels if name == "add" else -channels))})
+        return changed(layer, {"bias": _as_bias(_bias(layer) + (channels if name == "add" else -channels))})
     if channels is not None and name in ("mul", "div"):
         with np.errstate(all="ignore"):
             return _scaled(layer, channels if name == "mul" else 1 / channels)
@@ -80,7 +100,7 @@ def _bias(layer: Value) -> Array:
     return np.asarray(layer.inputs["bias"].array if "bias" in layer.inputs else 0, np.float64)
 
 
-def _stored(bias: Array) -> Value:
+def _as_bias(bias: Array) -> Value:
     return constant(bias.astype(np.float32))
 
 
@@ -94,17 +114,11 @@ def _scaled(layer: Value, factors: Array) -> Value | None:
         groups = layer.attrs.get("groups", 1)
         spread = np.repeat(factors.reshape(groups, -1), len(weights) // groups, axis=0)
     else:
-        spread = (
-            factors
-            if layer.op == "conv"
-            else factors[None]
-            if not layer.attrs.get("transpose_b")
-            else factors[:, None]
-        )
+        spread = factors[:, None] if layer.attrs.get("transpose_b") else factors
     if layer.op != "matmul":
         spread = spread.reshape(spread.shape + (1,) * (weights.ndim - spread.ndim))
     scaled = (weights.astype(np.float32) * spread.astype(np.float32)).astype(weights.dtype, copy=False)
     if not np.isfinite(scaled).all():
         return None
-    bias = {"bias": _stored(_bias(layer) * factors)} if "bias" in layer.inputs else {}
+    bias = {"bias": _as_bias(_bias(layer) * factors)} if "bias" in layer.inputs else {}
     return changed(layer, {name: constant(scaled), **bias})

@@ -4,12 +4,13 @@ Each conv is turned channels last, between two transposes. Every other op lets a
 on to its output where it can. There it meets the next conv's, and the two cancel.
 """
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
-from vkrun.ops.passes.values import Value, apply, changed, swapped, transpose, view, with_rank
+from vkrun.ops.passes.strides import copies, reordered, reshaped
+from vkrun.ops.passes.values import Value, changed, swapped, transpose, view, with_rank
 
 Axes = Sequence[int]
 _HEADS_INSIDE = (0, 2, 1, 3)
@@ -25,46 +26,42 @@ def lay_out(value: Value) -> Value | None:
 
 def free_of_copies(value: Value) -> Value | None:
     """A transpose that moves only axes of size 1 is a view."""
-    if value.op == "view" or (value.op == "transpose" and not _copies(value)):
+    if value.op == "view" or (value.op == "transpose" and not copies(value)):
         return view(value.x, value.shape)
     return None
 
 
-def _copies(value: Value) -> bool:
-    long = (
-        [axis for axis in value.attrs["axes"] if value.x.shape[axis] != 1] if value.op == "transpose" else []
-    )
-    return long != sorted(long)
-
-
 def _undone(value: Value, axes: Axes) -> Value:
     """What gives the value when it is transposed by these axes."""
-    return transpose(with_rank(value, len(axes)), np.argsort(axes).tolist())
+    return reordered(with_rank(value, len(axes)), np.argsort(axes).tolist())
 
 
 def _channels_last(value: Value) -> Value | None:
     axes = [0, value.rank - 1, *range(1, value.rank - 1)]
     x = _undone(value.x, axes)
-    if _copies(x) and "w" not in value.inputs:
+    if copies(x) and "w" not in value.inputs:
         return None
-    return transpose(changed(value, {"x": x}, layout=None), axes)
+    patches = _of_patches(value) if copies(x) and value.op == "conv" and value.x.users == 1 else None
+    return transpose(patches or changed(value, {"x": x}, layout=None), axes)
 
 
-def _view(value: Value) -> Value:
-    """NumPy tells whether the new shape is again a transpose of the same memory."""
-    if value.x.op != "transpose" or not value.spec.size:
-        return view(value.x, value.shape)
-    dense = value.x.x
-    strided = as_strided(np.empty(1, bool), dense.shape, dense.spec.strides).transpose(value.x.attrs["axes"])
-    try:
-        strides = strided.reshape(value.shape, copy=False).strides
-    except ValueError:
-        return value
-    long = iter(
-        sorted((a for a, size in enumerate(value.shape) if size > 1), key=lambda axis: -strides[axis])
-    )
-    order = [next(long) if size > 1 else axis for axis, size in enumerate(value.shape)]
-    return transpose(view(dense, [value.shape[axis] for axis in order]), np.argsort(order).tolist())
+def _of_patches(conv: Value) -> Value | None:
+    """Where the windows tile x, the copy that turns it channels last can make each window one pixel."""
+    (batch, channels, *sizes), w = conv.x.shape, conv.inputs["w"]
+    taps, count = w.shape[2:], len(sizes)
+    if conv.attrs.keys() & {"padding", "dilation", "groups"} or any(np.mod(sizes, taps)) or max(taps) == 1:
+        return None
+    if not np.array_equal(np.broadcast_to(conv.attrs.get("stride", 1), count), taps):
+        return None
+    pairs = [(size // tap, tap) for size, tap in zip(sizes, taps, strict=True)]
+    blocks = view(conv.x, (batch, channels, *(each for pair in pairs for each in pair)))
+    moved = reordered(blocks, [0, *range(2, 2 + 2 * count, 2), *range(1, 2 + 2 * count, 2)])
+    depth = channels * math.prod(taps)
+    inputs = {
+        "x": view(moved, (*moved.shape[: 1 + count], depth)),
+        "w": view(w, (w.shape[0], depth, *[1] * count)),
+    }
+    return changed(conv, inputs, layout=None, stride=1)
 
 
 def _common_axes(value: Value) -> Axes | None:
@@ -113,41 +110,40 @@ def _matmul(value: Value) -> Value | None:
     turned = {
         name: swapped(each)
         for name, each in value.inputs.items()
-        if _copies(each) and not _copies(swapped(each))
+        if copies(each) and not copies(swapped(each))
     }
     return changed(value, turned, **{f"transpose_{name}": True for name in turned}) if turned else None
 
 
 def _attention(value: Value) -> Value | None:
-    """It reads the heads where the linear layers leave them: inside the positions, maybe in one tensor."""
-    parts = {name: transpose(value.inputs[name], _HEADS_INSIDE) for name in "qkv"}
-    if sum(map(_copies, parts.values())) >= sum(_copies(value.inputs[name]) for name in "qkv"):
-        return None
-    if packed := _packed(list(parts.values())):
-        parts = {"q": packed}
-    result = apply("attention", {**parts, "mask": value.inputs.get("mask")}, **value.attrs, layout="blhd")
-    return transpose(result, _HEADS_INSIDE)
+    """It reads the heads where the linear layers leave them: inside the positions."""
+    given = _with_shared_heads({name: value.inputs[name] for name in "qkv"})
+    parts = {name: reordered(each, _HEADS_INSIDE) for name, each in given.items()}
+    if sum(map(copies, parts.values())) >= max(sum(map(copies, given.values())), 1):
+        return None if given.items() <= value.inputs.items() else changed(value, given)
+    return transpose(changed(value, parts, layout="blhd"), _HEADS_INSIDE)
 
 
-def _packed(parts: Sequence[Value]) -> Value | None:
-    """The tensor of which each position holds these three, one after another."""
-    batch, length, heads, depth = parts[0].shape
-    wholes = set()
-    for number, part in enumerate(parts):
-        cut = part.x if part.op == "view" else part
-        if cut.op != "slice" or part.shape != parts[0].shape or cut.x.shape[:2] != (batch, length):
-            return None
-        size = cut.shape[2] if cut.rank > 2 else 0
-        third = {"axes": [2], "starts": [number * size], "stops": [number * size + size], "steps": [1]}
-        if cut.attrs != third or cut.x.shape[2] != 3 * size:
-            return None
-        wholes.add(cut.x)
-    return view(wholes.pop(), (batch, length, 3, heads, depth)) if len(wholes) == 1 else None
+def _with_shared_heads(parts: dict[str, Value]) -> dict[str, Value]:
+    """The op lets one head of k and v serve several of q, so they need not be repeated."""
+    shared = {}
+    for name in "kv":
+        batch, _, length, depth = (part := parts[name]).shape
+        if (
+            part.op == "view"
+            and part.x.op == "expand"
+            and part.x.rank == 5
+            and part.x.shape[3:] == (length, depth)
+        ):
+            heads = part.x.shape[1]
+            if part.x.x.shape == (batch, heads, 1, length, depth) and part.x.shape[0] == batch:
+                shared[name] = reshaped(part.x.x, (batch, heads, length, depth))
+    return parts | shared if len(shared) == 2 and shared["k"].shape[1] == shared["v"].shape[1] else parts
 
 
 _RULES: dict[str, Callable[[Value], Value | None]] = {
-    "view": _view,
-    "transpose": lambda value: transpose(value.x, value.attrs["axes"]),
+    "view": lambda value: reshaped(value.x, value.shape),
+    "transpose": lambda value: reordered(value.x, value.attrs["axes"]),
     "elementwise": _side_by_side,
     "concat": _side_by_side,
     "matmul": _matmul,

@@ -4,7 +4,7 @@ import numpy as np
 
 from vkrun.ir.plan import Array
 from vkrun.ir.window import AXIS_LETTERS
-from vkrun.ops.passes.values import Value, apply, changed, constant
+from vkrun.ops.passes.values import Value, apply, changed, constant, view
 
 
 def norm(value: Value) -> Value | None:
@@ -27,12 +27,12 @@ def norm(value: Value) -> Value | None:
 def _ungrouped(plain: Value, shape: tuple[int, ...]) -> Value | None:
     """PyTorch writes a group norm as an instance norm, on a view that has one channel for each group."""
     x, groups, affine = plain.x, plain.attrs["groups"], _affine(plain)
-    if x.op != "view" or x.x.shape != shape or not 3 <= len(shape) <= 5 or affine is None:
+    if x.op != "view" or not 3 <= len(shape) <= 5 or affine is None or plain.users > 1:
         return None
     if x.shape[:2] != (shape[0], groups) or shape[1] % groups:
         return None
     spread = {name: constant(np.repeat(array, shape[1] // groups)) for name, array in affine.items()}
-    return changed(plain, {"x": x.x, **spread}, layout=f"nc{AXIS_LETTERS[len(shape) - 2]}")
+    return changed(plain, {"x": view(x, shape), **spread}, layout=f"nc{AXIS_LETTERS[len(shape) - 2]}")
 
 
 def _with_channels(plain: Value, name: str, array: Array | None) -> Value | None:

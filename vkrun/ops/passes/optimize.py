@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from vkrun.ops.passes.activations import activation
 from vkrun.ops.passes.attention import attention
-from vkrun.ops.passes.chains import chain, converting_transpose
-from vkrun.ops.passes.epilogues import epilogue, own_padding
+from vkrun.ops.passes.chains import chain, converting_transpose, unscaled
+from vkrun.ops.passes.copies import add_before_concat, conv_by_parts, one_projection, shuffle, split_layers
+from vkrun.ops.passes.epilogues import epilogue, own_padding, widening_layer
 from vkrun.ops.passes.layouts import free_of_copies, lay_out
 from vkrun.ops.passes.norms import norm
 from vkrun.ops.passes.precision import narrowed
@@ -25,12 +26,17 @@ def optimized(outputs: Sequence[Value], dtype: str | None = None, math: str = "s
         return changed(value, {}, math=math) if takes_it and value.dtype == "float32" else None
 
     values = list(outputs)
-    for rule in (activation, norm, attention, own_padding, lay_out, free_of_copies, own_padding, epilogue):
+    for rule in (unscaled, activation, norm, attention, shuffle, add_before_concat):
+        values = rewritten(values, rule)
+    for rule in (own_padding, lay_out, free_of_copies, own_padding, epilogue, free_of_copies):
+        values = rewritten(values, rule)
+    values = split_layers(values)
+    for rule in (free_of_copies, epilogue, free_of_copies, conv_by_parts, one_projection):
         values = rewritten(values, rule)
     if dtype:  # only now, so that weights are folded before they are rounded
-        values = narrowed(rewritten(values, free_of_copies), dtype)
+        values = narrowed(values, dtype)
     if math != "strict":
         values = rewritten(values, with_math)
     while (joined := rewritten(values, chain)) != values:  # a step with two users may have one afterwards
         values = joined
-    return rewritten(values, converting_transpose)
+    return rewritten(rewritten(values, converting_transpose), widening_layer)

@@ -1,7 +1,7 @@
 """Applying a rule to every Value, and turning Values into a Graph."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from vkrun.ir.graph import Graph, GraphBuilder
@@ -30,14 +30,15 @@ def count_users(outputs: Sequence[Value]) -> Counter[Value]:
     return Counter([*outputs, *(each for value in walk(outputs) for each in set(value.inputs.values()))])
 
 
-def rewritten(outputs: Sequence[Value], rule: Rule) -> list[Value]:
-    """The rule meets each Value after it has rewritten that Value's operands."""
+def rewritten(outputs: Sequence[Value], rule: Rule, only: Container[Value] | None = None) -> list[Value]:
+    """The rule meets each Value, or `only` these, after it has rewritten that Value's operands."""
     values, users = list(walk(outputs)), count_users(outputs)
     results: dict[Value, Value] = {}
     for old in values:
         inputs = {name: results[each] for name, each in old.inputs.items()}
         value = old if inputs == old.inputs else replace(old, inputs=inputs)
-        result = results[old] = (value.inputs and rule(value)) or value
+        is_met = value.inputs and (only is None or old in only)
+        result = results[old] = (is_met and rule(value)) or value
         is_operand = result is not value and bool(result.origins)  # then it keeps its other users
         result.users = users[old] + (result.users - 1) * is_operand
         if result is not value:

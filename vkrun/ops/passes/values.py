@@ -115,10 +115,15 @@ def view(value: Value, shape: Sequence[int]) -> Value:
         raise ProblemError(f"a tensor of shape {list(value.shape)} cannot take the shape {list(shape)}")
     if value.array is not None:
         return constant(value.array.reshape(shape))
-    value = value.x if value.op == "view" else value
+    value = stored(value)
     if value.shape == tuple(shape):
         return value
     return Value("view", Spec(tuple(shape), value.dtype), {"x": value}, is_fixed=value.is_fixed)
+
+
+def stored(value: Value) -> Value:
+    """The Value that has its bytes."""
+    return value.x if value.op == "view" else value
 
 
 def with_rank(value: Value, rank: int) -> Value:

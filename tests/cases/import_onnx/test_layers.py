@@ -1,15 +1,15 @@
+"""Each case means what its node means."""
+
 from unittest import mock
 
 import numpy as np
-import onnx
 import onnxruntime
 import pytest
-from onnx import TensorProto, helper, numpy_helper
+from onnx import helper, numpy_helper
 from onnx.backend.test.case.node import convtranspose, maxunpool
 
 import vkrun
 from vkrun.frontends.cases.data import generator, materialize
-from vkrun.frontends.cases.load import load_cases
 from vkrun.ops.reference import compute
 
 RANDOM = np.random.default_rng(0)
@@ -28,31 +28,6 @@ def model_of(nodes, inputs, constants, outputs=("y",)):
         [numpy_helper.from_array(array, name) for name, array in constants.items()],
     )
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 19)], ir_version=9)
-
-
-def network(batch=1):
-    nodes = [
-        helper.make_node("Conv", ["x", "w"], ["c1"], "/first/Conv", pads=[1] * 4),
-        helper.make_node("Relu", ["c1"], ["r"], "rectifier"),
-        helper.make_node("Identity", ["w"], ["shared"]),
-        helper.make_node("Conv", ["r", "shared"], ["c2"], "again", pads=[1] * 4, strides=[1, 1]),
-        helper.make_node("Add", ["c2", "x"], ["sum"], "twin"),
-        helper.make_node("Reshape", ["sum", "shape"], ["rows"]),
-        helper.make_node("Mul", ["rows", "rows"], ["y"], "twin"),
-    ]
-    constants = {"w": reals(4, 4, 3, 3), "shape": np.array([-1, 30])}
-    return model_of(nodes, {"x": (TensorProto.FLOAT, [batch, 4, 5, 6])}, constants)
-
-
-@pytest.fixture
-def run_import(command, tmp_path):
-    def run(model, *flags, **saving):
-        onnx.save(model, tmp_path / "net.onnx", **saving)
-        out = tmp_path / "out" / "$cases.yaml"
-        result = command("import", tmp_path / "net.onnx", "-o", out, *flags)
-        return result, load_cases([out]) if result.exit_code == 0 else []
-
-    return run
 
 
 X, WHOLE = reals(2, 4, 9, 8), RANDOM.integers(-9, 9, (2, 4, 3, 3), np.int32)
@@ -143,22 +118,6 @@ def test_onnxs_stored_tests_pass_on_the_device(run_import, node, arrays, wanted)
     np.testing.assert_array_equal(getattr(vkrun, case.op)(**inputs, **case.attrs), wanted, strict=True)
 
 
-def parsed(nodes, opset=20, x="float[2, 4, 9, 8]", outputs="y", **constants):
-    """A model in ONNX's own text form."""
-    results = ", ".join(f"float[] {name}" for name in outputs)
-    model = onnx.parser.parse_model(
-        f'<ir_version: 9, opset_import: ["": {opset}, "vendor": 1]> g ({x} x) => ({results}) {{ {nodes} }}'
-    )
-    used = {name for node in model.graph.node for name in node.input}
-    arrays = {"w": reals(3, 4, 2, 2), "point": reals(3, 3, 1, 1), **NUMBERS, **constants}
-    model.graph.initializer.extend(
-        numpy_helper.from_array(np.asarray(arrays[n]), n) for n in used & {*arrays}
-    )
-    return model
-
-
-NUMBERS = {"zero": 0, "half": 0.5, "one": 1, "root": 2**0.5, "three": 3, "six": 6}
-NUMBERS = {name: np.float32(value) for name, value in NUMBERS.items()}
 SIXTH = "HardSigmoid<alpha = 0.16666667>(c)"
 GELU = "d = Div(c, root) e = Erf(d) a = Add(e, one)"
 ACTIVATIONS = [
@@ -185,7 +144,7 @@ ACTIVATIONS = [
 
 
 @pytest.mark.parametrize(("nodes", "activation"), ACTIVATIONS)
-def test_the_activation_after_a_conv_is_fused(run_import, nodes, activation):
+def test_the_activation_after_a_conv_is_fused(run_import, parsed, nodes, activation):
     model = parsed(f"c = Conv(x, w) {nodes}", slopes=reals(3, 1, 1))
     result, (case,) = run_import(model, "--weights")
     assert case.attrs["activation"] == activation and "left out: 0" in result.stdout
@@ -207,7 +166,7 @@ def test_the_activation_after_a_conv_is_fused(run_import, nodes, activation):
         ("y = PRelu(c, slopes)", "y", []),
     ],
 )
-def test_what_is_no_activation_of_the_conv_alone(run_import, nodes, outputs, flags):
+def test_what_is_no_activation_of_the_conv_alone(run_import, parsed, nodes, outputs, flags):
     _, cases = run_import(parsed(f"c = Conv(x, w) {nodes}", outputs=outputs, slopes=reals(7)), *flags)
     assert cases[0].op == "conv" and "activation" not in cases[0].attrs
 
@@ -222,24 +181,17 @@ def test_what_is_no_activation_of_the_conv_alone(run_import, nodes, outputs, fla
         ("y = MatMul(m, x)", (2, 5, 7), {"m": reals(3, 5)}),
     ],
 )
-def test_a_product_with_constant_weights_is_a_1x1_conv(run_import, nodes, x, constants):
+def test_a_product_with_constant_weights_is_a_1x1_conv(run_import, parsed, nodes, x, constants):
     model = parsed(nodes, x=f"float{list(x)}", **constants)
     _, (case,) = run_import(model, "--weights")
     assert (case.op, case.problem.window.taps) == ("conv", 1)
     assert_means_the_same(case, model, reals(*x))
 
 
-def test_weights_that_are_computed_from_constants(run_import):
+def test_weights_that_are_computed_from_constants(run_import, parsed):
     model = parsed("m = Mul(big, half) y = Conv(x, m)", big=reals(2100, 4, 4, 2))
     assert [case.op for case in run_import(model)[1]] == ["conv"]
     assert_means_the_same(run_import(model, "--weights")[1][0], model, X)
-
-
-def test_an_old_pool_drops_the_window_that_starts_in_the_padding(run_import):
-    pool = "MaxPool<ceil_mode = 1, kernel_shape = [2, 2], pads = [1, 1, 1, 1], strides = [2, 2]>"
-    model = parsed(f"p = {pool}(x) y = Conv(p, point)", 12, "float[1, 3, 5, 5]")
-    for saved in (model, onnx.shape_inference.infer_shapes(model)):  # which stores a wrong 4x4
-        assert run_import(saved)[1][1].inputs["x"].spec.shape == (1, 3, 3, 3)
 
 
 @pytest.mark.parametrize(
@@ -250,31 +202,15 @@ def test_an_old_pool_drops_the_window_that_starts_in_the_padding(run_import):
         (6, "y = Mul<broadcast = 1, axis = 1>(x, b)", (4, 1, 1)),
     ],
 )
-def test_old_broadcasts_run_along_the_channels(run_import, opset, nodes, shape):
+def test_old_broadcasts_run_along_the_channels(run_import, parsed, opset, nodes, shape):
     _, (case,) = run_import(parsed(nodes, opset, "float[1, 4, 4, 4]", b=reals(4)), "--weights")
     assert case.inputs["b"].spec.shape == shape
 
 
-def test_an_unpool_to_a_stated_shape_feeds_the_next_layer(run_import):
-    window = "kernel_shape = [2, 2], strides = [2, 2]"
-    nodes = f"p, i = MaxPool<{window}, ceil_mode = 1>(x) s = Shape(x) "
-    nodes += f"u = MaxUnpool<{window}>(p, i, s) y = Conv(u, w)"
-    _, (pool, unpool, conv) = run_import(parsed(nodes), "--batch", 3)
-    assert (pool.op, unpool.op, unpool.attrs["rounding"]) == ("max_pool_with_argmax", "max_unpool", "ceil")
-    assert unpool.problem.outputs["y"].shape == conv.inputs["x"].spec.shape == (3, 4, 9, 8)
-
-
-def test_bfloat16_weights(run_import):
+def test_bfloat16_weights(run_import, parsed):
     w = reals(3, 4, 2, 2).astype("bfloat16")
     _, (case,) = run_import(parsed("y = Conv(x, w)", 22, "bfloat16[1, 4, 3, 3]", w=w), "--weights")
     np.testing.assert_array_equal(materialize(case.inputs["w"], generator(0, "", "")), w, strict=True)
-
-
-def test_a_stored_shape_bridges_a_vendors_operator(run_import):
-    model = parsed("v = vendor.Warp(x) r = Relu(v) y = Conv(r, w)", 13)
-    assert "cannot be inferred" in run_import(model)[0].stdout
-    model.graph.value_info.append(helper.make_tensor_value_info("v", TensorProto.FLOAT, [1, 4, 5, 5]))
-    assert run_import(model)[1][0].inputs["x"].spec.shape == (1, 4, 5, 5)
 
 
 QUANTIZED = {
@@ -299,95 +235,7 @@ QDQ = "q = QuantizeLinear(x, half, u) d = DequantizeLinear(q, half, u) v = Dequa
         (f"{QDQ} a = Add(d, d) y = MaxPool<kernel_shape = [2, 2]>(d)", ["uint8"]),
     ],
 )
-def test_a_quantized_model_says_so(run_import, nodes, wanted):
+def test_a_quantized_model_says_so(run_import, parsed, nodes, wanted):
     result, (case,) = run_import(parsed(nodes, **QUANTIZED), "--weights")
     assert [source.spec.dtype for source in case.inputs.values()] == wanted
     assert "the model is quantized" in result.stdout and "the model is quantized" in case.file.read_text()
-
-
-@pytest.mark.parametrize("batch", [1, 2, "batch"])
-def test_another_batch_size(run_import, batch):
-    nodes = "c = Conv(x, w) s = Mul(c, scales) r = Reshape(s, shape) y = Gemm(r, m)"
-    shape = np.array([-1, 168] if batch == "batch" else [batch, -1])  # as exporters write it
-    model = parsed(
-        nodes, x=f"float[{batch}, 4, 9, 8]", scales=reals(1, 3, 1, 1), shape=shape, m=reals(168, 2)
-    )
-    _, cases = run_import(model, "--batch", 5)
-    assert [[source.spec.shape for source in case.inputs.values()] for case in cases] == [
-        [(5, 4, 9, 8), (3, 4, 2, 2)],
-        [(5, 3, 8, 7), (1, 3, 1, 1)],
-        [(5, 1, 1, 168), (1, 1, 168, 2)],
-    ]
-
-
-def test_two_models_of_one_name_run_together(command, tmp_path):
-    sources = {"a/model.onnx": [], "b/onnx/model.onnx": [], "c/model.onnx": ["--name", "1.10"]}
-    for number, (source, flags) in enumerate(sources.items()):
-        (tmp_path / source).parent.mkdir(parents=True)
-        onnx.save(parsed("y = Conv(x, w)"), tmp_path / source)
-        command("import", tmp_path / source, "-o", tmp_path / f"{number}.yaml", *flags)
-    assert [case.id for case in load_cases([tmp_path])] == ["model.a.Conv-0", "model.b.Conv-0", "1.10.Conv-0"]
-
-
-def test_each_distinct_layer_once_and_the_rest_by_reason(run_import, tmp_path):
-    result, cases = run_import(network(), "--no-fuse")
-    assert [case.id for case in cases] == ["net.first.Conv", "net.twin", "net.twin_1"]
-    assert cases[-1].inputs["a"].spec.shape == (4, 30)
-    assert result.stdout.startswith("left out 2 nodes (1 Relu, 1 Reshape): not a conv")
-    assert "cases: 3, repeated layers: 1, left out: 2" in result.stdout
-    assert [path.name for path in (tmp_path / "out").iterdir()] == ["$cases.yaml"]
-    assert "left out node Reshape-5 (Reshape): not a conv" in run_import(network(), "--verbose")[0].stdout
-
-
-def test_weights_and_shapes_stored_beside_the_model(run_import):
-    model = network()
-    weights = numpy_helper.to_array(model.graph.initializer[0])
-    _, cases = run_import(model, "--weights", save_as_external_data=True, size_threshold=0, location="data")
-    np.testing.assert_array_equal(materialize(cases[0].inputs["w"], generator(0, "", "")), weights)
-    assert len(cases) == 4
-
-
-@pytest.mark.parametrize(("batch", "name"), [("batch", "batch"), (None, "x.0"), (-1, "x.0")])
-def test_symbolic_sizes(run_import, batch, name):
-    result, _ = run_import(network(batch))
-    assert result.exit_code == 2 and f"--dim {name}=N" in result.stderr
-    _, cases = run_import(network(batch), "--dim", f"{name}=3")
-    assert [case.problem.outputs["y"].shape for case in cases] == [(3, 4, 5, 6)] * 3 + [(12, 30)]
-
-
-@pytest.mark.parametrize(("dim", "cause"), [("bach=1", "did you mean 'batch'?"), ("batch", "as batch=1")])
-def test_a_bad_dim(run_import, dim, cause):
-    result, _ = run_import(network("batch"), "--dim", dim)
-    assert result.exit_code == 2 and cause in result.stderr
-
-
-@pytest.mark.parametrize(
-    ("node", "reason"),
-    [
-        (helper.make_node("MatMul", ["x", "x"], ["z"]), "constant matrix"),
-        (helper.make_node("Conv", ["x"], ["z"]), "lacks an input"),
-        (helper.make_node("Conv", ["x", "w"], ["z"], pads=[1, 1, 1]), "pads has 3 values, not 4"),
-        (helper.make_node("Sum", ["x", "x", "x"], ["z"]), "3 inputs"),
-        (helper.make_node("Mod", ["x", "x"], ["z"], fmod=1), "fmod"),
-        (helper.make_node("MaxPool", ["x"], ["z", "i"], storage_order=1, **POOL), "column-major"),
-        (helper.make_node("ReduceMean", ["x"], ["z"]), "spatial axes"),
-        (helper.make_node("Conv", ["x", "w"], ["z"], group=3), "groups do not divide"),
-        (helper.make_node("Conv", ["x", "w"], ["z"], domain="vendor"), "domain vendor"),
-    ],
-    ids=lambda value: getattr(value, "op_type", ""),
-)
-def test_nodes_that_are_left_out(run_import, node, reason):
-    model = network()
-    model.graph.node.append(node)
-    model.opset_import.append(helper.make_opsetid("vendor", 1))
-    result, cases = run_import(model, "--verbose")
-    assert len(cases) == 4
-    assert reason in result.stdout.partition(f"left out node {node.op_type}-7")[2]
-
-
-@pytest.mark.parametrize("content", [b"", b"not a model", network().SerializeToString()[:200]])
-def test_a_file_that_is_no_model(command, tmp_path, content):
-    (tmp_path / "net.onnx").write_bytes(content)
-    result = command("import", tmp_path / "net.onnx", "-o", tmp_path / "out.yaml")
-    assert result.exit_code == 2 and "net.onnx: " in result.stderr
-    assert not (tmp_path / "out.yaml").exists()
