@@ -95,7 +95,7 @@ class Translation:
 
     def site(self, node: ir.Node) -> Site | None:
         """None if an input is Unknown."""
-        operands = [value and self.of(value) for value in node.inputs]
+        operands = [self.of(value) if value else None for value in node.inputs]
         values = [each for each in operands if not isinstance(each, Unknown)]
         opset = self.model.opset_imports.get("", 0)
         site = Site(node.op_type, values, node.outputs, Attributes(node), opset)

@@ -22,7 +22,8 @@ def shuffle(value: Value) -> Value | None:
     """Slices of one tensor that are joined again are one gather, as in a roll or a rotary embedding."""
     if value.op != "concat":
         return None
-    axis, wholes, positions, signs = value.attrs["axis"], set(), [], []
+    axis, wholes, signs = value.attrs["axis"], set(), []
+    positions: list[int] = []
     for part in value.inputs.values():
         cut = part.inputs["a"] if part.step[:1] == ("neg",) else part
         cuts = cuts_of(cut) if cut.op == "slice" else {}

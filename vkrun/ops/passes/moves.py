@@ -20,7 +20,7 @@ def joined(parts: Sequence[Value], axis: int) -> Value:
 
 def sliced(x: Value, cuts: Mapping[int, slice]) -> Value:
     if x.array is not None:
-        return constant(x.array[(*(cuts.get(axis, slice(None)) for axis in range(x.rank)), ...)])
+        return constant(np.asarray(x.array[tuple(cuts.get(axis, slice(None)) for axis in range(x.rank))]))
     kept = {axis: range(x.shape[axis])[cut] for axis, cut in cuts.items()}
     kept = {axis: each for axis, each in kept.items() if each != range(x.shape[axis])}
     if not kept:

@@ -1,6 +1,7 @@
 """The passes, in their order."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 from vkrun.ops.passes.activations import activation
 from vkrun.ops.passes.attention import attention
@@ -10,7 +11,7 @@ from vkrun.ops.passes.epilogues import epilogue, own_padding, widening_layer
 from vkrun.ops.passes.layouts import free_of_copies, lay_out
 from vkrun.ops.passes.norms import norm
 from vkrun.ops.passes.precision import narrowed
-from vkrun.ops.passes.rewrite import rewritten
+from vkrun.ops.passes.rewrite import Rule, rewritten
 from vkrun.ops.passes.values import Value, changed
 from vkrun.ops.registry import signature_of
 
@@ -25,18 +26,18 @@ def optimized(outputs: Sequence[Value], dtype: str | None = None, math: str = "s
         takes_it = value.op != "view" and "math" in signature_of(value.op).attributes
         return changed(value, {}, math=math) if takes_it and value.dtype == "float32" else None
 
-    values = list(outputs)
-    for rule in (unscaled, activation, norm, attention, shuffle, add_before_concat):
-        values = rewritten(values, rule)
-    for rule in (own_padding, lay_out, free_of_copies, own_padding, epilogue, free_of_copies):
-        values = rewritten(values, rule)
-    values = split_layers(values)
-    for rule in (free_of_copies, epilogue, free_of_copies, conv_by_parts, one_projection):
-        values = rewritten(values, rule)
+    values = _in_turn(outputs, unscaled, activation, norm, attention, shuffle, add_before_concat)
+    values = _in_turn(values, own_padding, lay_out, free_of_copies, own_padding, epilogue, free_of_copies)
+    values = _in_turn(split_layers(values), free_of_copies, epilogue, free_of_copies)
+    values = _in_turn(values, conv_by_parts, one_projection)
     if dtype:  # only now, so that weights are folded before they are rounded
         values = narrowed(values, dtype)
     if math != "strict":
         values = rewritten(values, with_math)
     while (joined := rewritten(values, chain)) != values:  # a step with two users may have one afterwards
         values = joined
-    return rewritten(rewritten(values, converting_transpose), widening_layer)
+    return _in_turn(values, converting_transpose, widening_layer)
+
+
+def _in_turn(values: Sequence[Value], *rules: Rule) -> list[Value]:
+    return reduce(rewritten, rules, list(values))

@@ -65,7 +65,7 @@ def _maybe_huge(values: Iterable[Value], dtype: str) -> set[Value]:
     def is_huge(operand: Any) -> bool:
         if isinstance(operand, Value) and operand.array is None:
             return operand in huge
-        sizes = np.abs(operand.array if isinstance(operand, Value) else operand)
+        sizes = np.abs(np.asarray(operand.array if isinstance(operand, Value) else operand))
         return bool(((sizes > largest) & (sizes < np.inf)).any())
 
     for value in values:

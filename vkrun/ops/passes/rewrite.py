@@ -1,6 +1,5 @@
 """Applying a rule to every Value, and turning Values into a Graph."""
 
-from collections import Counter
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -25,22 +24,28 @@ def walk(roots: Sequence[Value], enters: Callable[[Value], bool] = lambda value:
             stack += [(value, True), *((each, False) for each in reversed([*value.inputs.values()]))]
 
 
-def count_users(outputs: Sequence[Value]) -> Counter[Value]:
-    """To be an output is one use."""
-    return Counter([*outputs, *(each for value in walk(outputs) for each in set(value.inputs.values()))])
+def count_users(outputs: Sequence[Value]) -> dict[Value, int]:
+    """Of each Value, after its operands. To be an output is one use."""
+    users: dict[Value, int] = {}
+    for value in walk(outputs):
+        users[value] = 0
+        for each in set(value.inputs.values()):
+            users[each] += 1
+    for output in outputs:
+        users[output] += 1
+    return users
 
 
 def rewritten(outputs: Sequence[Value], rule: Rule, only: Container[Value] | None = None) -> list[Value]:
     """The rule meets each Value, or `only` these, after it has rewritten that Value's operands."""
-    values, users = list(walk(outputs)), count_users(outputs)
     results: dict[Value, Value] = {}
-    for old in values:
+    for old, users in count_users(outputs).items():
         inputs = {name: results[each] for name, each in old.inputs.items()}
         value = old if inputs == old.inputs else replace(old, inputs=inputs)
         is_met = value.inputs and (only is None or old in only)
         result = results[old] = (is_met and rule(value)) or value
         is_operand = result is not value and bool(result.origins)  # then it keeps its other users
-        result.users = users[old] + (result.users - 1) * is_operand
+        result.users = users + (result.users - 1) * is_operand
         if result is not value:
             inherit_origins(result, value)
     return [results[output] for output in outputs]
