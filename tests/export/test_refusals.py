@@ -11,8 +11,10 @@ import pytest
 
 import vkrun
 from vkrun.backends.c import document, tables
+from vkrun.backends.c.calls import Calls
 from vkrun.backends.c.folder import checksum, read_document
 from vkrun.backends.c.rebuild import read_folder
+from vkrun.backends.c.syntax import Statics
 from vkrun.backends.executors import open_executor
 from vkrun.backends.vulkan.fragments import find_places, probe_plan
 from vkrun.frontends.cases.graph import plan_case
@@ -60,6 +62,16 @@ def test_a_stored_folder_of_version_1_opens(workshop, stored):
     workshop.passes(with_c(stored))
 
 
+def test_a_heavy_plan_is_recorded_in_parts(workshop):
+    folder = workshop.export(workshop.case("conv", "families.yaml"))
+    plan = json.loads((folder / "plan.json").read_text())
+    plan["commands"] = [each | {"load": 0.4} if "groups" in each else each for each in plan["commands"]]
+    (folder / "plan.json").write_text(json.dumps(plan))
+    parts = Calls(read_document(edited(folder)), Statics()).parts
+    assert [[call.kind for call in part].count("VKRUN_DISPATCH") for part in parts] == [2, 1]
+    assert "the same bits" in workshop.passes(folder, flags=[])
+
+
 def test_damage_to_any_file(workshop, stored):
     program = workshop.compile(with_c(stored) / "main.c")
     module = next((stored / "modules").iterdir())
@@ -93,6 +105,7 @@ def test_damage_to_any_file(workshop, stored):
 
 
 SPARSE = {"name": "sparseResidency16Samples", "structure": 1000059000, "flag": 51}
+DEPTH_TEXELS = {"format": "D32_SFLOAT", "of": "buffer", "features": ["STORAGE_TEXEL_BUFFER"]}
 ODD_MATRIX = {"m": 3, "n": 5, "k": 7, "operand_type": "float16", "sum_type": "float32"}
 
 
@@ -108,6 +121,7 @@ ODD_MATRIX = {"m": 3, "n": 5, "k": 7, "operand_type": "float16", "sum_type": "fl
         ),
         ({"matrices": [ODD_MATRIX]}, "3x5x7", True),
         ({"subgroup_size": 3}, "subgroups of", True),
+        ({"formats": [DEPTH_TEXELS]}, "lacks VK_FORMAT_D32_SFLOAT with STORAGE_TEXEL_BUFFER", False),
     ],
 )
 def test_a_device_that_lacks_something(workshop, stored, requires, reason, in_python):
