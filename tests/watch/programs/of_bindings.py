@@ -108,6 +108,18 @@ def robust_read(gpu, robust):
     other.run(Recording(other).dispatch(move, [(a, 0, ROW - 4), c]))
 
 
+# Whatever follows these could have been written by them, so they come last.
+@scenes(alike=(False, ""), changed=(True, "hazard weak"))
+def unknown_descriptors(gpu, changes):
+    """One set serves two dispatches, and is written between them."""
+    move, a, b, c = chain(gpu)
+    shared = gpu.set(move, [a, b])
+    commands = Recording(gpu).dispatch(move, set_=shared).barrier()
+    writes = list(gpu.writes(move, [a, c if changes else b], shared))
+    vk.vkUpdateDescriptorSets(gpu.device, 2, writes, 0, None)
+    gpu.run(commands.dispatch(move, set_=shared))
+
+
 @scenes(conditional=(None, "weak"))
 def unknown(gpu, _):
     move, a, _, c = chain(gpu)

@@ -136,6 +136,12 @@ def reused(gpu, at_once):
     check(a, 10)
 
 
+@scenes(only_the_last=(6, ""))
+def recorded_ahead(gpu, count):
+    move, a, _, c = chain(gpu)
+    gpu.run([Recording(gpu).dispatch(move, [a, c]) for _ in range(count)][-1])
+
+
 @scenes(each_with_a_device=(4, ""))
 def threads(gpu, count):
     def work(own):

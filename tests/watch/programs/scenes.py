@@ -14,7 +14,6 @@ import of_ordering  # noqa: F401
 from engine import Engine
 from stage import SCENES
 
-# Whatever follows an unknown command could have been written by it, so that scene comes last.
 names = [each for each in sys.argv[1:] if each != "--validate"] or sorted(
     SCENES, key=lambda name: "unknown" in name
 )

@@ -139,9 +139,11 @@ class Process:
         self._findings.devices[device.info] += 1
         for name in launch.after_unknown:
             tally.add(wording.not_understood(name))
-        if run.stale_descriptors:
-            tally.add(weak("descriptors were updated after they were bound, which is not understood"))
-        if run.stale_descriptors or any(map(_CHANGES_DISPATCHES.search, launch.after_unknown)):
+        if is_stale := launch.pipeline in run.updated:
+            tally.add(weak("a dispatch whose descriptors changed after it was recorded is not simulated"))
+            if not run.updated[launch.pipeline]:
+                tally.add(wording.updated_late(launch.pipeline.name))
+        if is_stale or any(map(_CHANGES_DISPATCHES.search, launch.after_unknown)):
             self._knows_all_writes = False
             return []
         found = self._timeline.snapshots.get((launch.snapshot, run.number)) if owns_snapshot else None

@@ -48,6 +48,14 @@ def use_after_free(command: Command, resource: Resource) -> Finding:
     return Finding("bounds", Severity.ERROR, f"{command} uses {resource}, which {state}")
 
 
+def updated_late(pipeline: str) -> Finding:
+    sentence = (
+        f"the program changes a descriptor set between recording a dispatch of {pipeline} and submitting it\n"
+        "A dispatch does not keep the descriptors that it was recorded with, so give each its own set"
+    )
+    return Finding("hazard", Severity.ERROR, sentence)
+
+
 def not_understood(name: str) -> Finding:
     return weak(f"{name} is not understood, so what it reads, writes or binds was not checked")
 

@@ -125,14 +125,12 @@ class CommandReader:
     ) -> None:
         self._capture, self._resources, self._pipeline_of = capture, resources, pipeline_of
         self.commands: list[Recorded] = []
-        self.blobs: set[int] = set()  # its own, and its secondaries'
         self._labels: tuple[str, ...] = ()
         self._unknown: tuple[str, ...] = ()
         self._count = 0
         self._begin()
 
     def read(self, blob: int) -> None:
-        self.blobs.add(blob)
         for name, numbers in self._capture.records(blob):
             if name.startswith("vkCmd"):
                 self._add(Command(name))

@@ -45,7 +45,7 @@ class Run(NamedTuple):
     queue: Queue
     number: int
     commands: list[Recorded]
-    stale_descriptors: bool  # some were updated after they were bound, so the records have older ones
+    updated: dict[Pipeline, bool]  # whose descriptors changed after their dispatch was recorded: may they?
 
 
 class Signal(NamedTuple):
@@ -104,7 +104,7 @@ class Timeline:
         self._command_buffers: dict[int, CommandReader] = {}
         self._semaphores: dict[int, Semaphore] = {}
         self._queues: dict[int, Queue] = {}
-        self._stale: set[int] = set()
+        self._updated: dict[Pipeline, bool] = {}
         self._ready: list[Step] = []
         self._runs = 0
 
@@ -191,17 +191,16 @@ class Timeline:
     def _on_queue(self, device: int, key: int) -> None:
         self._queue = self._queues.setdefault(key, Queue(self.devices[device], len(self._queues) + 1))
 
-    def _on_updated_after_binding(self, blob: int) -> None:
-        self._stale.add(blob)
+    def _on_updated_after_binding(self, blob: int, is_allowed: int) -> None:
+        self._updated[self._pipeline(blob)] = bool(is_allowed)
 
     def _on_run(self, blob: int) -> None:
         if blob not in self._command_buffers:
             self._command_buffers[blob] = CommandReader(self.capture, self.resources, self._pipeline)
             self._command_buffers[blob].read(blob)
-        reader = self._command_buffers[blob]
         self._runs += 1
-        self._submit(Run(self._queue, self._runs, reader.commands, bool(reader.blobs & self._stale)))
-        self._stale.clear()
+        self._submit(Run(self._queue, self._runs, self._command_buffers[blob].commands, self._updated))
+        self._updated = {}
 
     def _on_wait(self, key: int, step: int, stages: int) -> None:
         self._submit(Wait(self._queue, *self._value(key, step), stages))

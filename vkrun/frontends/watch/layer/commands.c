@@ -5,7 +5,7 @@ void reset_commands(Commands* commands) {
     drop_snapshots(commands);
     release(&commands->text);
     release(&commands->secondaries);
-    release(&commands->late_sets);
+    release(&commands->used_sets);
     for (BoundSet* set = commands->sets; set < commands->sets + MOST_SETS; set++) {
         free(set->pushed);
         release(&set->dynamic_offsets);

@@ -49,7 +49,13 @@ VkResult on_CreateDescriptorSetLayout(VkDevice handle, const VkDescriptorSetLayo
     qsort(bindings, info->bindingCount, sizeof *bindings, by_number);
     layout->bindings = bindings;
     layout->binding_count = info->bindingCount;
-    layout->updates_after_binding = info->flags & VK_DESCRIPTOR_SET_LAYOUT_CREATE_UPDATE_AFTER_BIND_POOL_BIT;
+    const VkDescriptorSetLayoutBindingFlagsCreateInfo* flags =
+        chained(info->pNext, VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_BINDING_FLAGS_CREATE_INFO);
+    for (u32 i = 0; flags && i < flags->bindingCount; i++) {
+        if (flags->pBindingFlags[i]) layout->once_bound = UNUSED_MAY_CHANGE;
+    }
+    if (info->flags & VK_DESCRIPTOR_SET_LAYOUT_CREATE_UPDATE_AFTER_BIND_POOL_BIT)
+        layout->once_bound = ANY_MAY_CHANGE;
     return result;
 }
 
@@ -85,10 +91,15 @@ static Descriptor* locate(Set* set, u32 number, u32 element, const Binding** fou
     return NULL;
 }
 
+static void change(Set* set, Descriptor* target, Descriptor made) {
+    set->updates += target->resource.id != made.resource.id || target->offset != made.offset ||
+                    target->size != made.size || target->view != made.view || target->sampler != made.sampler;
+    *target = made;
+}
+
 // The three kinds of source lie `stride` apart. Only the one that the type calls for is read.
 static void write_entry(Device* device, Set* set, VkDescriptorUpdateTemplateEntry entry, const void* source) {
     if (!set || !source || entry.descriptorType > VK_DESCRIPTOR_TYPE_STORAGE_BUFFER_DYNAMIC) return;
-    set->updates++;
     for (u32 i = 0; i < entry.descriptorCount; i++) {
         const Binding* binding;
         Descriptor *target = locate(set, entry.dstBinding, entry.dstArrayElement + i, &binding), made = {0};
@@ -110,7 +121,7 @@ static void write_entry(Device* device, Set* set, VkDescriptorUpdateTemplateEntr
                 made.sampler = binding->fixed_samplers ? target->sampler : ID(device, SAMPLER, info->sampler);
             }
         }
-        *target = made;
+        change(set, target, made);
     }
 }
 
@@ -134,10 +145,9 @@ static void copy_descriptors(Device* device, const VkCopyDescriptorSet* copy) {
         const Descriptor* source = locate(from, copy->srcBinding, copy->srcArrayElement + i, &binding);
         Descriptor* target = locate(to, copy->dstBinding, copy->dstArrayElement + i, &binding);
         if (!source || !target || binding->type == VK_DESCRIPTOR_TYPE_INLINE_UNIFORM_BLOCK) return;
-        u64 sampler = binding->fixed_samplers ? target->sampler : source->sampler;
-        *target = *source;
-        target->sampler = sampler;
-        to->updates++;
+        Descriptor made = *source;
+        if (binding->fixed_samplers) made.sampler = target->sampler;
+        change(to, target, made);
     }
 }
 

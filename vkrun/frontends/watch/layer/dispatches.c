@@ -29,8 +29,8 @@ static void reach_set(Reach* all, const Shader* pipeline, u32 number) {
     const BoundSet* bound = &commands->sets[number];
     const Set* set = bound->pushed ? bound->pushed : FIND(commands->device, DESCRIPTOR_SET, bound->handle);
     if (!set) return;
-    LateSet late = {bound->handle, set->updates};
-    if (set->updates_after_binding) APPEND(&commands->late_sets, late);
+    UsedSet noted = {bound->handle, set->updates, pipeline->object.id};
+    if (!bound->pushed && set->once_bound != UNUSED_MAY_CHANGE) APPEND(&commands->used_sets, noted);
     size_t dynamic = 0;
     for (const Binding* binding = set->bindings; binding < set->bindings + set->binding_count; binding++) {
         bool used = false, writes = false;
@@ -83,7 +83,7 @@ static Snapshot* begin_dispatch(Commands* commands, Grid grid) {
     const Shader* pipeline = find(device, commands->pipeline.type, commands->pipeline.handle);
     static const Shader unknown;
     if (!pipeline) pipeline = &unknown;
-    Reach all = {.commands = commands};
+    Reach all = {.commands = commands, .likeness.command_buffer = (u64)commands->handle};
     u32 sets = 0;
     for (u32 i = 0; i < pipeline->use_count; i++) sets |= 1u << pipeline->uses[i].set % MOST_SETS;
     for (u32 number = 0; number < MOST_SETS; number++) {

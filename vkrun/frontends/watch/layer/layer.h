@@ -173,8 +173,8 @@ typedef struct {
     Object object;
     const Binding* bindings;  // in order; its layout owns them
     u32 binding_count, count;
-    u64 updates;
-    bool updates_after_binding;
+    u64 updates;  // that changed something
+    enum { FIXED, UNUSED_MAY_CHANGE, ANY_MAY_CHANGE } once_bound;
     Descriptor descriptors[];
 } Set;
 
@@ -221,8 +221,8 @@ typedef struct {
 
 typedef struct {
     VkDescriptorSet handle;
-    u64 updates;
-} LateSet;
+    u64 updates, pipeline;
+} UsedSet;
 
 typedef struct {
     Object object;  // its id is the blob of its records
@@ -232,8 +232,8 @@ typedef struct {
     VkCommandBufferUsageFlags usage;
     List text;
     List secondaries;  // of VkCommandBuffer
-    List late_sets;    // those that may be updated after they were bound
-    Object pipeline;   // or a shader object
+    List used_sets;
+    Object pipeline;  // or a shader object
     BoundSet sets[MOST_SETS];
     char push[MOST_PUSH_BYTES];
     List snapshots, stagings, held;
@@ -260,7 +260,7 @@ typedef struct {
 
 typedef struct {
     u64 pipeline, shape, call;  // each a key that holds the one before it
-    u64 bytes;
+    u64 bytes, command_buffer;
 } Likeness;
 
 typedef struct Snapshot Snapshot;
@@ -268,6 +268,7 @@ typedef struct Snapshot Snapshot;
 extern u64 executions;
 bool samples_all(void);
 bool take_turn(Likeness likeness);
+void spend_turn(Likeness likeness);
 void return_turn(Likeness likeness);
 bool wants_another(u32 taken);
 Snapshot* begin_snapshot(Commands* commands, List* parts, Likeness likeness);

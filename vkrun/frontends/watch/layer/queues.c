@@ -35,9 +35,10 @@ VkResult on_CreateSemaphore(VkDevice handle, const VkSemaphoreCreateInfo* info,
 static void prepare(Device* device, VkQueue queue, VkCommandBuffer handle) {
     Commands* commands = FIND(device, COMMAND_BUFFER, handle);
     if (!commands) return;
-    EACH(LateSet, late, commands->late_sets) {
-        const Set* set = FIND(device, DESCRIPTOR_SET, late->handle);
-        if (set && set->updates != late->updates) LOG("updated_after_binding", commands->object.id);
+    EACH(UsedSet, used, commands->used_sets) {
+        const Set* set = FIND(device, DESCRIPTOR_SET, used->handle);
+        if (set && set->updates != used->updates)
+            LOG("updated_after_binding", used->pipeline, set->once_bound != FIXED);
     }
     expect_snapshots(commands, queue);
     EACH(VkCommandBuffer, secondary, commands->secondaries) prepare(device, queue, *secondary);

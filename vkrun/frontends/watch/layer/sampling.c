@@ -3,6 +3,8 @@
 
 #define FEW 3           // of each shape
 #define MOST_SHAPES 32  // of each pipeline
+// While none of a shape has been submitted, it is not known which command buffer will be. So each gets one.
+#define MOST_UNSUBMITTED 16
 // Beyond those, dispatches whose push constants or buffers are new, while they are cheap. They may touch
 // other bytes, which the search for hazards wants to know.
 #define MOST_EXTRAS 64
@@ -20,12 +22,14 @@ bool wants_another(u32 taken) { return taken < FEW || samples_all(); }
 
 static u64* count(u64 key, u64 of) { return entry(&counts, HASH(key, of)); }
 
-enum { TAKEN, SHAPES, EXTRAS, EXTRA_BYTES };
+enum { TAKEN, SHAPES, EXTRAS, EXTRA_BYTES, SUBMITTED, LAST_TAKER };
 
 bool take_turn(Likeness likeness) {
     if (samples_all()) return true;
     u64 taken = *count(likeness.shape, TAKEN);
-    if (taken < FEW && (taken || *count(likeness.pipeline, SHAPES) < MOST_SHAPES)) {
+    bool may_be_first = !*count(likeness.shape, SUBMITTED) && taken < MOST_UNSUBMITTED &&
+                        *count(likeness.shape, LAST_TAKER) != likeness.command_buffer;
+    if ((taken < FEW || may_be_first) && (taken || *count(likeness.pipeline, SHAPES) < MOST_SHAPES)) {
         *count(likeness.pipeline, SHAPES) += !taken;
     } else {
         if (*count(likeness.pipeline, EXTRAS) >= MOST_EXTRAS || *count(likeness.call, TAKEN) ||
@@ -37,8 +41,11 @@ bool take_turn(Likeness likeness) {
     }
     *count(likeness.shape, TAKEN) += 1;
     *count(likeness.call, TAKEN) += 1;
+    *count(likeness.shape, LAST_TAKER) = likeness.command_buffer;
     return true;
 }
+
+void spend_turn(Likeness likeness) { *count(likeness.shape, SUBMITTED) = true; }
 
 // For a dispatch that was recorded and never ran.
 void return_turn(Likeness likeness) {

@@ -111,6 +111,7 @@ void expect_snapshots(Commands* commands, VkQueue queue) {
         snapshot->wanted = commands->overlaps || wants_another(snapshot->taken);
         if (!snapshot->wanted) continue;
         snapshot->taken++;
+        spend_turn(snapshot->likeness);
         *progress(snapshot) = snapshot->saved = NOTHING;
         release(&snapshot->untouched);
         EACH(Part, part, snapshot->parts)
