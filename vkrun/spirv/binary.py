@@ -72,6 +72,7 @@ class Decoration(IntEnum):
     MATRIX_STRIDE = 7
     BUILT_IN = 11
     RESTRICT = 19
+    RESTRICT_POINTER = 5355
     VOLATILE = 21
     COHERENT = 23
     NON_WRITABLE = 24

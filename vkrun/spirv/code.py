@@ -73,8 +73,9 @@ class Code:
         self._location = Location(module.name)
         self._read()
         self.uses_subgroups = not _SUBGROUP_CAPABILITIES.isdisjoint(binary.capabilities) or any(
-            each.name == "OpControlBarrier" and self.literal(each.operands[0]) == SUBGROUP_SCOPE
+            self.literal(each.operands[each.name != "OpControlBarrier"]) == SUBGROUP_SCOPE
             for each in self.instructions()
+            if each.name.startswith(("OpControlBarrier", "OpAtomic"))
         )
 
     def instructions(self) -> Iterator[Instruction]:

@@ -168,3 +168,14 @@ void tickets_counted_before_all_are_drawn() {
     if (!FAULT) barrier();
     y[i] = total;  // error: race
 }
+
+void one_of_many_readers_is_not_released() {
+    if (t >= 2) return;
+    bool is_late = FAULT && i == 65;
+    if (!is_late) y[i] = counts[1];
+    memoryBarrierBuffer();
+    uint before = atomicAdd(counts[0], 1);
+    if (is_late) y[i] = counts[1];
+    memoryBarrierBuffer();
+    if (before == 7) counts[1] = 1;  // error: race
+}

@@ -133,3 +133,38 @@ void restricted_variable_has_an_alias() {
     if (i < 128) work[i] = 1;
     if (FAULT == i < 128) unshared[i] = 2;  // error: undefined
 }
+
+void set_both(restrict Floats first, restrict Floats second) {
+    first.at[i] = 1;
+    second.at[FAULT ? i : i + 128] = 2;  // error: undefined
+}
+
+void restricted_parameters_reach_one_cell() {
+    if (i < 128) set_both(Floats(y_address), Floats(y_address));
+}
+
+void copy(restrict Floats source, restrict Floats target) { target.at[i] = source.at[i]; }
+
+void restricted_parameters_change_places_between_calls() {
+    if (i >= 128) return;
+    Floats low = Floats(y_address), high = Floats(y_address + uvec2(512, 0));
+    low.at[i] = 1;
+    copy(low, high);
+    copy(high, low);
+    for (uint n = 0; n < 2; n++) copy(n == 0 ? low : high, n == 0 ? high : low);
+}
+
+void atomics_of_a_subgroups_scope() {
+    if (t == 0) total = 0;
+    barrier();
+    if (FAULT || t < 32) atomicAdd(total, 1u, gl_ScopeSubgroup, 0, 0);  // error: race
+}
+
+void release_of_a_subgroups_scope() {
+    if (t == 0) total = 0;
+    barrier();
+    const int SHARED = gl_StorageSemanticsShared;
+    if (t == 0) atomicStore(total, 1u, gl_ScopeSubgroup, SHARED, gl_SemanticsRelease);
+    if (t == (FAULT ? 32 : 31))
+        while (atomicLoad(total, gl_ScopeWorkgroup, SHARED, gl_SemanticsAcquire) == 0) {}  // error: race
+}

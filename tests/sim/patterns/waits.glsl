@@ -75,3 +75,16 @@ void one_lane_counts_for_a_waiting_workgroup() {
         barrier();
     }
 }
+
+void probing_a_full_table() {
+    if (i > (FAULT ? 7 : 6)) return;
+    uint slot = i * 3 % 7;
+    while (atomicCompSwap(counts[slot], 0, i + 1) != 0) slot = (slot + 1) % 7;  // error: undefined
+}
+
+void polling_a_circle_of_flags() {
+    if (t != 0) return;
+    if (atomicAdd(counts[7], 1) == 0) atomicExchange(counts[2], 1);
+    for (uint pass = 0; pass < 3; pass++)
+        for (uint n = 0; atomicOr(counts[n], 0) == 0; n = (n + 1) % 3) {}
+}

@@ -143,6 +143,7 @@ class Bound:
         )
         memory, aliases = buffer.window(number, offset, size, robust), self._variables[buffer]
         memory.restricted = len(aliases) > 1 and any(is_restricted(self._code, each) for each in aliases)
+        memory.restricted |= self._interface.restricts_addresses
         if memory.restricted:
             memory.set(simple=0, simple_words=0)
         self.memories.append(memory)
@@ -154,6 +155,7 @@ class Bound:
         levels = [memory, *(self._window(each, robust=memory.robust) for each in mips)]
         texture, *smaller = (self._level(each, binding.kind.has_texels) for each in levels)
         texture.set(smaller=smaller, smaller_count=len(smaller), addressing=ADDRESSING.index(sampler.address))
+        texture.normalized = sampler.normalized
         texture.set(linear=sampler.filter == "linear", blends_levels=sampler.mip_filter == "linear")
         return texture
 

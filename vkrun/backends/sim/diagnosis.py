@@ -33,7 +33,7 @@ _REMARKS = {
     Kind.INCOHERENT: "but not both accesses are `coherent`, so a cache may hide the write",
     Kind.UNAVAILABLE: "but nothing between them makes the write available to the device (MakeAvailable)",
     Kind.INVISIBLE: "but nothing between them makes the device's writes visible (MakeVisible)",
-    Kind.NARROW_SCOPE: "but the scope of one of these atomics does not reach another workgroup",
+    Kind.NARROW_SCOPE: "but the scope of one of these atomics does not reach the other invocation",
     Kind.ALIASED: "but through another variable, and one of the two is `restrict`",
 }
 _CONFLICTS = (Kind.RACE, Kind.SAME_VALUE, *_REMARKS)

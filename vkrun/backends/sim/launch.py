@@ -18,7 +18,7 @@ from vkrun.backends.sim.jit.linker import Effort
 from vkrun.backends.sim.jit.primitives import Function
 from vkrun.backends.sim.options import Options
 from vkrun.backends.sim.runtime import events, scheduler
-from vkrun.backends.sim.runtime.state import SITE_BITS, Event, Launch, Status, Worker
+from vkrun.backends.sim.runtime.state import READER_BUCKETS, SITE_BITS, Event, Launch, Status, Worker
 from vkrun.backends.sim.sampling import workgroup_order
 from vkrun.backends.sim.translate.program import Program
 from vkrun.host.cpu import cores
@@ -82,6 +82,8 @@ class Run:
             releases=np.zeros(3 * self.workgroups, np.int64) if listens else None,
             flushes=np.zeros(3 * self.workgroups, np.int64) if listens else None,
         )
+        if listens and interface.fences and interface.communicates:
+            launch.set(readers=np.zeros(READER_BUCKETS, np.int64))
         for axis, size in enumerate(dispatch.groups):
             launch.grid[axis] = size
         self.workers: list[Worker] = []

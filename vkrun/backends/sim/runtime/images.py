@@ -114,7 +114,8 @@ def _sample_level(
 def _tap(lane: Lane, texture: Texture, sampler: Texture, axis: int, side: int) -> float:
     """Set one coordinate, and give its weight. `side` is -1 for the nearest texel."""
     size = max(texture.sizes[axis], 1)
-    scaled = decode(encode(real_of(lane.data[POINT + axis]) * float(size), SINGLE), SINGLE)
+    scale = float(size if sampler.normalized else 1)
+    scaled = decode(encode(real_of(lane.data[POINT + axis]) * scale, SINGLE), SINGLE)
     position = min(max(scaled, -_FARTHEST), _FARTHEST) + float(lane.data[SHIFTS + axis])
     position -= 0.0 if side < 0 else 0.5
     at = int(floor(position)) + max(side, 0)

@@ -170,7 +170,7 @@ def observe(lane: Lane, memory: Memory, offset: int, order: int) -> None:
     for space in range(3 if releases else 0):
         for at in range(3 * space + 1, 3 * space + max(order >> REACH_SHIFT, Reach.WORKGROUP) + 1):
             release = releases[at]
-            if release and (at == 3 * space + Reach.DEVICE or _is_fellow(lane, release)):
+            if release and (at == 3 * space + Reach.DEVICE or _meet_in_scope(lane, release, order)):
                 if order & ACQUIRE and order >> space & 1:
                     lane.known[space] = unite(worker, lane.known[space], release)
                 else:
@@ -190,6 +190,7 @@ def announce(lane: Lane, memory: Memory, offset: int, order: int, continues: boo
         for at in range(3 * space + 1, 3 * space + max(order >> REACH_SHIFT, Reach.WORKGROUP) + 1):
             release = _release(lane, space, at, order & RELEASE != 0 and order >> space & 1 != 0)
             if release:
+                release.span = _span(lane, order)
                 _append(lane, memory, offset >> 2, at, release)
     if order & RELEASE:
         set_time(lane, lane.time + 1)
@@ -230,6 +231,14 @@ def _append(lane: Lane, memory: Memory, word: int, at: int, release: Node) -> No
     memory.releases[word][at] = release
     home = lane.invocation // launch.stride * 3 + at // 3
     release.sibling, launch.releases[home] = launch.releases[home], release
+
+
+def _span(lane: Lane, order: int) -> int:
+    return lane.launch.subgroup_size if order >> REACH_SHIFT == Reach.SUBGROUP else lane.launch.stride
+
+
+def _meet_in_scope(lane: Lane, release: Node, order: int) -> bool:
+    return release.invocation ^ lane.invocation < min(release.span, _span(lane, order))
 
 
 def _is_fellow(lane: Lane, release: Node) -> bool:

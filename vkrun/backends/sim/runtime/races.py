@@ -1,11 +1,25 @@
 """Two accesses to one cell with no order between them, of which one writes and not both are atomic."""
 
 from vkrun.backends.sim.jit.primitives import below, exchange, publish
-from vkrun.backends.sim.runtime.events import note_details
+from vkrun.backends.sim.jit.records import WORD, size_of
+from vkrun.backends.sim.runtime.events import allocate, note_details
 from vkrun.backends.sim.runtime.knowledge import knows, sees, was_flushed
-from vkrun.backends.sim.runtime.state import SITE_BITS, SITE_MASK, Kind, Lane, Memory, Reach, Trait, Use
+from vkrun.backends.sim.runtime.state import (
+    READER_BUCKETS,
+    SITE_BITS,
+    SITE_MASK,
+    Kind,
+    Lane,
+    Memory,
+    Reach,
+    Reader,
+    Space,
+    Trait,
+    Use,
+)
 
 LOCKED = -1  # in the place of a cell's last write, while a thread works on its stamps
+_MOST_READERS = 1 << 18
 _SHARING = Trait.COHERENT | Trait.NON_PRIVATE
 
 
@@ -29,8 +43,8 @@ def watch(lane: Lane, memory: Memory, cell: int, site: int, use: int, is_same: b
     if memory.restricted:
         _check_aliases(lane, memory, cell, site, written)
     if use != Use.ATOMIC_READ and not agrees:  # a value that is written again does no harm to its readers
-        if use != Use.READ:
-            _check_against(lane, memory, cell, site, Use.READ)
+        if use != Use.READ and not _check_against(lane, memory, cell, site, Use.READ):
+            _check_further_readers(lane, memory, cell, site, use)
         if use == Use.WRITE:
             _check_against(lane, memory, cell, site, Use.ATOMIC_READ)
         if use != Use.ATOMIC_WRITE:
@@ -102,17 +116,19 @@ def _is_ordered(lane: Lane, memory: Memory, stamp: int) -> bool:
     )
 
 
-def _check_against(lane: Lane, memory: Memory, cell: int, site: int, rival: int) -> None:
+def _check_against(lane: Lane, memory: Memory, cell: int, site: int, rival: int) -> bool:
+    """Whether it has found a race."""
     if memory.uses >> rival & 1:
         for slot in range(2 * rival, 2 * rival + 2):
             stamp = memory.stamps[slot][cell]
             if not stamp:
-                return
+                break
             if not is_settled(lane, memory, stamp) and not _is_ordered(lane, memory, stamp):
                 _report(lane, memory, Kind.RACE, site, stamp)
-                return
+                return True
             if _traits(lane, site) & Trait.USE == Use.READ and _is_distant(lane, stamp):
                 _check_caches(lane, memory, site, stamp)
+    return False
 
 
 def _check_caches(lane: Lane, memory: Memory, site: int, written: int) -> None:
@@ -144,8 +160,50 @@ def _remember(lane: Lane, memory: Memory, cell: int, site: int, use: int) -> Non
         return
     second = seconds[cell]
     is_farther = (first ^ stamp) & bits >= (first ^ second) & bits
-    if is_farther or is_settled(lane, memory, second) or _is_behind_barrier(lane, memory, second):
+    if is_settled(lane, memory, second) or _is_behind_barrier(lane, memory, second):
         seconds[cell] = stamp
+        return
+    seconds[cell] = stamp if is_farther else second
+    launch = lane.launch
+    if (
+        use == Use.READ
+        and memory.space != Space.SHARED
+        and launch.readers
+        and launch.reader_count < _MOST_READERS
+    ):
+        reader, key = Reader.at(allocate(lane.worker, size_of(Reader))), seconds.address + WORD * cell
+        reader.cell, reader.stamp, reader.next = (
+            key,
+            second if is_farther else stamp,
+            launch.readers[_bucket(key)],
+        )
+        launch.readers[_bucket(key)] = reader
+        launch.reader_count += 1
+
+
+def _bucket(key: int) -> int:
+    return key // WORD & READER_BUCKETS - 1
+
+
+def _check_further_readers(lane: Lane, memory: Memory, cell: int, site: int, use: int) -> None:
+    """Releases may order the two reads that the cell remembers, and not another. A write ends them all."""
+    launch, seconds = lane.launch, memory.stamps[2 * Use.READ + 1]
+    if not (launch.reader_count and seconds and seconds[cell]):
+        return
+    key, previous = seconds.address + WORD * cell, Reader.at(0)
+    reader = launch.readers[_bucket(key)]
+    while reader:
+        stamp = reader.stamp if reader.cell == key else 0
+        if not is_settled(lane, memory, stamp) and not _is_ordered(lane, memory, stamp):
+            _report(lane, memory, Kind.RACE, site, stamp)
+            return
+        if not stamp or use != Use.WRITE:
+            previous = reader
+        elif previous:
+            previous.next = reader.next
+        else:
+            launch.readers[_bucket(key)] = reader.next
+        reader = reader.next
 
 
 def _follow_atomics(lane: Lane, memory: Memory, cell: int, site: int) -> None:
@@ -156,12 +214,17 @@ def _follow_atomics(lane: Lane, memory: Memory, cell: int, site: int) -> None:
     for slot in range(2 * Use.ATOMIC_WRITE, 2 * Use.ATOMIC_WRITE + 2):
         stamp = memory.stamps[slot][cell]
         if stamp:
-            is_narrow = (own | _traits(lane, stamp)) & Trait.NARROW
-            if is_narrow and _is_distant(lane, stamp) and not _is_ordered(lane, memory, stamp):
+            if not _share_a_scope(lane, own, stamp) and not _is_ordered(lane, memory, stamp):
                 _report(lane, memory, Kind.NARROW_SCOPE, site, stamp)
                 return
             if own & Trait.ASKS and own & Trait.USE == Use.ATOMIC_WRITE:
                 memory.stamps[slot][cell] = 0
+
+
+def _share_a_scope(lane: Lane, own: int, stamp: int) -> bool:
+    scope = max(own >> Trait.SCOPE_SHIFT & 3, _traits(lane, stamp) >> Trait.SCOPE_SHIFT & 3)
+    size = lane.launch.stride if scope == 1 else lane.launch.subgroup_size if scope == 2 else 1
+    return scope == 0 or _invocation(lane, stamp) ^ lane.invocation < size
 
 
 def _check_aliases(lane: Lane, memory: Memory, cell: int, site: int, written: int) -> None:
@@ -171,6 +234,11 @@ def _check_aliases(lane: Lane, memory: Memory, cell: int, site: int, written: in
             stamp = written if slot == 2 * Use.WRITE else memory.stamps[slot][cell]
             other = _traits(lane, stamp)
             is_promised = (own | other) & Trait.RESTRICT and (own ^ other) >> Trait.VARIABLE_SHIFT
+            if (own | other) >> Trait.CALL_SHIFT:  # a parameter's promise holds only within its call
+                is_one_call = (
+                    not (own ^ other) >> Trait.CALL_SHIFT and _invocation(lane, stamp) == lane.invocation
+                )
+                is_promised = is_promised and is_one_call
             if stamp and is_promised and (own | other) & Use.WRITE:
                 _report(lane, memory, Kind.ALIASED, site, stamp)
                 return

@@ -15,6 +15,7 @@ _WORK_OF_AN_INVOCATION = 4
 _WORK_AT_ONCE = 1 << 15  # a worker takes workgroups for about so much
 _PATIENCE = 256  # rounds in which all invocations only wait
 _MOST_RESIDENTS = 16
+_MULTIPLIER = 6364136223846793005
 
 
 @hot
@@ -183,7 +184,7 @@ def report_divergence(absent: Lane, site: int, arrived: int, expected: int) -> N
 
 def draw(group: Group) -> int:
     """A random number of 31 bits."""
-    group.random = group.random * 6364136223846793005 + 1442695040888963407
+    group.random = group.random * _MULTIPLIER + 1442695040888963407
     return (group.random ^ group.random >> 29) * 0x2545F4914F6CDD1D >> 33 & 0x7FFFFFFF
 
 
@@ -228,9 +229,20 @@ def pause(lane: Lane, site: int, passes: int) -> None:
 
 
 @entry
-def spin(lane: Lane, site: int, is_same: bool) -> None:
-    """After each pass of a loop that may wait for others: whether all that decides its end is as before."""
+def spin(lane: Lane, site: int, is_same: bool, state: int) -> None:
+    """After each pass of a loop that may wait for others: whether all that decides its end is as before.
+
+    Unless it is 0, `state` is a hash of all that. It shows a circle of several passes, by Brent's method.
+    """
     worker = lane.worker
+    if state and not is_same:
+        state = (state * _MULTIPLIER + lane.invocation) * _MULTIPLIER + worker.changes
+        if state == lane.checkpoint:
+            lane.circling = worker.changes + 1
+        lane.spins += 1
+        if lane.spins & lane.spins - 1 == 0:
+            lane.checkpoint = state
+        is_same = lane.circling > worker.changes
     lane.idle = lane.idle + 1 if is_same and lane.changes == worker.changes else 0
     lane.changes, lane.loop_site = worker.changes, site
     if is_same:

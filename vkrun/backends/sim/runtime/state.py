@@ -18,6 +18,7 @@ SITE_MASK = (1 << SITE_BITS) - 1
 ADDRESS_SHIFT = 44  # buffers lie so far apart that no 32-bit index leads from one to another
 MOST_SCALARS = 16  # that one call reads or writes
 MOST_DETAILS = 4
+READER_BUCKETS = 1 << 16
 PASSES_PER_PAUSE = 1 << 12
 
 REPORTED = 1  # the origin of what comes of an error that has its finding already
@@ -47,15 +48,16 @@ class Use(IntEnum):
 
 
 class Trait(IntEnum):
-    """The bits that describe a site's access, after its Use. Its variable's id lies above them."""
+    """The bits that describe a site's access, after its Use. Three numbers lie above them."""
 
     USE = 3
     COHERENT = 4  # the access itself is available or visible to the device
-    NARROW = 8  # an atomic whose scope ends at the workgroup
+    NON_PRIVATE = 8  # a barrier or an atomic can make it so
     RESTRICT = 16
     ASKS = 32  # an atomic whose result is used
-    NON_PRIVATE = 64  # a barrier or an atomic can make it so
-    VARIABLE_SHIFT = 8
+    SCOPE_SHIFT = 6  # of an atomic: 0 for the device, then a workgroup, a subgroup, an invocation
+    VARIABLE_SHIFT = 9  # its id
+    CALL_SHIFT = 41  # if the variable is a parameter that holds an address, the number of its call
 
 
 class Kind(IntEnum):
@@ -136,6 +138,7 @@ class Node(Record):
     invocation: int
     time: int
     subgroup_time: int
+    span: int  # of its atomic's scope, in invocations, as far as a workgroup goes
     view: View  # of its workgroup, at its memory barrier
     relayed: View  # what the others of its workgroup had released themselves, before a control barrier
     sibling: Node  # the previous release of its workgroup
@@ -143,6 +146,14 @@ class Node(Record):
     queued: Node
     wanted: int
     wanted_position: int
+
+
+class Reader(Record):
+    """A read for which its cell's two stamps had no room."""
+
+    cell: int  # the address of the cell's second stamp
+    stamp: int
+    next: Reader  # in its bucket
 
 
 class Memory(Record):
@@ -192,6 +203,7 @@ class Texture(Record):
     numeric: int
     smaller: Table[Texture]  # the levels after the first
     smaller_count: int
+    normalized: int  # its coordinates run from 0 to 1
     linear: int
     blends_levels: int
     addressing: int
@@ -228,6 +240,8 @@ class Launch(Record):
     taken: Annotated[Table[int], 1]
     halted: int  # a worker has stopped, perhaps with a cell locked
     releases: Table[Node]  # for each workgroup and Space, the last
+    readers: Table[Reader]  # a hash table; none unless releases can order some readers and not others
+    reader_count: int
     flushes: Table[Node]  # likewise, of the operations that make writes available to the device
 
 
@@ -315,6 +329,9 @@ class Lane(Record):
     idle: int  # the passes in a row that changed nothing
     changes: int  # the worker's, at the last of those
     loop_site: int
+    spins: int  # these three find a wait that goes round in a circle
+    checkpoint: int
+    circling: int  # one more than the worker's changes when it found that
     operand: int  # of an instruction of its subgroup
     clock: int
     counted: int  # its passes that are part of the worker's work already

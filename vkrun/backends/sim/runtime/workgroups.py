@@ -34,7 +34,7 @@ def prepare_group(worker: Worker, number: int) -> Group:
 
 def prepare_lane(lane: Lane, local: int) -> None:
     lane.state, lane.local, lane.invocation = State.READY, local, lane.group.first + local
-    lane.idle, lane.clock, lane.counted = 0, 0, 0
+    lane.idle, lane.clock, lane.counted, lane.spins = 0, 0, 0, 0
     set_time(lane, 1)
     if lane.launch.fences or lane.launch.listens:
         fill(lane.unacquired.address, 0, _LANE_ORDERING_BYTES)

@@ -52,6 +52,7 @@ class _Loop:
     state: _Edge  # its phis
     tally: Counter[str]  # at its start
     entry: llvm.Block  # that leads to it
+    earlier_passes: Value
     outer_key: tuple[Any, ...]
     spins: bool = False
 
@@ -112,9 +113,11 @@ class Call:
             self._locals.add(result.variable)
         elif name == "OpFunctionCall":
             calls, t.calls = t.calls, (instruction.location, *t.calls)
-            key = t.variables[LOOP_KEY]
+            key, call_number = t.variables[LOOP_KEY], t.call_number
+            t.tally["calls"] += 1
+            t.call_number = t.tally["calls"] if key[0].data.constant == 0 else 0
             returned = Call(t, instruction.operands[0]).run([*map(t.raw, instruction.operands[1:])])
-            t.calls = calls
+            t.calls, t.call_number = calls, call_number
             if returned is None:
                 return False
             t.variables = {**t.variables, LOOP_KEY: key}
@@ -303,7 +306,14 @@ class Call:
             phis[variable] = (Scalar(phi),)
         t.builder.jump(head)
         t.tally.update(("effects", "loops"))
-        loop = _Loop(head, _Edge(head, 0, phis, joined[:count]), t.tally.copy(), t.builder.block, outer_key)
+        loop = _Loop(
+            head,
+            _Edge(head, 0, phis, joined[:count]),
+            t.tally.copy(),
+            t.builder.block,
+            counters[0],
+            outer_key,
+        )
         t.builder.block = head
         self._loops[header.label] = self._ended_loops[routine.blocks[header.span.stop].label] = loop
         passes, key = (phis[each][0].data + 1 for each in (PASSES, LOOP_KEY))
@@ -366,7 +376,11 @@ class Call:
         alike = (old.data.bits().equals(new.data.bits()) for old, new in leaves)
         is_same = reduce(operator.and_, alike, t.builder.constant(BOOL, 1))
         if deciders.listens if deciders.known else done["listens"] or done["gathers"]:
-            t.call(scheduler.spin, t.lane, t.site(), is_same.resize(LONG))
+            state = loop.earlier_passes * _MIX + 1
+            for _, new in leaves:
+                state = (state ^ state >> 32) * _MIX + new.data.bits().resize(LONG)
+            # What a subgroup exchanges does not show among the changes to memory.
+            t.call(scheduler.spin, t.lane, t.site(), is_same.resize(LONG), 0 if done["gathers"] else state)
             loop.spins = t.interface.suspends = t.interface.waits = True
         else:
             phrase = "never leaves this loop: nothing that decides its end changes"

@@ -54,5 +54,6 @@ class Interface:
     matrix_elements: int = 0  # of the largest
     suspends: bool = False  # an invocation may have to wait for another
     waits: bool = False  # in a loop
+    restricts_addresses: bool = False
     fences: bool = False
     communicates: bool = False  # workgroups may have to do with each other

@@ -23,7 +23,8 @@ def _atomic(operation: Operation | None, t: Context, instruction: Instruction) -
     """Without an operation, it writes its operand if it has one."""
     name, (pointer, scope, semantics, *rest) = instruction.name, instruction.operands
     number = t.type_of(instruction.result or rest[0]).number
-    traits = Trait.COHERENT | Trait.NARROW * (t.integer(scope) in NARROW_SCOPES)
+    narrowness = NARROW_SCOPES.index(t.integer(scope)) + 1 if t.integer(scope) in NARROW_SCOPES else 0
+    traits = Trait.COHERENT | narrowness << Trait.SCOPE_SHIFT
     traits |= Trait.ASKS * (instruction in t.code.asking_atomics)
     port = Port(t, pointer, Use.ATOMIC_READ if name == "OpAtomicLoad" else Use.ATOMIC_WRITE, traits=traits)
     order, deeds = t.long(order_of(t, scope, semantics)), t.long(READS | WRITES)

@@ -59,10 +59,7 @@ class Port:
         scope = rest[0] if flags & (_MAKE_AVAILABLE | _MAKE_VISIBLE) else None
         self._is_shared = t.code.storage(pointer) == Storage.WORKGROUP
         traits |= coherence(t, self.pointer.coherent, bool(flags & _NON_PRIVATE), scope)
-        if self.pointer.root > 0:
-            traits |= self.pointer.root << Trait.VARIABLE_SHIFT | Trait.RESTRICT * is_restricted(
-                t.code, self.pointer.root
-            )
+        traits |= _declaration(t, self.pointer.root, pointer)
         name, self._indices = name_of(t, pointer)
         self._site = t.site(name=name, traits=traits | use, kind="address" * bool(self._alignment))
         self.memory, self.offset = self.pointer.memory, self.pointer.offset
@@ -138,6 +135,24 @@ class Port:
             if t.tracks:
                 t.put("origins", n, origin_of(scalar))
                 t.put("masks", n, mask_of(scalar).resize(LONG, signed=True))
+
+
+def _declaration(t: Context, root: int, pointer: int) -> int:
+    """The traits that name the variable, or the parameter with an address, through which an access goes."""
+    if root > 0:
+        return root << Trait.VARIABLE_SHIFT | Trait.RESTRICT * is_restricted(t.code, root)
+    source = t.code.definitions[t.code.root(pointer)]
+    if source.name == "OpLoad":
+        source = t.code.definitions[source.operands[0]]
+    if root != ANY_BUFFER or source.name != "OpFunctionParameter" or not t.call_number:
+        return 0
+    is_marked = (
+        not t.decorations[source.result].keys().isdisjoint((Decoration.RESTRICT, Decoration.RESTRICT_POINTER))
+    )
+    t.interface.restricts_addresses |= is_marked
+    return (
+        source.result << Trait.VARIABLE_SHIFT | t.call_number << Trait.CALL_SHIFT | Trait.RESTRICT * is_marked
+    )
 
 
 def _size_of(numbers: Sequence[Number]) -> int:
