@@ -1,12 +1,15 @@
 """A network as a case: its verdict, with faults planted in a layer and in the linking, and its timing."""
 
 import json
+import pickle
 from dataclasses import replace
 
 import pytest
 from typer.testing import CliRunner
 
 from vkrun.backends.sim.device import Simulator
+from vkrun.bench import tasks, timer
+from vkrun.bench.restarting_worker import RestartingWorker
 from vkrun.check.verdict.run import judge_plan, run_case
 from vkrun.cli.app import app
 from vkrun.frontends.cases.graph import plan_case
@@ -75,6 +78,13 @@ def test_an_open_size_other_than_the_batch_must_be_given(written):
 def test_bench_gives_the_whole_and_each_layer_and_tune_takes_a_budget(path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(path.parent))
     monkeypatch.chdir(path.parent)
+    # Workers, ceilings and the count of samples have tests of their own, and would take most of the time.
+    monkeypatch.setattr(
+        RestartingWorker, "call", lambda _, task, *given: task(*pickle.loads(pickle.dumps(given)))
+    )
+    monkeypatch.setattr(tasks, "turn_off_driver_caches", lambda: None)
+    monkeypatch.setattr(timer.Timer, "ceilings", lambda _: timer.Ceilings(1.0, 1.0, None))
+    monkeypatch.setattr(timer, "_CPU_SAMPLES", timer.SAMPLES)
     tuned = CliRunner().invoke(app, ["tune", "net.onnx", "--seconds", "1"])
     assert tuned.exit_code == 0 and tuned.output.startswith("net:")
     assert CliRunner().invoke(app, ["bench", "net.onnx", "--json", "report.json"]).exit_code == 0
