@@ -110,6 +110,16 @@ def test_shapes_and_fixed_branches_are_folded(written):
     assert [[each.sum() for each in net(np.tile(A, (rows, 1)))] for rows in (1, 3)] == [[6, 3], [-18, 9]]
 
 
+def test_what_follows_from_open_sizes_alone_is_not_refused(written):
+    nodes = """s = Size(x) large = Greater(s, six)
+        n = If(large) <then_branch = yes () => (p) { p = Neg(six) },
+                       else_branch = no () => (q) { q = Neg(s) }>
+        f = CastLike(n, x) r = Range(f, zero, one) t = ReduceSum(r) y = Add(x, t)"""
+    assert vkrun.load(written(nodes, "float[n, 3] x", six=6, zero=0.0, one=1.0).path)(A).tolist() == [
+        [-5, -4, -3]
+    ]
+
+
 def test_weights_beside_the_model_and_damaged_files(written, monkeypatch):
     path = written("y = Add(x, w)", "float[1, 3] x", w=np.ones((100, 3))).path
     onnx.save(onnx.load(path), path, save_as_external_data=True, location="weights", size_threshold=0)

@@ -22,7 +22,7 @@ CONSTANTS = {
     **{"wide": (4, 8, 1, 1), "tiles": (3, 4, 3, 1), "qkv": (5, 12), "token": (2, 4, 1, 5), "places": (7, 5)},
     **{"heads": [8, 6, 1, 5], "thirds": [8, 6, 2, 6], "grouped": [2, 2, 2, 6, 5], "whole": [2, 4, 6, 5]},
     **{"windows": [1, 2, 4, 6, 6], "scores": [2, 4, 6, 6], "masks": (2, 1, 6, 6), "least": -3e38},
-    **{"pair": [2, 3], "third": [2]},
+    **{"pair": [2, 3], "third": [2], "odd": [3, 1]},
 }
 ONE_CONV = ["transpose", "conv", "transpose"]
 LAYER_NORM = """m0 = ReduceMean(x, last) d = Sub(x, m0) q = Pow(d, two) v = ReduceMean(q, last)
@@ -176,10 +176,17 @@ def test_a_fused_node_names_all_that_it_stands_for(written):
     [
         "l = Mul(x, big) q = Mul(l, l) v = ReduceSum(q, last) r = Sqrt(v) y = Div(l, r)",
         "g = Greater(x, one) f = Cast<to = 1>(g) k = Mul(f, least) s = Add(x, k) y = Softmax<axis = 2>(s)",
+        "l = Mul(x, big) q = Mul(l, l) v = ReduceSum(q, last) g = Gather<axis = 2>(v, odd) y = Sqrt(g)",
         "g = Less(x, six) k = Where(g, least, x) y = Softmax(k)",
         SCORES + "g = Less(s, big) k = Where(g, least, zero) a = Add(h, k) p = Softmax(a) y = MatMul(p, x)",
     ],
-    ids=["a sum of squares", "a mask of the least float32", "rows that are all masked", "and in attention"],
+    ids=[
+        "a sum of squares",
+        "a mask of the least float32",
+        "sums that are moved",
+        "rows that are all masked",
+        "and in attention",
+    ],
 )
 def test_float16_keeps_what_would_overflow_in_float32(written, nodes):
     written(nodes, **CONSTANTS | {"least": float(np.finfo(np.float32).min)}).checked_ops("float16", x=X)

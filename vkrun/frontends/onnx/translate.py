@@ -38,7 +38,7 @@ CONVERTERS = {
 }
 # These fold by themselves.
 _ALWAYS_CONVERTED = ("Identity", "Reshape", "Unsqueeze", "Squeeze", "Transpose", *shaping.SEQUENCES)
-_OF_SHAPES = ("Shape", "Size")
+_OF_SHAPES = ("Shape", "Size", "SequenceLength")
 _RANDOM = ("Random", "Bernoulli", "Multinomial", "Dropout")
 _MOST_NAMES = 3
 
@@ -109,8 +109,7 @@ class Translation:
                 self.known.update(zip(node.outputs, self.run(branch), strict=False))
                 continue
             self.nodes.append(node)
-            is_fixed = node.op_type in _OF_SHAPES or all(each.is_fixed for each in operands)
-            is_fixed = is_fixed and not (subgraphs(node) or node.op_type.startswith(_RANDOM))
+            is_fixed = self._is_fixed(node)
             self.known |= dict.fromkeys(node.outputs, Unknown.FIXED if is_fixed else Unknown.VARYING)
             try:
                 results = self._results(node, operands, is_fixed)
@@ -143,6 +142,20 @@ class Translation:
             and (value.is_graph_output() or not self._translated.issuperset(value.consumers()))
         ]
 
+    def _reads(self, node: ir.Node) -> list[ir.Value]:
+        """Its inputs, and the tensors from outside that its subgraphs read."""
+        inner = [each for graph in subgraphs(node) for each in graph.all_nodes()]
+        own = {each.graph for each in inner}
+        return [value for each in (node, *inner) for value in each.inputs if value and value.graph not in own]
+
+    def _is_fixed(self, node: ir.Node) -> bool:
+        """Whether its results depend on the values of no input."""
+        kind = node.op_type
+        if kind.startswith(_RANDOM) or (subgraphs(node) and kind != "If"):
+            return False
+        decisive = self._reads(node)[: 0 if kind in _OF_SHAPES else 1 if kind == "CastLike" else None]
+        return all(self.of(value).is_fixed for value in decisive)
+
     def _results(self, node: ir.Node, operands: Sequence[Known], is_fixed: bool) -> Sequence[Value]:
         """There are none if too little is known of the inputs."""
         kind = node.op_type
@@ -158,18 +171,14 @@ class Translation:
         return _converted(site) if kind in CONVERTERS else ()
 
     def _infer(self, node: ir.Node, is_fixed: bool) -> None:
-        inner = (each for graph in subgraphs(node) for each in graph.all_nodes())
         operands = {
-            value: known if isinstance(known := self.of(value), Value) else self._outlines.get(value)
-            for each in (node, *inner)
-            for value in each.inputs
-            if value and (value in self.known or (value.is_initializer() and value.graph is node.graph))
+            value: found
+            for value in self._reads(node)
+            if (found := known if isinstance(known := self.of(value), Value) else self._outlines.get(value))
         }
-        found = inferred(
-            node, {key: each for key, each in operands.items() if each}, self.model.opset_imports
-        )
+        outlines = inferred(node, operands, self.model.opset_imports)
         for value in node.outputs:
-            self.assume(value, is_fixed, found.get(str(value.name)))
+            self.assume(value, is_fixed, outlines.get(str(value.name)))
 
 
 def reason_of(error: ProblemError) -> str:

@@ -39,8 +39,9 @@ def narrowed(outputs: Sequence[Value], dtype: str) -> list[Value]:
         elif value.op == "elementwise":
             result = _elementwise(value, inputs, target)
         elif inputs:
-            if value not in huge and value.op in (*_PRODUCTS, "gather", "sum", "prod"):
-                target = _WIDE if value.op in _TOTALS else dtype
+            is_lookup = value.op == "gather" and value.x.array is not None and value not in huge
+            target = dtype if value.op in _PRODUCTS or is_lookup else target
+            target = _WIDE if value.op in ("sum", "prod") else target
             converted = {
                 name: stored(inputs[name], _WIDE if _stays_wide(name, inputs[name], old in huge) else target)
                 for name, old in value.inputs.items()
