@@ -71,7 +71,7 @@ class Engine:
             pNext=newest, conditionalRendering=True
         )
         features = vk.VkPhysicalDeviceVulkan12Features(
-            pNext=conditions, bufferDeviceAddress=True, timelineSemaphore=True
+            pNext=conditions, bufferDeviceAddress=True, timelineSemaphore=True, samplerFilterMinmax=True
         )
         request = vk.VkDeviceCreateInfo(
             pNext=features,
@@ -275,7 +275,7 @@ class Recording:
         self.engine.function("vkCmdPipelineBarrier2")(self.handle, ffi.addressof(info))
         return self
 
-    def layout(self, image, old, new, stages=None):
+    def layout(self, image, old, new, stages=None, levels=COLOUR):
         """With `stages`, it orders only those, and no access."""
         accesses = 0 if stages else vk.VK_ACCESS_MEMORY_READ_BIT | vk.VK_ACCESS_MEMORY_WRITE_BIT
         stages = stages or (ALL_STAGES, ALL_STAGES)
@@ -285,7 +285,7 @@ class Recording:
             oldLayout=old,
             newLayout=new,
             image=image.handle,
-            subresourceRange=COLOUR,
+            subresourceRange=levels,
         )
         vk.vkCmdPipelineBarrier(self.handle, *stages, 0, 0, None, 0, None, 1, [barrier])
         return self

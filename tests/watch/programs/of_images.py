@@ -48,16 +48,19 @@ def images(gpu, format_):
     check(c, 0)
 
 
+def upload(gpu, picture, rows):
+    texels = gpu.buffer(values=np.tile(RAMP / 15, 16).astype(np.float32).view(np.int32))
+    commands, layers = Recording(gpu).layout(picture, 0, 1), vk.VkImageSubresourceLayers(1, 0, 0, 1)
+    region = vk.VkBufferImageCopy(imageSubresource=layers, imageExtent=vk.VkExtent3D(16, rows, 1))
+    vk.vkCmdCopyBufferToImage(commands.handle, texels.handle, picture.handle, 1, 1, [region])
+    return commands.layout(picture, 1, 1)
+
+
 @scenes(whole=(16, ""), too_few_rows=(8, "uninitialized"))
 def uploaded_image(gpu, rows):
     picture, look = gpu.image(16, vk.VK_FORMAT_R32_SFLOAT), gpu.pipeline(LOOK, [1, STORAGE])
-    texels = gpu.buffer(values=np.tile(RAMP / 15, 16).astype(np.float32).view(np.int32))
-    commands, c = Recording(gpu).layout(picture, 0, 1), gpu.buffer(values=0)
-    layers = vk.VkImageSubresourceLayers(1, 0, 0, 1)
-    region = vk.VkBufferImageCopy(imageSubresource=layers, imageExtent=vk.VkExtent3D(16, rows, 1))
-    vk.vkCmdCopyBufferToImage(commands.handle, texels.handle, picture.handle, 1, 1, [region])
     info = vk.VkDescriptorImageInfo(gpu.create("Sampler"), picture.view, 1)
-    gpu.run(commands.layout(picture, 1, 1).dispatch(look, [info, c]))
+    gpu.run(upload(gpu, picture, rows).dispatch(look, [info, gpu.buffer(values=0)]))
 
 
 @scenes(off=(0, "bounds"), on=(1, ""))
@@ -73,6 +76,35 @@ def robust_image(gpu, robust):
     )
     info = vk.VkDescriptorImageInfo(other.create("Sampler"), picture.view, 1)
     other.run(commands.layout(picture, 1, 1).dispatch(fetch, [info, c]))
+
+
+@scenes(averaged=(0, ""), least=(1, "weak"))
+def depth(gpu, reduction):
+    format_, whole = (
+        vk.VK_FORMAT_D32_SFLOAT,
+        vk.VkImageSubresourceRange(vk.VK_IMAGE_ASPECT_DEPTH_BIT, 0, 1, 0, 1),
+    )
+    picture, c = gpu.image(16, format_, (format_, whole.aspectMask)), gpu.buffer(values=0)
+    commands, far = Recording(gpu).layout(picture, 0, 1, levels=whole), vk.VkClearDepthStencilValue(0.2)
+    vk.vkCmdClearDepthStencilImage(commands.handle, picture.handle, 1, far, 1, [whole])
+    sampler = gpu.create("Sampler", pNext=vk.VkSamplerReductionModeCreateInfo(reductionMode=reduction))
+    commands.layout(picture, 1, 1, levels=whole)
+    gpu.run(
+        commands.dispatch(
+            gpu.pipeline(LOOK, [1, STORAGE]), [vk.VkDescriptorImageInfo(sampler, picture.view, 1), c]
+        )
+    )
+    assert c.host[0] == 3
+
+
+@scenes(inside=(9, ""), too_few_rows=(8, "uninitialized"))
+def unnormalized(gpu, rows):
+    """With coordinates that are taken for normalized, both would sample the last row."""
+    picture, c = gpu.image(16, vk.VK_FORMAT_R32_SFLOAT), gpu.buffer(values=0)
+    commands = upload(gpu, picture, rows)
+    sampler = gpu.create("Sampler", unnormalizedCoordinates=True, addressModeU=2, addressModeV=2)
+    look = gpu.pipeline(LOOK.replace(" / 16", ""), [1, STORAGE])
+    gpu.run(commands.dispatch(look, [vk.VkDescriptorImageInfo(sampler, picture.view, 1), c]))
 
 
 @scenes(both=((16, 32), ""), only_the_first=((16,), "uninitialized"))

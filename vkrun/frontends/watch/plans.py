@@ -186,9 +186,10 @@ class Replica:
             raise UnsupportedError(f"{place} is {texels.describe_other(descriptor.type, variables[0])}")
         binding = Binding(descriptor.set, descriptor.binding, b"", kind, True, descriptor.element)
         if kind.has_sampler:
-            sampler = texels.sampler_of(
-                descriptor.sampler, self.snapshot.capture, self.launch.pipeline.samples
-            )
+            windows = (each for region in self.regions.values() for each in region.windows)
+            met = [each.level for each in windows if kind is Kind.SAMPLER or each.descriptor == descriptor]
+            depth = (max(met, default=0) + 1) * self.launch.pipeline.samples
+            sampler = texels.sampler_of(descriptor.sampler, self.snapshot.capture, depth)
             binding = replace(binding, sampler=sampler)
         levels = sorted(
             (

@@ -28,6 +28,7 @@ FORMAT_NAMES = {
 _SHORT_LAYOUTS = "R4G4B4A4", "B4G4R4A4", "R5G6B5", "B5G6R5", "R5G5B5A1", "B5G5R5A1", "A1R5G5B5"
 FORMAT_NAMES |= {number: f"{layout}_UNORM_PACK16" for number, layout in enumerate(_SHORT_LAYOUTS, 2)}
 FORMAT_NAMES |= {122: "B10G11R11_UFLOAT_PACK32", 123: "E5B9G9R9_UFLOAT_PACK32"}
+FORMAT_NAMES |= {124: "R16_UNORM", 126: "R32_SFLOAT"}  # a shader reads depth as it reads these
 # By VkImageViewType, VkFilter and VkSamplerAddressMode.
 _VIEWS = {0: Image(1), 1: Image(2), 2: Image(3), 4: Image(1, True), 5: Image(2, True)}
 _FILTERS = {0: "nearest", 1: "linear"}
@@ -62,19 +63,21 @@ def slot_of(region: Region, viewed: Sequence[Window], capture: Capture) -> Slot:
     return Slot(Role.INPUT, Spec(shape, texel.dtype), image=image, format=slot_format)
 
 
-def sampler_of(blob: int, capture: Capture, matters: bool) -> Sampler:
-    if not (matters and blob):
+def sampler_of(blob: int, capture: Capture, levels: int) -> Sampler:
+    """`levels` is the most of any image that it may sample, and 0 if the code never samples."""
+    if not (levels and blob):
         return Sampler()
-    filter_, mip_filter, mode, second_mode, _, border, unnormalized = capture.numbers(blob)
+    filter_, mip_filter, mode, second_mode, _, border, unnormalized, reduces, reach = capture.numbers(blob)
     for unusual, what in (
-        (unnormalized, "unnormalized coordinates"),
+        (reduces, "a minimum or maximum for its filter"),
+        (levels > reach, "a level of detail that is clamped or biased, or that picks the filter"),
         (filter_ not in _FILTERS, "a cubic filter"),
         (mode != second_mode or mode not in _ADDRESS_MODES, "that mix of address modes"),
         (_ADDRESS_MODES.get(mode) == "border" and border not in _TRANSPARENT_BLACK, "an opaque border"),
     ):
         if unusual:
             raise UnsupportedError(f"a sampler with {what} is not understood")
-    return Sampler(_FILTERS[filter_], _ADDRESS_MODES[mode], _FILTERS[mip_filter])
+    return Sampler(_FILTERS[filter_], _ADDRESS_MODES[mode], _FILTERS[mip_filter], not unnormalized)
 
 
 def describe_other(descriptor_type: int, variable: Resource) -> str:

@@ -1,7 +1,7 @@
 // What the layer must know of an image's format to copy it.
 #include "layer.h"
 
-// Of the colour formats whose texels have 1, 2, 4, 8 or 16 bytes; else 0.
+// Of the formats of colour or of depth alone whose texels have 1, 2, 4, 8 or 16 bytes; else 0.
 static u32 texel_bytes(VkFormat format) {
     static const struct {
         VkFormat last;
@@ -23,6 +23,8 @@ static u32 texel_bytes(VkFormat format) {
         {VK_FORMAT_R32G32B32A32_SFLOAT, 16},
         {VK_FORMAT_R64G64B64A64_SFLOAT, 0},
         {VK_FORMAT_E5B9G9R9_UFLOAT_PACK32, 4},
+        {VK_FORMAT_D16_UNORM, 2},
+        {VK_FORMAT_D32_SFLOAT, 4},
     };
     for (size_t i = 0; i < sizeof runs / sizeof *runs; i++) {
         if (format <= runs[i].last) return runs[i].bytes;

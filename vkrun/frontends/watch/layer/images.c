@@ -25,7 +25,8 @@ static Resource* note_image(Device* device, VkImage handle, const VkImageCreateI
     image->extent = info->extent;
     image->levels = texels.planes ? texels.planes : info->mipLevels;
     image->layers = info->arrayLayers;
-    bool written_unseen = is_shared || info->tiling != VK_IMAGE_TILING_OPTIMAL ||
+    bool has_depth = info->format >= VK_FORMAT_D16_UNORM && info->format <= VK_FORMAT_D32_SFLOAT_S8_UINT;
+    bool written_unseen = is_shared || has_depth || info->tiling != VK_IMAGE_TILING_OPTIMAL ||
                           info->flags & VK_IMAGE_CREATE_ALIAS_BIT || info->usage & WRITTEN_UNSEEN;
     LOG("image", image->object.id, info->extent.width, info->extent.height, info->extent.depth, image->levels,
         image->layers, texels.bytes, written_unseen, texels.x_shift, texels.y_shift, texels.chroma_bytes);

@@ -50,7 +50,13 @@ VkResult on_CreateSampler(VkDevice handle, const VkSamplerCreateInfo* info,
     if (result != VK_SUCCESS) return result;
     LOCKED;
     Object* sampler = REMEMBER(device, SAMPLER, *made, sizeof *sampler);
+    const VkSamplerReductionModeCreateInfo* reduction =
+        chained(info->pNext, VK_STRUCTURE_TYPE_SAMPLER_REDUCTION_MODE_CREATE_INFO);
+    // So many levels are sampled as the shader asks, and with one filter.
+    bool is_plain = info->minLod <= 0 && info->mipLodBias == 0 && info->minFilter == info->magFilter;
+    u32 levels = 1 + (u32)(is_plain ? MIN(MAX(info->maxLod, 0), 32) : 0);
     sampler->id = store(NUMBERS(info->magFilter, info->mipmapMode, info->addressModeU, info->addressModeV,
-                                info->addressModeW, info->borderColor, info->unnormalizedCoordinates));
+                                info->addressModeW, info->borderColor, info->unnormalizedCoordinates,
+                                reduction ? reduction->reductionMode : 0, levels));
     return result;
 }
