@@ -33,7 +33,9 @@ np.lib.stride_tricks.sliding_window_view(a, 3, axis=1).mean(-1); a * np.linspace
 np.float32(a) * 3; np.float32(a).view(np.uint32) >> 16; np.packbits(a > 0)
 a.astype(np.float16) * np.full(40, 2.0); looped(a, b)
 np.logaddexp.reduce(a, axis=1); np.add.reduceat(a, [0, 5, 20], axis=1); np.polyval([1, 2, 3], a)
-np.interp(a, [-1, 0, 2], [2, 5, 3]); np.diff(a, prepend=0)
+np.interp(a, [-1, 0, 2], [2, 5, 3]); np.diff(a, prepend=0); np.cross(a[:, :3], b[0, :3])
+np.linalg.det(a[:4, :4]); np.linalg.inv(a[:3, :3]); np.linalg.inv(a @ a.T) * 40; np.linalg.solve(a @ a.T, b)
+np.linalg.solve(a[:2, :2], b[0, :2]); np.linalg.cholesky(a @ a.T)
 """
 
 

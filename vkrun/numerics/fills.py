@@ -13,21 +13,23 @@ from vkrun.ir.plan import Array, Spec
 from vkrun.numerics.intervals import ulp
 
 SIGNS = {"magnitudes": (1, -1), "positive": (1,), "negative": (-1,)}
-NEAR = "near"
-_CALL = re.compile(rf"({'|'.join([*SIGNS, NEAR])})\s*\((.*)\)")
+NEAR, BETWEEN = "near", "between"
+_CALL = re.compile(rf"({'|'.join([*SIGNS, NEAR, BETWEEN])})\s*\((.*)\)")
 
 
 @dataclass(frozen=True)
 class RangedFill:
     kind: str
-    numbers: tuple[float, ...]  # the least and the greatest magnitude; for `near`, the one value
+    numbers: tuple[float, ...]  # the least and the greatest magnitude or value; for `near`, the one value
 
     def __str__(self) -> str:
-        return f"{self.kind}({', '.join(f'{number:.4g}' for number in self.numbers)})"
+        digits = 20 if self.kind == BETWEEN else 4
+        return f"{self.kind}({', '.join(f'{number:.{digits}g}' for number in self.numbers)})"
 
     def __call__(self, spec: Spec, rng: Generator) -> Array:
         """Flat. What the type cannot hold is moved to the nearest value that it can."""
-        row, draw = type_of(spec.dtype), self._near if self.kind == NEAR else self._spread
+        row = type_of(spec.dtype)
+        draw = {NEAR: self._near, BETWEEN: self._between}.get(self.kind, self._spread)
         parts = [_fitted(draw(spec.size, row, rng), row) for _ in range(1 + row.is_complex)]
         return parts[0] + 1j * parts[1] if row.is_complex else parts[0]
 
@@ -37,6 +39,17 @@ class RangedFill:
         sizes = np.exp2(rng.uniform(math.log2(least), math.log2(most), count))
         signs = rng.choice(SIGNS[self.kind], count)
         return np.asarray(signs * np.where(rng.random(count) < 1 / 32, most, sizes))
+
+    def _between(self, count: int, row: DType, rng: Generator) -> Array:
+        """Evenly, and with both ends if there is room for them."""
+        low, high = self.numbers
+        shares = rng.random(count)
+        if count > 1:
+            shares[rng.choice(count, 2, replace=False)] = 0, 1
+        if row.is_inexact:
+            return np.asarray(low * (1 - shares) + high * shares)
+        low, high = math.ceil(low), math.floor(high)
+        return np.asarray(np.minimum(np.floor(low + shares * (high + 1.0 - low)), float(high)))
 
     def _near(self, count: int, row: DType, rng: Generator) -> Array:
         """Neighbours in the type, of which no two are equal unless there are many."""
@@ -57,6 +70,9 @@ def read_ranged_fill(fill: object) -> RangedFill | None:
     if call[1] == NEAR:
         if len(numbers) != 1 or not math.isfinite(numbers[0]):
             raise ProblemError(f"the fill {fill} needs one finite number, as in near(1.5)")
+    elif call[1] == BETWEEN:
+        if len(numbers) != 2 or not -math.inf < numbers[0] <= numbers[1] < math.inf:
+            raise ProblemError(f"the fill {fill} needs a least and a greatest number, as in between(0, 49)")
     elif len(numbers) != 2 or not 0 < numbers[0] <= numbers[1] < math.inf:
         raise ProblemError(
             f"the fill {fill} needs a least and a greatest magnitude above 0, as in {call[1]}(1e-3, 1e6)"

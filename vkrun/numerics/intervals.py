@@ -19,6 +19,9 @@ class Arithmetic:
     working: str = "float32"  # the type of elementwise steps
     summing: str = "float32"  # the type of sums
     truncates: bool = False  # sums may be cut toward zero, as on matrix units
+    # For an estimated bound, which cannot see these in the reference:
+    has_trigonometry: bool = False  # whose built-ins have only 11 bits
+    has_coordinates: bool = False  # a float becomes an integer, as in resampling
     # Where finite operands have no finite result that fits, as in log(-1), any output passes.
     excuses_undefined: bool = False
 

@@ -45,6 +45,13 @@ def _ties(step: float, canvas: Canvas) -> Array:
     return np.asarray(values)
 
 
+def _few_bits(canvas: Canvas) -> Array:
+    """Many lie halfway between two numbers of a narrower float type."""
+    fraction, exponent = np.frexp(canvas.noise)
+    bits = canvas.rng.choice([3, 4, 5, 9, 12], fraction.shape)
+    return np.asarray(np.ldexp(np.rint(np.ldexp(fraction, bits)), exponent - bits))
+
+
 def _flat_rows(canvas: Canvas) -> Array:
     """The other rows begin with a block of zeros and a constant block, for a kernel that works by blocks."""
     values, block = canvas.noise.copy(), 2 ** canvas.noise.shape[1].bit_length() // 4
@@ -97,6 +104,7 @@ NAMED = {  # as fills
     "tiny": TINY,
     "outliers": OUTLIERS,
 }
+VERY_TINY = Regime("very tiny values", lambda canvas: canvas.noise * 1e-6)
 # All inputs get one of these at once.
 TOGETHER = (
     TIES,
@@ -104,7 +112,8 @@ TOGETHER = (
     ZEROS,
     TINY,
     Regime("halves and quarters with ties", partial(_ties, 0.25)),
-    Regime("very tiny values", lambda canvas: canvas.noise * 1e-6),
+    VERY_TINY,
+    Regime("values with few significant bits", _few_bits),
 )
 # One input at a time gets one of these, so that no product of two large values overflows.
 _ALONE = (
@@ -157,6 +166,51 @@ def draw(regimes: Sequence[Regime], spec: Spec, rng: Generator, ceiling: float =
     else:
         values = np.rint(values if row.range[0] else np.abs(values))
     return np.array(values, spec.dtype, order="C")
+
+
+def stretch(terms: int, parts: int, run: int, spec: Spec, rng: Generator) -> Array:
+    """Zeros, but for one of the `parts` of each sum's `terms`. A sum of few terms shows the loss of any.
+
+    The sums take turns with the parts. The values are large enough to stand out in a softmax.
+    """
+    axis = max((axis for axis, size in enumerate(spec.shape) if size == terms), default=None)
+    sums = spec.size // terms
+    is_set = np.arange(terms) * parts // terms == (np.arange(sums)[:, None] + run * sums) % parts
+    values = (is_set * (24 + rng.random(is_set.shape, np.float32))).astype(spec.dtype)
+    if axis is not None:
+        values = np.moveaxis(values.reshape(*np.delete(spec.shape, axis), terms), -1, axis)
+    return np.ascontiguousarray(values.reshape(spec.shape))
+
+
+def echo(first: Array, spread: float, spec: Spec, rng: Generator) -> Array:
+    """The rows of another tensor, each third one negated, with a relative `spread`."""
+    rows = np.resize(first.astype(np.float64), spec.shape).reshape(-1, spec.shape[-1])
+    rows[2::3] *= -1
+    rows *= 1 + spread * rng.standard_normal(rows.shape)
+    return without_denormals(rows, spec.dtype).astype(spec.dtype).reshape(spec.shape)
+
+
+def _range_ends(spec: Spec, rng: Generator) -> Array:
+    least, most = type_of(spec.dtype).range
+    pool = np.array([least, least, most, most, least + 1, most - 1, 0, 1], spec.dtype)
+    return np.asarray(rng.choice(pool, spec.shape))
+
+
+def _round_numbers(spec: Spec, rng: Generator) -> Array:
+    """Small multiples of powers of two, and their neighbours: the ties of a shift, and long carries."""
+    factors, offsets = (rng.integers(*span, spec.shape).astype(spec.dtype) for span in ((-3, 4), (-1, 2)))
+    shifts = rng.integers(8 * type_of(spec.dtype).itemsize - 1, size=spec.shape).astype(spec.dtype)
+    return np.asarray((factors << shifts) + offsets)
+
+
+# All integer inputs get one of these at once.
+OF_INTEGERS: dict[str, Callable[[Spec, Generator], Array]] = {
+    "both ends of the type's range": _range_ends,
+    "the type's greatest value": lambda spec, _: np.full(
+        spec.shape, type_of(spec.dtype).range[1], spec.dtype
+    ),
+    "values at and beside multiples of powers of two": _round_numbers,
+}
 
 
 def repeated(values: Array, rng: Generator) -> Array:

@@ -12,7 +12,7 @@ from vkrun.frontends.cases.running import tensor_specs
 from vkrun.ir.dtypes import type_of
 from vkrun.ir.plan import Array
 from vkrun.numerics.chooser import Document
-from vkrun.numerics.fills import RangedFill
+from vkrun.numerics.fills import BETWEEN, RangedFill, read_ranged_fill
 
 
 class GivenIntegers:
@@ -32,10 +32,17 @@ class GivenIntegers:
         for name, values in self._values.items():
             if targets := self._targets(name, int(np.abs(values).max())):
                 self.kept.add(name)
-                self.least |= {axis: max(size, self.least.get(axis, 0)) for axis, size in targets.items()}
+                self._keep_least(targets)
                 self.fixed |= {(name, number) for number in range(values.ndim)}
                 # Offsets end at the size of what they divide.
                 self.fixed |= {axis for axis in targets if self._size(axis) == values.max()}
+        for name, source in case.inputs.items():
+            fill = read_ranged_fill(source.fill)
+            if fill and fill.kind == BETWEEN and type_of(source.spec.dtype).is_integer and not case.problem:
+                self._keep_least(self._targets(name, int(fill.numbers[1])))
+
+    def _keep_least(self, targets: Mapping[Axis, int]) -> None:
+        self.least |= {axis: max(size, self.least.get(axis, 0)) for axis, size in targets.items()}
 
     def filled_in(self, inputs: Mapping[str, Document]) -> dict[str, Document]:
         """The tensors of a random problem, with the given integers or with others of their range."""
@@ -69,10 +76,4 @@ class GivenIntegers:
 
 def _fill_like(values: Array) -> str | int:
     least, most = int(values.min()), int(values.max())
-    if least == most:
-        return least
-    if least >= 0:
-        return str(RangedFill("positive", (max(least, 1), most)))
-    if most <= 0:
-        return str(RangedFill("negative", (max(-most, 1), -least)))
-    return str(RangedFill("magnitudes", (1, min(-least, most))))
+    return least if least == most else str(RangedFill(BETWEEN, (least, most)))

@@ -42,8 +42,12 @@ class ValueShrinker:
         further = (
             sampler.again(number, exact=number % 2 == 0) for number in range(16 * bool(sampler.generated))
         )
-        regimes = Regimes(case, sampler, Arithmetic())
-        varied = chain(regimes.within_fills(), map(regimes.sample, regimes.choices()))
+        regimes = Regimes(sampler, Arithmetic())
+        varied = chain(
+            regimes.within_fills(),
+            map(regimes.sample, regimes.choices()),
+            (make() for make in regimes.further()),
+        )
         if not any(self._try(sample.inputs) for sample in chain(usual, varied, further)):
             return
         for name, array in self._values.items():

@@ -15,8 +15,8 @@ def why_values_stay(case: Case, name: str) -> str | None:
     row = type_of(source.spec.dtype)
     if source.fill is not None:
         return "the case gives a fill"
-    if row.is_integer and not (source.generated or case.problem):
-        return "the case gives integers, which may be indices"
+    if row.is_integer and not case.problem:
+        return "its integers may be indices"
     if row.is_bool or (case.problem and name in signature_of(case.problem.op).positions):
         return "its ordinary values are all that there are"
     return None

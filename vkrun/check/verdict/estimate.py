@@ -6,13 +6,14 @@ from contextlib import suppress
 
 import numpy as np
 
-from vkrun.check.verdict.expectation import output_specs
+from vkrun.check.verdict.answers import Reference
 from vkrun.check.verdict.samples import Sample
 from vkrun.frontends.cases.case import Case, TensorSource
 from vkrun.ir.dtypes import type_of
 from vkrun.ir.errors import ShaderError
 from vkrun.ir.plan import Array
 from vkrun.numerics.intervals import Arithmetic, Expected, as_parts
+from vkrun.numerics.jitter import Jitter
 from vkrun.numerics.sums import SIGMAS
 from vkrun.numerics.tolerance import DEFAULT_TOLERANCE, around, typical_size
 
@@ -21,38 +22,77 @@ Answer = Callable[[Mapping[str, Array]], dict[str, Array]]
 _NUDGE = 2.0**-7  # relative; well above the rounding of a float16 input
 _NUDGES = 4
 _FINER = 2.0**-10
+_LAST_BITS = 32  # unit roundoffs
+_JITTERS = 6
 
 
-def estimate(case: Case, answer: Answer, sample: Sample, arithmetic: Arithmetic) -> dict[str, Expected]:
+def estimate(case: Case, reference: Reference, sample: Sample, arithmetic: Arithmetic) -> dict[str, Expected]:
     """Each element may be off by a share of its own size, and of the size of what it is made from."""
-    inputs, specs = sample.inputs, output_specs(case)
+    inputs, specs, answer = sample.inputs, reference.outputs, reference.plain
     wanted = answer(inputs)
     expected = {name: Expected.exactly(want) for name, want in wanted.items()}
     floats = {name: want for name, want in wanted.items() if type_of(specs[name].dtype).is_inexact}
     if floats:
-        near, far = _sensitivities(case, answer, inputs, floats), _far_sizes(answer, inputs, floats)
+        near = _sensitivities(case, answer, inputs, floats, arithmetic.has_coordinates)
+        far, inner = (
+            _far_sizes(case, answer, inputs, floats),
+            _inner_errors(reference, inputs, floats, arithmetic),
+        )
         for name, want in floats.items():
-            terms = max(
-                (max((*each.shape[-1:], each.size // max(want.size, 1))) for each in inputs.values()),
-                default=1,
-            )
-            of_sums = SIGMAS / 4 * math.sqrt(terms) * type_of(arithmetic.summing).unit
-            share = max(DEFAULT_TOLERANCE[arithmetic.working], of_sums)
-            expected[name] = around(want, specs[name].dtype, near[name] + far[name], share)
+            share = _share(inputs, want, arithmetic)
+            errors = inner[name] + (_of_rows(inputs, want, arithmetic) if sample.varied else 0)
+            expected[name] = around(want, specs[name].dtype, near[name] + far[name] + errors / share, share)
     has_ties = any(_repeats(inputs[name]) for name in sample.varied if name in _floats(inputs))
-    for moved in _in_last_bits(answer, inputs) if has_ties or len(floats) < len(wanted) else ():
+    for moved in _in_last_bits(answer, inputs) if sample.varied or len(floats) < len(wanted) else ():
         for name, each in expected.items():
             jump = as_parts(moved[name]) * 1.0 - each.want
-            expected[name] = (
-                each.including(each.low + np.minimum(jump, 0), each.high + np.maximum(jump, 0))
-                if np.nan_to_num(jump).any()
-                else each
-            )
+            # What a float makes of pure rounding errors, as in normalizing them, may lie to either side.
+            down, up = (-2 * abs(jump), 2 * abs(jump)) if name in floats else (jump.clip(max=0), jump.clip(0))
+            if np.nan_to_num(jump).any():
+                expected[name] = each.including(
+                    np.minimum(each.low, each.want + down), np.maximum(each.high, each.want + up)
+                )
     # Which of many equal values an index names is up to the library, as in PyTorch's topk.
     return {
         name: each.freed(np.full(each.want.shape, has_ties and name not in floats))
         for name, each in expected.items()
     }
+
+
+def _share(inputs: Mapping[str, Array], want: Array, arithmetic: Arithmetic) -> float:
+    """The usual one, or more for a long sum, for `sin` and its kin, and for a coordinate on a long axis."""
+    shapes, unit = [each.shape for each in inputs.values()], type_of(arithmetic.summing).unit
+    terms = max((max((*shape[-1:], math.prod(shape) // max(want.size, 1))) for shape in shapes), default=1)
+    longest = max((size for shape in shapes for size in shape), default=1)
+    return max(
+        DEFAULT_TOLERANCE[arithmetic.working],
+        SIGMAS / 4 * math.sqrt(terms) * unit,
+        arithmetic.has_trigonometry * 2.0**-11,
+        arithmetic.has_coordinates * min(4 * longest * type_of("float32").unit, 2.0**-8),
+    )
+
+
+def _of_rows(inputs: Mapping[str, Array], want: Array, arithmetic: Arithmetic) -> Array:
+    """A library's transforms and factorizations are precise only beside the largest value of a row."""
+    sizes = np.nan_to_num(np.abs(want * 1.0).astype(np.float64), posinf=0)
+    largest = sizes.max(-1, keepdims=True, initial=0) if want.ndim else sizes
+    most = max((float(np.abs(each).max(initial=0)) for each in _floats(inputs).values()), default=0)
+    errors = 4 * type_of(arithmetic.working).summed_in.unit * np.fmin(largest, most)
+    return np.asarray(errors[..., None] if type_of(want).is_complex else errors)
+
+
+def _inner_errors(
+    reference: Reference, inputs: Mapping[str, Array], wanted: Mapping[str, Array], arithmetic: Arithmetic
+) -> dict[str, Array]:
+    """How far each element moves when the reference's own steps err in their last bits."""
+    jitter = Jitter(_LAST_BITS * type_of(arithmetic.working).summed_in.unit)
+    errors = {name: np.zeros(()) for name in wanted}
+    for _ in range(_JITTERS):
+        shifts = _shifts(lambda inputs: reference.plain(inputs, jitter), inputs, {}, wanted)
+        errors = {name: np.maximum(error, shifts[name]) for name, error in errors.items()}
+        if not jitter.steps:
+            break
+    return errors
 
 
 def _repeats(array: Array) -> bool:
@@ -65,7 +105,7 @@ def _in_last_bits(answer: Answer, inputs: Mapping[str, Array]) -> Iterator[dict[
     wide = {name: array.astype(type_of(array).summed_in.name) for name, array in _floats(inputs).items()}
     for _ in range(2 if wide else 0):
         shifts = {
-            name: array * (32 * type_of(array).unit) * rng.standard_normal(array.shape, np.float32)
+            name: array * (_LAST_BITS * type_of(array).unit) * rng.standard_normal(array.shape, np.float32)
             for name, array in wide.items()
         }
         for sign in (1, -1):
@@ -76,7 +116,7 @@ def _in_last_bits(answer: Answer, inputs: Mapping[str, Array]) -> Iterator[dict[
 
 
 def _sensitivities(
-    case: Case, answer: Answer, inputs: Mapping[str, Array], wanted: Mapping[str, Array]
+    case: Case, answer: Answer, inputs: Mapping[str, Array], wanted: Mapping[str, Array], resamples: bool
 ) -> dict[str, Array]:
     """The size of the terms behind each output, told by how far it moves when the inputs are nudged.
 
@@ -88,6 +128,8 @@ def _sensitivities(
         name: _NUDGE * np.maximum(np.abs(array), _usual_size(case.inputs[name], array))
         for name, array in floats.items()
     }
+    if resamples:  # a coordinate that is slightly off mixes in a neighbour
+        steps = {name: _with_neighbours(step) for name, step in steps.items()}
     sizes = {name: np.zeros(()) for name in wanted}
     # Where a formula is ill-conditioned, as sin(1e9) is, only a fine nudge shows how much. That nudge spares
     # small values and the data that the user typed, since it would take a jump there for a slope.
@@ -109,10 +151,30 @@ def _sensitivities(
     return sizes
 
 
-def _far_sizes(answer: Answer, inputs: Mapping[str, Array], wanted: Mapping[str, Array]) -> dict[str, Array]:
-    """A curve's flat tail, as of 1 + tanh(x), is a difference of numbers as large as its other tail."""
-    shifts = _shifts(answer, inputs, {name: -array for name, array in _floats(inputs).items()}, wanted)
-    return {name: np.minimum(shifts[name] / 4, max(1, typical_size(want))) for name, want in wanted.items()}
+def _with_neighbours(sizes: Array) -> Array:
+    for axis in range(sizes.ndim):
+        sizes = np.fmax(sizes, np.fmax(np.roll(sizes, 1, axis), np.roll(sizes, -1, axis)))
+    return sizes
+
+
+def _far_sizes(
+    case: Case, answer: Answer, inputs: Mapping[str, Array], wanted: Mapping[str, Array]
+) -> dict[str, Array]:
+    """Where a formula is flat, it is still a difference of numbers as large as it is elsewhere.
+
+    So it is in the tail of 1 + tanh(x), and at the minimum of a divergence.
+    """
+    rng, floats = np.random.default_rng(1), _floats(inputs)
+    aside = {
+        name: array + _usual_size(case.inputs[name], array) * rng.standard_normal(array.shape, np.float32)
+        for name, array in floats.items()
+    }
+    mirrored = {name: -array for name, array in floats.items()}
+    first, second = (_shifts(answer, inputs, changed, wanted) for changed in (mirrored, aside))
+    return {
+        name: np.minimum(np.maximum(first[name], second[name]) / 4, max(1, typical_size(want)))
+        for name, want in wanted.items()
+    }
 
 
 def _floats(inputs: Mapping[str, Array]) -> dict[str, Array]:

@@ -13,6 +13,8 @@ from vkrun.spirv.binary import Op, instructions, to_words
 _ROUNDING = {129, 131, 133, 136, *range(140, 149), 350, 352, 6035}  # arithmetic, also in groups and atomics
 _EXTENDED, _STORE, _CONVERT, _MATRIX_TYPE = 12, 62, 115, 4456
 _EXACT_EXTENDED = {1, 2, 3, 4, 6, 8, 9, 37, 40, 43, 62, 79, 80, 81}  # roundings, abs, min, max, clamp, unpack
+_TRIGONOMETRY = {*range(13, 19), 25}
+_TO_INTEGER = {109, 110}
 _PACK_HALVES, _UNPACK_HALVES = 58, 62
 _CHAINS = {65, 66}
 _MOVES = {Op.LOAD, 79, 80, 81, 82, 83, 169, 245}  # composites, copies, selections and phis
@@ -23,6 +25,8 @@ class _Floats:
     computed: frozenset[str]
     staged: frozenset[str]  # a value is narrowed to it, and used again
     has_matrices: bool
+    has_trigonometry: bool
+    has_coordinates: bool
 
 
 def arithmetic_of(case: Case, plan: Plan) -> Arithmetic:
@@ -45,7 +49,11 @@ def arithmetic_of(case: Case, plan: Plan) -> Arithmetic:
         types or {"float64" if "float64" in tensors else "float32"}, key=lambda t: type_of(t).digits
     )
     return Arithmetic(
-        working, declared or type_of(working).summed_in.name, any(module.has_matrices for module in modules)
+        working,
+        declared or type_of(working).summed_in.name,
+        truncates=any(module.has_matrices for module in modules),
+        has_trigonometry=any(module.has_trigonometry for module in modules),
+        has_coordinates=any(module.has_coordinates for module in modules),
     )
 
 
@@ -71,7 +79,13 @@ def _floats(code: bytes) -> _Floats:
                 has_matrices = True
         elif opcode in _ROUNDING or (opcode == _EXTENDED and operands[3] not in _EXACT_EXTENDED):
             computed.add(types.get(operands[0], ""))
-    return _Floats(frozenset(computed - {""}), _staged(listing, types), has_matrices)
+    return _Floats(
+        frozenset(computed - {""}),
+        _staged(listing, types),
+        has_matrices,
+        any(opcode == _EXTENDED and operands[3] in _TRIGONOMETRY for opcode, operands in listing),
+        any(opcode in _TO_INTEGER for opcode, _ in listing),
+    )
 
 
 def _staged(listing: list[tuple[int, tuple[int, ...]]], types: dict[int, str]) -> frozenset[str]:

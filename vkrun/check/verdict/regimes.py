@@ -1,16 +1,21 @@
 """Which regimes a user's shader runs on, and which of its outputs are judged there."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import accumulate, combinations
+from operator import mul
 
 import numpy as np
+from numpy.random import Generator
 
+from vkrun.check.verdict.expectation import output_specs
 from vkrun.check.verdict.samples import Sample, Sampler
-from vkrun.frontends.cases.case import Case
+from vkrun.frontends.cases.case import Case, TensorSource
 from vkrun.ir.dtypes import type_of
-from vkrun.ir.plan import Array
+from vkrun.ir.plan import Array, Spec
 from vkrun.numerics import regimes
-from vkrun.numerics.fills import read_ranged_fill
+from vkrun.numerics.fills import BETWEEN, read_ranged_fill
 from vkrun.numerics.intervals import Arithmetic, is_narrow
 from vkrun.numerics.regimes import Regime
 from vkrun.ops.registry import family_of, signature_of
@@ -20,27 +25,40 @@ Choice = tuple[tuple[str, ...], Sequence[Regime]]  # inputs, and the regimes tha
 _WORK = 2**21  # elements over all runs; a larger case mixes its regimes
 _DEARER = 16
 _MOST_INPUTS = 4  # that get regimes of their own
+_HALF_CEILING = 1000
+_SOME_INTEGERS = '"between(0, 9)"'
+_STRETCHES, _STRETCH_WORK = 32, 2**23  # the most runs, and the most elements over all of them
 
 
 class Regimes:
-    def __init__(self, case: Case, sampler: Sampler, arithmetic: Arithmetic) -> None:
-        self._case, self._sampler = case, sampler
+    def __init__(self, sampler: Sampler, arithmetic: Arithmetic) -> None:
+        self._case = case = sampler.case
+        self._sampler = sampler
         self._ceiling = _ceiling(case, arithmetic)
         fixed = signature_of(case.problem.op).positions if case.problem else ()
         specs = {name: case.inputs[name].spec for name in sampler.generated if name not in fixed}
         floats = [name for name, spec in specs.items() if spec.size and type_of(spec.dtype).is_float]
         self._floats = sorted(floats, key=lambda name: -specs[name].size)
+        self._widths = {
+            name: row.itemsize for name, spec in specs.items() if (row := type_of(spec.dtype)).is_integer
+        }
         # An op's own data has small integers already.
         self._integers = [
             name for name, spec in specs.items() if not (type_of(spec.dtype).is_inexact or case.problem)
         ]
 
+    @property
+    def _apply(self) -> bool:
+        return self._case.shader is not None and not (self._case.expect or self._sampler.masked)
+
     def choices(self, work: int = 0) -> list[Choice]:
         """One for each run. `work` is that of the reference, in elements."""
-        if self._case.shader is None or self._case.expect or self._sampler.masked:
+        if not self._apply:
             return []
+        # Beside inputs of the usual size, a misplaced epsilon makes an error of the usual size.
+        beside = [regimes.VERY_TINY] * (len(self._floats) > 1 and not self._case.problem)
         groups: list[Choice] = [
-            ((name,), list(regimes.alone(self._case.inputs[name].spec.shape)))
+            ((name,), [*regimes.alone(self._case.inputs[name].spec.shape), *beside])
             for name in self._floats[:_MOST_INPUTS]
         ]
         if self._floats or self._integers:
@@ -66,15 +84,60 @@ class Regimes:
         label = f"{'rows of ' * (len(mixed) > 1)}{labels} in {', '.join(changed)}"
         return Sample(label, inputs, frozenset(), tuple(changed), any(regime.steers for regime in mixed))
 
+    def further(self, longest_sum: int = 0) -> list[Callable[[], Sample]]:
+        """Those that share no run. Each sample is made when it is called for."""
+        return [*self._of_integers(), *self._echoes(), *self._stretches(longest_sum)] if self._apply else []
+
+    def _of_integers(self) -> Iterator[Callable[[], Sample]]:
+        """An op on wide integers has its own data for overflows."""
+        names = [name for name, width in self._widths.items() if width == 1 or not self._case.problem]
+        for label, draw in regimes.OF_INTEGERS.items() if names else ():
+            yield partial(self._changed, label, names, draw)
+
+    def _echoes(self) -> Iterator[Callable[[], Sample]]:
+        """Distances and angles between two inputs go wrong where those are equal or opposite."""
+        rows = {name: self._case.inputs[name].spec.shape[-1:] for name in self._floats}
+        pairs = [(a, b) for a, b in combinations(rows, 2) if rows[a] and rows[a] == rows[b]]
+        if pairs and not self._case.problem:
+            first = pairs[0][0]
+            names, values = [b for a, b in pairs if a == first], self._sampler.drawn()[first]
+            for words, spread in (("", 0), ("nearly ", 1e-3)):
+                label = f"{words}the values of {first}, or their negatives,"
+                yield partial(self._changed, label, names, partial(regimes.echo, values, spread))
+            if self._ceiling > _HALF_CEILING:  # as for a ray that comes from afar, and hits
+                label, draw = (
+                    f"large values in {first}, and nearly their directions",
+                    partial(regimes.echo, values, 1e-3),
+                )
+                yield partial(self._changed, label, names, draw, **{first: values * 100})
+
+    def _stretches(self, terms: int) -> Iterator[Callable[[], Sample]]:
+        """An outlier marks one place of a sum. Between them, these mark every place of a long one."""
+        is_coarse = any(is_narrow(spec.dtype) for spec in output_specs(self._case).values())
+        kept = 128 if is_coarse else 4096  # so few that the output shows each of them
+        for name in self._floats if terms > kept else ():
+            spec = self._case.inputs[name].spec
+            if terms in (*spec.shape, *accumulate(reversed(spec.shape), mul)):
+                sums = spec.size // terms
+                runs = min(math.ceil(terms / kept / sums), _STRETCHES, max(_STRETCH_WORK // self._work(), 1))
+                parts = min(runs * sums, math.ceil(terms / kept))
+                for run in range(runs if parts > 1 else 0):
+                    draw = partial(regimes.stretch, terms, parts, run)
+                    yield partial(self._changed, "a stretch of large values among zeros", [name], draw)
+                return
+
+    def _changed(
+        self, label: str, names: Sequence[str], draw: Callable[[Spec, Generator], Array], /, **given: Array
+    ) -> Sample:
+        for name in names:
+            given[name] = draw(self._case.inputs[name].spec, self._sampler.generator(f"{name}/{label}"))
+        return Sample(
+            f"{label} in {', '.join(names)}", self._sampler.drawn() | given, frozenset(), tuple(given)
+        )
+
     def within_fills(self) -> Iterator[Sample]:
         """A fill that spans a range is a domain too, in which values may repeat."""
-        sources = self._case.inputs
-        names = [
-            name
-            for name in sources
-            if sources[name].fill == "uniform" or read_ranged_fill(sources[name].fill)
-        ]
-        names = [name for name in names if type_of(sources[name].spec.dtype).is_float]
+        names = [name for name, source in self._case.inputs.items() if _may_repeat(source)]
         if names and self._case.shader and not self._case.expect:
             inputs = self._sampler.drawn()
             inputs |= {
@@ -82,7 +145,7 @@ class Regimes:
                 for name in names
             }
             yield Sample(
-                f"repeats of the fill's values in {', '.join(names)}", inputs, frozenset(), tuple(names), True
+                f"ties among the fill's values in {', '.join(names)}", inputs, frozenset(), tuple(names), True
             )
 
     def _draw(self, name: str, mixed: Sequence[Regime]) -> Array:
@@ -105,6 +168,13 @@ class Regimes:
         )
 
 
+def _may_repeat(source: TensorSource) -> bool:
+    ranged = read_ranged_fill(source.fill)
+    if type_of(source.spec.dtype).is_float:
+        return bool(ranged) or source.fill == "uniform"
+    return ranged is not None and ranged.kind == BETWEEN
+
+
 def _ceiling(case: Case, arithmetic: Arithmetic) -> float:
     """Float16 must hold the product of a large value and a usual one, and a float16 sum many of those."""
     if is_narrow(arithmetic.summing):
@@ -112,12 +182,24 @@ def _ceiling(case: Case, arithmetic: Arithmetic) -> float:
     is_packed = case.shader and (
         case.shader.pack or case.shader.unpack or case.shader.layouts
     )  # maybe as float16
-    return 1000 if arithmetic.working == "float16" or is_packed else 1e6
+    return _HALF_CEILING if arithmetic.working == "float16" or is_packed else 1e6
 
 
-def way_out(case: Case, sample: Sample) -> str:
-    """For a failure on a regime."""
-    generated = [name for name in sample.varied if case.inputs[name].generated]
-    keys = ", ".join(f"{name}: {{fill: normal}}" for name in generated)
-    advice = f"say what it takes, as with {keys}" if keys else "give the inputs as data or as a file"
-    return f"if the shader is not meant for such data, {advice}"
+def ways_out(case: Case, sample: Sample) -> Iterator[str]:
+    """For a failure on data that the shader may not be meant for."""
+    generated = {name: type_of(each.spec.dtype) for name, each in case.inputs.items() if each.generated}
+    if sample.varied:
+        keys = ", ".join(
+            f"{name}: {{fill: {_SOME_INTEGERS if generated[name].is_integer else 'normal'}}}"
+            for name in sample.varied
+            if name in generated
+        )
+        advice = f"say what it takes, as with {keys}" if keys else "give the inputs as data or as a file"
+        yield f"if the shader is not meant for such data, {advice}"
+    elif not case.problem:
+        for name, row in generated.items():
+            if row.is_integer and row.itemsize > 2:
+                yield (
+                    f"{name} has values from all of {row.name}; if it holds indices, lengths or positions, "
+                    f"say which, as with {name}: {{fill: {_SOME_INTEGERS}}}"
+                )

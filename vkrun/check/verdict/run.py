@@ -17,6 +17,7 @@ from vkrun.ir.errors import DeviceError, DeviceLimitError, Error, UnsupportedErr
 from vkrun.ir.executor import Executor
 from vkrun.ir.findings import Finding, Severity, weak
 from vkrun.ir.plan import Plan
+from vkrun.spirv.glslang import ProvedFault
 
 
 def run_case(
@@ -102,6 +103,8 @@ def _refused(case: Case, error: Error, result: Result, strict: bool) -> Result:
         return replace(result, status=Status.FAIL, message=f"{message}\n{way_out}", past_limit=True)
     if isinstance(error, UnsupportedError):
         return replace(result, status=Status.SKIP, message=message)
+    if isinstance(error, ProvedFault):
+        return replace(result, status=Status.FAIL, message=message, findings=(error.finding,))
     if wanted is None:
         return replace(result, status=Status.ERROR, message=message)
     return replace(

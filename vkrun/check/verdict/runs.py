@@ -1,9 +1,10 @@
 """The runs of one case, each on its own data, until one fails."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from vkrun.check.verdict.hints import declaration_hints, failure_hints
 from vkrun.check.verdict.judge import Examination, derive, examine, held_to
 from vkrun.check.verdict.own_reference import Derived
 from vkrun.check.verdict.precision import arithmetic_of, uses_float16
-from vkrun.check.verdict.regimes import Choice, Regimes, way_out
+from vkrun.check.verdict.regimes import Choice, Regimes, ways_out
 from vkrun.check.verdict.result import CheckOptions, Result, Status
 from vkrun.check.verdict.samples import Sample, Sampler
 from vkrun.check.verdict.sanitize import Sanitizer
@@ -31,13 +32,15 @@ class Runs:
     def __init__(
         self, case: Case, executor: Executor, plan: Plan, options: CheckOptions, result: Result
     ) -> None:
-        self._case, self._executor, self._plan, self._options = case, executor, plan, options
         self._result, self._start = result, time.perf_counter()
-        self._sampler, self._sanitizer = Sampler(case, options.seed), Sanitizer(case, executor, plan, options)
-        self._regimes = Regimes(case, self._sampler, arithmetic_of(case, plan))
+        self._sampler, self._written = Sampler(case, options.seed), case
+        self._case = case = self._sampler.case
+        self._executor, self._plan, self._options = executor, plan, options
+        self._sanitizer = Sanitizer(case, executor, plan, options)
+        self._regimes = Regimes(self._sampler, arithmetic_of(case, plan))
         self._self_test = SelfTest(case, self._sampler, lambda sample: self._intervals(case, sample))
         self.failure: tuple[Sample, Examination] | None = None
-        self._work = 0  # of the reference
+        self._work = self._longest_sum = 0  # of the reference
         self._loop_passes = 0  # the most that the sanitizer has seen
 
     def verdict(self) -> Result:
@@ -46,7 +49,7 @@ class Runs:
         if (
             all(map(self._passes_usual, usual))
             and all(map(self._passes_regime, self._regimes.within_fills()))
-            and all(map(self._passes_choice, self._choices_in_time()))
+            and all(passes() for passes in self._regimes_in_time())
             and all(map(self._passes_sharper, self._self_test.sharper_samples()))
         ):
             self._result = _with_findings(self._result, self._self_test.findings())
@@ -58,7 +61,8 @@ class Runs:
         if has_masks and not all(np.isfinite(each.want).all() for each in derived.expected.values()):
             sample = self._sampler.unmasked(sample)
             derived = self._derive(self._case, sample)
-        self._result, self._work = replace(self._result, estimated=derived.estimated), derived.work
+        self._result = replace(self._result, estimated=derived.estimated)
+        self._work, self._longest_sum = derived.work, derived.longest_sum
         inside = None if self._case.problem or _is_inside(derived) else self._moved_inside(sample)
         if inside and not self._passes(*inside, sanitized=True, observed=True):
             return False
@@ -75,16 +79,21 @@ class Runs:
                     return moved, derived
         return None
 
-    def _choices_in_time(self) -> Iterator[Choice]:
-        choices = self._regimes.choices(self._work)
-        for number, choice in enumerate(choices):
+    def _regimes_in_time(self) -> Iterator[Callable[[], bool]]:
+        """Each makes one run, and tells whether it passed."""
+        runs = [partial(self._passes_choice, choice) for choice in self._regimes.choices(self._work)]
+        runs += [partial(self._passes_further, make) for make in self._regimes.further(self._longest_sum)]
+        for number, run in enumerate(runs):
             if time.perf_counter() - self._start > self._options.timeout * 0.6:
-                left = f"{len(choices) - number} of {len(choices)} runs on regimes of data were left out"
+                left = f"{len(runs) - number} of {len(runs)} runs on regimes of data were left out"
                 self._result = _with_findings(
                     self._result, (weak(f"{left}; give the case a longer timeout"),)
                 )
                 return
-            yield choice
+            yield run
+
+    def _passes_further(self, make: Callable[[], Sample]) -> bool:
+        return self._passes_regime(make())
 
     def _passes_choice(self, choice: Choice) -> bool:
         names, mixed = choice
@@ -110,7 +119,7 @@ class Runs:
         known = len(self._sanitizer.annotate(self._result).findings) if sample.varied and sanitized else 0
         if sanitized:
             if danger := self._sanitizer.check(sample):
-                message = "\n".join([danger, *self._about(sample)]) if sample.varied else danger
+                message = "\n".join([danger, *self._about(sample)])
                 self._result = replace(self._result, status=Status.FAIL, message=message)
                 return False
             self._loop_passes = max(self._loop_passes, self._sanitizer.loop_passes)
@@ -155,10 +164,15 @@ class Runs:
 
     def _about(self, sample: Sample) -> list[str]:
         case = self._case
-        if not (sample.varied or self._sampler.generated):
+        if not (sample.varied or any(source.generated for source in self._written.inputs.values())):
             return []
-        line = f"data: {sample.label}, seed {self._options.seed if case.seed is None else case.seed}"
-        return [line, way_out(case, sample)] if sample.varied else [line]
+        fills = [
+            f"{name} is kept to {source.fill}, since the reference refuses other values"
+            for name, source in case.inputs.items()
+            if source.fill is not self._written.inputs[name].fill
+        ]
+        seed = self._options.seed if case.seed is None else case.seed
+        return [f"data: {sample.label}, seed {seed}", *fills, *ways_out(case, sample)]
 
     def _fail(self, sample: Sample, examination: Examination) -> None:
         case, wrong, self.failure = self._case, examination.mismatches, (sample, examination)

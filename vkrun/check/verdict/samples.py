@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
+from vkrun.check.verdict.domain import narrowed
 from vkrun.frontends.cases.case import Case
 from vkrun.frontends.cases.data import generator, materialize
 from vkrun.ir.dtypes import type_of
@@ -31,8 +32,10 @@ class Sample:
 class Sampler:
     """Makes a case's inputs. Those that the case gives values for are the same in every sample."""
 
-    def __init__(self, case: Case, seed: int) -> None:
-        self._case = case
+    def __init__(self, case: Case, seed: int, narrows: bool = True) -> None:
+        if narrows:
+            case = narrowed(case, lambda other: Sampler(other, seed, narrows=False).drawn())
+        self.case = case  # with a fill for each input of which its reference takes only some values
         self._seed = seed if case.seed is None else case.seed
         self.generated = [name for name, source in case.inputs.items() if source.generated]
         self.masked = [name for name, source in case.inputs.items() if source.fill == "masked"]
@@ -62,23 +65,23 @@ class Sampler:
 
     def again(self, number: int, exact: bool) -> Sample:
         """Another draw of the usual data. A Python reference may have no meaning for ties or zeros."""
-        return (self._exact_sample if exact and self._case.problem else self._real_sample)(f"/{number}")
+        return (self._exact_sample if exact and self.case.problem else self._real_sample)(f"/{number}")
 
     def sparse(self, name: str, part: int, parts: int, scale: int) -> Sample:
         """With one input zero but for a random share of its elements. No two parts have one in common."""
-        usual, spec = self.again(0, exact=True), self._case.inputs[name].spec
+        usual, spec = self.again(0, exact=True), self.case.inputs[name].spec
         rng = self.generator(f"{name}/sparse")
-        values = whole_numbers(spec, rng, 2, 3) if self._case.problem else usual.inputs[name]
+        values = whole_numbers(spec, rng, 2, 3) if self.case.problem else usual.inputs[name]
         kept = rng.integers(parts, size=spec.shape, dtype=np.int32) == part
         thinned = np.asarray(np.where(kept, values, 0) * np.float32(scale), spec.dtype)
-        label = "sparse whole numbers" if self._case.problem else "sparse reals"
+        label = "sparse whole numbers" if self.case.problem else "sparse reals"
         return Sample(label, usual.inputs | {name: thinned}, self._own_zero_mean)
 
     def _exact_sample(self, draw: str = "") -> Sample:
         return Sample("small integers", self._inputs(_exact, draw), self._own_zero_mean)
 
     def _real_sample(self, draw: str = "") -> Sample:
-        reals = {name for name in self.generated if type_of(self._case.inputs[name].spec.dtype).is_inexact}
+        reals = {name for name in self.generated if type_of(self.case.inputs[name].spec.dtype).is_inexact}
         label = "random reals" if reals else "random values"
         return Sample(label, self._inputs(_real, draw), self._own_zero_mean | reals)
 
@@ -86,17 +89,17 @@ class Sampler:
         return self._own_data | {name: self._choose(make, name, draw) for name in self.generated}
 
     def _choose(self, make: Make, name: str, draw: str = "") -> Array:
-        spec = self._case.inputs[name].spec
-        return np.asarray(make(self._case.problem, name, spec, self.generator(name + draw)), spec.dtype)
+        spec = self.case.inputs[name].spec
+        return np.asarray(make(self.case.problem, name, spec, self.generator(name + draw)), spec.dtype)
 
     def generator(self, key: str) -> Generator:
-        return generator(self._seed, self._case.id, key)
+        return generator(self._seed, self.case.id, key)
 
     @cached_property
     def _own_data(self) -> dict[str, Array]:
         return {
             name: materialize(source, self.generator(name))
-            for name, source in self._case.inputs.items()
+            for name, source in self.case.inputs.items()
             if not source.generated
         }
 
@@ -105,7 +108,7 @@ class Sampler:
         """A file saved by --artifacts holds what would be generated, and must be judged as strictly again."""
         return frozenset(
             name
-            for name, source in self._case.inputs.items()
+            for name, source in self.case.inputs.items()
             if type_of(source.spec.dtype).is_float
             and (
                 source.fill == "normal"

@@ -5,7 +5,7 @@ import pickle
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
@@ -18,6 +18,7 @@ from vkrun.frontends.cases.shader_setup import Hook
 from vkrun.ir.dtypes import TYPES
 from vkrun.ir.errors import ShaderError, unknown
 from vkrun.ir.plan import Array
+from vkrun.numerics.jitter import Jitter
 from vkrun.numerics.tracing import as_traced, tracing_in
 from vkrun.spirv.glslang import read
 
@@ -31,30 +32,38 @@ def call_layout(hook: Hook, array: Array, shape: tuple[int, ...], sizes: Mapping
 
 
 def call_reference(
-    hook: Hook, inputs: Mapping[str, Array], params: Mapping[str, float]
-) -> Mapping[str, Array] | Array:
+    hook: Hook, inputs: Mapping[str, Array], params: Mapping[str, float], jitter: Jitter | None = None
+) -> Any:
     """A function takes every input by name, and those of the case's parameters that it asks for."""
     function = _find(hook)
-    with _running(hook):
+    with _running(hook), jitter.applied_in(_namespaces(hook, function)) if jitter else nullcontext():
         asked = _asked_for(function, params, skipped=0)
         result = function(**{name: array.copy() for name, array in inputs.items()}, **asked)
-    if isinstance(result, Mapping):
-        return {name: _as_array(array, f"{hook}, for {name},") for name, array in result.items()}
-    return _as_array(result, str(hook))
+    return _each_output(result, lambda array, which: _as_array(array, f"{hook}{which}"))
 
 
 def trace_reference(hook: Hook, inputs: Mapping[str, Any], params: Mapping[str, float]) -> Any:
     """The same, on traced arrays. The hook's module and its neighbours make traced arrays too."""
     function = _find(hook)
     with _running(hook):
-        own = getattr(function, "__globals__", {})
-        is_installed = "site-packages" in own.get("__file__", "")
-        namespaces = [{} if is_installed else own, *map(vars, neighbours(hook.file.parent))]
-        with tracing_in({id(each): each for each in namespaces}.values()):
+        with tracing_in(_namespaces(hook, function)):
             result = function(**inputs, **_asked_for(function, params, skipped=0))
-        if isinstance(result, Mapping):
-            return {name: as_traced(array) for name, array in result.items()}
-        return as_traced(result)
+        return _each_output(result, lambda array, _: as_traced(array))
+
+
+def _each_output(result: Any, convert: Callable[[Any, str], Any]) -> Any:
+    if isinstance(result, Mapping):
+        return {name: convert(array, f", for {name},") for name, array in result.items()}
+    if isinstance(result, tuple):
+        return tuple(convert(array, "") for array in result)
+    return convert(result, "")
+
+
+def _namespaces(hook: Hook, function: Callable[..., Any]) -> list[dict[str, Any]]:
+    own = getattr(function, "__globals__", {})
+    is_installed = "site-packages" in own.get("__file__", "")
+    namespaces = [{} if is_installed else own, *map(vars, neighbours(hook.file.parent))]
+    return list({id(each): each for each in namespaces}.values())
 
 
 def _asked_for(function: Callable[..., Any], offered: Mapping[str, Any], skipped: int) -> dict[str, Any]:
@@ -66,6 +75,9 @@ def _asked_for(function: Callable[..., Any], offered: Mapping[str, Any], skipped
 
 
 def _as_array(result: Any, subject: str) -> Array:
+    if hasattr(result, "detach"):  # PyTorch's tensor, of which NumPy takes no gradient and no bfloat16
+        result = result.detach().cpu()
+        result = result.float() if "bfloat16" in str(result.dtype) else result
     try:
         array = np.asarray(result)
     except (ValueError, TypeError, RuntimeError):

@@ -22,8 +22,8 @@ class TensorModel(Model):
     data: Any = None
     """The values, flat in row-major order or nested."""
     fill: Any = None
-    """A number, or arange, normal, uniform, integers, special, magnitudes(LEAST, MOST),
-    positive(LEAST, MOST), negative(LEAST, MOST) or near(VALUE)."""
+    """A number, or arange, normal, uniform, integers, special, between(LOW, HIGH),
+    magnitudes(LEAST, MOST), positive(LEAST, MOST), negative(LEAST, MOST) or near(VALUE)."""
     file: str | None = None
     """A .npy or .npz file, relative to the case file."""
     key: Text | None = None

@@ -22,7 +22,13 @@ from vkrun.numerics.fills import read_ranged_fill
 
 AXIS_LIMIT = 32
 _REMEMBERED = 10_000  # in a sweep whose tensors all differ, remembering each would only cost memory
-_RANGED_FILLS = ("magnitudes(LEAST, MOST)", "positive(LEAST, MOST)", "negative(LEAST, MOST)", "near(VALUE)")
+_RANGED_FILLS = (
+    "between(LOW, HIGH)",
+    "magnitudes(LEAST, MOST)",
+    "positive(LEAST, MOST)",
+    "negative(LEAST, MOST)",
+    "near(VALUE)",
+)
 Shape = tuple[int, ...]
 
 

@@ -29,6 +29,7 @@ class _Trace:
     arithmetic: Arithmetic
     most_steps: float
     steps: int = 0
+    longest_sum: int = 0
 
 
 _trace: ContextVar[_Trace] = ContextVar("trace")
@@ -49,6 +50,15 @@ def current() -> Arithmetic:
 
 def steps_taken() -> int:
     return _trace.get().steps
+
+
+def longest_sum() -> int:
+    return _trace.get().longest_sum
+
+
+def count_terms(count: int) -> None:
+    trace = _trace.get()
+    trace.longest_sum = max(trace.longest_sum, count)
 
 
 def count_step() -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from vkrun.ir.dtypes import type_of
 from vkrun.ir.plan import Array
 from vkrun.numerics.intervals import Arithmetic, Expected, Rules, stored
-from vkrun.numerics.tracing import moving, ordering  # noqa: F401  (for their rules)
+from vkrun.numerics.tracing import linear_algebra, moving, ordering  # noqa: F401  (for their rules)
 from vkrun.numerics.tracing.arithmetic import Untraceable, current, leeway, using
 from vkrun.numerics.tracing.array import Traced, given, lift
 from vkrun.numerics.tracing.steps import alike, hull, step, unit

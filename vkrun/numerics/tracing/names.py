@@ -1,14 +1,14 @@
 """Stand-ins for the parts of `numpy` and `math` that would make a plain array or number of a traced one."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from functools import partial
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
+from vkrun.numerics.namespaces import Module, replacing
 from vkrun.numerics.tracing.array import RULES, holds_traced, lift, plain
 
 _OF_MATH = {"asin": "arcsin", "acos": "arccos", "atan": "arctan", "atan2": "arctan2", "pow": "power"}
@@ -16,14 +16,6 @@ _OF_MATH |= {name: name for name in "exp expm1 log log2 log1p sqrt sin cos tan t
 _MAKERS = (np.zeros, np.ones, np.arange, np.eye, np.identity, np.indices, np.tri)
 _CONVERTERS = (np.array, np.asarray, np.asanyarray, np.ascontiguousarray)
 _TYPES = (np.float16, np.float32, np.float64, np.int8, np.uint8, np.int32, np.uint32, np.int64)
-
-
-class _Module:
-    def __init__(self, module: ModuleType) -> None:
-        self.__module = module
-
-    def __getattr__(self, name: str) -> Any:
-        return _stand_in(getattr(self.__module, name))
 
 
 class _Type:
@@ -73,7 +65,6 @@ def _vectorize(function: Any, *rest: Any, **keywords: Any) -> Any:
 
 
 _STAND_INS: dict[int, Any] = {
-    **{id(each): _Module(each) for each in (np, math)},
     **{id(each): partial(_made, each) for each in _MAKERS},
     **{id(each): partial(_converted, each) for each in _CONVERTERS},
     **{id(each): _Type(each) for each in _TYPES},
@@ -91,19 +82,9 @@ def _stand_in(thing: Any) -> Any:
     return _STAND_INS.get(id(thing), thing)
 
 
-@contextmanager
-def tracing_in(namespaces: Iterable[dict[str, Any]]) -> Iterator[None]:
+_STAND_INS |= {id(each): Module(each, _stand_in) for each in (np, math)}
+
+
+def tracing_in(namespaces: Iterable[dict[str, Any]]) -> AbstractContextManager[None]:
     """Meanwhile, in the modules with these globals, `np.zeros`, `np.asarray` and their like are traced."""
-    replaced = [
-        (namespace, name, thing)
-        for namespace in namespaces
-        for name, thing in namespace.items()
-        if _stand_in(thing) is not thing
-    ]
-    for namespace, name, thing in replaced:
-        namespace[name] = _stand_in(thing)
-    try:
-        yield
-    finally:
-        for namespace, name, thing in replaced:
-            namespace[name] = thing
+    return replacing(namespaces, _stand_in)

@@ -97,7 +97,10 @@ def _histogram(x: Any, bins: Any = 10, range: Any = None) -> tuple[Any, Any]:
         bins = edges
     edges = lift(bins)
     count = len(edges) - 1
-    places = np.clip(_searchsorted(edges, x, "right") - 1, 0, count - 1)
+    # A shader finds the bin from the distance to the first edge, which rounds.
+    near = _searchsorted(edges - edges[0], x - edges[0], "right")
+    found = discrete(np.searchsorted(edges.value, x.value, "right"), near.low, near.high)
+    places = np.clip(found - 1, 0, count - 1)
     counts = lift(np.zeros(count, np.int64))
     np.add.at(counts, places, ((x >= edges[0]) & (x <= edges[-1])).astype(np.int64))
     return counts, edges

@@ -8,7 +8,7 @@ import numpy as np
 
 from vkrun.ir.dtypes import type_of
 from vkrun.ir.plan import Array
-from vkrun.numerics.tracing.arithmetic import current, leeway, using
+from vkrun.numerics.tracing.arithmetic import count_terms, current, leeway, using
 from vkrun.numerics.tracing.array import Traced, rule
 from vkrun.numerics.tracing.steps import alike, discrete, step, unit
 
@@ -101,7 +101,11 @@ def total(x: Traced) -> Traced:
         return _of_integers(lambda part: part.sum(-1), x)
     terms = _finite(x.value)
     peak = _peak_of(terms)
-    slack = _slack(np.count_nonzero(terms, axis=-1), _in_step(terms, peak), peak)
+    count_terms(x.shape[-1])
+    # Adding a term errs by no more than the term. So all those that are this small cost as much as one.
+    felt = np.where(np.abs(terms) * x.shape[-1] < _summing_unit() * peak[..., None], 0, terms)
+    count = np.count_nonzero(felt, axis=-1) + (felt != terms).any(-1)
+    slack = _slack(count, _in_step(felt, peak), peak)
     result = _summed(
         (x,), x.value.sum(-1), (x.low.sum(-1), x.high.sum(-1)), slack, peak, np.abs(terms).sum(-1)
     )
@@ -158,6 +162,7 @@ def _carried(a: Traced, b: Traced) -> Array:
 
 def _float_matmul(a: Traced, b: Traced) -> Traced:
     left, right = _finite(a.value), _finite(b.value)
+    count_terms(left.shape[-1])
     finite, pieces = np.zeros(()), np.zeros(())
     for piece in _pieces(left.shape[-1]):
         part = left[..., piece] @ right[..., piece, :]
