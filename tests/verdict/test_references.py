@@ -76,7 +76,8 @@ TWINS = {
     ),
     "coordinates under an estimate": (
         {"a": [1, 1, 300], "y": [470]},
-        "float u = i * («299.0 / 469|0.6375»); uint k = min(uint(u), 298); y[i] = mix(a[k], a[k + 1], u - k);",
+        "float u = i * («299.0 / 469|0.6375»); uint k = min(uint(u), 298); "
+        "y[i] = mix(a[k], a[k + 1], u - k);",
         "F.interpolate(torch.tensor(a).double(), 470, None, 'linear', True)",
     ),
     "the minimum of a formula under an estimate": (
@@ -152,6 +153,12 @@ def test_a_failure_says_which_integers_were_drawn(verdict):
     lengths = {"a": ["int32", 5], "y": [5]}, "y[i] = a[i];", "a.clip(0, 7) * 1.0"
     assert 'as with a: {fill: "between(0, 9)"}' in verdict(*lengths).message
     assert [verdict(*lengths, a=f"between(0, {most})").status for most in (7, 8)] == ["pass", "fail"]
+
+
+def test_an_estimate_proves_what_the_intervals_leave_open_but_fails_nothing(verdict):
+    twins = {"a": [30], "y": [30]}, "y[i] = a[i] * «1|1.02»;", "a + (a * 1e6 - a * 1e6)"
+    right, wrong = (verdict(*twins, side, a="normal") for side in (0, 1))
+    assert (right.status, bool(right.estimated), wrong.status) == ("pass", True, "unproven")
 
 
 def test_a_tuple_gives_the_outputs_in_order(verdict):

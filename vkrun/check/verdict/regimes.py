@@ -84,6 +84,10 @@ class Regimes:
         label = f"{'rows of ' * (len(mixed) > 1)}{labels} in {', '.join(changed)}"
         return Sample(label, inputs, frozenset(), tuple(changed), any(regime.steers for regime in mixed))
 
+    def of_one_sign(self) -> Sample:
+        """Sums do not cancel on it, so their errors are a small share of them."""
+        return self.sample((tuple(self._floats), [regimes.NEGATIVE]))
+
     def further(self, longest_sum: int = 0) -> list[Callable[[], Sample]]:
         """Those that share no run. Each sample is made when it is called for."""
         return [*self._of_integers(), *self._echoes(), *self._stretches(longest_sum)] if self._apply else []

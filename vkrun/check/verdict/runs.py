@@ -52,6 +52,7 @@ class Runs:
             and all(passes() for passes in self._regimes_in_time())
             and all(map(self._passes_sharper, self._self_test.sharper_samples()))
         ):
+            self._try_estimate()
             self._result = _with_findings(self._result, self._self_test.findings())
         return self._sanitizer.annotate(self._result)
 
@@ -111,6 +112,26 @@ class Runs:
                     sample, derived, sanitized=sample.steers and _is_inside(derived), observed=True
                 )
         return True
+
+    def _try_estimate(self) -> None:
+        """Intervals add up the worst cases, which can be too wide to prove anything, as in a float16 softmax.
+
+        Outputs within the estimated bound are then proof enough. Outputs beyond it prove nothing.
+        """
+        case, reason = self._case, "its intervals grow too wide"
+        if case.problem or case.tolerance or self._result.estimated or not self._self_test.admits_wrong_scale:
+            return
+        for sample in (next(self._sampler.usual(exact_pass=False)), self._regimes.of_one_sign()):
+            with suppress(ShaderError):
+                derived = derive(case, self._executor, self._plan, sample, self._options, reason)
+                if not (examination := self._examine(sample, derived)).right:
+                    words = "the outputs are further off than rounding errors usually make them"
+                    self._result = _with_findings(self._result, (weak(f"{words}, on {sample.label}"),))
+                    return
+                self._self_test.observe(sample, examination.expected, examination.outputs)
+                if not self._self_test.admits_wrong_scale:
+                    self._result = replace(self._result, estimated=reason)
+                    return
 
     def _passes_sharper(self, sample: Sample) -> bool:
         return self._passes(sample, self._derive(self._case, sample), sanitized=False, observed=False)

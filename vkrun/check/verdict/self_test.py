@@ -94,6 +94,10 @@ class SelfTest:
         return tuple(findings)
 
     @property
+    def admits_wrong_scale(self) -> bool:
+        return any(answer in SCALES for _, answer in self._open)
+
+    @property
     def _known_faults(self) -> tuple[str, ...]:
         """Of a Python reference, vkrun only guesses that it is a sum. The outliers stand at its edges."""
         return (*SCALES, LOST_TERM) if self._case.problem else (*SCALES,)

@@ -171,8 +171,14 @@ def _float_matmul(a: Traced, b: Traced) -> Traced:
     magnitude, squares = np.abs(left) @ np.abs(right), np.square(left) @ np.square(right)
     peak = _peak(finite, magnitude, pieces, squares)
 
+    # Adding a term errs by no more than the term, so the tail of a softmax costs only its own size.
+    small = np.abs(left) * left.shape[-1] < _summing_unit() * np.abs(left).max(-1, keepdims=True, initial=0)
+    small &= left != 0
+    tails = np.abs(left * small) @ np.abs(right) if small.any() else 0
+    felt = np.where(small, 0, left)
+
     def of_both(measure: Callable[[Array], Array]) -> tuple[Array, Array]:
-        return measure(left)[..., :, None], measure(np.ascontiguousarray(right.mT))[..., None, :]
+        return measure(felt)[..., :, None], measure(np.ascontiguousarray(right.mT))[..., None, :]
 
     # Products vary if either factor does. But where they have one sign, the small ones are all lost alike.
     in_step = of_both(lambda terms: _in_step(terms, _peak_of(terms)))
@@ -189,5 +195,10 @@ def _float_matmul(a: Traced, b: Traced) -> Traced:
     radius = _carried(a, b)
     low = np.where(radius == np.inf, -np.inf, value - radius)
     high = np.where(radius == np.inf, np.inf, value + radius)
-    slack = _slack(count, alike_count, peak) + products + count * underflow
+    slack = (
+        _slack(count, alike_count, peak)
+        + products
+        + 2 * tails
+        + (count + small.sum(-1)[..., None]) * underflow
+    )
     return _summed((a, b), value, (low, high), slack, peak, magnitude)
