@@ -28,7 +28,7 @@ FORMAT_NAMES = {
 _SHORT_LAYOUTS = "R4G4B4A4", "B4G4R4A4", "R5G6B5", "B5G6R5", "R5G5B5A1", "B5G5R5A1", "A1R5G5B5"
 FORMAT_NAMES |= {number: f"{layout}_UNORM_PACK16" for number, layout in enumerate(_SHORT_LAYOUTS, 2)}
 FORMAT_NAMES |= {122: "B10G11R11_UFLOAT_PACK32", 123: "E5B9G9R9_UFLOAT_PACK32"}
-FORMAT_NAMES |= {124: "R16_UNORM", 126: "R32_SFLOAT"}  # a shader reads depth as it reads these
+_DEPTH_AS_COLOUR = {124: "R16_UNORM", 126: "R32_SFLOAT"}  # a shader reads them alike
 # By VkImageViewType, VkFilter and VkSamplerAddressMode.
 _VIEWS = {0: Image(1), 1: Image(2), 2: Image(3), 4: Image(1, True), 5: Image(2, True)}
 _FILTERS = {0: "nearest", 1: "linear"}
@@ -85,7 +85,7 @@ def describe_other(descriptor_type: int, variable: Resource) -> str:
 
 
 def _format(number: int) -> Format:
-    name = FORMAT_NAMES.get(number, str(number))
+    name = (FORMAT_NAMES | _DEPTH_AS_COLOUR).get(number, str(number))
     if name not in FORMATS:
         raise UnsupportedError(f"the format {name} is not understood")
     return FORMATS[name]
