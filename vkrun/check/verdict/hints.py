@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
+
 from vkrun.frontends.cases.case import Case
 from vkrun.ir.errors import Error
 from vkrun.ir.plan import Array, Dispatch, Limits, Plan
@@ -18,7 +20,7 @@ def failure_hints(case: Case, plan: Plan, limits: Limits) -> list[str]:
     for step, dispatch in zip(case.shader.steps if case.shader else (), plan.steps, strict=False):
         reflection = load_shader(step.source)
         hints += _two_defaults(reflection, dispatch)
-        if reflection.uses_subgroups and dispatch.subgroup_size is None:
+        if reflection.uses_subgroups and dispatch.subgroup_size is None and len(step.subgroup_sizes) > 1:
             hints.append(
                 f"{dispatch.module.name} works by subgroups, and the subgroup size here is "
                 f"{limits.subgroup_size}. If it assumes another, say which, as in subgroup_sizes: [32]"
@@ -39,7 +41,9 @@ def declaration_hints(
                 narrow = make_problem(problem.op, problem.inputs, declared.attrs, any_types=True)
                 declared = replace(declared, problem=replace(narrow, outputs=problem.outputs))
             intervals = intervals_of(declared)
-            if all(each.admits(as_parts(outputs[output])).all() for output, each in intervals.items()):
+            fits = all(each.admits(as_parts(outputs[output])).all() for output, each in intervals.items())
+            # A bound that takes zeros too says nothing about the cause.
+            if fits and not all(each.admits(np.zeros(each.want.shape)).all() for each in intervals.values()):
                 yield f"this would pass with {name}: {value}; if that is meant, add it to the case's attrs"
 
 

@@ -13,6 +13,7 @@ from vkrun.ops.shader.bindings import by_place, group_resources, label
 from vkrun.ops.shader.step import Bound, Step
 from vkrun.spirv.cache import load_shader
 from vkrun.spirv.layout import Block, Scalar, Series, Type
+from vkrun.spirv.reflect import Reflection
 
 
 @dataclass(frozen=True)
@@ -77,8 +78,9 @@ def find_structs(steps: Sequence[Step], slots: Mapping[str, Slot]) -> tuple[tupl
     found: dict[str, Structs] = {}
     rebound = []
     for step in steps:
+        reflection = load_shader(step.source)
         try:
-            bind = {**step.bind, **dict(_bound_whole(step, slots, found))}
+            bind = {**step.bind, **dict(_bound_whole(step, reflection, slots, found))}
         except ShaderError as error:
             raise ShaderError(f"{step.source.file.name}: {error}") from None
         rebound.append(replace(step, bind=bind))
@@ -90,9 +92,9 @@ def find_structs(steps: Sequence[Step], slots: Mapping[str, Slot]) -> tuple[tupl
 
 
 def _bound_whole(
-    step: Step, slots: Mapping[str, Slot], found: dict[str, Structs]
+    step: Step, reflection: Reflection, slots: Mapping[str, Slot], found: dict[str, Structs]
 ) -> Iterator[tuple[str, tuple[Bound]]]:
-    places = group_resources(load_shader(step.source))
+    places = group_resources(reflection)
     keys = {place: key for key in step.bind for place in by_place(places, {key: step.bind[key]})}
     for place, resources in places.items():
         first = resources[0]

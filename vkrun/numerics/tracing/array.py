@@ -47,8 +47,9 @@ class Traced(NDArrayOperatorsMixin):
         """From new arrays, which may still have to be broadcast."""
         value, parts = np.asarray(value), list[Array]()
         for part in map(np.asarray, (value, low, high, rounded)):
-            is_own = part.shape == value.shape and part.flags.carray and not any(part is p for p in parts)
-            parts.append(part if is_own else np.broadcast_to(part, value.shape).copy())
+            if not (part.shape == value.shape and part.flags.carray and id(part) not in map(id, parts)):
+                part = np.full(value.shape, part)
+            parts.append(part)
         return cls(parts[0], parts[1], parts[2], parts[3], np.dtype(dtype))
 
     @property
