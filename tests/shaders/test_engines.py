@@ -22,7 +22,7 @@ def strip(project, name, output):
     subprocess.run(["spirv-opt", "--strip-debug", "-", "-o", project.folder / output], input=code, check=True)
 
 
-@pytest.mark.parametrize("case", EXAMPLES, ids=lambda case: case.id)
+@pytest.mark.parametrize("case", {case.name: case for case in EXAMPLES}.values(), ids=lambda case: case.id)
 def test_examples_pass(case, project):
     result = run_case(case, project.gpu)
     assert result.status == "pass", result.message

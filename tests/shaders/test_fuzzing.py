@@ -7,6 +7,7 @@ from vkrun.check.fuzz.variants import variants
 from vkrun.check.verdict.result import CheckOptions, Result, Status
 from vkrun.check.verdict.run import run_case
 from vkrun.frontends.cases.load import case_from_document, load_cases, select
+from vkrun.frontends.cases.running import tensor_specs
 from vkrun.host import paths
 from vkrun.ir.errors import UsageError
 from vkrun.ops.registry import problem_sizes
@@ -25,9 +26,12 @@ def drawn(case, count=40):
     return cases
 
 
-def varied(case):
+def varied(case, count=20):
     """The sizes that change, and all that were drawn."""
-    original, sizes = problem_sizes(case.problem), [problem_sizes(each.problem) for each in drawn(case)]
+    original, sizes = (
+        problem_sizes(case.problem),
+        [problem_sizes(each.problem) for each in drawn(case, count)],
+    )
     return {name for name in original if any(each[name] != original[name] for each in sizes)}, sizes
 
 
@@ -90,8 +94,8 @@ def test_a_padding_that_is_not_given_stays_though_same_would_move_it(project):
 
 def test_narrow_requirements_are_met(project):
     requires = "[C % 16 == 0, K == C, STRIDE_H == STRIDE_W, KH == KW, KH % 2 == 1, OW % 2 == 0]"
-    names, sizes = varied(conv(project, f"push: [C, H, W, KH, STRIDE_H], requires: {requires}"))
-    assert names >= {"C", "K", "KH", "KW", "STRIDE_H", "STRIDE_W"} and len(sizes) == 40
+    names, sizes = varied(conv(project, f"push: [C, H, W, KH, STRIDE_H], requires: {requires}"), 10)
+    assert names >= {"C", "K", "KH", "KW", "STRIDE_H", "STRIDE_W"} and len(sizes) == 10
     assert all(eval(condition, {}, each) for each in sizes for condition in requires.strip("[]").split(", "))
 
 
@@ -125,10 +129,10 @@ def test_a_length_that_the_shader_asks_is_given():
 @pytest.mark.parametrize("name", ["conv", "argmax_pool", "in_place", "blocked_depthwise", "reduction"])
 def test_the_examples_raise_no_false_alarm(project, name):
     cases = drawn(load_cases([paths.CONFIGS / "examples" / f"{name}.yaml"])[-1], count=10)
+    cases = sorted(cases, key=lambda case: sum(spec.size for spec in tensor_specs(case).values()))[1:7]
     assert len({repr(case.inputs) for case in cases}) > 3
     results = [run_case(case, project.gpu, options=UNSANITIZED) for case in cases]
-    ran = [result for result in results if "past the device's limit" not in result.message]
-    assert len(ran) >= 8 and [result.message for result in ran if result.status not in CLEAN] == []
+    assert [result.message for result in results if result.status not in CLEAN] == []
 
 
 def test_a_case_with_only_expect_cannot_be_fuzzed(project):

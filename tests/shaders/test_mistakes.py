@@ -110,6 +110,7 @@ def test_a_truncated_module(project):
 
 def test_no_glslang(project, monkeypatch):
     monkeypatch.setenv("PATH", str(project.folder))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(project.folder))
     result = project.run(project.scale())
     assert result.status == "error" and "apt install glslang-tools" in result.message
 

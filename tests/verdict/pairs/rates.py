@@ -75,9 +75,10 @@ def _case(file, kernel, dtype, faults, fault):
     inputs, shape, *own_type = KERNELS[kernel]
     output = own_type[0] if own_type else dtype
     # A fault whose name ends in _IF is for the preprocessor, so that its float16 is not in the right module.
-    switches = {
-        each: int(each == fault) if each.endswith("_IF") else str(each == fault).lower() for each in faults
-    }
+    # The others are specialization constants, so that their twins share one compilation.
+    switches = {each: int(each == fault) for each in faults if each.endswith("_IF")}
+    constants = {each: each == fault for each in faults if each not in switches}
+    declared = (f"layout(constant_id = {n}) const bool {each} = false;" for n, each in enumerate(constants))
     words = fault.removeprefix("F_").removesuffix("_IF").lower() if fault else ""
     return {
         "name": f"wrong-{kernel}-{dtype}-{words}" if fault else f"right-{kernel}-{dtype}",
@@ -88,6 +89,8 @@ def _case(file, kernel, dtype, faults, fault):
         "shader": {
             "file": str(file),
             "defines": {kernel: 1, "T": GLSL[dtype], "Y": GLSL[output], **switches},
+            "preamble": "\n".join(declared),
+            "constants": constants,
             "groups": [inputs[0][0]],
             "bind": dict(enumerate("abc"[: len(inputs)])) | {3: "y"},
             "push": {"n": inputs[0][-1], "m": shape[-1], "count": inputs[-1][0]},
