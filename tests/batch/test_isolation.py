@@ -9,9 +9,11 @@ from xml.etree import ElementTree
 
 import pytest
 
+from vkrun.backends.executors import open_executor
 from vkrun.backends.vulkan import list_devices
 from vkrun.batch import lane, schedule
 from vkrun.batch.options import RunOptions
+from vkrun.check.verdict.run import run_case
 from vkrun.cli.runner import run
 from vkrun.frontends.cases.load import load_cases
 from vkrun.ir.device_info import choose_device
@@ -71,9 +73,13 @@ def test_an_endless_shader_costs_one_case(project):
 
 
 def test_a_shader_that_takes_its_worker_down_keeps_its_findings(project, monkeypatch):
-    monkeypatch.setattr(lane, "SANITIZE_SECONDS", 10)  # the endless one uses them up
+    monkeypatch.setattr(lane, "SANITIZE_SECONDS", 4)  # the endless one uses them up
     endless, crashing = project.hooked("endless", "right", timeout=1), project.straying("crashing")
     endless["shader"]["defines"] = {"MISSED_END": "1"}
+    # On an even bound the loop ends. That compiles both shaders, which could take all of those seconds.
+    ending = endless | {"inputs": {"x": {"data": list(range(0, 16, 2))}}, "timeout": 100}
+    for case in load_cases([project.write(ending, crashing)]):
+        assert run_case(case, open_executor("lavapipe")).status == "pass"
     crashing["reference"] = "hooks.py:segfault"
     report = run(project.write(endless, crashing), device="lavapipe")
     assert report.cases[1].status == "crash" and report.cases[0].status in ("timeout", "fail")

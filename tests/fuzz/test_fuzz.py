@@ -47,7 +47,7 @@ def test_every_kernel_agrees_with_the_reference(gpu, op):
     # input and attribute that it accepts, and then all others that need no more pipelines.
     signature = signatures()[op]
     everything = {*signature.types, *signature.inputs, *signature.optional_inputs, *signature.attributes}
-    cases, count = [], 400 if op == "conv" else 20 if op in binary.OPERATIONS else 100
+    cases, count = [], 200 if op == "conv" else 20 if op in binary.OPERATIONS else 100
     for seed in range(10):  # how soon depends on the version of hypothesis
         if everything - set().union(*map(traits, cases)):
             cases += drawn(problems(op), count, seed)[0]

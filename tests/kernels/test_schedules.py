@@ -35,15 +35,17 @@ def test_tiled(verify, tile, splits):
 
 
 @each_tile(matrix, splits=2)
-def test_matrix(gpu, verify, tile, splits):
-    if gpu.limits.fragment is None:
-        assert "Mesa 26" not in gpu.info.driver_version
-        with pytest.raises(UnsupportedError, match="VK_KHR_cooperative_matrix"):
-            verify("conv", SHAPES, ATTRS, "float16", kernel="matrix")
-        return
-    schedule = matrix.schedule_of(tile, splits, fragment_for("float16", gpu.limits))
-    plan = verify("conv", SHAPES, ATTRS, "float16", kernel="matrix", schedule=schedule)
+def test_matrix(verify, tile, splits):
+    """On a GPU's fragments. Those of lavapipe are so small that a large tile takes it long to compile."""
+    on = open_executor("sim:amd")
+    schedule = matrix.schedule_of(tile, splits, fragment_for("float16", on.limits))
+    plan = verify("conv", SHAPES, ATTRS, "float16", kernel="matrix", schedule=schedule, on=on)
     assert len(plan.steps) == 1 + (splits > 1)
+
+
+def test_matrix_needs_matrix_units(verify):
+    with pytest.raises(UnsupportedError, match="VK_KHR_cooperative_matrix"):
+        verify("conv", SHAPES, ATTRS, "float16", kernel="matrix", on=open_executor("sim:minimum"))
 
 
 @pytest.mark.parametrize(

@@ -69,10 +69,19 @@ def plan_of(number, kernel, device_name):
     return None
 
 
+@cache
+def files_of_modules():
+    return {name: source.files() for name, source in read_manifest().items()}
+
+
+def modules_with(fault):
+    file = (paths.GLSL / fault.file).resolve()
+    return {name for name, files in files_of_modules().items() if file in files}
+
+
 def trials(fault):
     """Each case of the suite whose Plan includes the fault's file, with that Plan."""
-    file = (paths.GLSL / fault.file).resolve()
-    modules = {name for name, source in read_manifest().items() if file in source.files()}
+    modules = modules_with(fault)
     for number, case in sorted(enumerate(suite()), key=lambda pair: fault.first not in pair[1].id):
         if fault.device and fault.first not in case.id:  # a simulator is slow
             return
@@ -89,12 +98,11 @@ def mutator(fault):
         (glsl / fault.file).write_text(fault.planted(), encoding="utf-8")
         prelude = glsl / "common" / "prelude.glsl"
         prelude.write_text(f"{HALF}\n{prelude.read_text(encoding='utf-8')}", encoding="utf-8")
-        sources = read_manifest(glsl)
+        sources, faulty = read_manifest(glsl), modules_with(fault)
 
         @cache
         def module(right):
-            source = sources[right.name]
-            return replace(right, code=compile_glsl(source)) if glsl / fault.file in source.files() else right
+            return replace(right, code=compile_glsl(sources[right.name])) if right.name in faulty else right
 
         def steps(dispatches):
             return tuple(replace(step, module=module(step.module)) for step in dispatches)

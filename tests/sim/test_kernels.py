@@ -31,6 +31,12 @@ NO_OPERATION = 1 << 16
 UNREACHED_BARRIERS = {
     ("weight_gradient_tiled", 1): "no small case has tiles so large that only one side fits"
 }
+FIRST_TRIED = {  # for barriers that few schedules need, since each try is a compilation
+    ("conv_matrix", 3): "conv-output-channels[T=float16,C=16,K=33]",
+    ("conv_patch", 1): "conv-positive-sum[T=float16,C=256]",
+    ("conv_patch", 4): "conv-channels-first-tiles[T=float16,C=64,K=1]",
+    ("conv_patch", 5): "conv-planes[T=float16,W=7,S=1,C=1]",
+}
 ON_A_CPU = "sim:minimum, as a CPU"  # for kernels that no GPU takes
 
 
@@ -182,7 +188,8 @@ def test_removing_a_barrier_gives_a_race(shader, number, count):
     if (shader, number) in UNREACHED_BARRIERS:
         pytest.skip(UNREACHED_BARRIERS[shader, number])
     tried = set()
-    for case, plan, limits in plans_with(shader):
+    first = FIRST_TRIED.get((shader, number))
+    for case, plan, limits in sorted(plans_with(shader), key=lambda found: found[0].id != first):
         for dispatch in plan.preparation + plan.steps:
             schedule = dispatch.constants, round(math.log(terms(case) + 1))
             if (

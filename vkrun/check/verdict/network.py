@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from vkrun.check.verdict import artifacts, diagnosis, wrong_answers
+from vkrun.check.verdict import diagnosis, wrong_answers
 from vkrun.check.verdict.judge import Examination, examine
 from vkrun.check.verdict.result import CheckOptions, Result, Status
 from vkrun.check.verdict.samples import Sample
@@ -63,11 +63,10 @@ def judge_network(
             heading = f"the {layer.op} ({alone.kernel}) of {node.name} is wrong"
             lines += examination.faults
             if root := options.artifacts:
-                lines.append(
-                    artifacts.save_failure(
-                        root, layer, executor, alone, options, sample, examination, is_layer=True
-                    )
-                )
+                from vkrun.check.verdict.artifacts import save_failure  # slow to load
+
+                ran = layer, executor, alone, options
+                lines.append(save_failure(root, *ran, sample, examination, is_layer=True))
             return _failed(result, heading, *lines)
         values |= {name: examination.outputs[own] for own, name in node.outputs.items()}
         readers.subtract(graph.storage[name] for name in node.inputs.values())

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from vkrun.check.verdict import artifacts, blame, diagnosis
+from vkrun.check.verdict import blame, diagnosis
 from vkrun.check.verdict.hints import declaration_hints, failure_hints
 from vkrun.check.verdict.judge import Examination, derive, examine, held_to
 from vkrun.check.verdict.own_reference import Derived
@@ -209,8 +209,10 @@ class Runs:
             )
         lines += self._about(sample)
         if root := self._options.artifacts:
+            from vkrun.check.verdict.artifacts import save_failure  # slow to load
+
             ran = case, self._executor, self._plan, self._options
-            lines.append(artifacts.save_failure(root, *ran, sample, examination))
+            lines.append(save_failure(root, *ran, sample, examination))
         heat_map = diagnosis.heat_map(wrong[0], case.problem) if wrong else None
         self._result = replace(self._result, status=Status.FAIL, message="\n".join(lines), heat_map=heat_map)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from vkrun.frontends.cases.case import Case, TensorSource
 from vkrun.frontends.cases.model import CaseModel
-from vkrun.frontends.cases.network import read_network
+from vkrun.frontends.cases.network_keys import read_network
 from vkrun.frontends.cases.parameters import read_params
 from vkrun.frontends.cases.shader_keys import check_expectations, read_shader, refuse_shader_keys
 from vkrun.frontends.cases.sweep import Variables

@@ -5,11 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vkrun.frontends.cases.case import Case, NetworkSetup, TensorSource
-from vkrun.frontends.cases.model import CaseModel, TensorModel
-from vkrun.frontends.cases.tensors import TensorReader
-from vkrun.frontends.cases.values import read_dtype
 from vkrun.frontends.onnx.extra import require_onnx
-from vkrun.ir.errors import Error, ProblemError, unknown
 from vkrun.ir.graph import Graph, Node
 from vkrun.ir.plan import Spec
 from vkrun.ops.operation import Operation
@@ -17,71 +13,16 @@ from vkrun.ops.operation import Operation
 if TYPE_CHECKING:
     from vkrun.frontends.onnx.source import Source
 
-_KEYS = {
-    "name",
-    "model",
-    "sweep",
-    "dtype",
-    "inputs",
-    "attrs",
-    "allow",
-    "tags",
-    "seed",
-    "timeout",
-    "expect_error",
-}
-
-
-def read_network(written: CaseModel, reader: TensorReader) -> tuple[NetworkSetup, dict[str, TensorSource]]:
-    """An input that the case leaves out has the model's shape, and an open first axis is 1."""
-    for key in sorted(written.model_dump(exclude_none=True).keys() - _KEYS):
-        raise ProblemError(f"a case with a model takes no {key}", (key,))
-    attrs = written.attrs or {}
-    for name in attrs.keys() - {"math"}:
-        raise ProblemError(unknown("attribute of a model", name, ["math"]), ("attrs", name))
-    dtype = None if written.dtype is None else read_dtype(written.dtype)
-    setup = NetworkSetup(
-        (reader.folder / str(written.model)).absolute(), dtype, str(attrs.get("math", "strict"))
-    )
-    try:
-        source = _source(setup)
-    except Error as error:
-        raise ProblemError(str(error), ("model",)) from None
-    given: dict[str, TensorSource] = {}
-    for name, tensor in written.inputs.items():
-        if name not in source.inputs:
-            raise ProblemError(unknown(f"input of {setup.file.name}", name, source.inputs), ("inputs", name))
-        if tensor and (tensor.shape is not None or tensor.data is not None or tensor.file):
-            earlier = {other: each.spec for other, each in given.items()}
-            given[name] = reader.read(tensor, ("inputs", name), source.inputs[name].dtype, earlier)
-    sizes = source.open_sizes({name: each.spec for name, each in given.items()})
-    for name, port in source.inputs.items():
-        if name not in given:
-            shape = [
-                sizes.get(s, s if axis else 1) if isinstance(s, str) else s
-                for axis, s in enumerate(port.shape or ())
-            ]
-            if port.shape is None or not all(isinstance(size, int) for size in shape):
-                raise ProblemError(
-                    f"the input {name} is {port}, so give its sizes in a case file: "
-                    f"{{name: net, model: {setup.file.name}, inputs: {{{name}: {{shape: [...]}}}}}}",
-                    ("inputs",),
-                )
-            tensor = written.inputs.get(name) or TensorModel()
-            given[name] = reader.read(tensor, ("inputs", name), port.dtype, {}, tuple(map(int, shape)))
-    source.open_sizes({name: each.spec for name, each in given.items()})
-    return setup, {name: given[name] for name in source.inputs}
-
 
 def network_graph(case: Case) -> Graph:
     assert case.network
-    return _graph(_source(case.network), tuple((name, each.spec) for name, each in case.inputs.items()))
+    return _graph(source_of(case.network), tuple((name, each.spec) for name, each in case.inputs.items()))
 
 
 def network_outputs(case: Case) -> tuple[str, ...]:
     """The model's names for the Graph's outputs."""
     assert case.network
-    return _source(case.network).outputs
+    return source_of(case.network).outputs
 
 
 def layer_cases(case: Case) -> list[tuple[Node, Case]]:
@@ -96,7 +37,7 @@ def layer_cases(case: Case) -> list[tuple[Node, Case]]:
     return layers
 
 
-def _source(setup: NetworkSetup) -> "Source":
+def source_of(setup: NetworkSetup) -> "Source":
     require_onnx()
     return _read(setup, _changed_at(setup.file))
 
