@@ -5,6 +5,7 @@ from textwrap import dedent
 import pytest
 
 from vkrun.check.verdict.run import run_case
+from vkrun.frontends.cases import neighbours
 from vkrun.frontends.cases.load import load_cases
 
 DATA = Path(__file__).parent / "data"
@@ -62,8 +63,12 @@ class Project:
 
 
 @pytest.fixture
-def project(tmp_path, gpu, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    project = Project(shutil.copytree(DATA, tmp_path / "project"), gpu)
+def project(tmp_path_factory, gpu, monkeypatch):
+    """Always at one path, which a module holds, so that what tests have in common compiles once."""
+    folder = tmp_path_factory.getbasetemp() / "project"
+    shutil.rmtree(folder, ignore_errors=True)
+    neighbours._imports_of.cache_clear()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(folder.with_name("cache")))
+    project = Project(shutil.copytree(DATA, folder), gpu)
     project.write("scale.comp", SCALE)
     return project
