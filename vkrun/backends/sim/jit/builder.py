@@ -4,11 +4,13 @@ It folds constant integers as it goes, so the code that specialization turns off
 It writes the text itself, which is several times as quick as building llvmlite's objects to print them.
 """
 
+import gc
 import operator
 import struct
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import TypeAlias
 
 BOOL, BYTE, INT, LONG, FLOAT, DOUBLE, POINTER, VOID = (
@@ -45,6 +47,26 @@ _NEUTRAL = {
 }
 
 Operand: TypeAlias = "Value | int | float"
+
+
+class Level(Enum):
+    """Of optimization."""
+
+    NONE = auto()
+    LIGHT = auto()  # for code written with care, a few passes do nearly as much as all of LLVM's
+    FULL = auto()
+
+
+@contextmanager
+def without_collections() -> Iterator[None]:
+    """Building makes so many objects that Python's search for cycles would take much of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class Value:

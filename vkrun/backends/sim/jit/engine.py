@@ -7,8 +7,10 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
+from vkrun.backends.sim.jit.builder import Level
+
 _LEAST_PASSES = ("sroa", "simplify_cfg")
-_LIBRARY_PASSES = (*_LEAST_PASSES, "always_inliner", "instruction_combine", "jump_threading", "simplify_cfg")
+_LIGHT_PASSES = (*_LEAST_PASSES, "always_inliner", "instruction_combine", "jump_threading", "simplify_cfg")
 _numbers = itertools.count()
 
 
@@ -27,8 +29,8 @@ def host() -> str:
     return f"{llvm.llvm_version_info} {_host()}"
 
 
-def compile_text(text: str, optimized: bool, is_library: bool) -> bytes:
-    """The library is written with care, so a few passes do nearly as much for it as all of LLVM's."""
+def compile_text(text: str, level: Level) -> bytes:
+    optimized = level is not Level.NONE
     machine = _machine(optimized)
     module = llvm.parse_assembly(text, llvm.create_context())
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
@@ -36,11 +38,11 @@ def compile_text(text: str, optimized: bool, is_library: bool) -> bytes:
     tuning = llvm.create_pipeline_tuning_options(speed_level=2 * optimized)
     tuning.loop_vectorization = tuning.slp_vectorization = False
     builder = llvm.create_pass_builder(machine, tuning)
-    if optimized and not is_library:
+    if level is Level.FULL:
         passes = builder.getModulePassManager()
     else:
         passes = llvm.create_new_module_pass_manager()
-        for name in _LIBRARY_PASSES if optimized else _LEAST_PASSES:
+        for name in _LIGHT_PASSES if optimized else _LEAST_PASSES:
             getattr(passes, f"add_{name}_pass")()
     passes.run(module, builder)
     code: bytes = machine.emit_object(module)

@@ -5,7 +5,6 @@ Machine code is kept on disk, by the text of the function and the source of all 
 
 import hashlib
 import json
-import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from enum import IntEnum
@@ -13,7 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from vkrun.backends.sim.jit.builder import Definition
+from vkrun.backends.sim.jit.builder import Definition, Level, without_collections
 from vkrun.backends.sim.jit.primitives import LINKAGES, Function, Linkage
 from vkrun.backends.sim.jit.subset import compile_function, module_text, symbol
 from vkrun.host import paths
@@ -33,7 +32,8 @@ class Effort(IntEnum):
 
 def link(function: Definition, effort: Effort) -> Mapping[str, int]:
     """Its address by its name, which holds for as long as the result is kept."""
-    return _load(function.text(), lambda: [function], [function.name], effort > Effort.NOTHING, effort)
+    level = Level.FULL if effort else Level.NONE
+    return _load(function.text(), lambda: [function], [function.name], level, effort)
 
 
 def is_cached(function: Definition) -> bool:
@@ -42,36 +42,40 @@ def is_cached(function: Definition) -> bool:
 
 
 def address_of(entry: Function, effort: Effort) -> int:
-    return _library(entry.__module__, effort)[symbol(entry)]
+    return _library(_unit_of(entry), effort)[symbol(entry)]
 
 
 def has_optimized(entry: Function) -> bool:
-    return _path(entry.__module__, True).is_file()
+    return _path(_unit_of(entry), True).is_file()
+
+
+def _unit_of(entry: Function) -> str:
+    """The entries of a module are compiled together, apart from those that optimized callers do not call."""
+    return entry.__module__ + " inline" * (LINKAGES[entry] is Linkage.INLINE)
 
 
 @cache
-def _library(module: str, effort: Effort) -> Mapping[str, int]:
+def _library(unit: str, effort: Effort) -> Mapping[str, int]:
     """With any effort it is optimized where that costs nothing."""
-    entries = [each for each in LINKAGES if each.__module__ == module]
+    entries = [each for each in LINKAGES if _unit_of(each) == unit]
     needed = Effort.HOT if Linkage.HOT in map(LINKAGES.get, entries) else Effort.ALL
     optimized, names = effort >= needed or has_optimized(entries[0]), [*map(symbol, entries)]
-    return _load(module, lambda: [*map(compile_function, entries)], names, optimized, effort)
+    level = Level.LIGHT if optimized else Level.NONE
+    return _load(unit, lambda: [*map(compile_function, entries)], names, level, effort)
 
 
 def _load(
-    key: str, functions: Callable[[], list[Definition]], names: list[str], optimized: bool, effort: Effort
+    key: str, functions: Callable[[], list[Definition]], names: list[str], level: Level, effort: Effort
 ) -> Mapping[str, int]:
     """An entry of the cache is a hash of the rest, a line with the symbols that it imports, and the code."""
+    optimized = level is not Level.NONE
     entry, path = b"", _path(key, optimized)
     with suppress(OSError):
         entry = path.read_bytes()
     if entry[:_SEAL_BYTES] != hashlib.sha256(entry[_SEAL_BYTES:]).digest():
-        text, imports = module_text(functions(), optimized)
-        entry = (
-            json.dumps(imports).encode()
-            + b"\n"
-            + _engine().compile_text(text, optimized, is_library=key in sys.modules)
-        )
+        with without_collections():
+            text, imports = module_text(functions(), optimized)
+        entry = json.dumps(imports).encode() + b"\n" + _engine().compile_text(text, level)
         entry = hashlib.sha256(entry).digest() + entry
         with suppress(OSError, UsageError):  # a cache that cannot be written only costs time
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -10,6 +10,7 @@ import inspect
 import sys
 from collections.abc import Iterable, Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple, NoReturn, get_args, get_type_hints
 
 from vkrun.backends.sim.jit.builder import DOUBLE, LONG, VOID, Block, Builder, Definition, Value
@@ -80,7 +81,7 @@ def _hints(function: Function) -> dict[str, Any]:
 
 @cache
 def _definitions(module: str) -> dict[str, ast.FunctionDef]:
-    tree = ast.parse(inspect.getsource(sys.modules[module]))
+    tree = ast.parse(Path(inspect.getfile(sys.modules[module])).read_bytes())
     return {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
 
 

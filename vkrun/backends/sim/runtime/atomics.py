@@ -3,8 +3,9 @@
 from vkrun.backends.sim.jit.primitives import entry
 from vkrun.backends.sim.runtime.access import USE_SHIFT, confine_write, fetch, put, record
 from vkrun.backends.sim.runtime.ordering import announce, make_visible, observe
-from vkrun.backends.sim.runtime.scheduler import BACKWARDS, draw, suspend
+from vkrun.backends.sim.runtime.scheduler import BACKWARDS, draw
 from vkrun.backends.sim.runtime.state import Lane, Memory, State, Use
+from vkrun.backends.sim.runtime.waits import suspend
 
 READS, WRITES, ASKS = 1, 2, 4  # what an atomic does. One whose result is dropped has learnt nothing.
 

@@ -101,6 +101,12 @@ def use_poison(lane: Lane, site: int, origin: int) -> None:
         event.other = origin
 
 
+@rare
+def report_divergence(absent: Lane, site: int, arrived: int, expected: int) -> None:
+    absent.details[0], absent.details[1] = arrived, expected
+    note(absent, Kind.DIVERGED, site, 0)
+
+
 def _new_event(lane: Lane, kind: int, site: int) -> Event:
     event = Event.at(allocate(lane.worker, size_of(Event)))
     event.kind, event.dispatch, event.site, event.invocation = (

@@ -4,18 +4,17 @@ Sites are numbered in the order of the program. So of the invocations of a subgr
 those at the lowest site go first, and invocations that have parted meet again after their branch.
 """
 
-from vkrun.backends.sim.jit.primitives import call, entry, fetch_add, hot, inline, rare, resume, start
-from vkrun.backends.sim.runtime.events import note, stop
-from vkrun.backends.sim.runtime.ordering import ACQUIRE, acquire, meet_workgroup, set_time, share_knowledge
+from vkrun.backends.sim.jit.primitives import call, entry, fetch_add, hot, resume, start
+from vkrun.backends.sim.runtime.events import note, report_divergence
+from vkrun.backends.sim.runtime.ordering import meet_workgroup, share_knowledge
 from vkrun.backends.sim.runtime.state import Group, Kind, Lane, State, Status, Worker
+from vkrun.backends.sim.runtime.waits import MULTIPLIER, suspend
 from vkrun.backends.sim.runtime.workgroups import prepare_group, prepare_lane
 
 FORWARDS, BACKWARDS = 0, 1  # the seeds of schedules. Any higher one shuffles.
-_WORK_OF_AN_INVOCATION = 4
 _WORK_AT_ONCE = 1 << 15  # a worker takes workgroups for about so much
 _PATIENCE = 256  # rounds in which all invocations only wait
 _MOST_RESIDENTS = 16
-_MULTIPLIER = 6364136223846793005
 
 
 @hot
@@ -43,6 +42,7 @@ def run(worker: Worker, work: int) -> None:
             _break_deadlock(worker)
 
 
+@entry
 def _admit(worker: Worker) -> bool:
     launch = worker.launch
     if worker.next == worker.end:
@@ -176,89 +176,7 @@ def _open_barrier(group: Group) -> None:
     meet_workgroup(group, leader)
 
 
-@rare
-def report_divergence(absent: Lane, site: int, arrived: int, expected: int) -> None:
-    absent.details[0], absent.details[1] = arrived, expected
-    note(absent, Kind.DIVERGED, site, 0)
-
-
 def draw(group: Group) -> int:
     """A random number of 31 bits."""
-    group.random = group.random * _MULTIPLIER + 1442695040888963407
+    group.random = group.random * MULTIPLIER + 1442695040888963407
     return (group.random ^ group.random >> 29) * 0x2545F4914F6CDD1D >> 33 & 0x7FFFFFFF
-
-
-def suspend(lane: Lane, state: int) -> None:
-    lane.state = state
-    resume(lane, lane.worker.stack)
-
-
-@inline
-def barrier(lane: Lane, site: int, key: int, order: int) -> None:
-    group = lane.group
-    lane.site, lane.key, lane.order = site, key, order
-    group.waiting += 1
-    suspend(lane, State.AT_BARRIER)
-    set_time(lane, group.barrier_time + 1)
-    if order & ACQUIRE and (lane.launch.fences or lane.launch.listens):
-        acquire(lane, order)
-
-
-def gather(lane: Lane, site: int) -> bool:
-    """Wait for the others of the subgroup that come here. True for the one that is to work for all."""
-    lane.site = site
-    suspend(lane, State.IN_SUBGROUP)
-    leads, lane.subgroup.unled = lane.subgroup.unled != 0, False
-    return leads
-
-
-@entry
-def converge(lane: Lane, site: int) -> None:
-    """At the end of a loop's pass, so that no invocation runs ahead of its subgroup."""
-    gather(lane, site)
-
-
-@rare
-def pause(lane: Lane, site: int, passes: int) -> None:
-    """Now and then in a long loop."""
-    worker = lane.worker
-    worker.work, lane.counted = worker.work + passes - lane.counted, passes
-    worker.paused_site, worker.paused_passes = site, passes
-    worker.most_passes = max(worker.most_passes, passes)
-    suspend(lane, State.READY)
-
-
-@entry
-def spin(lane: Lane, site: int, is_same: bool, state: int) -> None:
-    """After each pass of a loop that may wait for others: whether all that decides its end is as before.
-
-    Unless it is 0, `state` is a hash of all that. It shows a circle of several passes, by Brent's method.
-    """
-    worker = lane.worker
-    if state and not is_same:
-        state = (state * _MULTIPLIER + lane.invocation) * _MULTIPLIER + worker.changes
-        if state == lane.checkpoint:
-            lane.circling = worker.changes + 1
-        lane.spins += 1
-        if lane.spins & lane.spins - 1 == 0:
-            lane.checkpoint = state
-        is_same = lane.circling > worker.changes
-    lane.idle = lane.idle + 1 if is_same and lane.changes == worker.changes else 0
-    lane.changes, lane.loop_site = worker.changes, site
-    if is_same:
-        if lane.idle and not worker.waiter:
-            worker.waiter = lane
-        suspend(lane, State.READY)
-
-
-@rare
-def never_leave(lane: Lane, site: int) -> None:
-    note(lane, Kind.STATED, site, 0)
-    stop(lane, Status.ENDLESS)
-
-
-@inline
-def finish(lane: Lane, passes: int) -> None:
-    worker = lane.worker
-    worker.work += _WORK_OF_AN_INVOCATION + passes - lane.counted
-    worker.most_passes = max(worker.most_passes, passes)

@@ -7,11 +7,11 @@ the origin and the mask. A float travels as the bits of a double.
 from enum import IntEnum
 
 from vkrun.backends.sim.jit.primitives import bits_of, entry, real_of
-from vkrun.backends.sim.runtime.events import make_origin, note
+from vkrun.backends.sim.runtime.events import make_origin, note, report_divergence
 from vkrun.backends.sim.runtime.floats import decode, encode
 from vkrun.backends.sim.runtime.ordering import meet_subgroup
-from vkrun.backends.sim.runtime.scheduler import gather, report_divergence
 from vkrun.backends.sim.runtime.state import Kind, Lane, State
+from vkrun.backends.sim.runtime.waits import gather
 
 FIRST_ACTIVE = 1 << 62  # in the place of a lane's number
 REDUCE, INCLUSIVE_SCAN, EXCLUSIVE_SCAN = range(3)

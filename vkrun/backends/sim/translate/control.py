@@ -10,7 +10,7 @@ from typing import Any
 from vkrun.backends.sim.jit import builder as llvm
 from vkrun.backends.sim.jit.builder import BOOL, LONG, Value
 from vkrun.backends.sim.jit.records import WORD
-from vkrun.backends.sim.runtime import scheduler
+from vkrun.backends.sim.runtime import waits
 from vkrun.backends.sim.runtime.state import PASSES_PER_PAUSE
 from vkrun.backends.sim.sites import Unmodelled
 from vkrun.backends.sim.translate.context import Context
@@ -324,7 +324,7 @@ class Call:
         t, loop = self._t, self._loops[header.label]
         instruction, t.instruction = t.instruction, header.merge or header.terminator
         if t.tally["gathers"] > loop.tally["gathers"]:
-            t.call(scheduler.converge, t.lane, t.site())
+            t.call(waits.converge, t.lane, t.site())
         self._watch_progress(header, loop, edge)
         self._pause_now_and_then(loop, edge)
         arrive(t, loop.head, loop.state.carried, edge.carried)
@@ -345,7 +345,7 @@ class Call:
             own = t.builder.phi(LONG, loop.head)
             count = own + 1
             is_due = (count & PASSES_PER_PAUSE - 1).equals(0)
-        t.builder.rarely(is_due, lambda: t.call(scheduler.pause, t.lane, t.site(), passes))
+        t.builder.rarely(is_due, lambda: t.call(waits.pause, t.lane, t.site(), passes))
         if own:
             own.add(t.long(0), loop.entry)
             own.add(count, t.builder.block)
@@ -380,11 +380,11 @@ class Call:
             for _, new in leaves:
                 state = (state ^ state >> 32) * _MIX + new.data.bits().resize(LONG)
             # What a subgroup exchanges does not show among the changes to memory.
-            t.call(scheduler.spin, t.lane, t.site(), is_same.resize(LONG), 0 if done["gathers"] else state)
+            t.call(waits.spin, t.lane, t.site(), is_same.resize(LONG), 0 if done["gathers"] else state)
             loop.spins = t.interface.suspends = t.interface.waits = True
         else:
             phrase = "never leaves this loop: nothing that decides its end changes"
-            t.builder.rarely(is_same, lambda: t.call(scheduler.never_leave, t.lane, t.site(phrase)))
+            t.builder.rarely(is_same, lambda: t.call(waits.never_leave, t.lane, t.site(phrase)))
 
     def _is_known(self, result: int) -> bool:
         """Whether it is a variable or a parameter."""

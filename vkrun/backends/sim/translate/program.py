@@ -1,14 +1,13 @@
 """A whole translation, and its machine code."""
 
-import gc
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from functools import lru_cache
 
 import numpy as np
 
+from vkrun.backends.sim.jit.builder import without_collections
 from vkrun.backends.sim.jit.linker import Effort, is_cached, link
-from vkrun.backends.sim.runtime import scheduler
+from vkrun.backends.sim.runtime import waits
 from vkrun.backends.sim.sites import Unmodelled
 from vkrun.backends.sim.translate.built_ins import BUILT_INS
 from vkrun.backends.sim.translate.context import Context
@@ -35,7 +34,7 @@ class Program:
     def __init__(self, pipeline: Pipeline) -> None:
         t = Context(pipeline, HANDLERS)
         try:
-            with _without_collections():
+            with without_collections():
                 _translate(t)
         except (Unmodelled, NeedsTracking):
             raise
@@ -90,24 +89,12 @@ def _translate(t: Context) -> None:
                     [Scalar(each.resize(place.held.number.held_as)) for each in BUILT_INS[number](t)],
                 )
     if Call(t, t.code.entry).run([]) is not None:
-        t.call(scheduler.finish, t.lane, t.variables[PASSES][0].data)
+        t.call(waits.finish, t.lane, t.variables[PASSES][0].data)
         t.builder.leave()
     t.builder.block = t.prologue
     preload_memories(t)
     t.builder.jump(start)
     t.phases.excuse_reads(t.prologue)
-
-
-@contextmanager
-def _without_collections() -> Iterator[None]:
-    """A translation makes so many objects that Python's search for cycles would take a third of its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _failure(pipeline: Pipeline, where: str, error: Exception) -> ShaderError:

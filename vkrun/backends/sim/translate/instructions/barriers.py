@@ -2,7 +2,7 @@
 
 from vkrun.backends.sim.jit.builder import INT, Operand
 from vkrun.backends.sim.jit.primitives import Function
-from vkrun.backends.sim.runtime import ordering, scheduler, subgroups
+from vkrun.backends.sim.runtime import ordering, subgroups, waits
 from vkrun.backends.sim.runtime.ordering import (
     ACQUIRE,
     AVAILABLE,
@@ -72,7 +72,7 @@ def _control_barrier(t: Context, instruction: Instruction) -> None:
         t.tally.update(("effects", "listens"))
         t.interface.suspends = True
         t.interface.fences |= bool(order & SPACES & ~(1 << Space.SHARED))
-        t.call(scheduler.barrier, t.lane, t.site("workgroup"), t.variables[LOOP_KEY][0].data, order)
+        t.call(waits.barrier, t.lane, t.site("workgroup"), t.variables[LOOP_KEY][0].data, order)
         if order & _ORDERS_SHARED == _ORDERS_SHARED and order >> REACH_SHIFT >= Reach.WORKGROUP:
             following = t.builder.new_block()
             t.builder.jump(following)
