@@ -1,9 +1,10 @@
-"""The shadow memory keeps within its limit, and misses nothing for that."""
+"""The shadow memory: its limit, for which nothing may be missed, and the footprints that it gives."""
 
 import numpy as np
 import pytest
 
 from vkrun.backends.sim import memory
+from vkrun.backends.sim.simulation import Options
 
 SIZE = 1024
 IN_PLACE = """#version 460
@@ -76,3 +77,29 @@ def test_poison_is_followed_into_a_later_step(simulate, tmp_path):
     steps = [{"file": str(file), "groups": [1], "defines": {"STEP": step}} for step in range(2)]
     simulation = simulate(steps, {}, {"y": {"shape": [1]}}, scratch={"between": {"shape": [1]}})[0]
     assert [(each.kind, each.line) for each in simulation.findings] == [("uninitialized", 6)]
+
+
+STRIDED = """#version 460
+#extension GL_EXT_buffer_reference : require
+layout(local_size_x = 4) in;
+layout(buffer_reference, buffer_reference_align = 4) buffer Words { float at[]; };
+layout(binding = 0) readonly buffer X { float x[]; };
+layout(push_constant) uniform Push { Words y; };
+void main() {
+    uint t = gl_LocalInvocationID.x;
+    for (uint n = 0; n < t; n++)
+        for (uint m = 0; m < 10; m++) y.at[t] = x[2 * t];
+}
+"""
+
+
+def test_footprints_and_loop_passes(simulate, tmp_path):
+    (file := tmp_path / "strided.comp").write_text(STRIDED)
+    shader = {"file": str(file), "groups": [1], "push": {"y": "address(y)"}}
+    inputs, outputs = {"x": np.ones(8, np.float32)}, {"y": {"shape": [5]}}
+    simulation = simulate(shader, inputs, outputs, Options(footprints=True))[0]
+    (touched,) = simulation.footprints
+    assert touched["x"].read.tolist() == np.repeat([0, 0, 1, 0, 1, 0, 1, 0], 4).tolist()
+    assert touched["y"].written.tolist() == np.repeat([0, 1, 1, 1, 0], 4).tolist()
+    assert not (touched["x"].written.any() or touched["y"].read.any())
+    assert simulation.loop_passes == 4 + 3 * 11  # each loop begins one more pass, to find that it has ended

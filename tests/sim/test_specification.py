@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from vkrun.backends.sim.simulation import Options
+from vkrun.check.verdict.run import run_case
 
 FLOATS = """#version 450
 #extension GL_EXT_spirv_intrinsics : require
@@ -141,3 +142,38 @@ def test_pointers(simulate, limits, tmp_path, parts, expected):
     simulation = simulate({"file": str(file), "groups": [1]}, {}, outputs, Options(), limits)[0]
     assert simulation.findings == ()
     assert simulation.outcome().outputs["y"].tolist() == expected
+
+
+RELAXED = """#version 450
+#extension GL_KHR_memory_scope_semantics : require
+#extension GL_EXT_spirv_intrinsics : require
+layout(local_size_x = 64) in;
+OPERANDS
+shared float cell[64];
+spirv_instruction(id = 224) void unchecked(int execution, int memory, int semantics);
+void main() {
+    uint t = gl_LocalInvocationID.x;
+    cell[t] = a[t] + b[t];
+    BARRIER;
+    y[63 - t] = cell[63 - t];
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("barrier", "allowed"),
+    [
+        # glslang refuses this one from release 16 on.
+        (
+            "controlBarrier(2, 2, gl_StorageSemanticsShared, gl_SemanticsRelaxed)",
+            [("barrier", 13), ("race", 14)],
+        ),
+        ("unchecked(2, 2, gl_StorageSemanticsShared)", [("race", 14)]),
+    ],
+)
+def test_a_relaxed_barrier_fails_whichever_tool_sees_it_first(adding, nvidia, tmp_path, barrier, allowed):
+    case = adding(tmp_path / "relaxed.comp", RELAXED, 64, {"defines": {"BARRIER": barrier}})
+    result = run_case(case, nvidia)
+    (finding,) = result.findings
+    assert (result.status, finding.file) == ("fail", str(tmp_path / "relaxed.comp"))
+    assert (finding.kind, finding.line) in allowed

@@ -29,7 +29,7 @@ _SLICE = 1 << 18  # of work, between two looks at the clock
 _SHUFFLED_RESIDENTS = 4
 _LEAST_TIME_BITS = 8
 _MOST_STACK_BYTES, _MOST_ALLOCATED_BYTES = 1 << 32, 1 << 32
-_SECONDS_TO_OPTIMIZE_A_VALUE, _SECONDS_TO_OPTIMIZE_HOT_ENTRIES, _SECONDS_TO_OPTIMIZE_ALL = 100e-6, 0.15, 1.0
+_SECONDS_TO_OPTIMIZE_A_VALUE, _SECONDS_TO_OPTIMIZE_HOT_ENTRIES, _SECONDS_TO_OPTIMIZE_ALL = 100e-6, 0.1, 0.5
 _WORTH_OPTIMIZING = 1 << 22  # invocations
 _WORTH_THREADS = 0.02  # seconds
 _ENTRY = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)
@@ -183,8 +183,8 @@ class Run:
 
 
 def _cost_of_optimizing(program: Program, effort: Effort) -> float:
-    """In seconds, of the next effort. The last helps few shaders, so it must be a small part of the run."""
+    """In seconds, of the next effort. Where that is unlikely to help, it counts several times."""
     if effort is Effort.NOTHING:
         library = 0 if linker.has_optimized(scheduler.run) else _SECONDS_TO_OPTIMIZE_HOT_ENTRIES
         return library + _SECONDS_TO_OPTIMIZE_A_VALUE * program.size
-    return math.inf if effort is Effort.ALL else 3 * _SECONDS_TO_OPTIMIZE_ALL
+    return math.inf if effort is Effort.ALL else _SECONDS_TO_OPTIMIZE_ALL * (1 if program.needs_all else 6)

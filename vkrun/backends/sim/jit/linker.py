@@ -14,7 +14,7 @@ from typing import Any
 
 from vkrun.backends.sim.jit.builder import Definition, Level, without_collections
 from vkrun.backends.sim.jit.primitives import LINKAGES, Function, Linkage
-from vkrun.backends.sim.jit.subset import compile_function, module_text, symbol
+from vkrun.backends.sim.jit.subset import FUNCTIONS, compile_function, module_text, symbol
 from vkrun.host import paths
 from vkrun.host.files import write_atomically
 from vkrun.ir.errors import UsageError
@@ -47,6 +47,13 @@ def address_of(entry: Function, effort: Effort) -> int:
 
 def has_optimized(entry: Function) -> bool:
     return _path(_unit_of(entry), True).is_file()
+
+
+def needs_all(function: Definition) -> bool:
+    """Whether it often calls what only the highest effort optimizes."""
+    return any(
+        LINKAGES.get(FUNCTIONS[name]) is Linkage.ENTRY for name in function.callees if name in FUNCTIONS
+    )
 
 
 def _unit_of(entry: Function) -> str:

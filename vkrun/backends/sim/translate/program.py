@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from vkrun.backends.sim.jit.builder import without_collections
-from vkrun.backends.sim.jit.linker import Effort, is_cached, link
+from vkrun.backends.sim.jit.linker import Effort, is_cached, link, needs_all
 from vkrun.backends.sim.runtime import waits
 from vkrun.backends.sim.sites import Unmodelled
 from vkrun.backends.sim.translate.built_ins import BUILT_INS
@@ -44,6 +44,7 @@ class Program:
             ) from error
         self.pipeline, self.interface, self.size = pipeline, t.interface, t.builder.size
         self._function = t.builder.finish()
+        self.needs_all = needs_all(self._function) or pipeline.tracks
         needed = t.builder.reserved + _STACK_OF_A_VALUE * t.builder.size + _STACK_OF_THE_LIBRARY
         self.stack_bytes = round_up(needed, 4096) + 5 * _CACHE_LINE  # so that stacks start in different sets
         self.traits = np.array([site.traits for site in t.interface.sites], np.int64)
