@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from vkrun.backends.sim.simulation import Options
+from vkrun.backends.sim.simulation import Options, Simulation
+from vkrun.spirv.glslang import Source, compile_glsl
 
 FOLDER = Path(__file__).parent / "patterns"
 FILES = sorted(set(FOLDER.glob("*.glsl")) - {FOLDER / "common.glsl"})
@@ -36,25 +37,26 @@ FAULTS = [name for name, marks in PATTERNS.items() if marks]
 
 
 @pytest.fixture(scope="module")
-def findings(simulate, tmp_path_factory):
+def findings(simulate, nvidia, tmp_path_factory):
     """All patterns are one module, since compiling costs more than simulating."""
     file = tmp_path_factory.mktemp("patterns") / "patterns.comp"
     includes = "".join(f'#include "{each.name}"\n' for each in (FOLDER / "common.glsl", *FILES))
     calls = "".join(f"case {number}: {name}(); break;\n" for number, name in enumerate(PATTERNS))
     file.write_text(f"#version 460\n{includes}void main() {{ switch (PATTERN) {{\n{calls}}} }}\n")
+    source = Source(file, include_dirs=(FOLDER,), target_env="vulkan1.3", lines=True)
+    (module := file.with_suffix(".spv")).write_bytes(compile_glsl(source))
 
-    def run(name, fault, seed=0):
+    def run(name, fault, seeds=1):
         shader = {
-            "file": str(file),
-            "include_dirs": [str(FOLDER)],
-            "target_env": "vulkan1.3",
+            "file": str(module),
             "groups": [4],
             "constants": {"PATTERN": list(PATTERNS).index(name), "FAULT": fault},
             "push": {"y_address": "address(y)", "zero": 0},
             "bind": dict(enumerate(["x", "y", "counts", "work", "five", "canvas", "picture", ["x", "x"]])),
         }
-        options = Options(seed=seed)
-        return simulate(shader, INPUTS, OUTPUTS, options, scratch=SCRATCH)[0].findings
+        first, plan, packed = simulate(shader, INPUTS, OUTPUTS, scratch=SCRATCH)
+        others = (Simulation(plan, packed, nvidia.limits, Options(seed=seed)) for seed in range(1, seeds))
+        return sum((each.findings for each in others), first.findings)
 
     return run
 
@@ -72,7 +74,7 @@ def test_a_fault_is_found_at_its_line_and_nothing_else_is(findings, name):
 
 @pytest.mark.parametrize("name", PATTERNS)
 def test_right_code_has_no_finding_under_any_schedule(findings, name):
-    assert [findings(name, False, seed) for seed in range(4)] == [()] * 4
+    assert findings(name, False, seeds=4) == ()
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from vkrun.backends.executors import open_executor
-from vkrun.backends.sim import simulation
+from vkrun.backends.sim import launch, simulation
 from vkrun.backends.sim.sampling import workgroup_order
 from vkrun.backends.sim.translate.instructions import HANDLERS
 from vkrun.check.verdict import sanitize
@@ -93,13 +93,13 @@ def test_allow_waives_a_kind_or_a_line(make_case, device, waiver, status):
 
 
 def test_every_workgroup_runs_unless_a_sample_is_asked_for(make_case, device, monkeypatch):
-    monkeypatch.setattr(sanitize, "_SAMPLE_WORK", 10_000)
-    assert run_case(make_case(SOUND, size=1 << 16), device).sanitized == "all"
+    monkeypatch.setattr(sanitize, "_SAMPLE_WORK", 1000)
+    assert run_case(make_case(SOUND, size=4096), device).sanitized == "all"
     options = CheckOptions(sanitize="sample")
-    result = run_case(make_case(SOUND, size=1 << 16), device, options=options)
+    result = run_case(make_case(SOUND, size=4096), device, options=options)
     assert (*summary(result), result.sanitized) == ("pass", [("warning", "weak", None)], "sample")
-    assert "of 1,024 workgroups ran" in result.sanitized_reason
-    in_the_last = run_case(make_case(RACE, size=1 << 16), device, options=options)
+    assert "of 64 workgroups ran" in result.sanitized_reason
+    in_the_last = run_case(make_case(RACE, size=4096), device, options=options)
     assert ("error", "race", 16) in summary(in_the_last)[1]
 
 
@@ -118,8 +118,9 @@ def test_a_case_whose_time_runs_out_is_unproven_and_says_how_far_it_got(make_cas
 
 def test_a_long_check_shows_its_progress(make_case, device, monkeypatch, capsys):
     monkeypatch.setattr(sanitize, "_PROGRESS_SECONDS", 0)
-    run_case(make_case(SOUND, size=1 << 18), device)
-    assert re.match(r"sanitizing add: [\d,]+ of 4,096 workgroups", capsys.readouterr().err)
+    monkeypatch.setattr(launch, "_SLICE", 512)
+    run_case(make_case(SOUND, size=1024), device)
+    assert re.match(r"sanitizing add: [\d,]+ of 16 workgroups", capsys.readouterr().err)
 
 
 def test_another_subgroup_size_is_an_error_unless_the_case_rules_it_out(make_case, device):

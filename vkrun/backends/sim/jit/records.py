@@ -17,19 +17,21 @@ class Table(Generic[T]):
     """The address of a row of words. As `Annotated[Table[T], length]`, the row lies in the record itself."""
 
     def __init__(self, address: int, element: Any) -> None:
-        self.address = address
-        self._words, self._element = ctypes.cast(address, ctypes.POINTER(ctypes.c_int64)), element
+        self.address, self._element = address, element
 
     @classmethod
     def at(cls, address: int) -> "Table[Any]":
         return cls(address, int)
 
     def __getitem__(self, index: int) -> T:
-        item: T = _from_word(self._words[index], self._element)
+        item: T = _from_word(self._word(index).value, self._element)
         return item
 
     def __setitem__(self, index: int, item: T) -> None:
-        self._words[index] = item.address if isinstance(item, Record | Table) else item
+        self._word(index).value = item.address if isinstance(item, Record | Table) else item
+
+    def _word(self, index: int) -> Any:
+        return ctypes.c_int64.from_address(self.address + WORD * index)
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,8 @@ class Record:
     _held: dict[str, Any]
 
     def __init__(self, **values: Any) -> None:
-        words = np.zeros(size_of(type(self)) // WORD, np.int64)
-        vars(self).update(address=words.ctypes.data, _held={"": words})
+        words = (ctypes.c_int64 * (size_of(type(self)) // WORD))()
+        vars(self).update(address=ctypes.addressof(words), _held={"": words})
         self.set(**values)
 
     @classmethod
@@ -65,12 +67,17 @@ class Record:
 
     def set(self, **values: Any) -> None:
         """An array or a list of records goes in as its address, and None as 0."""
+        fields = fields_of(type(self))
         for name, value in values.items():
-            word = np.array([each.address for each in value], np.int64) if isinstance(value, list) else value
-            self._held[name] = value, word
-            if isinstance(word, np.ndarray | Record):
-                word = word.address if isinstance(word, Record) else word.ctypes.data
-            ctypes.c_int64.from_address(self.address + fields_of(type(self))[name].offset).value = word or 0
+            word = value if isinstance(value, int) else self._hold(name, value)
+            ctypes.c_int64.from_address(self.address + fields[name].offset).value = word
+
+    def _hold(self, name: str, value: Any) -> int:
+        held = np.array([each.address for each in value], np.int64) if isinstance(value, list) else value
+        self._held[name] = value, held
+        if isinstance(held, np.ndarray):
+            return held.ctypes.data
+        return held.address if isinstance(held, Record) else int(held or 0)
 
     def __setattr__(self, name: str, value: Any) -> None:
         self.set(**{name: value})
