@@ -177,3 +177,15 @@ def test_a_relaxed_barrier_fails_whichever_tool_sees_it_first(adding, nvidia, tm
     (finding,) = result.findings
     assert (result.status, finding.file) == ("fail", str(tmp_path / "relaxed.comp"))
     assert (finding.kind, finding.line) in allowed
+
+
+def test_an_index_that_leaves_its_array_is_reported_and_reaches_what_a_device_would(simulate, tmp_path):
+    (file := tmp_path / "beyond.comp").write_text("""#version 450
+        layout(local_size_x = 4) in;
+        layout(binding = 0) readonly buffer X { float x[2]; };
+        layout(binding = 1) writeonly buffer Y { float y[2]; };
+        void main() { y[gl_LocalInvocationID.x] = x[gl_LocalInvocationID.x]; }""")
+    x = np.arange(4, dtype="f")
+    simulation = simulate({"file": str(file), "groups": [1]}, {"x": x}, {"y": {"shape": [4]}})[0]
+    assert {(each.kind, each.severity) for each in simulation.findings} == {("bounds", "error")}
+    assert simulation.outcome().outputs["y"].tolist() == x.tolist()

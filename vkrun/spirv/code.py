@@ -72,6 +72,8 @@ class Code:
         self._strings: dict[int, str] = {}  # with the names of extended sets, and the files of debug sources
         self._location = Location(module.name)
         self._read()
+        if self.entry not in self.functions:
+            raise ValueError("the entry point is no function")
         self.uses_subgroups = not _SUBGROUP_CAPABILITIES.isdisjoint(binary.capabilities) or any(
             self.literal(each.operands[each.name != "OpControlBarrier"]) == SUBGROUP_SCOPE
             for each in self.instructions()

@@ -44,9 +44,11 @@ def write_carefully(lane: Lane, memory: Memory, offset: int, access: int, faults
     width = width_of(access)
     outside = confine_write(lane, memory, offset, access, faults)
     for number in range(count_of(access)):
+        at = offset + number * width
         if not outside >> number & 1:
-            at = offset + number * width
             record(lane, memory, at, access, put(lane, memory, at, access, number))
+        elif _strays_within(memory, at, width, faults):
+            put(lane, memory, at, access, number)
 
 
 @entry
@@ -79,6 +81,8 @@ def fetch(lane: Lane, memory: Memory, offset: int, access: int, faults: int) -> 
                 if not unwritten:
                     unwritten = make_origin(lane, Kind.UNWRITTEN, access & SITE_MASK).address
                 origin = unwritten
+        elif _strays_within(memory, at, width, faults):
+            bits = load_any(memory.data + at, width)
         if not lane.launch.tracks and (mask or outside):
             stop(lane, Status.SUSPECT)
         store_any(lane.data.address + number * width, width, bits)
@@ -149,6 +153,11 @@ def _confine(lane: Lane, memory: Memory, offset: int, access: int, faults: int) 
             at = offset + number * width
             outside |= (at < 0 or at > end - width) << number
     return outside
+
+
+def _strays_within(memory: Memory, at: int, width: int, faults: int) -> bool:
+    """Whether it leaves its array but not its buffer. That is reported, and then done as a device does it."""
+    return faults == STRAY and memory.space == Space.BUFFER and at >= 0 and at <= memory.size - width
 
 
 def _describe(lane: Lane, memory: Memory, offset: int, access: int, outside: int, kind: int) -> int:
