@@ -52,7 +52,7 @@ def fence(lane: Lane, order: int) -> None:
                     lane.lending |= (order & ACQUIRE != 0) << at
     group.has_fenced = True
     if not order & ACQUIRE:
-        group.one_sided |= order & SPACES
+        group.one_sided, group.may_acquire = group.one_sided | order & SPACES, True
     set_time(lane, lane.time + 1)
 
 
@@ -104,10 +104,10 @@ def meet_workgroup(group: Group, leader: Lane) -> None:
     if launch.fences or launch.listens:
         time = _latest(group.lanes, group.lane_count)
         _share_fences(group, launch.invocations)
-        if launch.listens:
+        if launch.listens and group.may_acquire:
             share_knowledge(group.lanes, group.lane_count)
-            for at in range(9):
-                group.views[at] = View.at(0)
+        for at in range(9):
+            group.views[at] = View.at(0)
     if order & TWO_SIDED == TWO_SIDED and order >> REACH_SHIFT >= Reach.WORKGROUP:
         for space in range(3):
             if order >> space & 1:
@@ -171,6 +171,7 @@ def observe(lane: Lane, memory: Memory, offset: int, order: int) -> None:
         for at in range(3 * space + 1, 3 * space + max(order >> REACH_SHIFT, Reach.WORKGROUP) + 1):
             release = releases[at]
             if release and (at == 3 * space + Reach.DEVICE or _meet_in_scope(lane, release, order)):
+                lane.group.may_acquire = True
                 if order & ACQUIRE and order >> space & 1:
                     lane.known[space] = unite(worker, lane.known[space], release)
                 else:

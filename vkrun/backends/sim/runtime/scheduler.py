@@ -153,7 +153,7 @@ def _gather(group: Group, first: int) -> None:
         if lane.state == State.IN_SUBGROUP and lane.site == site:
             lane.state, subgroup.members[subgroup.count] = State.READY, lane
             subgroup.count += 1
-    if subgroup.members[0].launch.listens:
+    if group.may_acquire:
         share_knowledge(subgroup.members, subgroup.count)
 
 

@@ -305,6 +305,7 @@ class Group(Record):
     # For each invocation, Space and Reach: the time of its last release, and of the last before a barrier.
     fenced: Table[int]
     met: Table[int]
+    may_acquire: int  # a lane has seen a release, or has released with no acquire
     has_fenced: int  # since the last barrier
     one_sided: int  # a bit for each Space that was released with no acquire, since the last barrier
     views: Annotated[Table[View], 9]

@@ -21,7 +21,7 @@ def barrier(lane: Lane, site: int, key: int, order: int) -> None:
     group.waiting += 1
     suspend(lane, State.AT_BARRIER)
     set_time(lane, group.barrier_time + 1)
-    if order & ACQUIRE and (lane.launch.fences or lane.launch.listens):
+    if order & ACQUIRE and group.may_acquire:
         acquire(lane, order)
 
 

@@ -21,7 +21,7 @@ def prepare_group(worker: Worker, number: int) -> Group:
     if launch.fences or launch.listens:
         fill(group.fenced.address, 0, 2 * 9 * WORD * launch.invocations)
         fill(group.views.address, 0, 9 * WORD)
-        group.has_fenced, group.one_sided = False, 0
+        group.may_acquire, group.has_fenced, group.one_sided = False, False, 0
     for at in range(launch.shared_count):
         _clear(group.shared[at])
     if group.code != launch.code:
