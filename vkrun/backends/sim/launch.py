@@ -31,6 +31,7 @@ _LEAST_TIME_BITS = 8
 _MOST_STACK_BYTES, _MOST_ALLOCATED_BYTES = 1 << 32, 1 << 32
 _SECONDS_TO_OPTIMIZE_A_VALUE, _SECONDS_TO_OPTIMIZE_HOT_ENTRIES, _SECONDS_TO_OPTIMIZE_ALL = 100e-6, 0.1, 0.5
 _WORTH_OPTIMIZING = 1 << 22  # invocations
+_EVIDENCE = 0.04  # of that cost, for which the pace must have been measured
 _WORTH_THREADS = 0.02  # seconds
 _ENTRY = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)
 
@@ -124,7 +125,8 @@ class Run:
                 while self._go_on(first, most_work):
                     tick()
                     left = self._seconds_left(first, most_work)
-                    if left > _cost_of_optimizing(self._program, self._effort):
+                    cost = _cost_of_optimizing(self._program, self._effort)
+                    if left > cost and time.thread_time() - self._last_change[0] >= _EVIDENCE * cost:
                         self._use_code(Effort(self._effort + 1))
                         if may_restart and not self.finished:
                             raise Restart

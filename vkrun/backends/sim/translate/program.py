@@ -31,11 +31,11 @@ _CACHE_LINE = 64
 
 
 class Program:
+    @without_collections()
     def __init__(self, pipeline: Pipeline) -> None:
         t = Context(pipeline, HANDLERS)
         try:
-            with without_collections():
-                _translate(t)
+            _translate(t)
         except (Unmodelled, NeedsTracking):
             raise
         except Exception as error:
