@@ -75,6 +75,15 @@ def test_what_naga_makes_of_a_workgroup_array(project, file):
     """)
 
 
+def test_a_capability_that_naga_declares_for_f16_is_not_asked_of_the_device(project):
+    code, storage_input_output_16 = (
+        (project.folder / "reverse.wgsl.spv").read_bytes(),
+        b"\21\0\2\0\x54\x11\0\0",
+    )
+    (project.folder / "half.spv").write_bytes(code[:20] + storage_input_output_16 + code[20:])
+    test_what_naga_makes_of_a_workgroup_array(project, "half.spv")
+
+
 def test_hlsl_in_a_file_of_another_name(project):
     project.write("other.comp", HLSL.replace("ONE", "1"))
     assert "give language: hlsl" in project.run(project.scale(file="other.comp")).message

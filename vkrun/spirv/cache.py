@@ -15,6 +15,8 @@ from vkrun.spirv.reflect import Reflection
 from vkrun.spirv.source import Source, read
 
 _HASH_BYTES = 32
+_FIRST_INSTRUCTION = 20
+_CAPABILITY, _SHADER, _INPUT_OUTPUT_16 = (word.to_bytes(4, "little") for word in (2 << 16 | 17, 1, 4436))
 
 
 def load_shader(source: Source) -> Reflection:
@@ -31,9 +33,22 @@ def load_shader(source: Source) -> Reflection:
 
 @lru_cache(64)
 def _reflect(name: str, code: bytes, entry: str | None) -> Reflection:
-    reflection = Reflection(name, code, entry)
+    reflection = Reflection(name, _for_compute(code), entry)
     validate(name, code)
     return reflection
+
+
+def _for_compute(code: bytes) -> bytes:
+    """Without StorageInputOutput16, which naga declares for any f16 and many devices lack.
+
+    A compute shader has no use for it. It gives way to a second declaration of Shader, so nothing moves.
+    """
+    at = _FIRST_INSTRUCTION
+    while code[at : at + 4] == _CAPABILITY:
+        if code[at + 4 : at + 8] == _INPUT_OUTPUT_16:
+            return code[: at + 4] + _SHADER + code[at + 8 :]
+        at += 8
+    return code
 
 
 def _compile_once(source: Source) -> bytes:
