@@ -128,7 +128,8 @@ class Run:
                     cost = _cost_of_optimizing(self._program, self._effort)
                     if left > cost and time.thread_time() - self._last_change[0] >= _EVIDENCE * cost:
                         self._use_code(Effort(self._effort + 1))
-                        if may_restart and not self.finished:
+                        would_gain = self._effort is Effort.HOT or self._program.needs_all
+                        if may_restart and would_gain and not self.finished:
                             raise Restart
                     if may_fork and left > _WORTH_THREADS and self.workgroups > self.finished + 1:
                         others, may_fork = self._fork(pool), False

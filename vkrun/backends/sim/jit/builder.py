@@ -7,11 +7,11 @@ It writes the text itself, which is several times as quick as building llvmlite'
 import gc
 import operator
 import struct
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from enum import Enum, auto
 from typing import TypeAlias
+
+from vkrun.backends.sim.jit.definitions import Definition
 
 BOOL, BYTE, INT, LONG, FLOAT, DOUBLE, POINTER, VOID = (
     "i1",
@@ -25,8 +25,6 @@ BOOL, BYTE, INT, LONG, FLOAT, DOUBLE, POINTER, VOID = (
 )
 WIDTHS = {BOOL: 1, BYTE: 8, "i16": 16, INT: 32, LONG: 64, "i128": 128, FLOAT: 32, DOUBLE: 64, POINTER: 64}
 REALS = (FLOAT, DOUBLE)
-# A switch of stacks writes below the stack pointer, and Windows' probes know only the thread's own stack.
-_ATTRIBUTES = 'nounwind noredzone "no-stack-arg-probe"'
 _RARELY = '!prof !{!"branch_weights", i32 1, i32 2000}'
 
 _FOLDS: dict[str, Callable[[int, int], int]] = {
@@ -47,26 +45,6 @@ _NEUTRAL = {
 }
 
 Operand: TypeAlias = "Value | int | float"
-
-
-class Level(Enum):
-    """Of optimization."""
-
-    NONE = auto()
-    LIGHT = auto()  # for code written with care, a few passes do nearly as much as all of LLVM's
-    FULL = auto()
-
-
-@contextmanager
-def without_collections() -> Iterator[None]:
-    """Building makes so many objects that Python's search for cycles would take much of its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 class Value:
@@ -241,19 +219,6 @@ class Block:
         self.successors: tuple[Block, ...] = ()
 
 
-@dataclass(frozen=True)
-class Definition:
-    """A finished function."""
-
-    name: str
-    head: str
-    body: str
-    callees: Mapping[str, str]  # the declaration of each, by name
-
-    def text(self, linkage: str = "", attributes: str = "") -> str:
-        return f"define {linkage} {self.head} {attributes} {_ATTRIBUTES} {{\n{self.body}\n}}"
-
-
 class Builder:
     def __init__(self, name: str, result: str, parameters: Sequence[str]) -> None:
         self.name, self._result = name, result
@@ -374,3 +339,15 @@ class Builder:
         phi.add(result, taken)
         phi.add(result.like(0), before)
         return phi
+
+
+@contextmanager
+def without_collections() -> Iterator[None]:
+    """Building makes so many objects that Python's search for cycles would take much of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -7,7 +7,7 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from vkrun.backends.sim.jit.builder import Level
+from vkrun.backends.sim.jit.definitions import Level
 
 _LEAST_PASSES = ("sroa", "simplify_cfg")
 _LIGHT_PASSES = (*_LEAST_PASSES, "always_inliner", "instruction_combine", "jump_threading", "simplify_cfg")

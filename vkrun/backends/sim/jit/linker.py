@@ -12,7 +12,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from vkrun.backends.sim.jit.builder import Definition, Level, without_collections
+from vkrun.backends.sim.jit.builder import without_collections
+from vkrun.backends.sim.jit.definitions import Definition, Level
 from vkrun.backends.sim.jit.primitives import LINKAGES, Function, Linkage
 from vkrun.backends.sim.jit.subset import FUNCTIONS, compile_function, module_text, symbol
 from vkrun.host import paths

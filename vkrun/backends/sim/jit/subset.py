@@ -13,7 +13,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn, get_args, get_type_hints
 
-from vkrun.backends.sim.jit.builder import DOUBLE, LONG, VOID, Block, Builder, Definition, Value
+from vkrun.backends.sim.jit.builder import DOUBLE, LONG, VOID, Block, Builder, Value
+from vkrun.backends.sim.jit.definitions import Definition
 from vkrun.backends.sim.jit.primitives import LINKAGES, PRIMITIVES, Function, Linkage
 from vkrun.backends.sim.jit.records import WORD, fields_of, size_of
 

@@ -1,60 +1,31 @@
 """Control flow. Calls are inlined, variables become SSA values, and dead blocks get no code."""
 
-import operator
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
-from typing import Any
 
 from vkrun.backends.sim.jit import builder as llvm
 from vkrun.backends.sim.jit.builder import BOOL, LONG, Value
 from vkrun.backends.sim.jit.records import WORD
-from vkrun.backends.sim.runtime import waits
-from vkrun.backends.sim.runtime.state import PASSES_PER_PAUSE
 from vkrun.backends.sim.sites import Unmodelled
 from vkrun.backends.sim.translate.context import Context
-from vkrun.backends.sim.translate.exits import deciders_of
 from vkrun.backends.sim.translate.flow import Block, routine_of, switch_cases
 from vkrun.backends.sim.translate.instructions.barriers import LOOP_KEY
 from vkrun.backends.sim.translate.instructions.variables import declare, leaves_of
-from vkrun.backends.sim.translate.joins import arrive, join
+from vkrun.backends.sim.translate.joins import Edge, arrive, join
+from vkrun.backends.sim.translate.loops import Loop
 from vkrun.backends.sim.translate.relaxed import narrowed
-from vkrun.backends.sim.translate.types import integer, scalar
 from vkrun.backends.sim.translate.values import (
-    Place,
     Result,
     Scalar,
     Variable,
     across,
     poisoned,
-    scalars_in,
 )
 from vkrun.spirv.code import VARIABLES, Instruction
 
-PASSES = Variable(0, scalar(integer(64)))  # of all the loops of the invocation
 _RETURN = 0  # in the place of a label
 _MOST_VALUES = 2_000_000
-_MIX = 0x9E3779B97F4A7C15
-
-
-@dataclass(eq=False)
-class _Edge:
-    block: llvm.Block  # it has no terminator yet
-    source: int
-    variables: dict[Variable, tuple[Any, ...]]
-    carried: tuple[Result, ...]  # for the phis of its target, or as the function's result
-
-
-@dataclass(eq=False)
-class _Loop:
-    head: llvm.Block
-    state: _Edge  # its phis
-    tally: Counter[str]  # at its start
-    entry: llvm.Block  # that leads to it
-    earlier_passes: Value
-    outer_key: tuple[Any, ...]
-    spins: bool = False
 
 
 @dataclass(eq=False)
@@ -73,9 +44,9 @@ class Call:
 
     def __init__(self, t: Context, function: int) -> None:
         self._t, self._routine = t, routine_of(t.code, function)
-        self._edges: dict[int, list[_Edge]] = defaultdict(list)
-        self._loops: dict[int, _Loop] = {}  # by the label of the header
-        self._ended_loops: dict[int, _Loop] = {}  # by that of the merge block
+        self._edges: dict[int, list[Edge]] = defaultdict(list)
+        self._loops: dict[int, Loop] = {}  # by the label of the header
+        self._ended_loops: dict[int, Loop] = {}  # by that of the merge block
         self._choices: dict[int, _Choice] = {}
         self._locals: set[Variable] = set()
 
@@ -83,7 +54,7 @@ class Call:
         """What it returns, or None if it never does."""
         t, routine = self._t, self._routine
         outer, t.results = t.results, dict(zip(routine.parameters, arguments, strict=True))
-        self._edges[routine.blocks[0].label].append(_Edge(t.builder.block, 0, t.variables, ()))
+        self._edges[routine.blocks[0].label].append(Edge(t.builder.block, 0, t.variables, ()))
         for block in routine.blocks:
             if edges := self._edges.pop(block.label, None):
                 self._enter(block, edges)
@@ -129,23 +100,23 @@ class Call:
         t.results[instruction.result] = result
         return True
 
-    def _enter(self, block: Block, edges: list[_Edge]) -> None:
+    def _enter(self, block: Block, edges: list[Edge]) -> None:
         t = self._t
         t.instruction = block.merge or block.terminator
         state = self._meet(edges, block.live, self._choices.pop(block.label, None))
         if loop := self._ended_loops.pop(block.label, None):
-            t.variables[LOOP_KEY] = loop.outer_key
-            if loop.spins:
-                t.put("idle", 0, t.long(0))
+            loop.end()
         if block.heads_loop:
-            state = self._begin_loop(block, state)
-        t.results.update(zip((each.result for each in _phis(block)), state.carried, strict=True))
+            loop = Loop(t, self._routine, block, state, self._locals)
+            self._loops[block.label] = self._ended_loops[self._routine.blocks[block.span.stop].label] = loop
+            state = loop.state
+        t.results.update(zip((each.result for each in block.phis), state.carried, strict=True))
         if t.pipeline.coverage:
             at = WORD * t.interface.blocks.setdefault(block.label, len(t.interface.blocks))
             runs = t.fixed("worker", "runs")
             t.builder.store(t.builder.load(LONG, runs, at) + 1, runs, at)
 
-    def _meet(self, edges: list[_Edge], live: set[int], choice: _Choice | None = None) -> _Edge:
+    def _meet(self, edges: list[Edge], live: set[int], choice: _Choice | None = None) -> Edge:
         """Go on where the edges meet."""
         t, state = self._t, edges[0]
         if not (edges[1:] or choice):
@@ -180,13 +151,13 @@ class Call:
             each: leaves for each, leaves in alike.items() if each.id in live or each not in self._locals
         }
         t.variables.update(zip(kept, joined[count:], strict=True))
-        return _Edge(target, 0, t.variables, joined[:count])
+        return Edge(target, 0, t.variables, joined[:count])
 
     def _leave(self, block: Block) -> None:
         t, terminator = self._t, block.terminator
         t.instruction, name = terminator, terminator.name
         if name in ("OpReturn", "OpReturnValue"):
-            self._edges[_RETURN].append(_Edge(t.builder.block, 0, t.variables, (*t.operands(terminator),)))
+            self._edges[_RETURN].append(Edge(t.builder.block, 0, t.variables, (*t.operands(terminator),)))
         elif name == "OpBranch":
             self._go(block, block.targets[0])
         elif name == "OpBranchConditional":
@@ -233,12 +204,10 @@ class Call:
 
     def _go(self, block: Block, label: int) -> None:
         t, target = self._t, self._routine.blocks[self._routine.positions[label]]
-        carried = [
-            t.value(each.operands[2 * each.operands[1::2].index(block.label)]) for each in _phis(target)
-        ]
-        edge = _Edge(t.builder.block, block.label, t.variables, tuple(carried))
+        carried = [t.value(each.operands[2 * each.operands[1::2].index(block.label)]) for each in target.phis]
+        edge = Edge(t.builder.block, block.label, t.variables, tuple(carried))
         if label in self._loops:
-            self._repeat(target, edge)
+            self._loops[label].repeat(edge)
         else:
             self._edges[label].append(edge)
 
@@ -257,7 +226,7 @@ class Call:
             t.builder.branch(condition, *choice.arms)
         t.instruction = instruction
 
-    def _settle(self, choice: _Choice, edges: list[_Edge], arrivals: list[Result], joined: Result) -> Result:
+    def _settle(self, choice: _Choice, edges: list[Edge], arrivals: list[Result], joined: Result) -> Result:
         """All that the arms leave different is poison if the condition is, as after a select."""
         t, header, origin = self._t, choice.header, choice.condition.origin
         is_use = t.tally["effects"] != choice.effects
@@ -282,115 +251,3 @@ class Call:
             return settled
 
         return across(settle, joined, arrivals[skips[0] if skips else 0])
-
-    def _begin_loop(self, header: Block, state: _Edge) -> _Edge:
-        t, routine = self._t, self._routine
-        places = [
-            t.raw(each)
-            for each in sorted(routine.stored_in(routine.construct(header)))
-            if self._is_known(each)
-        ]
-        stored = [place.variable for place in places if isinstance(place, Place) and not place.variable.cells]
-        changing = [
-            *dict.fromkeys(each for each in stored if each.id in header.live or each not in self._locals)
-        ]
-        head, outer_key = t.builder.new_block(), t.variables[LOOP_KEY]
-        counters = (t.variables[PASSES][0].data, outer_key[0].data * _MIX)
-        entering = (*state.carried, *(leaves_of(t, each, t.variables) for each in changing))
-        joined, count = join(t, head, [entering], loops=True), len(state.carried)
-        arrive(t, head, joined, entering)
-        phis = dict(zip(changing, joined[count:], strict=True))
-        for variable, value in zip((PASSES, LOOP_KEY), counters, strict=True):
-            phi = t.builder.phi(LONG, head)
-            phi.add(value, t.builder.block)
-            phis[variable] = (Scalar(phi),)
-        t.builder.jump(head)
-        t.tally.update(("effects", "loops"))
-        loop = _Loop(
-            head,
-            _Edge(head, 0, phis, joined[:count]),
-            t.tally.copy(),
-            t.builder.block,
-            counters[0],
-            outer_key,
-        )
-        t.builder.block = head
-        self._loops[header.label] = self._ended_loops[routine.blocks[header.span.stop].label] = loop
-        passes, key = (phis[each][0].data + 1 for each in (PASSES, LOOP_KEY))
-        t.variables = {**t.variables, **phis, PASSES: (Scalar(passes),), LOOP_KEY: (Scalar(key),)}
-        return loop.state
-
-    def _repeat(self, header: Block, edge: _Edge) -> None:
-        t, loop = self._t, self._loops[header.label]
-        instruction, t.instruction = t.instruction, header.merge or header.terminator
-        if t.tally["gathers"] > loop.tally["gathers"]:
-            t.call(waits.converge, t.lane, t.site())
-        self._watch_progress(header, loop, edge)
-        self._pause_now_and_then(loop, edge)
-        arrive(t, loop.head, loop.state.carried, edge.carried)
-        for variable, phis in loop.state.variables.items():
-            arrive(t, loop.head, phis, leaves_of(t, variable, edge.variables))
-        t.builder.jump(loop.head)
-        t.instruction = instruction
-
-    def _pause_now_and_then(self, loop: _Loop, edge: _Edge) -> None:
-        """An innermost loop counts its own passes, so the optimizer sees that a short one never pauses."""
-        t, passes = self._t, edge.variables[PASSES][0].data
-        if t.tally["loops"] > loop.tally["loops"]:
-            own, is_due = (
-                None,
-                (passes ^ loop.state.variables[PASSES][0].data).compare("uge", PASSES_PER_PAUSE),
-            )
-        else:
-            own = t.builder.phi(LONG, loop.head)
-            count = own + 1
-            is_due = (count & PASSES_PER_PAUSE - 1).equals(0)
-        t.builder.rarely(is_due, lambda: t.call(waits.pause, t.lane, t.site(), passes))
-        if own:
-            own.add(t.long(0), loop.entry)
-            own.add(count, t.builder.block)
-
-    def _watch_progress(self, header: Block, loop: _Loop, edge: _Edge) -> None:
-        """If a pass changes nothing that decides the loop's end, it waits for others or never ends."""
-        t, deciders = self._t, deciders_of(self._t.code, self._routine, header)
-        done = t.tally - loop.tally
-        pairs = zip(_phis(header), loop.state.carried, edge.carried, strict=True)
-        changes = [pair for phi, *pair in pairs if phi.result in deciders.variables or not deciders.known]
-        variables = loop.state.variables.keys() - {PASSES, LOOP_KEY}
-        if deciders.known:
-            places = [t.raw(each) for each in deciders.variables if self._is_known(each)]
-            deciding = {place.variable for place in places if isinstance(place, Place)}
-            is_hidden, variables = any(each.cells for each in deciding), variables & deciding
-        else:
-            is_hidden = True
-        if is_hidden and done["hidden changes"]:
-            return
-        changes += [
-            [phis, leaves_of(t, each, edge.variables)]
-            for each, phis in loop.state.variables.items()
-            if each in variables
-        ]
-        leaves = [pair for old, new in changes for pair in zip(scalars_in(old), scalars_in(new), strict=True)]
-        if any(not isinstance(old, Scalar) or new.data.step_from is old.data for old, new in leaves):
-            return
-        alike = (old.data.bits().equals(new.data.bits()) for old, new in leaves)
-        is_same = reduce(operator.and_, alike, t.builder.constant(BOOL, 1))
-        if deciders.listens if deciders.known else done["listens"] or done["gathers"]:
-            state = loop.earlier_passes * _MIX + 1
-            for _, new in leaves:
-                state = (state ^ state >> 32) * _MIX + new.data.bits().resize(LONG)
-            # What a subgroup exchanges does not show among the changes to memory.
-            t.call(waits.spin, t.lane, t.site(), is_same.resize(LONG), 0 if done["gathers"] else state)
-            loop.spins = t.interface.suspends = t.interface.waits = True
-        else:
-            phrase = "never leaves this loop: nothing that decides its end changes"
-            t.builder.rarely(is_same, lambda: t.call(waits.never_leave, t.lane, t.site(phrase)))
-
-    def _is_known(self, result: int) -> bool:
-        """Whether it is a variable or a parameter."""
-        definition = self._t.code.definitions[result]
-        return definition.name in (*VARIABLES, "OpFunctionParameter")
-
-
-def _phis(block: Block) -> list[Instruction]:
-    return [each for each in block.instructions if each.name == "OpPhi"]

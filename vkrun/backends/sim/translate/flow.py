@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from vkrun.spirv.binary import Storage
 from vkrun.spirv.code import Code, Instruction
@@ -24,6 +24,10 @@ class Block:
     stored: set[int] = field(
         default_factory=set
     )  # variables and parameters, also by the functions that it calls
+
+    @cached_property
+    def phis(self) -> list[Instruction]:
+        return [each for each in self.instructions if each.name == "OpPhi"]
 
     @property
     def heads_loop(self) -> bool:

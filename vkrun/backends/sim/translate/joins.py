@@ -1,13 +1,30 @@
 """Where paths meet: phis for the results and the variables that differ between them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 from vkrun.backends.sim.jit.builder import REALS, Block, Phi, Value
 from vkrun.backends.sim.translate.context import Context
-from vkrun.backends.sim.translate.values import ANY_MEMORY, Pointer, Result, Scalar, mask_of, origin_of
+from vkrun.backends.sim.translate.values import (
+    ANY_MEMORY,
+    Pointer,
+    Result,
+    Scalar,
+    Variable,
+    mask_of,
+    origin_of,
+)
 
 _POINTER_FIELDS = ("memory", "offset", "faults")
+
+
+@dataclass(eq=False)
+class Edge:
+    block: Block  # it has no terminator yet
+    source: int
+    variables: dict[Variable, tuple[Any, ...]]
+    carried: tuple[Result, ...]  # for the phis of its target, or as the function's result
 
 
 def join(t: Context, target: Block, arrivals: Sequence[Result], loops: bool = False) -> Result:

@@ -11,13 +11,14 @@ from vkrun.backends.sim.runtime import waits
 from vkrun.backends.sim.sites import Unmodelled
 from vkrun.backends.sim.translate.built_ins import BUILT_INS
 from vkrun.backends.sim.translate.context import Context
-from vkrun.backends.sim.translate.control import PASSES, Call
+from vkrun.backends.sim.translate.control import Call
 from vkrun.backends.sim.translate.flow import routine_of
 from vkrun.backends.sim.translate.instructions import HANDLERS
 from vkrun.backends.sim.translate.instructions.barriers import LOOP_KEY
 from vkrun.backends.sim.translate.instructions.descriptors import preload_memories
 from vkrun.backends.sim.translate.instructions.variables import declare, store_leaves
 from vkrun.backends.sim.translate.interface import NeedsTracking, Pipeline
+from vkrun.backends.sim.translate.loops import PASSES
 from vkrun.backends.sim.translate.values import Scalar
 from vkrun.ir.errors import ShaderError
 from vkrun.ir.plan import round_up
