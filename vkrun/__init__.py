@@ -57,7 +57,7 @@ _HOMES = {
     "pixel_unshuffle resize",
     "frontends.python.functions.reduction": "sum mean prod max min argmax argmin softmax log_softmax "
     "layer_norm rms_norm group_norm instance_norm",
-    "frontends.python.functions.products": "matmul attention",
+    "frontends.python.functions.products": "matmul attention excite",
     "batch.outcome": "Report",
     "cli.runner": "run",
 }

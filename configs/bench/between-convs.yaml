@@ -59,3 +59,12 @@ cases:
     op: attention
     inputs: {q: &heads {shape: [2, 16, 2048, 128]}, k: *heads, v: *heads}
     attrs: {causal: true}
+  - name: excite
+    op: excite
+    sweep:
+      - {N: [1, 32], S: 112, C: 32, H: 8}
+      - {N: [1, 32], S: 56, C: 144, H: 6}
+      - {N: [1, 32], S: 14, C: 672, H: 28}
+      - {N: [1, 32], S: 7, C: 1152, H: 48}
+    inputs: {x: {shape: [$N, $S, $S, $C]}, pooled: {shape: [$N, $C]}, w1: {shape: [$H, $C]}, w2: {shape: [$H, $C]}}
+    attrs: {activation: silu}

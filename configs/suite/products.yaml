@@ -52,3 +52,26 @@ cases:
       q: {shape: [1, 1, 5, 24], fill: "positive(4, 4.1)"}
       k: {shape: [1, 1, 11, 24], fill: "positive(6, 6.5)"}
       v: {shape: [1, 1, 11, 8]}
+
+  # Pieces of every width, several slices of channels, several workgroups down an image, and layers too large to fuse.
+  - name: excite
+    op: excite
+    dtype: $T
+    sweep:
+      - {T: [float32, float16, bfloat16], X: [[2, 5, 7, 24]], C: 24, H: 6}
+      - {T: float16, X: [[2, 3, 296]], C: 296, H: [1, 48, 128]}
+      - {T: float32, X: [[2, 1, 37], [2, 37], [2, 30, 30, 37], [2, 0, 37]], C: 37, H: 5}
+      - {T: float32, X: [[2, 2, 1152]], C: 1152, H: [48, 130]}
+    inputs:
+      x: {shape: $X}
+      pooled: {shape: [2, $C]}
+      w1: {shape: [$H, $C]}
+      w2: {shape: [$H, $C]}
+      bias1: {shape: [$H]}
+      bias2: {shape: [$C], dtype: float32}
+    attrs: {activation: silu}
+  - name: excite-functions
+    op: excite
+    sweep: {A: [relu, relu6, hardswish], G: [hardsigmoid, {name: hardsigmoid, slope: 0.2}]}
+    inputs: {x: {shape: [3, 9, 12]}, pooled: {shape: [3, 12]}, w1: &layer {shape: [8, 12]}, w2: *layer}
+    attrs: {activation: $A, gate: $G}

@@ -22,9 +22,18 @@ CONSTANTS = {
     **{"wide": (4, 8, 1, 1), "tiles": (3, 4, 3, 1), "qkv": (5, 12), "token": (2, 4, 1, 5), "places": (7, 5)},
     **{"heads": [8, 6, 1, 5], "thirds": [8, 6, 2, 6], "grouped": [2, 2, 2, 6, 5], "whole": [2, 4, 6, 5]},
     **{"windows": [1, 2, 4, 6, 6], "scores": [2, 4, 6, 6], "masks": (2, 1, 6, 6), "least": -3e38},
-    **{"pair": [2, 3], "third": [2], "odd": [3, 1]},
+    **{
+        "pair": [2, 3],
+        "third": [2],
+        "odd": [3, 1],
+        "down": (3, 4, 1, 1),
+        "up": (4, 3, 1, 1),
+        "fewer": (3, 4),
+    },
 }
 ONE_CONV = ["transpose", "conv", "transpose"]
+SQUEEZED = CONV + "p = GlobalAveragePool(c) "
+EXCITED = "r = Relu(s) e = Conv(r, up, b) g = Sigmoid(e) y = Mul(c, g)"
 LAYER_NORM = """m0 = ReduceMean(x, last) d = Sub(x, m0) q = Pow(d, two) v = ReduceMean(q, last)
     e = Add(v, epsilon) r = Sqrt(e) n = Div(d, r) s = Mul(n, row) y = Add(s, row)"""
 SCORES = "t = Transpose<perm = [0, 1, 3, 2]>(x) s = MatMul(x, t) h = Div(s, three) "
@@ -48,6 +57,20 @@ CASES = {
         ["transpose", "conv", "elementwise", "transpose"],
     ),
     "hard swish": (CONV + "a = Add(c, three) r = Clip(a, zero, six) p = Mul(c, r) y = Div(p, six)", ONE_CONV),
+    "squeeze and excite": (
+        SQUEEZED + "s = Conv(p, down) " + EXCITED,
+        [*ONE_CONV[:2], "avg_pool", "excite", "transpose"],
+    ),
+    "squeeze and excite by linear layers": (
+        SQUEEZED
+        + """f = Flatten(p) s = Gemm<transB = 1>(f, fewer) r = Relu(s) e = MatMul(r, fewer) a = Add(e, b)
+        g = HardSigmoid(a) u = Unsqueeze(g, pair) y = Mul(u, c)""",
+        [*ONE_CONV[:2], "avg_pool", "excite", "transpose"],
+    ),
+    "a conv that sees only its padding squeezes nothing": (
+        SQUEEZED + "s = Conv<pads = [1, 1, 0, 0], strides = [2, 2]>(p, down) " + EXCITED,
+        [*ONE_CONV[:2], "avg_pool", "conv", "conv", "elementwise", "transpose"],
+    ),
     "prelu": (CONV + "y = PRelu(c, each)", ONE_CONV),
     "padding": ("p = Pad(x, pads) y = Conv(p, w)", ONE_CONV),
     "a constant along the width is no bias": (

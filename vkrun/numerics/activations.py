@@ -38,8 +38,8 @@ class Activation:
     parameters: tuple[float, ...] = ()  # in the table's order, rounded to float32
 
 
-def read_activation(attributes: Attributes, key: str, integer: bool) -> Activation:
-    value = attributes.get(key, "linear")
+def read_activation(attributes: Attributes, key: str, integer: bool, default: str = "linear") -> Activation:
+    value = attributes.get(key, default)
     given = dict(value) if isinstance(value, Mapping) else {"name": value}
     if "name" not in given:
         raise refuse(key, f"{key} needs a name, as in {{name: leaky_relu, slope: 0.1}}")

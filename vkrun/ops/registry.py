@@ -13,6 +13,7 @@ from vkrun.ops.conv import family as conv
 from vkrun.ops.conv.backward import family as conv_backward
 from vkrun.ops.conv.matmul import family as matmul
 from vkrun.ops.elementwise import family as elementwise
+from vkrun.ops.excite import family as excite
 from vkrun.ops.family import Family, Signature
 from vkrun.ops.movement import family as movement
 from vkrun.ops.pool import family as pool
@@ -32,6 +33,7 @@ _FAMILIES: dict[str, Family[Any]] = {
         reduction,
         matmul,
         attention,
+        excite,
     )
     for family in module.FAMILIES
     for op in family.signatures

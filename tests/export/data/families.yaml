@@ -12,3 +12,4 @@ cases:
   - {name: softmax, op: softmax, dtype: float16, inputs: {x: {shape: [3, 70]}}}
   - {name: matmul, op: matmul, dtype: float16, inputs: {a: {shape: [9, 16]}, b: {shape: [16, 8]}}, kernel: matrix}
   - {name: attention, op: attention, inputs: {q: {shape: [1, 2, 5, 8]}, k: {shape: [1, 2, 9, 8]}, v: {shape: [1, 2, 9, 8]}}}
+  - {name: excite, op: excite, inputs: {x: {shape: [2, 5, 8]}, pooled: {shape: [2, 8]}, w1: {shape: [3, 8]}, w2: {shape: [3, 8]}}}

@@ -207,6 +207,15 @@ def test_attention():
     )
 
 
+def test_excite():
+    def theirs(x, pooled, w1, w2, bias1, bias2):
+        return x * F.hardsigmoid(F.linear(F.silu(F.linear(pooled, w1, bias1)), w2.T, bias2))[:, None]
+
+    shapes = {"x": (2, 5, 6), "pooled": (2, 6), "w1": (3, 6), "w2": (3, 6), "bias1": (3,), "bias2": (6,)}
+    attrs = {"activation": "silu", "gate": "hardsigmoid"}
+    check("excite", attrs, theirs, **{name: normal(*shape) for name, shape in shapes.items()})
+
+
 @pytest.mark.parametrize("kernel", ["teams", "naive"])
 @pytest.mark.parametrize("length", [4, 9000])
 def test_a_log_probability_near_zero_keeps_its_digits(kernel, length):

@@ -25,6 +25,7 @@ OTHERS = [
     "group_norm",
     "matmul",
     "attention",
+    "excite",
 ]
 
 

@@ -65,6 +65,8 @@ def with_numbers(count):
         (lambda: vkrun.attention(IMAGE, IMAGE), "needs the input 'v'"),
         (lambda: vkrun.attention(IMAGE, IMAGE[:, :3], IMAGE[:, :3]), "heads that divides"),
         (lambda: vkrun.attention(IMAGE, IMAGE, IMAGE, X), "does not broadcast to the scores"),
+        (lambda: vkrun.excite(X, X, X, X.T), r"w2 must have shape \[2, "),
+        (lambda: vkrun.excite(X, X, X, X, gate="tanh"), "the gate of excite must be one of"),
     ],
 )
 def test_refusals(call, message):

@@ -13,6 +13,7 @@ from vkrun.ir.problem import FLOATS
 from vkrun.numerics.activations import ACTIVATIONS
 from vkrun.numerics.curves import ULPS
 from vkrun.numerics.tracing import erf, erfc
+from vkrun.ops.gates import GATES, clip, sigmoid
 
 INTEGERS = tuple(name for name, row in TYPES.items() if row.is_integer)
 NUMBERS = (*FLOATS, *INTEGERS)
@@ -33,16 +34,8 @@ class Step:
     ulps: int | None = None
 
 
-def _sigmoid(x: Any) -> Any:
-    return 1 / (1 + np.exp(-x))
-
-
 def _softplus(x: Any) -> Any:
     return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
-
-
-def _clip(x: Any, low: Any, high: Any) -> Any:
-    return np.minimum(np.maximum(x, low), high)
 
 
 def _leaky(x: Any, slope: Any) -> Any:
@@ -61,7 +54,7 @@ _COMPARISONS = ("equal", "not_equal", "greater", "greater_equal", "less", "less_
 STEPS: dict[str, Step] = {
     "cast": _exact(lambda x: x, ALL),
     "where": _exact(np.where, ALL, operands=3),
-    "clip": _exact(_clip, NUMBERS, parameters={"min": None, "max": None}),
+    "clip": _exact(clip, NUMBERS, parameters={"min": None, "max": None}),
     "abs": _exact(np.abs, NUMBERS),
     "neg": _exact(np.negative, NUMBERS),
     "sign": _exact(np.sign, NUMBERS),
@@ -77,17 +70,15 @@ STEPS: dict[str, Step] = {
     "isinf": Step(np.isinf, gives_bool=True),
     "logical_not": Step(np.logical_not, ("bool",)),
     "bitwise_not": Step(np.invert, INTEGERS),
-    "relu": _exact(lambda x: np.maximum(x, 0), NUMBERS),
-    "relu6": _exact(lambda x: _clip(x, 0, 6)),
+    "relu": _exact(GATES["relu"], NUMBERS),
+    "relu6": _exact(GATES["relu6"]),
     "leaky_relu": Step(_leaky, parameters=ACTIVATIONS["leaky_relu"]),
-    "sigmoid": Step(_sigmoid),
-    "hardsigmoid": Step(
-        lambda x, slope, offset: _clip(slope * x + offset, 0, 1), parameters=ACTIVATIONS["hardsigmoid"]
-    ),
+    "sigmoid": Step(sigmoid),
+    "hardsigmoid": Step(GATES["hardsigmoid"], parameters=ACTIVATIONS["hardsigmoid"]),
     "gelu": Step(lambda x: x * (erfc(x * -math.sqrt(0.5)) / 2)),
-    "gelu_tanh": Step(lambda x: x * _sigmoid(math.sqrt(8 / math.pi) * (x + 0.044715 * x * x * x))),
-    "silu": Step(lambda x: x * _sigmoid(x)),
-    "hardswish": Step(lambda x: x * (_clip(x + 3, 0, 6) / 6)),
+    "gelu_tanh": Step(lambda x: x * sigmoid(math.sqrt(8 / math.pi) * (x + 0.044715 * x * x * x))),
+    "silu": Step(GATES["silu"]),
+    "hardswish": Step(GATES["hardswish"]),
     "softplus": _curve(_softplus),
     "softsign": Step(lambda x: x / (1 + np.abs(x))),
     "mish": Step(lambda x: x * np.tanh(_softplus(x))),

@@ -8,6 +8,7 @@ from vkrun.ops.passes.attention import attention
 from vkrun.ops.passes.chains import chain, converting_transpose, unscaled
 from vkrun.ops.passes.copies import add_before_concat, conv_by_parts, one_projection, shuffle, split_layers
 from vkrun.ops.passes.epilogues import epilogue, own_padding, widening_layer
+from vkrun.ops.passes.excite import excite
 from vkrun.ops.passes.layouts import free_of_copies, lay_out
 from vkrun.ops.passes.norms import norm
 from vkrun.ops.passes.precision import narrowed
@@ -36,7 +37,7 @@ def optimized(outputs: Sequence[Value], dtype: str | None = None, math: str = "s
         values = rewritten(values, with_math)
     while (joined := rewritten(values, chain)) != values:  # a step with two users may have one afterwards
         values = joined
-    return _in_turn(values, converting_transpose, widening_layer)
+    return _in_turn(values, excite, converting_transpose, widening_layer)
 
 
 def _in_turn(values: Sequence[Value], *rules: Rule) -> list[Value]:

@@ -1,4 +1,4 @@
-"""Matrix products, and attention."""
+"""Matrix products, and the ops that are made of two."""
 
 from typing import Annotated, Literal, Unpack
 
@@ -7,7 +7,7 @@ from vkrun.frontends.python.functions.conv import Activation
 from vkrun.frontends.python.functions.define import op_function
 from vkrun.frontends.python.functions.reduction import SummingKeywords
 
-__all__ = ["attention", "matmul"]
+__all__ = ["attention", "excite", "matmul"]
 
 
 class MatmulKeywords(SummingKeywords, total=False):
@@ -25,6 +25,13 @@ class AttentionKeywords(SummingKeywords, total=False):
         None,
         'The axes of q, k, v and the result: "bhld" is [batch, heads, length, depth], the default.',
     ]
+
+
+class ExciteKeywords(SummingKeywords, total=False):
+    activation: Annotated[
+        Activation, "relu", 'Or "relu6", "silu", "hardswish", "sigmoid" or "hardsigmoid", as for `conv`.'
+    ]
+    gate: Annotated[Activation, "sigmoid", "One of the same functions."]
 
 
 @op_function
@@ -68,4 +75,28 @@ def attention(
         k, v: The keys and the values. They may have fewer heads, if that number divides q's.
         mask: It broadcasts to [batch, heads, queries, keys]. A float is added to the scores, and a
             bool is true where a query sees a key. An untyped list is read as floats.
+    """
+
+
+@op_function
+def excite(
+    x: Input,
+    pooled: Input,
+    w1: Input,
+    w2: Input,
+    bias1: Input | None = None,
+    bias2: Input | None = None,
+    **keywords: Unpack[ExciteKeywords],
+) -> None:
+    """Compute x * gate(activation(pooled @ w1.T + bias1) @ w2 + bias2), as in squeeze-and-excite.
+
+    >>> x = np.float32([[[2, 4], [6, 8]]])
+    >>> vkrun.excite(x, x.mean(axis=1), [[1, 1]], [[1, 0]], gate="hardsigmoid").tolist()
+    [[[2.0, 2.0], [6.0, 4.0]]]
+
+    Args:
+        x: [batch, ..., channels], of float32, float16 or bfloat16. All pixels of an image get the same gates.
+        pooled: [batch, channels], usually the mean of each image.
+        w1, w2: Both are [hidden, channels].
+        bias1, bias2: [hidden] and [channels], in the type of x or in float32.
     """
