@@ -35,6 +35,11 @@ TWINS = {
         "y[i] = (a[i] >> 20) + int((a[i] & 0xfffff) «>=|>» 0x80000);",
         "(a.astype(int) + 2**19) >> 20",
     ),
+    "a threshold": (
+        {"a": ["int32", 60], "y": ["int32", 60]},
+        "y[i] = int(a[i] «>=|>» -70001);",
+        "a >= -70001",
+    ),
     "inputs that are nearly equal": (
         {"a": [3, 8], "b": [3, 8], "y": [3]},
         "float s = 0; for (uint k = i * 8; k < i * 8 + 8; k++) { float p = a[k], q = b[k]; "

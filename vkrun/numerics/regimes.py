@@ -203,6 +203,14 @@ def _round_numbers(spec: Spec, rng: Generator) -> Array:
     return np.asarray((factors << shifts) + offsets)
 
 
+def beside(numbers: Sequence[int], spec: Spec, rng: Generator) -> Array:
+    """These numbers and their neighbours; and zeros and ones, so that sums land there too."""
+    near = [sign * number + step for number in numbers for sign in (1, -1) for step in (-1, 0, 1)]
+    least, most = type_of(spec.dtype).range
+    pool = [number for number in near if least <= number <= most]
+    return np.asarray(rng.choice(np.array(pool + [0, 1] * (len(pool) // 4 + 1), spec.dtype), spec.shape))
+
+
 # All integer inputs get one of these at once.
 OF_INTEGERS: dict[str, Callable[[Spec, Generator], Array]] = {
     "both ends of the type's range": _range_ends,

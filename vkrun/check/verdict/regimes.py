@@ -12,6 +12,7 @@ from numpy.random import Generator
 from vkrun.check.verdict.expectation import output_specs
 from vkrun.check.verdict.samples import Sample, Sampler
 from vkrun.frontends.cases.case import Case, TensorSource
+from vkrun.frontends.cases.running import setup_of
 from vkrun.ir.dtypes import type_of
 from vkrun.ir.plan import Array, Spec
 from vkrun.numerics import regimes
@@ -19,6 +20,8 @@ from vkrun.numerics.fills import BETWEEN, read_ranged_fill
 from vkrun.numerics.intervals import Arithmetic, is_narrow
 from vkrun.numerics.regimes import Regime
 from vkrun.ops.registry import family_of, signature_of
+from vkrun.spirv.binary import Op, instructions, to_words
+from vkrun.spirv.cache import load_shader
 
 Choice = tuple[tuple[str, ...], Sequence[Regime]]  # inputs, and the regimes that share their rows
 
@@ -97,6 +100,13 @@ class Regimes:
         names = [name for name, width in self._widths.items() if width == 1 or not self._case.problem]
         for label, draw in regimes.OF_INTEGERS.items() if names else ():
             yield partial(self._changed, label, names, draw)
+        if names and not self._case.problem and (numbers := _integer_constants(self._case)):
+            yield partial(
+                self._changed,
+                "values at and beside the shader's constants",
+                names,
+                partial(regimes.beside, numbers),
+            )
 
     def _echoes(self) -> Iterator[Callable[[], Sample]]:
         """Distances and angles between two inputs go wrong where those are equal or opposite."""
@@ -170,6 +180,20 @@ class Regimes:
         return max(
             1, *(spec.size for spec in specs), family_of(problem.op).flops(problem) // 64 if problem else 0
         )
+
+
+def _integer_constants(case: Case) -> list[int]:
+    """Those that may be thresholds. The other regimes have the small numbers."""
+    setup = setup_of(case)
+    numbers = {value for value in setup.params.values() if isinstance(value, int)}
+    for step in setup.steps:
+        listing = list(instructions(to_words(load_shader(step.source).module.code)))
+        types = {operands[0] for opcode, operands in listing if opcode == Op.TYPE_INT}
+        words = (
+            operands[2] for opcode, operands in listing if opcode == Op.CONSTANT and operands[0] in types
+        )
+        numbers |= {min(word, 2**32 - word) for word in words}
+    return sorted(number for number in numbers if abs(number) > 8)
 
 
 def _may_repeat(source: TensorSource) -> bool:

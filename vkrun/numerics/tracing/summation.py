@@ -173,7 +173,7 @@ def _float_matmul(a: Traced, b: Traced) -> Traced:
 
     # Adding a term errs by no more than the term, so the tail of a softmax costs only its own size.
     small = np.abs(left) * left.shape[-1] < _summing_unit() * np.abs(left).max(-1, keepdims=True, initial=0)
-    small &= left != 0
+    small &= (left != 0) & (not current().truncates)  # cutting toward zero may cost a whole last place
     tails = np.abs(left * small) @ np.abs(right) if small.any() else 0
     felt = np.where(small, 0, left)
 
