@@ -23,12 +23,29 @@ import numpy as np
 import onnxruntime
 import timm
 import torch
+from resnet18 import ResNet18
 
 import vkrun
 
 NETWORKS = ("resnet50", "mobilenetv2_100", "efficientnet_b0", "convnext_tiny", "vit_base_patch16_224")
 IMAGE = (3, 224, 224)
 SAMPLES, WARM_PRODUCTS = 60, 100
+
+
+class ResNet50(ResNet18):
+    """Through the op functions, with no fusion but a conv's own bias and activation."""
+
+    def logits(self, images: vkrun.Tensor) -> vkrun.Tensor:
+        x = self.conv("conv1", images, stride=2, activation="relu")
+        x = vkrun.max_pool(x, window=3, stride=2, padding=1)
+        for block in (name.removesuffix(".conv3") for name in self.layers if name.endswith(".conv3")):
+            widens = f"{block}.downsample.0" in self.layers
+            stride = 2 if widens and block != "layer1.0" else 1
+            shortcut = self.conv(f"{block}.downsample.0", x, stride) if widens else x
+            x = self.conv(f"{block}.conv1", x, activation="relu")
+            x = self.conv(f"{block}.conv2", x, stride, activation="relu")
+            x = vkrun.maximum(vkrun.add(self.conv(f"{block}.conv3", x), shortcut), 0)
+        return self.conv("fc", vkrun.avg_pool(x, window=x.shape[1:3])).reshape(len(images), -1)
 
 
 def create(name: str) -> torch.nn.Module:
@@ -85,6 +102,20 @@ def time_torch(model: torch.nn.Module, images: np.ndarray, compiled: bool) -> fl
     return microseconds(graph.replay, torch.cuda.synchronize)
 
 
+def time_op_by_op(
+    model: torch.nn.Module, images: np.ndarray, wanted: np.ndarray, device: vkrun.Device
+) -> tuple[float, float]:
+    """The error and the time of ResNet-50 in float32."""
+    network = ResNet50(device, {name: tensor.numpy() for name, tensor in model.state_dict().items()})
+    launch = partial(network.logits, device.tensor(images.transpose(0, 2, 3, 1)))
+    return error_of(launch().numpy(), wanted), microseconds(launch, device.synchronize)
+
+
+def error_of(logits: np.ndarray, wanted: np.ndarray) -> float:
+    """Of the last image."""
+    return float(np.linalg.norm(logits[-1] - wanted[0]) / np.linalg.norm(wanted))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=NETWORKS)
@@ -109,12 +140,15 @@ def main() -> None:
                 images, started = images.astype(dtype), perf_counter()
                 net = vkrun.load(file, dtype=dtype, device=device, shapes={"x": images.shape})
                 loading = perf_counter() - started
-                error = np.linalg.norm(net(images)[-1] - wanted[0]) / np.linalg.norm(wanted)
+                error = error_of(net(images), wanted)
                 times = [microseconds(partial(net, device.tensor(images)), device.synchronize)]
                 ways = (False, True) if options.compile and dtype == "float16" else (False,)
                 times += [time_torch(model, images, compiled) for compiled in ways]
                 figures = ",".join(f"{time:.0f}" for time in times)
                 print(f"{file.stem},{dtype},{batch},{error:.1e},{loading:.1f},{figures}", flush=True)
+                if (file.stem, dtype) == ("resnet50", "float32"):
+                    error, ours = time_op_by_op(model, images, wanted, device)
+                    print(f"resnet50 op by op,{dtype},{batch},{error:.1e},,{ours:.0f},{times[1]:.0f}")
 
 
 if __name__ == "__main__":
