@@ -68,6 +68,17 @@ def test_independent_nodes_overlap_and_dead_ones_go():
     )
 
 
+def test_branches_advance_together_unless_that_takes_much_more_memory():
+    branches = "a add x x; b add a a; c mul x x; d mul c c; e sub b d"
+    assert (
+        snapshot(compile_graph(graph_of(branches, "e"), LIMITS))[0] == "| x,x,a | a,a,b x,x,c | c,c,d | b,d,e"
+    )
+    # With the memory of a wide start to reuse, they can.
+    start = "p add x x; q mul x x; r sub x x; s add p q; t add s r; "
+    plan = compile_graph(graph_of(start + branches.replace("x", "t"), "e"), LIMITS)
+    assert snapshot(plan)[0].endswith("| t,t,a t,t,c | a,a,b c,c,d | b,d,e") and found_in(plan) == []
+
+
 def test_blocks_are_sliced_and_joined_with_no_copy(gpu):
     builder = GraphBuilder()
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from vkrun.compiler.link import link
+from vkrun.compiler.order import abreast, is_better
 from vkrun.compiler.parts import nest
 from vkrun.ir.errors import UnsupportedError
 from vkrun.ir.graph import Graph, Node
@@ -14,9 +15,14 @@ def compile_graph(graph: Graph, limits: Limits, specialize: bool = False) -> Pla
 
     Without `specialize`, the pipelines serve many shapes; the results are the same, bit for bit.
     """
-    graph, parts = nest(pruned(graph))
-    pieces = [(node, _lowered(node, limits, specialize)) for node in graph.nodes if node.work]
-    return link(graph, pieces, parts, limits)
+    graph = pruned(graph)
+    nested, parts = nest(graph)
+    pieces = [(node, _lowered(node, limits, specialize)) for node in nested.nodes if node.work]
+    plan = link(nested, pieces, parts, limits)
+    if (reordered := abreast(graph, pieces)) == pieces:
+        return plan
+    other = link(nested, reordered, parts, limits)
+    return other if is_better(other, plan) else plan
 
 
 def _lowered(node: Node, limits: Limits, specialize: bool) -> Plan:
