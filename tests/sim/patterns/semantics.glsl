@@ -168,3 +168,17 @@ void release_of_a_subgroups_scope() {
     if (t == (FAULT ? 32 : 31))
         while (atomicLoad(total, gl_ScopeWorkgroup, SHARED, gl_SemanticsAcquire) == 0) {}  // error: race
 }
+
+void fences_of_a_subgroups_scope() {
+    if (t == 0) total = 0;
+    barrier();
+    if (t == 0) {
+        flag = 1;
+        subgroupMemoryBarrierShared();
+        atomicExchange(total, 1);
+    } else if (t == (FAULT ? 32 : 31)) {
+        while (atomicOr(total, 0) == 0) {}
+        subgroupMemoryBarrierShared();
+        y[i] = flag;  // error: race
+    }
+}

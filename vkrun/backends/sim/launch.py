@@ -18,7 +18,7 @@ from vkrun.backends.sim.jit.linker import Effort
 from vkrun.backends.sim.jit.primitives import Function
 from vkrun.backends.sim.options import Options
 from vkrun.backends.sim.runtime import events, scheduler
-from vkrun.backends.sim.runtime.state import READER_BUCKETS, SITE_BITS, Event, Launch, Status, Worker
+from vkrun.backends.sim.runtime.state import READER_BUCKETS, SITE_BITS, Event, Launch, Reach, Status, Worker
 from vkrun.backends.sim.sampling import workgroup_order
 from vkrun.backends.sim.translate.program import Program
 from vkrun.host.cpu import cores
@@ -75,6 +75,7 @@ class Run:
             tracks=program.pipeline.tracks,
             suspends=interface.suspends,
             fences=interface.fences,
+            least_reach=Reach.SUBGROUP if interface.fences_subgroups else Reach.WORKGROUP,
             listens=listens,
             seed=options.seed,
             residents=_SHUFFLED_RESIDENTS if is_shuffled else 1,

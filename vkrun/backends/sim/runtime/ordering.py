@@ -45,7 +45,7 @@ def fence(lane: Lane, order: int) -> None:
         if order >> space & 1:
             for at in range(3 * space, 3 * space + reach + 1):
                 group.fenced[9 * lane.local + at] = lane.time
-                if lane.launch.listens and at > 3 * space:
+                if lane.launch.listens:
                     lane.fence_known[at] = lane.known[space]
                     lane.fence_views[at] = _view(lane, 3 * space + Reach.WORKGROUP)
                     lane.fence_subgroup_times[at] = lane.subgroup_times[space]
@@ -64,7 +64,7 @@ def acquire(lane: Lane, order: int) -> None:
         if order >> space & 1:
             if order >> REACH_SHIFT >= Reach.WORKGROUP:
                 lane.unacquired[space] = 0
-            for at in range(3 * space + 1, 3 * space + (order >> REACH_SHIFT) + 1):
+            for at in range(3 * space + lane.launch.least_reach, 3 * space + (order >> REACH_SHIFT) + 1):
                 if lane.seen[at]:
                     lane.known[space] = unite(lane.worker, lane.known[space], lane.seen[at])
                     lane.seen[at] = Node.at(0)
@@ -168,9 +168,13 @@ def observe(lane: Lane, memory: Memory, offset: int, order: int) -> None:
     """An atomic reads a cell, and so learns of the releases whose sequences end there."""
     worker, releases = lane.worker, memory.releases[offset >> 2]
     for space in range(3 if releases else 0):
-        for at in range(3 * space + 1, 3 * space + max(order >> REACH_SHIFT, Reach.WORKGROUP) + 1):
-            release = releases[at]
-            if release and (at == 3 * space + Reach.DEVICE or _meet_in_scope(lane, release, order)):
+        for at in range(
+            3 * space + lane.launch.least_reach, 3 * space + max(order >> REACH_SHIFT, Reach.WORKGROUP) + 1
+        ):
+            release, span = releases[at], _span(lane, order >> REACH_SHIFT)
+            if release and (
+                at == 3 * space + Reach.DEVICE or _is_within(lane, release, min(span, release.span))
+            ):
                 lane.group.may_acquire = True
                 if order & ACQUIRE and order >> space & 1:
                     lane.known[space] = unite(worker, lane.known[space], release)
@@ -188,10 +192,12 @@ def announce(lane: Lane, memory: Memory, offset: int, order: int, continues: boo
     if not continues:
         memory.releases[offset >> 2] = Table.at(0)
     for space in range(3):
-        for at in range(3 * space + 1, 3 * space + max(order >> REACH_SHIFT, Reach.WORKGROUP) + 1):
+        for at in range(
+            3 * space + lane.launch.least_reach, 3 * space + max(order >> REACH_SHIFT, Reach.WORKGROUP) + 1
+        ):
             release = _release(lane, space, at, order & RELEASE != 0 and order >> space & 1 != 0)
             if release:
-                release.span = _span(lane, order)
+                release.span = _span(lane, min(order >> REACH_SHIFT, at % 3))
                 _append(lane, memory, offset >> 2, at, release)
     if order & RELEASE:
         set_time(lane, lane.time + 1)
@@ -224,7 +230,7 @@ def _append(lane: Lane, memory: Memory, word: int, at: int, release: Node) -> No
     if not memory.releases[word]:
         memory.releases[word] = Table.at(allocate(worker, 9 * WORD))
     previous = memory.releases[word][at]
-    if previous and at % 3 == Reach.WORKGROUP and not _is_fellow(lane, previous):
+    if previous and at % 3 != Reach.DEVICE and not _is_within(lane, previous, _span(lane, at % 3)):
         previous = Node.at(0)
     worker.releases += 1
     release.first, release.position = previous, worker.releases
@@ -234,16 +240,12 @@ def _append(lane: Lane, memory: Memory, word: int, at: int, release: Node) -> No
     release.sibling, launch.releases[home] = launch.releases[home], release
 
 
-def _span(lane: Lane, order: int) -> int:
-    return lane.launch.subgroup_size if order >> REACH_SHIFT == Reach.SUBGROUP else lane.launch.stride
+def _span(lane: Lane, reach: int) -> int:
+    return lane.launch.subgroup_size if reach == Reach.SUBGROUP else lane.launch.stride
 
 
-def _meet_in_scope(lane: Lane, release: Node, order: int) -> bool:
-    return release.invocation ^ lane.invocation < min(release.span, _span(lane, order))
-
-
-def _is_fellow(lane: Lane, release: Node) -> bool:
-    return release.invocation ^ lane.invocation < lane.launch.stride
+def _is_within(lane: Lane, release: Node, span: int) -> bool:
+    return release.invocation ^ lane.invocation < span
 
 
 def _view(lane: Lane, at: int) -> View:

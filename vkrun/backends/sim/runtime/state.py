@@ -232,6 +232,7 @@ class Launch(Record):
     tracks: int  # the code follows poison, and passes on the details of each access
     suspends: int  # invocations may have to wait, so each needs its own stack
     fences: int  # there are memory barriers
+    least_reach: int  # for which releases are kept
     listens: int  # the result of some atomic is used
     seed: int
     residents: int  # the workgroups that a worker runs at once

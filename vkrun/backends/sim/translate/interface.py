@@ -56,4 +56,5 @@ class Interface:
     waits: bool = False  # in a loop
     restricts_addresses: bool = False
     fences: bool = False
+    fences_subgroups: bool = False  # with a memory barrier of that scope alone
     communicates: bool = False  # workgroups may have to do with each other

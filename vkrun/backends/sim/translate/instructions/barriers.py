@@ -59,6 +59,12 @@ def _fence(t: Context, order: int) -> None:
         t.call(ordering.fence, t.lane, order)
 
 
+def _memory_barrier(t: Context, instruction: Instruction) -> None:
+    order = order_of(t, *instruction.operands)
+    t.interface.fences_subgroups |= order >> REACH_SHIFT == Reach.SUBGROUP
+    _fence(t, order)
+
+
 def _control_barrier(t: Context, instruction: Instruction) -> None:
     execution, scope, semantics = instruction.operands
     order, is_narrow = order_of(t, scope, semantics), t.integer(execution) == SUBGROUP_SCOPE
@@ -91,6 +97,6 @@ def _clock(t: Context, instruction: Instruction) -> Result:
 
 TABLE: dict[str, Handler] = {
     "OpControlBarrier": _control_barrier,
-    "OpMemoryBarrier": lambda t, instruction: _fence(t, order_of(t, *instruction.operands)),
+    "OpMemoryBarrier": _memory_barrier,
     "OpReadClockKHR": _clock,
 }
