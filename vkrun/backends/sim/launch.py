@@ -126,13 +126,8 @@ class Run:
                 while self._go_on(first, most_work):
                     tick()
                     left = self._seconds_left(first, most_work)
-                    cost = _cost_of_optimizing(self._program, self._effort)
-                    if left > cost and time.thread_time() - self._last_change[0] >= _EVIDENCE * cost:
-                        self._use_code(Effort(self._effort + 1))
-                        would_gain = self._effort is Effort.HOT or self._program.needs_all
-                        if may_restart and would_gain and not self.finished:
-                            raise Restart
-                    if may_fork and left > _WORTH_THREADS and self.workgroups > self.finished + 1:
+                    is_ready = self._review_code(left, may_restart) and left > _WORTH_THREADS
+                    if may_fork and is_ready and self.workgroups > self.finished + 1:
                         others, may_fork = self._fork(pool), False
                 for other in others:
                     other.result()
@@ -143,6 +138,15 @@ class Run:
         """The events go too."""
         for worker in self.workers:
             self._entry(events.release)(worker.address, 0)
+
+    def _review_code(self, left: float, may_restart: bool) -> bool:
+        """Optimize if the seconds left would repay it. False while unoptimized code is likely to go soon."""
+        cost = _cost_of_optimizing(self._program, self._effort)
+        if left > cost and time.thread_time() - self._last_change[0] >= _EVIDENCE * cost:
+            self._use_code(Effort(self._effort + 1))
+            if may_restart and not self.finished and (self._effort is Effort.HOT or self._program.needs_all):
+                raise Restart
+        return left <= cost or self._effort is not Effort.NOTHING
 
     def _seconds_left(self, worker: Worker, most_work: float) -> float:
         """At the pace of the present code. A first workgroup that has not ended counts as half done."""
