@@ -7,7 +7,14 @@ from vkrun.check.verdict.run import run_case
 from vkrun.frontends.cases.load import case_from_document
 from vkrun.report.wording import diagnosis
 
-GLSL = {"float32": "float", "float16": "float16_t", "int32": "int", "uint32": "uint", "int16": "int16_t"}
+GLSL = {
+    "float32": "float",
+    "float16": "float16_t",
+    "int32": "int",
+    "uint32": "uint",
+    "int16": "int16_t",
+    "uint8": "uint8_t",
+}
 # The tensors, as a shape or a type and a shape; the shader, with «right|wrong» parts; the reference.
 TWINS = {
     "indices": (
@@ -29,6 +36,27 @@ TWINS = {
         {"a": ["int16", 99], "b": ["int16", 99], "y": ["int16", 99]},
         "y[i] = int16_t(min(int(a[i]) * int(b[i]) >> 15, «32767|32768»));",
         "np.minimum(a.astype(int) * b >> 15, 32767)",
+    ),
+    "the least integer in every place": (
+        {"a": ["int16", 8], "y": ["int32", 1]},
+        "«int64_t|int» s = 0; for (uint k = 0; k < 8; k++) s += int(a[k]) * int(a[k]) >> 2; "
+        "y[i] = int(s >> 1);",
+        "(a.astype(int) ** 2 >> 2).sum() >> 1",
+    ),
+    "a weight that is taken from 1": (
+        {"a": [300], "b": [300], "y": [300]},
+        "y[i] = (1 - b[i]) * a[i] + «max(-a[i], 0)|clamp(-a[i], 0, 88)» + log(1 + exp(-abs(a[i])));",
+        "np.maximum(a, 0) - a * b + np.log1p(np.exp(-np.abs(a)))",
+    ),
+    "PyTorch's halves": (
+        {"a": [40], "y": ["int32", 40]},
+        "y[i] = int(«roundEven(a[i] / 2)|floor(a[i] / 2 + 0.5)»);",
+        "(torch.tensor(a) / 2).round().int()",
+    ),
+    "PyTorch's ties": (
+        {"a": [12], "y": ["int32", 1]},
+        "y[0] = 0; for (int k = 1; k < 12; k++) if (abs(a[k]) «>|>=» abs(a[y[0]])) y[0] = k;",
+        "torch.from_numpy(a).abs().max(0).indices",
     ),
     "the ties of a shift": (
         {"a": ["int32", 400], "y": ["int32", 400]},
@@ -151,6 +179,20 @@ def verdict(gpu, tmp_path):
 def test_twins_are_told_apart(verdict, kind):
     right, wrong = (verdict(*TWINS[kind], side) for side in (0, 1))
     assert (right.status, wrong.status) == ("pass", "fail"), diagnosis(right) + diagnosis(wrong)
+
+
+@pytest.mark.parametrize(
+    ("kind", "formula"),
+    [("ties", "torch.tensor(a).abs().topk(1)[1]"), ("halves", "(torch.tensor(a) / 3 * 3 / 2).round().int()")],
+)
+def test_what_pytorch_leaves_open_or_reaches_by_rounding_is_free(verdict, kind, formula):
+    tensors, body, _ = TWINS[f"PyTorch's {kind}"]
+    assert verdict(tensors, body, formula, side=1).status == "pass"
+
+
+def test_a_wrong_byte_that_equals_the_poison_is_not_called_unwritten(verdict):
+    result = verdict({"a": ["uint8", 2000], "y": ["uint8", 2000]}, "y[i] = a[i];", "a ^ 1")
+    assert result.status == "fail" and "never written" not in result.message
 
 
 def test_a_failure_says_which_integers_were_drawn(verdict):

@@ -6,7 +6,7 @@ Nudging the inputs does not reach what a formula makes for itself, such as the a
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -19,6 +19,19 @@ _ROUNDING = frozenset(
 )
 
 
+class Step(NamedTuple):
+    name: str
+    arguments: tuple[Any, ...]
+    named: dict[str, Any]
+    result: Any
+
+
+class Probe(Protocol):
+    """What watches or changes the steps of a reference, whose modules have these namespaces."""
+
+    def applied_in(self, namespaces: Iterable[dict[str, Any]]) -> AbstractContextManager[Any]: ...
+
+
 class Jitter:
     """`size` is relative. `steps` counts the steps that it has reached."""
 
@@ -29,7 +42,7 @@ class Jitter:
 
     @contextmanager
     def applied_in(self, namespaces: Iterable[dict[str, Any]]) -> Iterator[None]:
-        with replacing(namespaces, self._stand_in), self._in_torch():
+        with replacing(namespaces, self._stand_in), torch_steps(self._on_result):
             yield
 
     def _stand_in(self, thing: Any) -> Any:
@@ -44,20 +57,25 @@ class Jitter:
             np.multiply(x, 1 + self._errors(np.shape(x))), *rest, **named
         )
 
-    def _in_torch(self) -> AbstractContextManager[Any]:
-        if (torch := sys.modules.get("torch")) is None:
-            return nullcontext()
+    def _on_result(self, step: Step) -> Any:
+        result, torch = step.result, sys.modules["torch"]
+        if not (step.name in _ROUNDING and isinstance(result, torch.Tensor) and result.is_floating_point()):
+            return result
+        if any(result is each for each in step.arguments):  # it works in place
+            return result
+        return result * torch.as_tensor(1 + self._errors(tuple(result.shape))).to(result)
 
-        def call(_: Any, function: Any, types: Any, arguments: Any = (), named: Any = None) -> Any:
-            result = function(*arguments, **(named or {}))
-            rounds = getattr(function, "__name__", "").strip("_") in _ROUNDING
-            if not (rounds and isinstance(result, torch.Tensor) and result.is_floating_point()):
-                return result
-            if any(result is each for each in arguments):  # it works in place
-                return result
-            return result * torch.as_tensor(1 + self._errors(tuple(result.shape))).to(result)
 
-        mode: AbstractContextManager[Any] = type(
-            "Mode", (torch.overrides.TorchFunctionMode,), {"__torch_function__": call}
-        )()
-        return mode
+def torch_steps(after: Callable[[Step], Any]) -> AbstractContextManager[Any]:
+    """Within it, each call of PyTorch gives what `after` makes of it."""
+    if (torch := sys.modules.get("torch")) is None:
+        return nullcontext()
+
+    def call(_: Any, function: Any, types: Any, arguments: Any = (), named: Any = None) -> Any:
+        name, named = getattr(function, "__name__", "").strip("_"), named or {}
+        return after(Step(name, arguments, named, function(*arguments, **named)))
+
+    mode: AbstractContextManager[Any] = type(
+        "Mode", (torch.overrides.TorchFunctionMode,), {"__torch_function__": call}
+    )()
+    return mode

@@ -217,6 +217,7 @@ OF_INTEGERS: dict[str, Callable[[Spec, Generator], Array]] = {
     "the type's greatest value": lambda spec, _: np.full(
         spec.shape, type_of(spec.dtype).range[1], spec.dtype
     ),
+    "the type's least value": lambda spec, _: np.full(spec.shape, type_of(spec.dtype).range[0], spec.dtype),
     "values at and beside multiples of powers of two": _round_numbers,
 }
 

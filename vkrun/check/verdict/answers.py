@@ -11,7 +11,7 @@ from vkrun.frontends.cases.shader_setup import Hook
 from vkrun.ir.dtypes import type_of
 from vkrun.ir.errors import ShaderError
 from vkrun.ir.plan import Array, Spec
-from vkrun.numerics.jitter import Jitter
+from vkrun.numerics.jitter import Probe
 
 
 class Reference:
@@ -22,8 +22,8 @@ class Reference:
         self._hook, self._params = case.shader.reference, case.shader.params
         self.outputs = {name: spec for name, spec in case.shader.outputs.items() if name not in case.expect}
 
-    def plain(self, inputs: Mapping[str, Array], jitter: Jitter | None = None) -> dict[str, Array]:
-        answers = self._by_name(call_reference(self._hook, inputs, self._params, jitter))
+    def plain(self, inputs: Mapping[str, Array], probe: Probe | None = None) -> dict[str, Array]:
+        answers = self._by_name(call_reference(self._hook, inputs, self._params, probe))
         for name, spec in self.outputs.items():
             if type_of(spec.dtype).is_complex:
                 answers[name] = answers[name].astype(np.complex128)

@@ -12,6 +12,7 @@ from vkrun.frontends.cases.case import Case, TensorSource
 from vkrun.ir.dtypes import type_of
 from vkrun.ir.errors import ShaderError
 from vkrun.ir.plan import Array
+from vkrun.numerics.exactness import Exactness
 from vkrun.numerics.intervals import Arithmetic, Expected, as_parts
 from vkrun.numerics.jitter import Jitter
 from vkrun.numerics.sums import SIGMAS
@@ -24,6 +25,7 @@ _NUDGES = 4
 _FINER = 2.0**-10
 _LAST_BITS = 32  # unit roundoffs
 _JITTERS = 6
+_EXACT_DIGITS = 16  # so few that rounded results do not all fit them by chance
 
 
 def estimate(case: Case, reference: Reference, sample: Sample, arithmetic: Arithmetic) -> dict[str, Expected]:
@@ -43,8 +45,11 @@ def estimate(case: Case, reference: Reference, sample: Sample, arithmetic: Arith
             errors = inner[name] + (_of_rows(inputs, want, arithmetic) if sample.varied else 0)
             expected[name] = around(want, specs[name].dtype, near[name] + far[name] + errors / share, share)
     has_ties = any(_repeats(inputs[name]) for name in sample.varied if name in _floats(inputs))
-    for moved in _in_last_bits(answer, inputs) if sample.varied or len(floats) < len(wanted) else ():
-        for name, each in expected.items():
+    may_jump = bool(sample.varied) or len(floats) < len(wanted)
+    unsure = _inexact(reference, inputs, arithmetic) if may_jump else []
+    for moved in _in_last_bits(answer, inputs) if unsure else ():
+        for name in unsure:
+            each = expected[name]
             jump = as_parts(moved[name]) * 1.0 - each.want
             # What a float makes of pure rounding errors, as in normalizing them, may lie to either side.
             down, up = (-2 * abs(jump), 2 * abs(jump)) if name in floats else (jump.clip(max=0), jump.clip(0))
@@ -54,9 +59,15 @@ def estimate(case: Case, reference: Reference, sample: Sample, arithmetic: Arith
                 )
     # Which of many equal values an index names is up to the library, as in PyTorch's topk.
     return {
-        name: each.freed(np.full(each.want.shape, has_ties and name not in floats))
+        name: each.freed(np.full(each.want.shape, has_ties and name in unsure and name not in floats))
         for name, each in expected.items()
     }
+
+
+def _inexact(reference: Reference, inputs: Mapping[str, Array], arithmetic: Arithmetic) -> list[str]:
+    """The outputs that may hang on a rounding, or on an order of ties that the library leaves open."""
+    exact = Exactness(inputs.values(), min(type_of(arithmetic.working).digits, _EXACT_DIGITS))
+    return [name for name, array in reference.plain(inputs, exact).items() if array not in exact]
 
 
 def _share(inputs: Mapping[str, Array], want: Array, arithmetic: Arithmetic) -> float:

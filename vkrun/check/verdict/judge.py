@@ -178,8 +178,9 @@ def _compare(
         unwritten = np.asarray(got.view(bits) == as_parts(start(array.dtype)).view(bits))
         wrong = np.asarray(~interval.admits(got))
         if wrong.any():
-            # Poison that is the right answer says nothing, nor does that value in an output of bytes.
+            # Poison that is the right answer says nothing, nor does one wrong byte in many that equals it.
             unwritten = unwritten & wrong
+            unwritten &= got.itemsize > 1 or 32 * np.count_nonzero(unwritten) > np.count_nonzero(wrong)
             mismatches.append(Mismatch(name, got, interval, wrong, unwritten, type_of(array).is_complex))
         looks_unwritten |= bool((unwritten & ~interval.is_free).any())
     return mismatches, looks_unwritten

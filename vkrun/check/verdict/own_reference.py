@@ -14,11 +14,12 @@ from vkrun.ir.dtypes import type_of
 from vkrun.ir.errors import ShaderError
 from vkrun.numerics.intervals import Arithmetic, Expected
 from vkrun.numerics.tolerance import DEFAULT_TOLERANCE, typical_size
-from vkrun.numerics.tracing import Stepwise, Untraceable, expect_formula, longest_sum, steps_taken
+from vkrun.numerics.tracing import Stepwise, Untraceable, as_weight, expect_formula, longest_sum, steps_taken
 
 _MOST_STEPS = 30_000  # each takes some tens of microseconds
 _RECURRENCE = 40  # steps, from which on a formula may feed its results back
 _WORK_OF_A_STEP = 64
+_LARGE = 16  # times the usual size, which is more than the leeway of a step covers
 _CALLS = 2  # of a traced reference, that take as long as an estimate
 _MOST_ELEMENTS = 2**24  # of a tensor; each traced step holds 25 bytes for each
 
@@ -41,7 +42,7 @@ def expect_own(case: Case, sample: Sample, arithmetic: Arithmetic, estimated: st
 
     def formula(**traced: Any) -> dict[str, Any]:
         nonlocal steps, terms
-        results = reference.traced(traced)
+        results = reference.traced(traced | {name: as_weight(traced[name]) for name in _weights(sample)})
         steps, terms = steps_taken(), longest_sum()
         return results
 
@@ -60,6 +61,13 @@ def expect_own(case: Case, sample: Sample, arithmetic: Arithmetic, estimated: st
             estimated = "it hands an array to code outside NumPy"
     expected = estimate(case, reference, sample, arithmetic)
     return Derived(expected, estimated, max(size * _CALLS, steps * _WORK_OF_A_STEP))
+
+
+def _weights(sample: Sample) -> list[str]:
+    """The inputs that stay as they were while a regime makes another large."""
+    floats = (sample.inputs[name] for name in sample.varied if type_of(sample.inputs[name]).is_float)
+    has_large = any(np.abs(each).max(initial=0) > _LARGE for each in floats)
+    return [name for name in sample.inputs if has_large and name not in sample.varied]
 
 
 def _have_run_away(intervals: Iterable[Expected], arithmetic: Arithmetic) -> bool:

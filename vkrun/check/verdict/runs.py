@@ -201,8 +201,9 @@ class Runs:
             *(diagnosis.explain(mismatch, case.problem, as_read(case, sample.inputs)) for mismatch in wrong),
             *examination.faults,
             *examination.notes,
-            *failure_hints(case, self._plan, self._executor.limits),
         ]
+        if not sample.varied:  # a shader that is set up wrongly fails on the usual data already
+            lines += failure_hints(case, self._plan, self._executor.limits)
         if wrong and case.shader and uses_float16(self._plan):
             lines += declaration_hints(
                 case, examination.outputs, lambda other: self._intervals(other, sample)

@@ -18,7 +18,7 @@ from vkrun.frontends.cases.shader_setup import Hook
 from vkrun.ir.dtypes import TYPES
 from vkrun.ir.errors import ShaderError, unknown
 from vkrun.ir.plan import Array
-from vkrun.numerics.jitter import Jitter
+from vkrun.numerics.jitter import Probe
 from vkrun.numerics.tracing import as_traced, tracing_in
 from vkrun.spirv.glslang import read
 
@@ -32,11 +32,11 @@ def call_layout(hook: Hook, array: Array, shape: tuple[int, ...], sizes: Mapping
 
 
 def call_reference(
-    hook: Hook, inputs: Mapping[str, Array], params: Mapping[str, float], jitter: Jitter | None = None
+    hook: Hook, inputs: Mapping[str, Array], params: Mapping[str, float], probe: Probe | None = None
 ) -> Any:
     """A function takes every input by name, and those of the case's parameters that it asks for."""
     function = _find(hook)
-    with _running(hook), jitter.applied_in(_namespaces(hook, function)) if jitter else nullcontext():
+    with _running(hook), probe.applied_in(_namespaces(hook, function)) if probe else nullcontext():
         asked = _asked_for(function, params, skipped=0)
         result = function(**{name: array.copy() for name, array in inputs.items()}, **asked)
     return _each_output(result, lambda array, which: _as_array(array, f"{hook}{which}"))

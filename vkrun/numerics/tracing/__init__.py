@@ -2,7 +2,7 @@
 
 from vkrun.numerics.intervals import Arithmetic
 from vkrun.numerics.tracing.arithmetic import Stepwise, Untraceable, longest_sum, steps_taken
-from vkrun.numerics.tracing.array import as_traced
+from vkrun.numerics.tracing.array import as_traced, as_weight
 from vkrun.numerics.tracing.elementary import erf, erfc
 from vkrun.numerics.tracing.formula import expect_formula, with_error
 from vkrun.numerics.tracing.names import tracing_in
@@ -12,6 +12,7 @@ __all__ = [
     "Stepwise",
     "Untraceable",
     "as_traced",
+    "as_weight",
     "erf",
     "erfc",
     "expect_formula",

@@ -220,6 +220,17 @@ def given(array: Array) -> Traced:
     return Traced.of(value, np.minimum(value, flushed), np.maximum(value, flushed), denormal, array.dtype)
 
 
+def as_weight(x: Traced) -> Traced:
+    """An input that a kernel may take from 1, as mix() does, which leaves a small one with fewer digits."""
+    if not x.is_float:
+        return x
+    sizes = np.nan_to_num(np.abs(x.value), posinf=0)
+    slack = np.minimum(
+        2 * type_of(current().working).summed_in.unit * min(sizes.max(initial=0), 1), sizes / 2
+    )
+    return Traced.of(x.value, x.low - slack, x.high + slack, x.rounded, x.dtype)
+
+
 def common_type(*operands: Any) -> np.dtype[Any]:
     """As NumPy has it: Python's numbers give way to an array's type."""
     return np.result_type(*(each if type(each) in (bool, int, float) else _dtype(each) for each in operands))
