@@ -51,7 +51,7 @@ TWINS = {
     "PyTorch's halves": (
         {"a": [40], "y": ["int32", 40]},
         "y[i] = int(«roundEven(a[i] / 2)|floor(a[i] / 2 + 0.5)»);",
-        "(torch.tensor(a) / 2).round().int()",
+        "(torch.tensor(a) / 2).round().to(torch.int32)",
     ),
     "PyTorch's ties": (
         {"a": [12], "y": ["int32", 1]},

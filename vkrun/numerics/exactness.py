@@ -79,7 +79,7 @@ def _arrays(thing: Any) -> Iterator[Array]:
             yield from _arrays(each)
     elif isinstance(thing, np.ndarray | np.generic):
         yield np.asarray(thing)
-    elif hasattr(thing, "is_floating_point"):
+    elif hasattr(thing, "numpy"):  # a tensor
         yield (thing.double() if thing.is_floating_point() else thing).numpy(force=True)
 
 

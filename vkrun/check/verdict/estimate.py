@@ -67,7 +67,9 @@ def estimate(case: Case, reference: Reference, sample: Sample, arithmetic: Arith
 def _inexact(reference: Reference, inputs: Mapping[str, Array], arithmetic: Arithmetic) -> list[str]:
     """The outputs that may hang on a rounding, or on an order of ties that the library leaves open."""
     exact = Exactness(inputs.values(), min(type_of(arithmetic.working).digits, _EXACT_DIGITS))
-    return [name for name, array in reference.plain(inputs, exact).items() if array not in exact]
+    with suppress(ShaderError):  # it may use tensors that NumPy cannot read, such as sparse ones
+        return [name for name, array in reference.plain(inputs, exact).items() if array not in exact]
+    return list(reference.outputs)
 
 
 def _share(inputs: Mapping[str, Array], want: Array, arithmetic: Arithmetic) -> float:
