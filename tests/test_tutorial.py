@@ -21,7 +21,7 @@ def test_the_tutorial(tmp_path):
         command = shlex.split(line)
         if command[0] == "vkrun":
             command = [sys.executable, "-m", *command]
-        environment = os.environ | {"PYTHONPATH": str(ROOT), "XDG_CACHE_HOME": str(tmp_path / "cache")}
+        environment = os.environ | {"PYTHONPATH": str(ROOT)}
         done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
         pattern = ".*".join(map(re.escape, re.split(r"^\.\.\.\n|\.\.\.", shown, flags=re.MULTILINE)))
         if command[0] == "cat":  # another release of hypothesis may shrink to other small strides

@@ -74,4 +74,4 @@ cases:
     op: excite
     sweep: {A: [relu, relu6, hardswish], G: [hardsigmoid, {name: hardsigmoid, slope: 0.2}]}
     inputs: {x: {shape: [3, 9, 12]}, pooled: {shape: [3, 12]}, w1: &layer {shape: [8, 12]}, w2: *layer}
-    attrs: {activation: $A, gate: $G}
+    attrs: {activation: $A, gate: $G, acc_dtype: float32}

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -31,10 +32,17 @@ cases:
 """
 
 
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
+def folder(tmp_path, cache, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
+    shutil.rmtree(cache / "vkrun/tuning", ignore_errors=True)
+    (tmp_path / "cache").symlink_to(cache)
     for name, text in {"layers.yaml": LAYERS, "add.comp": SHADER}.items():
         (tmp_path / name).write_text(text)
     for name, skip in {"right.yaml": 0, "wrong.yaml": 1}.items():

@@ -90,24 +90,34 @@ def trials(fault):
             yield case, plan
 
 
+@cache
+def workshop():
+    """A copy of the shaders that lasts as long as the process, and its sources by module."""
+    folder = tempfile.TemporaryDirectory()
+    glsl = Path(shutil.copytree(paths.GLSL, Path(folder.name, "glsl"))).resolve()
+    return glsl, read_manifest(glsl), folder
+
+
 @contextmanager
 def mutator(fault):
     """Gives a function from a right Plan to the faulty one."""
-    with tempfile.TemporaryDirectory() as folder:
-        glsl = Path(shutil.copytree(paths.GLSL, Path(folder, "glsl"))).resolve()
-        (glsl / fault.file).write_text(fault.planted(), encoding="utf-8")
-        prelude = glsl / "common" / "prelude.glsl"
-        prelude.write_text(f"{HALF}\n{prelude.read_text(encoding='utf-8')}", encoding="utf-8")
-        sources, faulty = read_manifest(glsl), modules_with(fault)
+    (glsl, sources, _), faulty = workshop(), modules_with(fault)
 
-        @cache
-        def module(right):
-            return replace(right, code=compile_glsl(sources[right.name])) if right.name in faulty else right
+    @cache
+    def module(right):
+        if right.name not in faulty:
+            return right
+        source = sources[right.name]
+        return replace(right, code=compile_glsl(replace(source, preamble=HALF)))
 
-        def steps(dispatches):
-            return tuple(replace(step, module=module(step.module)) for step in dispatches)
+    def steps(dispatches):
+        return tuple(replace(step, module=module(step.module)) for step in dispatches)
 
+    (glsl / fault.file).write_text(fault.planted(), encoding="utf-8")
+    try:
         yield lambda plan: replace(plan, steps=steps(plan.steps), preparation=steps(plan.preparation))
+    finally:
+        shutil.copyfile(paths.GLSL / fault.file, glsl / fault.file)
 
 
 def hunt(fault):

@@ -1,8 +1,6 @@
 """Files and folders to cases. Every mistake is found here, before anything runs."""
 
-import gc
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -26,6 +24,7 @@ from vkrun.frontends.cases.tensors import TensorReader
 from vkrun.frontends.cases.validation import validate
 from vkrun.frontends.cases.write import plain
 from vkrun.host import paths as bundled
+from vkrun.host.collector import collector_paused
 from vkrun.ir.errors import Location, ProblemError, UsageError, unknown
 
 CASE_LIMIT = 500_000  # in one file
@@ -41,7 +40,7 @@ _TEXT_PLACES = [f"{entries}.{key}" for entries in ("cases", "defaults") for key 
 def load_cases(sources: Sequence[Path | Mapping[str, Any]]) -> Sequence[Case]:
     """The cases of files, folders and dicts in order, or with none of these those of the bundled suite."""
     cases: dict[str, Case] = {}
-    with _collector_paused():
+    with collector_paused():
         for case in _all_cases(sources or [bundled.SUITE]):
             if (first := cases.setdefault(case.id, case)) is not case:
                 place = f"{case.file}:{case.line}" if case.file else "the dict"
@@ -124,18 +123,6 @@ def _case_files(path: Path) -> list[Path]:
     if not files:
         raise UsageError(f"{path}: the folder has no case files ({' or '.join(SUFFIXES)})")
     return files
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A large sweep makes millions of objects and no garbage, which the collector would walk often."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _file_cases(document: Document) -> Iterator[Case]:

@@ -4,7 +4,6 @@ It folds constant integers as it goes, so the code that specialization turns off
 It writes the text itself, which is several times as quick as building llvmlite's objects to print them.
 """
 
-import gc
 import operator
 import struct
 from collections.abc import Callable, Iterator, Sequence
@@ -339,15 +338,3 @@ class Builder:
         phi.add(result, taken)
         phi.add(result.like(0), before)
         return phi
-
-
-@contextmanager
-def without_collections() -> Iterator[None]:
-    """Building makes so many objects that Python's search for cycles would take much of its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

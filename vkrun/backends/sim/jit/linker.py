@@ -12,11 +12,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from vkrun.backends.sim.jit.builder import without_collections
 from vkrun.backends.sim.jit.definitions import Definition, Level
 from vkrun.backends.sim.jit.primitives import LINKAGES, Function, Linkage
 from vkrun.backends.sim.jit.subset import FUNCTIONS, compile_function, module_text, symbol
 from vkrun.host import paths
+from vkrun.host.collector import collector_paused
 from vkrun.host.files import write_atomically
 from vkrun.ir.errors import UsageError
 
@@ -81,7 +81,7 @@ def _load(
     with suppress(OSError):
         entry = path.read_bytes()
     if entry[:_SEAL_BYTES] != hashlib.sha256(entry[_SEAL_BYTES:]).digest():
-        with without_collections():
+        with collector_paused():
             text, imports = module_text(functions(), optimized)
         entry = json.dumps(imports).encode() + b"\n" + _engine().compile_text(text, level)
         entry = hashlib.sha256(entry).digest() + entry

@@ -5,7 +5,6 @@ from functools import lru_cache
 
 import numpy as np
 
-from vkrun.backends.sim.jit.builder import without_collections
 from vkrun.backends.sim.jit.linker import Effort, is_cached, link, needs_all
 from vkrun.backends.sim.runtime import waits
 from vkrun.backends.sim.sites import Unmodelled
@@ -20,6 +19,7 @@ from vkrun.backends.sim.translate.instructions.variables import declare, store_l
 from vkrun.backends.sim.translate.interface import NeedsTracking, Pipeline
 from vkrun.backends.sim.translate.loops import PASSES
 from vkrun.backends.sim.translate.values import Scalar
+from vkrun.host.collector import collector_paused
 from vkrun.ir.errors import ShaderError
 from vkrun.ir.plan import round_up
 from vkrun.spirv.binary import Decoration, Storage
@@ -32,7 +32,7 @@ _CACHE_LINE = 64
 
 
 class Program:
-    @without_collections()
+    @collector_paused()
     def __init__(self, pipeline: Pipeline) -> None:
         t = Context(pipeline, HANDLERS)
         try:
