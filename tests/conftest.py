@@ -1,6 +1,12 @@
+import gc
+
 import pytest
 
 from vkrun.backends.vulkan import open_device
+
+
+def pytest_collection_finish():
+    gc.freeze()  # PyTorch and the thousands of tests stay to the end, so no collection need walk them
 
 
 @pytest.fixture(scope="session")

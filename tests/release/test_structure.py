@@ -17,9 +17,10 @@ from vkrun.numerics.activations import ACTIVATIONS
 from vkrun.ops.registry import families, family_of, make_problem
 
 PACKAGE = Path(vkrun.__file__).parent
-# The tracer names NumPy's functions, and the simulator those of LLVM and of the C library.
+# The tracers name NumPy's and PyTorch's functions, and the simulator those of LLVM and of the C library.
 MAY_NAME_OPS = (
     "numerics/tracing/",
+    "numerics/exactness.py",
     "backends/sim/jit/",
     "backends/sim/translate/instructions/",
     "ops/",

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from vkrun.ir.dtypes import type_of
 from vkrun.ir.plan import Array
 from vkrun.numerics.jitter import Step, torch_steps
 
@@ -60,7 +61,7 @@ class Exactness:
         if step.name in _SORTING:
             return bool(step.named.get("stable"))
         if step.name in _CASTING:
-            return all(each.dtype.kind != "f" for each in results)
+            return not any(type_of(each).is_float for each in results)
         if step.name in _DIVIDING:  # Vulkan's division is not exact, but for a power of two
             by_two = bool(numbers) and numbers[0] is operands[-1] and abs(math.frexp(numbers[0])[0]) == 0.5
             return by_two and all(map(self._fits, results))
