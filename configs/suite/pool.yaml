@@ -132,7 +132,7 @@ cases:
       - {OP: *pools, X: [[1, 313, 314, 3]], R: 300}
       - {OP: *pools, X: [[1, 45, 46, 47, 4]], R: [[41, 42, 42]]}
     inputs: {x: {shape: $X}}
-    attrs: {window: $R, stride: 5}
+    attrs: {window: $R, stride: 1}
   - name: pool-past-65535-taps-last-wins
     op: max_pool_with_argmax
     sweep:

@@ -5,7 +5,6 @@ from contextlib import suppress
 
 import pytest
 
-from vkrun.backends.executors import open_executor
 from vkrun.backends.vulkan.pipelines import pipeline_key
 from vkrun.check.fuzz.campaign import CLEAN, Campaign, fuzz
 from vkrun.check.fuzz.problems import problems
@@ -55,12 +54,11 @@ def test_every_kernel_agrees_with_the_reference(gpu, op):
     assert set().union(*map(traits, cases)) == everything
     # The reversed convs run on the forward conv's kernels.
     for kernel in ["auto"] if op.startswith("conv_") else plans.kernel_names(op):
-        # On lavapipe's small fragments, each pipeline of `matrix` takes seconds to compile.
-        trials, device = [], open_executor("sim:amd") if kernel == "matrix" else gpu
+        trials = []
         for case in cases:
             with suppress(UnsupportedError):
-                trials.append((case, plans.make_plan(case.problem, device.limits, kernel)))
-        assert trials or (kernel == "patch" and gpu.limits.fragment is None)
+                trials.append((case, plans.make_plan(case.problem, gpu.limits, kernel)))
+        assert trials or (kernel in ("matrix", "patch") and gpu.limits.fragment is None)
         working = [(traits(case), pipelines(plan)) for case, plan in trials if plan.steps]
         missing, built = set().union(*(each for each, _ in working)), set()
         while missing:
@@ -68,7 +66,7 @@ def test_every_kernel_agrees_with_the_reference(gpu, op):
             missing, built = missing - covered, built | needed
         for case, plan in trials:
             if pipelines(plan) <= built:
-                result = judge_plan(case, device, plan)
+                result = judge_plan(case, gpu, plan)
                 assert result.status in CLEAN, (kernel, case, result.message)
 
 

@@ -11,6 +11,7 @@ from vkrun.ir.window import Axis, Window
 
 _CACHED = 2**18  # gathered elements that stay in the cache
 _MOST = 2**24
+_LONG = 1024  # taps for each channel, from which they lie side by side in memory
 _BLAS_ROWS = 256  # fewer would read the weights more often than is worth it
 
 
@@ -26,7 +27,10 @@ class Patches:
         """[row, tap, channel], from x as [pixel, channel]."""
         if not x.size:
             return np.full((*self.pixels.shape, x.shape[1]), padding, x.dtype)
-        values = x.take(self.pixels, axis=0, mode="clip")
+        if self.pixels.shape[1] > _LONG * x.shape[1]:  # NumPy is slow along a short innermost axis
+            values = np.moveaxis(np.ascontiguousarray(x.T).take(self.pixels, axis=1, mode="clip"), 0, -1)
+        else:
+            values = x.take(self.pixels, axis=0, mode="clip")
         values[~self.inside] = padding
         return values
 
