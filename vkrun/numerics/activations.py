@@ -37,6 +37,11 @@ class Activation:
     name: str = "linear"
     parameters: tuple[float, ...] = ()  # in the table's order, rounded to float32
 
+    @property
+    def pair(self) -> list[float]:
+        """The parameters as a kernel's vec2."""
+        return [*self.parameters, 0.0, 0.0][:2]
+
 
 def read_activation(attributes: Attributes, key: str, integer: bool, default: str = "linear") -> Activation:
     value = attributes.get(key, default)

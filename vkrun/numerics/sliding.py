@@ -27,10 +27,9 @@ class Patches:
         """[row, tap, channel], from x as [pixel, channel]."""
         if not x.size:
             return np.full((*self.pixels.shape, x.shape[1]), padding, x.dtype)
+        values = x.take(self.pixels, axis=0, mode="clip")
         if self.pixels.shape[1] > _LONG * x.shape[1]:  # NumPy is slow along a short innermost axis
-            values = np.moveaxis(np.ascontiguousarray(x.T).take(self.pixels, axis=1, mode="clip"), 0, -1)
-        else:
-            values = x.take(self.pixels, axis=0, mode="clip")
+            values = np.ascontiguousarray(values.swapaxes(1, 2)).swapaxes(1, 2)
         values[~self.inside] = padding
         return values
 

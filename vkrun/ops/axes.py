@@ -6,7 +6,7 @@ from itertools import zip_longest
 from vkrun.ir.attributes import Attributes, is_list, refuse, whole_number
 from vkrun.ir.errors import Location, ProblemError
 from vkrun.ir.plan import Spec
-from vkrun.ir.problem import ELEMENT_LIMIT, FLOATS
+from vkrun.ir.problem import ELEMENT_LIMIT, FLOATS, check_type
 
 RANK_LIMIT = 8
 Shape = tuple[int, ...]
@@ -72,6 +72,17 @@ def check_stretches(name: str, spec: Spec, subject: str, shape: Shape) -> None:
             f"{name} of shape {list(spec.shape)} does not broadcast to {subject}, {list(shape)}",
             ("inputs", name),
         )
+
+
+def check_float_operands(
+    op: str, inputs: Mapping[str, Spec], first: str, any_types: bool, also: Mapping[str, tuple[str, ...]]
+) -> None:
+    """All have the float type of the first, or one that `also` lists for them."""
+    floats, dtype = (*FLOATS, "float64") if any_types else FLOATS, inputs[first].dtype
+    check_type(f"{first} of {op}", dtype, floats, ("inputs", first))
+    for name, spec in inputs.items():
+        allowed = dict.fromkeys((*(floats if any_types else [dtype]), *also.get(name, ())))
+        check_type(f"{name} of {op} on {dtype}", spec.dtype, tuple(allowed), ("inputs", name))
 
 
 def read_sum_type(op: str, attributes: Attributes, any_types: bool) -> str:

@@ -12,7 +12,7 @@ from vkrun.ir.plan import Limits, ceil_div, round_up
 from vkrun.ops.attention.problem import Attention
 from vkrun.ops.axes import broadcast_strides
 
-_MOST_HELD = 128  # elements of a query, and of its output, in registers
+WIDEST_HEAD = 128  # elements of a query, and of its output, in registers
 _SUBGROUP = 32
 
 
@@ -88,7 +88,7 @@ def _build_naive(builder: Builder, problem: Attention, _: Numbers) -> None:
 
 def _require_held(problem: Attention) -> None:
     require(problem.keys and problem.depth, "takes no empty input")
-    require(max(problem.depth, problem.width) <= _MOST_HELD, f"takes heads of up to {_MOST_HELD} elements")
+    require(max(problem.depth, problem.width) <= WIDEST_HEAD, f"takes heads of up to {WIDEST_HEAD} elements")
 
 
 def _choose_rows(problem: Attention, limits: Limits) -> Numbers:

@@ -10,9 +10,9 @@ import numpy as np
 from vkrun.ir.attributes import Attributes, refuse
 from vkrun.ir.errors import ProblemError
 from vkrun.ir.plan import Spec
-from vkrun.ir.problem import FLOATS, Problem, check_type
+from vkrun.ir.problem import FLOATS, Problem
 from vkrun.ir.shown import shown
-from vkrun.ops.axes import check_stretches, read_sum_type
+from vkrun.ops.axes import check_float_operands, check_stretches, read_sum_type
 from vkrun.ops.family import Signature
 
 SIGNATURE = Signature(FLOATS, ("q",), ("scale", "causal", "layout", "acc_dtype"), ("k", "v", "mask"))
@@ -39,13 +39,7 @@ class Attention(Problem):
 
 def make_attention(op: str, inputs: Mapping[str, Spec], attributes: Attributes, any_types: bool) -> Attention:
     q = inputs["q"]
-    floats = (*FLOATS, "float64") if any_types else FLOATS
-    check_type(f"q of {op}", q.dtype, floats, ("inputs", "q"))
-    for name, spec in inputs.items():
-        allowed = (*(floats if any_types else [q.dtype]), *(("float32", "bool") if name == "mask" else ()))
-        check_type(
-            f"{name} of {op} on {q.dtype}", spec.dtype, tuple(dict.fromkeys(allowed)), ("inputs", name)
-        )
+    check_float_operands(op, inputs, "q", any_types, {"mask": ("float32", "bool")})
     read_sum_type(op, attributes, any_types)  # a verdict takes it from the case
     packed = not inputs.keys() & {"k", "v"}
     layout = attributes.choice("layout", ("blhd",) if packed else ("bhld", "blhd"))

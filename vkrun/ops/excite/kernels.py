@@ -37,7 +37,7 @@ def _dispatch(
     arguments: dict[str, object] = {name: name for name in (*problem.inputs, "y")} | {"hidden": hidden}
     for key, function in ("activation", problem.activation), ("gate", problem.gate):
         own[key.upper()] = library.code(module, function.name)
-        arguments[f"{key}_parameters"] = [*function.parameters, 0.0, 0.0][:2]
+        arguments[f"{key}_parameters"] = function.pair
     builder.dispatch(module, invocations, {**own, **sizes}, arguments, constants)
 
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from vkrun.ir.attributes import Attributes, refuse
 from vkrun.ir.errors import ProblemError
 from vkrun.ir.plan import Spec
-from vkrun.ir.problem import FLOATS, Problem, check_type
+from vkrun.ir.problem import FLOATS, Problem
 from vkrun.numerics.activations import Activation, read_activation
-from vkrun.ops.axes import read_sum_type
+from vkrun.ops.axes import check_float_operands, read_sum_type
 from vkrun.ops.family import Signature
 from vkrun.ops.gates import GATES
 
@@ -31,11 +31,7 @@ class Excite(Problem):
 
 def make_excite(op: str, inputs: Mapping[str, Spec], attributes: Attributes, any_types: bool) -> Excite:
     x, w1 = inputs["x"], inputs["w1"]
-    floats = (*FLOATS, "float64") if any_types else FLOATS
-    check_type(f"x of {op}", x.dtype, floats, ("inputs", "x"))
-    for name, spec in inputs.items():
-        allowed = floats if any_types else tuple(dict.fromkeys((x.dtype, *["float32"] * (name in BIASES))))
-        check_type(f"{name} of {op} on {x.dtype}", spec.dtype, allowed, ("inputs", name))
+    check_float_operands(op, inputs, "x", any_types, dict.fromkeys(BIASES, ("float32",)))
     read_sum_type(op, attributes, any_types)  # a verdict takes it from the case
     if len(x.shape) < 2:
         raise ProblemError(

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from vkrun.ir.errors import ProblemError
+from vkrun.ops.attention.kernels import WIDEST_HEAD
 from vkrun.ops.passes.moves import expanded
 from vkrun.ops.passes.values import Value, apply, constant, step, stored, swapped, transpose, view, with_rank
 
 _DEEPEST = 4
-_WIDEST_HEAD = 128  # past it the op has only its naive kernel, and two matrix products are faster
 
 
 class _Scores(NamedTuple):
@@ -72,7 +72,7 @@ def _zero(like: Value) -> Value:
 def _attention(q: Value, k: Value, v: Value, mask: Value | None, scale: float, whole: Value) -> Value | None:
     if not q.shape[:-2] == k.shape[:-2] == v.shape[:-2] or q.rank > 4 or not math.isfinite(scale):
         return None
-    if max(q.shape[-1], v.shape[-1]) > _WIDEST_HEAD:
+    if max(q.shape[-1], v.shape[-1]) > WIDEST_HEAD:  # two matrix products beat the naive kernel
         return None
     inputs = {"q": q, "k": k, "v": v, "mask": mask}
     try:

@@ -62,7 +62,7 @@ def split_layers(outputs: Sequence[Value]) -> list[Value]:
             readers[stored(each)].append(value)
     chosen: set[Value] = set()
     for layer, users in readers.items():
-        cuts = [cut for cut in users if cut and _is_plain(layer) and _channels(cut) is not None]
+        cuts = [cut for cut in users if cut and is_plain(layer) and _channels(cut) is not None]
         if len(cuts) < len(users) or sum(cut.spec.size for cut in cuts) > layer.spec.size:
             continue
         # Each further layer reads the data again, where the slices would read and write the result.
@@ -74,7 +74,7 @@ def split_layers(outputs: Sequence[Value]) -> list[Value]:
 
 def _own_layer(cut: Value) -> Value | None:
     layer, channels = stored(cut.x), _channels(cut)
-    if channels is None or not _is_plain(layer):
+    if channels is None or not is_plain(layer):
         return None
     picked = {
         name: constant(np.take(array, channels, axis))
@@ -101,7 +101,7 @@ def conv_by_parts(conv: Value) -> Value | None:
 
     With more parts, that would take more dispatches than the concat does.
     """
-    if conv.op != "conv" or not _is_plain(conv) or (whole := conv.x).op != "concat" or whole.users > 1:
+    if conv.op != "conv" or not is_plain(conv) or (whole := conv.x).op != "concat" or whole.users > 1:
         return None
     if len(whole.inputs) != 2 or whole.attrs["axis"] != whole.rank - 1 or conv.spec.size >= whole.spec.size:
         return None
@@ -127,7 +127,7 @@ def one_projection(value: Value) -> Value | None:
         part.shape == parts[0].shape
         and part.users == layer.users == 1
         and layer.op == "matmul"
-        and _is_plain(layer)
+        and is_plain(layer)
         and layer.inputs["a"] is layers[0].inputs["a"]
         and (layer.attrs, layer.shape[-1]) == (layers[0].attrs, heads * depth)
         for part, layer in zip(parts, layers, strict=True)
@@ -143,7 +143,7 @@ def one_projection(value: Value) -> Value | None:
     return apply("attention", {"q": packed, "mask": value.inputs.get("mask")}, **value.attrs)
 
 
-def _is_plain(layer: Value) -> bool:
+def is_plain(layer: Value) -> bool:
     """A dense layer with constant weights and no residual."""
     if layer.op not in _BY_FILTER or "groups" in layer.attrs or "residual" in layer.inputs:
         return False

@@ -3,14 +3,14 @@
 from typing import Any, NamedTuple
 
 from vkrun.ir.errors import ProblemError
-from vkrun.ir.plan import Array
 from vkrun.ops.excite.kernels import is_small
-from vkrun.ops.passes.values import Value, apply, constant, stored, view
+from vkrun.ops.passes.copies import is_plain
+from vkrun.ops.passes.values import Value, apply, stored, swapped, view
 
 
 class _Dense(NamedTuple):
     source: Value
-    weights: Array  # [outputs, inputs]
+    weights: Value  # [outputs, inputs]
     bias: Value | None
     activation: Any
 
@@ -26,9 +26,9 @@ def excite(product: Value) -> Value | None:
             continue
         if not (second := _dense(gates, batch)) or not (first := _dense(second.source, batch)):
             continue
-        if first.weights.shape == second.weights.T.shape and is_small(*first.weights.shape):
+        if first.weights.shape == second.weights.shape[::-1] and is_small(*first.weights.shape):
             try:
-                layers = {"w1": constant(first.weights), "w2": constant(second.weights.T.copy())}
+                layers = {"w1": first.weights, "w2": swapped(second.weights)}
                 inputs = {"x": x, "pooled": view(first.source, (batch, channels)), **layers}
                 biases = {"bias1": first.bias, "bias2": second.bias}
                 return apply("excite", inputs | biases, activation=first.activation, gate=second.activation)
@@ -40,21 +40,16 @@ def excite(product: Value) -> Value | None:
 def _dense(result: Value, batch: int) -> _Dense | None:
     """If it is a linear layer on one row for each image, with an activation, whose result has one user."""
     layer = stored(result)
-    if result.users > 1 or layer.users > 1 or layer.op not in ("conv", "matmul"):
+    if result.users > 1 or layer.users > 1 or not is_plain(layer) or "activation" not in layer.attrs:
         return None
-    source, weights = (layer.inputs[name] for name in ("xw" if layer.op == "conv" else "ab"))
-    if weights.array is None or "activation" not in layer.attrs or "residual" in layer.inputs:
-        return None
+    source, weights, *_ = layer.inputs.values()
     outputs, inputs = layer.shape[-1], source.shape[-1]
-    if (layer.spec.size, source.spec.size) != (batch * outputs, batch * inputs):
+    sizes = layer.spec.size, source.spec.size, weights.spec.size
+    if sizes != (batch * outputs, batch * inputs, outputs * inputs):
         return None
-    if layer.op == "conv":  # whose weights have the filters first
-        is_plain = weights.spec.size == outputs * inputs and not layer.attrs.keys() & {"padding", "groups"}
-        is_transposed = False
-    else:
-        is_plain = weights.rank == 2 and not layer.attrs.get("transpose_a")
-        is_transposed = not layer.attrs.get("transpose_b")
-    if not is_plain:
+    if "padding" in layer.attrs or layer.attrs.get("transpose_a"):
         return None
-    matrix = weights.array.T.copy() if is_transposed else weights.array.reshape(outputs, inputs)
-    return _Dense(source, matrix, layer.inputs.get("bias"), layer.attrs["activation"])
+    by_output = weights if layer.op == "conv" else swapped(weights)
+    return _Dense(
+        source, view(by_output, (outputs, inputs)), layer.inputs.get("bias"), layer.attrs["activation"]
+    )

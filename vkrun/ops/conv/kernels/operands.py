@@ -83,9 +83,9 @@ class Operands:
         }
         arguments = {
             **{name: conv.slots.get(name, name) for name in (*conv.inputs, "y")},
-            "activation_parameters": [*conv.activation.parameters, 0.0, 0.0][:2],
-            "input_parameters": [*conv.input_activation.parameters, 0.0, 0.0][:2],
-            "weight_parameters": [*conv.weight_activation.parameters, 0.0, 0.0][:2],
+            "activation_parameters": conv.activation.pair,
+            "input_parameters": conv.input_activation.pair,
+            "weight_parameters": conv.weight_activation.pair,
         }
         return cls(conv, sizes, arguments, conv.inputs["x"].dtype)
 

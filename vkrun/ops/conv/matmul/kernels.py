@@ -113,7 +113,7 @@ def _add_naive(builder: Builder, matmul: Matmul, stretch: Numbers, carry: str | 
     arguments = {
         **{name: name for name in (*matmul.inputs, "y")},
         "carry": carry or 0,
-        "activation_parameters": [*matmul.activation.parameters, 0.0, 0.0][:2],
+        "activation_parameters": matmul.activation.pair,
     }
     builder.dispatch(module, y.size, {**sizes, **stretch}, arguments)
 

@@ -7,9 +7,16 @@ from dataclasses import dataclass
 from vkrun.ir.attributes import Attributes, refuse
 from vkrun.ir.errors import ProblemError
 from vkrun.ir.plan import Spec
-from vkrun.ir.problem import FLOATS, Problem, check_type
+from vkrun.ir.problem import FLOATS, Problem
 from vkrun.numerics.activations import Activation, read_activation
-from vkrun.ops.axes import Shape, broadcast, broadcast_strides, check_ranks, read_sum_type
+from vkrun.ops.axes import (
+    Shape,
+    broadcast,
+    broadcast_strides,
+    check_float_operands,
+    check_ranks,
+    read_sum_type,
+)
 from vkrun.ops.family import Signature
 
 SIGNATURE = Signature(
@@ -54,11 +61,7 @@ def _as_matrices(name: str, shape: Shape) -> Shape:
 def make_matmul(op: str, inputs: Mapping[str, Spec], attributes: Attributes, any_types: bool) -> Matmul:
     check_ranks(inputs)
     a, b = inputs["a"], inputs["b"]
-    floats = (*FLOATS, "float64") if any_types else FLOATS
-    check_type(f"a of {op}", a.dtype, floats, ("inputs", "a"))
-    for name, spec in inputs.items():
-        allowed = floats if any_types else tuple(dict.fromkeys((a.dtype, *["float32"] * (name == "bias"))))
-        check_type(f"{name} of {op} on {a.dtype}", spec.dtype, allowed, ("inputs", name))
+    check_float_operands(op, inputs, "a", any_types, {"bias": ("float32",)})
     transposed, sides = {name: attributes.flag(f"transpose_{name}") for name in "ab"}, {}
     for name in "ab":
         if len(inputs[name].shape) < 1 + transposed[name]:
