@@ -29,12 +29,15 @@ apt_install() {
     if [[ -t 2 ]]; then sudo=(sudo); else sudo=(sudo -n); fi
   fi
   "${sudo[@]}" apt-get update -qq || true # one dead source need not matter
-  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+    -o DPkg::Lock::Timeout=600 "${missing[@]}"
 }
 
 make_venv() {
-  local python
-  for python in python3 python3.{14,13,12,11}; do
+  local python pythons=(python3 python3.{14,13,12,11})
+  # A distribution's build is optimized by profile, and runs the tests faster than one that pyenv made.
+  if /usr/bin/python3 -c 'import ensurepip' 2>/dev/null; then pythons=(/usr/bin/python3 "${pythons[@]}"); fi
+  for python in "${pythons[@]}"; do
     "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || continue
     "$python" -c 'import ensurepip' 2>/dev/null || apt_install "$python-venv" || continue
     "$python" -m venv --clear "$venv" && return
@@ -51,7 +54,7 @@ install_python_packages() {
   fi
   rm -f "$venv/.whole"
   say "installing Python packages${extras:+ with the extras $extras}"
-  "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --editable "$root${extras:+[$extras]}" ||
+  "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile --editable "$root${extras:+[$extras]}" ||
     die "pip could not install the Python packages; mend the cause above and run this again"
   local extra
   for extra in base ${extras//,/ }; do echo "$project" >"$venv/.has-$extra"; done
@@ -121,4 +124,5 @@ set_up() {
     if conda_libstdcxx_is_newer; then export LD_LIBRARY_PATH=$vulkan/cxx${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}; fi
   fi
   export PATH=$venv/bin:$PATH
+  unset PYTHONDONTWRITEBYTECODE # a module is compiled at its first import, since most are never imported
 }
