@@ -56,10 +56,7 @@ uint keys_seen_before(uint query) { return CAUSAL == 1 ? min(query, KEYS) : KEYS
 // A key or a query may lie past the last.
 float score_of(Head head, uint query, uint key, float product) {
     uint at = head.mask + min(query, QUERIES - 1) * MASK_ROW + min(key, KEYS - 1) * MASK_COLUMN;
-    float added = MASK_BYTES == 0   ? 0.0
-                  : MASK_BYTES == 4 ? uintBitsToFloat(Read4(mask).at[at])
-                                    : load(mask, at);
-    precise float score = fma(product, scale, added);
+    precise float score = fma(product, scale, load_parameter(mask, at, MASK_BYTES));
     return key < keys_seen_before(query + 1) ? score : -INFINITY;
 }
 

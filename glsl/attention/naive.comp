@@ -10,11 +10,10 @@ void main() {
     if (number >= BATCH * HEADS) return;
     Head head = head_at(number);
     float greatest = -INFINITY;
-    for (uint key = 0; key < KEYS; ++key)
-        greatest = max(greatest, uintBitsToFloat(Read4(scores).at[first + key]));
+    for (uint key = 0; key < KEYS; ++key) greatest = max(greatest, load_float32(scores, first + key));
     precise float total = 0, sum = 0;
     for (uint key = 0; key < KEYS; ++key) {
-        float weight = weight_of(uintBitsToFloat(Read4(scores).at[first + key]), center_of(greatest));
+        float weight = weight_of(load_float32(scores, first + key), center_of(greatest));
         total += weight;
         sum = fma(weight, load(v, head.v + key * V_ROW + column), sum);
     }

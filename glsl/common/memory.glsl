@@ -117,6 +117,14 @@ void pack(inout uvec4 bits, uint lane, Value value) {
 
 Value load(Buffer source, uint index) { return unpack(load_piece(source, index, BYTES(IN)), 0); }
 
+float load_float32(Buffer source, uint index) { return uintBitsToFloat(Read4(source).at[index]); }
+
+// Of a bias, a scale or a mask, which has the inputs' type or is float32. One with elements of 0 bytes is
+// absent.
+Value load_parameter(Buffer source, uint index, uint bytes) {
+    return bytes == 0 ? Value(0) : bytes == 4 ? Value(load_float32(source, index)) : load(source, index);
+}
+
 void store(Buffer target, uint index, Value value) {
     uvec4 bits = uvec4(0);
     pack(bits, 0, value);

@@ -18,16 +18,12 @@ SIZE(5, GATE);
 SIZE(6, BIAS1_BYTES);  // of an element, or 0 if there is none
 SIZE(7, BIAS2_BYTES);
 
-float bias_at(Buffer bias, uint bytes, uint index) {
-    return bytes == 0 ? 0.0 : bytes == 4 ? uintBitsToFloat(Read4(bias).at[index]) : load(bias, index);
-}
-
 float hidden_value(uint unit, float sum) {
-    precise float total = sum + bias_at(bias1, BIAS1_BYTES, unit);
+    precise float total = sum + load_parameter(bias1, unit, BIAS1_BYTES);
     return activate(ACTIVATION, activation_parameters, total);
 }
 
 float gate_value(uint channel, float sum) {
-    precise float total = sum + bias_at(bias2, BIAS2_BYTES, channel);
+    precise float total = sum + load_parameter(bias2, channel, BIAS2_BYTES);
     return activate(GATE, gate_parameters, total);
 }

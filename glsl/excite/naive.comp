@@ -18,8 +18,7 @@ void main() {
     if (LAYER == 2 && index < BATCH * PIXELS * CHANNELS) {
         uint channel = index % CHANNELS, first = index / (PIXELS * CHANNELS) * HIDDEN;
         for (uint unit = 0; unit < HIDDEN; ++unit)
-            sum = fma(uintBitsToFloat(Read4(hidden).at[first + unit]), load(w2, unit * CHANNELS + channel),
-                      sum);
+            sum = fma(load_float32(hidden, first + unit), load(w2, unit * CHANNELS + channel), sum);
         store(y, index, load(x, index) * gate_value(channel, sum));
     }
 }

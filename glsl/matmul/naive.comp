@@ -67,7 +67,7 @@ void main() {
         return;
     }
     uint column = index % AXIS_0;
-    if (BIAS_BYTES > 0) sum += BIAS_BYTES == 4 ? uintBitsToFloat(Read4(bias).at[column]) : load(bias, column);
+    if (BIAS_BYTES > 0) sum += load_parameter(bias, column, BIAS_BYTES);
     if (HAS_RESIDUAL == 1) sum += load(residual, index);
     store(y, index, activate(ACTIVATION, activation_parameters, sum));
 }

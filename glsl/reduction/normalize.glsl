@@ -19,7 +19,7 @@ Lanes load_parameters(Buffer source, uint bytes, uint first, float absent) {
     }
     UNROLLED(lane, LANES) {
         uint channel = (CHANNEL_RUN % LANES == 0 ? first : first + lane) / CHANNEL_RUN % CHANNELS;
-        lanes.at[lane] = bytes == 4 ? uintBitsToFloat(Read4(source).at[channel]) : load(source, channel);
+        lanes.at[lane] = load_parameter(source, channel, bytes);
     }
     return lanes;
 }
