@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+import vkrun
+
 X = np.random.default_rng(2).standard_normal((2, 4, 6, 2), np.float32)
 CONSTANTS = {
     **{"one": 1, "two": 2, "three": 3, "second": [1], "inner": [1, 2], "big": 2**40, "off_on": [0.5, 2.0]},
@@ -14,6 +16,7 @@ CONSTANTS = {
     },
     **{"scales": [1.0, 1.0, 1.5, 2.0], "sizes": [2, 4, 4, 1], "m": (2, 3), "angles": (2, 6, 1), "zero": 0.0},
     **{"bytes": np.arange(12, dtype=np.int8).reshape(6, 2), "tenth": 0.1},
+    **{"flat": [2, 8, 6], "block": [2, 2], "image": [3, 4], "tiled": [4, 6], "wide": [3, 7]},
 }
 INDICES = "c = Clip(x, low, high) k = Cast<to = 7>(c) "  # -1, 0 and 1
 LARGE = INDICES + "n = Add(k, big) "  # which float32 cannot tell apart
@@ -41,6 +44,10 @@ MODELS = [
     'y = Resize<mode = "cubic", exclude_outside = 1, '
     'coordinate_transformation_mode = "asymmetric">(x, , scales)',
     'y = Resize<mode = "linear", antialias = 1, exclude_outside = 1>(x, , , sizes)',
+    "v = Reshape(x, flat) y = Col2Im(v, image, block)",
+    "v = Reshape(x, flat) y = Col2Im<strides = [2, 2]>(v, tiled, block)",
+    "v = Reshape(x, flat) "
+    "y = Col2Im<dilations = [2, 1], pads = [1, 0, 0, 1], strides = [1, 3]>(v, wide, block)",
     "y = GridSample(x, x)",
     'y = GridSample<padding_mode = "border", align_corners = 1>(x, x)',
     'y = GridSample<mode = "nearest">(x, x)',
@@ -54,6 +61,21 @@ MODELS = [
 def test_it_means_what_onnx_runtime_computes(written, nodes):
     model = written(nodes, "float[2, 4, 6, 2] x", opset=23, low=-1.0, high=1.0, **CONSTANTS)
     model.checked_ops(x=X)
+
+
+@pytest.mark.parametrize("size", [1, 2, 7, 16, 37])
+@pytest.mark.parametrize("largest", [0, 1])
+def test_top_k_gives_the_first_of_equal_values(written, size, largest):
+    x = np.random.default_rng(size).integers(-4, 4, (2, size, 3)).astype(np.float32)
+    nodes = f"y, i = TopK<axis = 1, largest = {largest}>(x, count)"
+    written(nodes, f"float[2, {size}, 3] x", "y, i", count=[-(-size // 2)]).checked_ops(x=x)
+
+
+def test_top_k_takes_nan_for_the_largest_and_loses_no_element(written):
+    model = written("y, i = TopK(x, count)", "float[5] x", "y, i", count=[5])
+    values, indices = vkrun.load(model.path)(np.float32([1, np.nan, 3, -np.inf, 2]))
+    np.testing.assert_array_equal(values, [np.nan, 3, 2, 1, -np.inf])
+    assert indices.tolist() == [1, 2, 4, 0, 3]
 
 
 def test_quantized_weights_of_an_old_opset_are_folded(written):

@@ -55,8 +55,8 @@ def test_a_stored_shape_bridges_a_vendors_operator(run_import, parsed):
 
 
 def test_onnx_gives_the_shapes_after_a_node_that_vkrun_lacks(run_import, parsed):
-    nodes = "t, i = TopK<axis = 2>(x, k) y = Conv(t, w)"
-    _, (case,) = run_import(parsed(nodes, k=[5]))
+    nodes = "t = CenterCropPad<axes = [2]>(x, k) y = Conv(t, w)"
+    _, (case,) = run_import(parsed(nodes, 18, k=[5]))
     assert case.inputs["x"].spec.shape == (2, 4, 5, 8)
 
 

@@ -20,6 +20,7 @@ from vkrun.frontends.onnx.operators import (
     products,
     sampling,
     shaping,
+    sorting,
     statistics,
     windows,
 )
@@ -33,7 +34,7 @@ from vkrun.ops.passes.values import Value, constant, placeholder
 
 CONVERTERS = {
     kind: converter
-    for module in (indexing, pointwise, products, sampling, shaping, statistics, windows)
+    for module in (indexing, pointwise, products, sampling, shaping, sorting, statistics, windows)
     for kind, converter in module.CONVERTERS.items()
 }
 # These fold by themselves.

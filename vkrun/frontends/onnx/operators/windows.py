@@ -1,12 +1,18 @@
 """Convs and pools. Their tensors keep the order that they have in the model's memory."""
 
+import math
 from typing import Any
+
+import numpy as np
 
 from vkrun.frontends.layers import padding_of, per_axis
 from vkrun.frontends.onnx.operators.site import Converter, Site
+from vkrun.frontends.onnx.operators.statistics import over
 from vkrun.ir.errors import ProblemError
+from vkrun.ir.plan import Array
 from vkrun.ir.window import AXIS_LETTERS, spatial_rank
-from vkrun.ops.passes.values import Value, apply, cast, changed, channels_first
+from vkrun.ops.passes.moves import gathered
+from vkrun.ops.passes.values import Value, apply, cast, changed, channels_first, constant, view
 
 _AUTO_PADDINGS = {"SAME_UPPER": "same", "SAME_LOWER": "same_lower", "VALID": "valid"}
 
@@ -114,9 +120,43 @@ def global_pool(site: Site) -> Value:
     return apply("max_pool" if "Max" in site.kind else "avg_pool", {"x": x}, **attrs)
 
 
+def _fold(site: Site) -> Value:
+    """Col2Im. Each pixel gathers the taps that land on it, and sums them."""
+    x, image, block = site.value(), site.sizes("image_shape", 1) or [], site.sizes("block_shape", 2) or []
+    rank = len(image)
+    pads = site.integers("pads", 2 * rank)
+    strides, dilations = site.integers("strides", rank, 1), site.integers("dilations", rank, 1)
+    padded = np.pad(
+        np.arange(math.prod(image)).reshape(image), np.reshape(pads, (2, rank)).T, constant_values=-1
+    )
+    spans = [(taps - 1) * dilation + 1 for taps, dilation in zip(block, dilations, strict=True)]
+    windows = np.lib.stride_tricks.sliding_window_view(padded, spans)
+    windows = windows[tuple(slice(None, None, each) for each in (*strides, *dilations))]
+    targets = windows.reshape(-1, math.prod(block)).T  # the pixel of each tap of each block
+    if x.rank != 3 or x.shape[1] % len(targets) or x.shape[2] != targets.shape[1]:
+        raise ProblemError(f"its input does not hold {targets.shape[1]} blocks of {len(targets)} taps")
+    planes = x.shape[0], x.shape[1] // len(targets)
+    taps, sources = view(x, (*planes, targets.size)), _sources_of(targets.ravel(), math.prod(image))
+    if (sources == targets.size).any():
+        taps = apply("pad", {"x": taps}, pads=[(0, 0), (0, 0), (0, 1)], mode="constant", value=0)
+    landed = gathered(taps, constant(sources), 2)
+    return view(over("sum", landed, [3] if sources.shape[1] > 1 else []), (*planes, *image))
+
+
+def _sources_of(targets: Array, count: int) -> Array:
+    """A row for each number under `count`: the places in `targets` that hold it, filled up with its size."""
+    places = np.argsort(targets, kind="stable")[np.count_nonzero(targets < 0) :]
+    ordered = targets[places]
+    turns = np.arange(ordered.size) - np.searchsorted(ordered, ordered)
+    sources = np.full((count, turns.max(initial=0) + 1), targets.size, np.int32)
+    sources[ordered, turns] = places
+    return sources
+
+
 CONVERTERS: dict[str, Converter] = {
     **dict.fromkeys(("Conv", "ConvTranspose"), conv),
     **dict.fromkeys(("MaxPool", "AveragePool"), _pool_and_indices),
     **dict.fromkeys(("GlobalMaxPool", "GlobalAveragePool"), global_pool),
     "MaxUnpool": _unpool_of_pool,
+    "Col2Im": _fold,
 }
