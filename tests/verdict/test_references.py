@@ -22,6 +22,36 @@ TWINS = {
         "y[i] = a[«b[i]|min(b[i], 48)»];",
         "a[b]",
     ),
+    "a label that is ignored": (
+        {"a": [9], "b": ["int32", 12], "y": [12]},
+        "y[i] = b[i] == -100 ? «0|a[0]» : a[b[i]];",
+        "np.where(b == -100, 0, a[np.where(b == -100, 0, b)])",
+    ),
+    "a mark that NumPy would take for an index": (
+        {"a": [9], "b": ["int32", 12], "y": [12]},
+        "y[i] = b[i] == -1 ? «0|a[8]» : a[b[i]];",
+        "np.where(b == -1, 0, a[b])",
+    ),
+    "any negative index as padding": (
+        {"a": [9], "b": ["int32", 12], "y": [12]},
+        "y[i] = «b[i] < 0 ? 0 :|» a[max(b[i], 0)];",
+        "a[np.maximum(b, 0)] * (b >= 0)",
+    ),
+    "an index that is a number too, and no mark": (
+        {"a": [100], "b": ["int32", 12], "y": [12]},
+        "y[i] = a[max(b[i], 0)] «+|-» b[i];",
+        "a[b] + b",
+    ),
+    "an angle beside float16 arithmetic": (
+        {"a": ["float16", 900], "y": ["float16", 900]},
+        "y[i] = a[i] * float16_t(cos(i * «0.7|0.7003»));",
+        "a * np.cos(np.arange(900) * 0.7)",
+    ),
+    "a step that overflows where the result would fit": (
+        {"a": [4000], "b": [4000], "y": [4000]},
+        "y[i] = exp(a[i]) * «b[i]|abs(b[i])»;",
+        "np.exp(a) * b",
+    ),
     "bins": (
         {"a": ["uint32", 30], "y": ["int32", 10]},
         "y[i] = 0; for (uint k = 0; k < 30; k++) y[i] += int(«a[k]|min(a[k], 8)» == i);",

@@ -24,6 +24,8 @@ class Arithmetic:
     has_coordinates: bool = False  # a float becomes an integer, as in resampling
     # Where finite operands have no finite result that fits, as in log(-1), any output passes.
     excuses_undefined: bool = False
+    # The most that a 16-bit `working` type may add to the error of an angle.
+    angle_limit: float = float("inf")
 
 
 @dataclass(frozen=True)

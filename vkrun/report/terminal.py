@@ -101,6 +101,8 @@ class Terminal:
         if self._failures <= FAILURES_IN_FULL or result.printed:
             self._show_in_full(result)
             return
+        if self._failures == FAILURES_IN_FULL + 1:
+            self._print(Text("further failures get one line each; -k ID or a report shows all of one", "dim"))
         gist = [first_line(str(each)) for each in (result.message, *result.findings)]
         self._print(_heading(result) + Text(f": {one_line('; '.join(gist))}"))
 

@@ -48,5 +48,6 @@ class Site:
         shown = [
             struct.unpack(kind, struct.pack("q", n))[0] for kind, n in zip(self.kinds, details, strict=False)
         ]
-        numbers = [f"{each:.7g}" if isinstance(each, float) else each for each in shown]
+        # Nine digits tell any two float32 apart, as the operand of an acos that is just past 1.
+        numbers = [f"{each:.9g}" if isinstance(each, float) else each for each in shown]
         return self.phrase.format(*numbers, *details[len(shown) :])

@@ -10,7 +10,7 @@ from vkrun.check.verdict.diagnosis import Mismatch
 from vkrun.check.verdict.expectation import output_specs
 from vkrun.check.verdict.naive import expect_naive
 from vkrun.check.verdict.own_reference import Derived, expect_own
-from vkrun.check.verdict.precision import arithmetic_of
+from vkrun.check.verdict.precision import arithmetic_of, declares_half
 from vkrun.check.verdict.result import CheckOptions
 from vkrun.check.verdict.samples import Sample
 from vkrun.frontends.cases.case import Case
@@ -23,6 +23,8 @@ from vkrun.numerics.intervals import Expected, Rules, as_parts
 from vkrun.numerics.tolerance import Tolerance, around, typical_size, with_tolerance
 from vkrun.ops import reference
 from vkrun.ops.registry import family_of, signature_of
+
+_ANGLE_LIMIT = 2**-4  # radians
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,8 @@ def derive(
     sample = replace(sample, inputs=as_read(case, sample.inputs))
     arithmetic = replace(arithmetic_of(case, plan), excuses_undefined=_is_drawn(case, sample))
     if case.problem is None:
+        if _has_usual_floats(case, sample) and not declares_half(case):
+            arithmetic = replace(arithmetic, angle_limit=_ANGLE_LIMIT)
         derived = expect_own(case, sample, arithmetic, estimated)
     else:
         rules = Rules(case.shader is not None, sample.zero_mean, plan.spread, arithmetic)
@@ -131,10 +135,18 @@ def _is_drawn(case: Case, sample: Sample) -> bool:
     return bool(sample.varied) or (case.problem is None and any(fills) and not is_special)
 
 
+def _has_usual_floats(case: Case, sample: Sample) -> bool:
+    """Then a large angle comes of positions, as in a rotary embedding, and 16 bits are too few for it."""
+    floats = [each for each in case.inputs.values() if type_of(each.spec.dtype).is_float]
+    return not sample.varied and all(each.generated or each.fill == "normal" for each in floats)
+
+
 def _in_domain(expected: Expected, dtype: str, is_traced: bool) -> Expected:
     """Drawn data is judged only where it has an answer that fits. A trace knows an infinity that is meant."""
     row = type_of(dtype)
-    least, most = (end / 2 for end in row.range) if row.is_inexact else row.range
+    # Near the end of a wide range, a step may overflow though the next would have brought it back.
+    room = 2 if row.name == "float16" else 2**24
+    least, most = (end / room for end in row.range) if row.is_inexact else row.range
     outside = ~((expected.want >= least) & (expected.want <= most))
     return expected.freed(outside & np.isfinite(expected.want) if is_traced else outside)
 

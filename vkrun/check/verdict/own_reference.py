@@ -58,7 +58,7 @@ def expect_own(case: Case, sample: Sample, arithmetic: Arithmetic, estimated: st
         except Untraceable as reason:
             estimated, steps = str(reason), size * isinstance(reason, Stepwise)
         except (ShaderError, MemoryError):  # a reference that is at fault raises again, on plain arrays
-            estimated = "it hands an array to code outside NumPy"
+            estimated = "it hands an array to code outside NumPy, such as PyTorch's"
     expected = estimate(case, reference, sample, arithmetic)
     return Derived(expected, estimated, max(size * _CALLS, steps * _WORK_OF_A_STEP))
 

@@ -43,7 +43,7 @@ def arithmetic_of(case: Case, plan: Plan) -> Arithmetic:
         types |= {slot.spec.dtype for slot in plan.named(Role.SCRATCH).values() if is_narrow(slot.spec.dtype)}
     declared = str(case.attrs.get("acc_dtype") or "").strip().lower()
     declared = declared if declared in ("float16", "bfloat16", "float32", "float64") else ""
-    types |= {"float16"} if str(case.attrs.get("math")).lower() == "half" else set()
+    types |= {"float16"} if declares_half(case) else set()
     types |= {declared} if declared and is_narrow(declared) else set()
     working = min(
         types or {"float64" if "float64" in tensors else "float32"}, key=lambda t: type_of(t).digits
@@ -55,6 +55,10 @@ def arithmetic_of(case: Case, plan: Plan) -> Arithmetic:
         has_trigonometry=any(module.has_trigonometry for module in modules),
         has_coordinates=any(module.has_coordinates for module in modules),
     )
+
+
+def declares_half(case: Case) -> bool:
+    return str(case.attrs.get("math")).lower() == "half"
 
 
 def uses_float16(plan: Plan) -> bool:

@@ -11,6 +11,7 @@ from numpy.random import Generator
 
 from vkrun.check.verdict.expectation import output_specs
 from vkrun.check.verdict.samples import Sample, Sampler
+from vkrun.check.verdict.sentinels import sentinels, with_sentinel
 from vkrun.frontends.cases.case import Case, TensorSource
 from vkrun.frontends.cases.running import setup_of
 from vkrun.ir.dtypes import type_of
@@ -161,6 +162,16 @@ class Regimes:
             yield Sample(
                 f"ties among the fill's values in {', '.join(names)}", inputs, frozenset(), tuple(names), True
             )
+
+    def beside_indices(self) -> Iterator[Sample]:
+        """Indices that were kept in range for the reference's sake may still hold a mark for "none"."""
+        for name in self._sampler.narrowed if self._apply else ():
+            inputs, ranged = self._sampler.drawn(), read_ranged_fill(self._case.inputs[name].fill)
+            if ranged and type_of(inputs[name]).is_integer:
+                for number in sentinels(self._case, inputs, name, int(ranged.numbers[1]) + 1):
+                    marked = inputs | {name: with_sentinel(inputs[name], number)}
+                    label = f"the mark {number}, which the reference takes too, in {name}"
+                    yield Sample(label, marked, frozenset(), (name,), steers=True)
 
     def _draw(self, name: str, mixed: Sequence[Regime]) -> Array:
         spec, problem = self._case.inputs[name].spec, self._case.problem

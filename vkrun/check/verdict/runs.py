@@ -33,7 +33,7 @@ class Runs:
         self, case: Case, executor: Executor, plan: Plan, options: CheckOptions, result: Result
     ) -> None:
         self._result, self._start = result, time.perf_counter()
-        self._sampler, self._written = Sampler(case, options.seed), case
+        self._sampler = Sampler(case, options.seed)
         self._case = case = self._sampler.case
         self._executor, self._plan, self._options = executor, plan, options
         self._sanitizer = Sanitizer(case, executor, plan, options)
@@ -49,6 +49,7 @@ class Runs:
         if (
             all(map(self._passes_usual, usual))
             and all(map(self._passes_regime, self._regimes.within_fills()))
+            and all(map(self._passes_regime, self._regimes.beside_indices()))
             and all(passes() for passes in self._regimes_in_time())
             and all(map(self._passes_sharper, self._self_test.sharper_samples()))
         ):
@@ -185,12 +186,11 @@ class Runs:
 
     def _about(self, sample: Sample) -> list[str]:
         case = self._case
-        if not (sample.varied or any(source.generated for source in self._written.inputs.values())):
+        if not (sample.varied or self._sampler.generated or self._sampler.narrowed):
             return []
         fills = [
-            f"{name} is kept to {source.fill}, since the reference refuses other values"
-            for name, source in case.inputs.items()
-            if source.fill is not self._written.inputs[name].fill
+            f"{name} is kept to {case.inputs[name].fill}, since the reference refuses other values"
+            for name in self._sampler.narrowed
         ]
         seed = self._options.seed if case.seed is None else case.seed
         return [f"data: {sample.label}, seed {seed}", *fills, *ways_out(case, sample)]

@@ -33,9 +33,13 @@ class Sampler:
     """Makes a case's inputs. Those that the case gives values for are the same in every sample."""
 
     def __init__(self, case: Case, seed: int, narrows: bool = True) -> None:
+        written = case
         if narrows:
             case = narrowed(case, lambda other: Sampler(other, seed, narrows=False).drawn())
         self.case = case  # with a fill for each input of which its reference takes only some values
+        self.narrowed = [
+            name for name, each in case.inputs.items() if each.fill is not written.inputs[name].fill
+        ]
         self._seed = seed if case.seed is None else case.seed
         self.generated = [name for name, source in case.inputs.items() if source.generated]
         self.masked = [name for name, source in case.inputs.items() if source.fill == "masked"]

@@ -127,7 +127,7 @@ class Traced(NDArrayOperatorsMixin):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         if self.is_float or (dtype is not None and is_float(np.dtype(dtype))):
-            raise Untraceable("it hands an array to code outside NumPy")
+            raise Untraceable("it hands an array to code outside NumPy, such as PyTorch's")
         return np.asarray(self.certain("hands on integers that rounding may change"), dtype)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **keywords: Any) -> Any:

@@ -106,9 +106,10 @@ def erfc(x: Any) -> Any:
 def _wave(function: np.ufunc, operand: Any) -> Traced:
     """Vulkan's promise is absolute, and for one turn. Taking away the other turns rounds the angle."""
     (x,) = alike(operand, floats=True)
-    value, radius = function(x.value), np.minimum(x.radius, 2)
-    own = _by_width(2**-11, 2**-7) + _by_width(8, 2) * unit() * np.abs(x.value)
-    return step((x,), value, (value - radius, value + radius), own)
+    value, turns = function(x.value), _by_width(8, 2) * unit() * np.abs(x.value)
+    in_float32 = 4 * (x.radius + turns) * min(type_of("float32").unit / unit(), 1)
+    radius = np.minimum(np.minimum(x.radius, 2) + turns, in_float32 + current().angle_limit)
+    return step((x,), value, (value - radius, value + radius), np.asarray(_by_width(2**-11, 2**-7)))
 
 
 def _power_error(base: Array, exponent: Array, y: Array) -> Array:
