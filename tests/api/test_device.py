@@ -22,6 +22,14 @@ def test_any_tensor_in_gives_a_tensor(device):
         t.reshape(7, -1)
 
 
+@pytest.mark.parametrize(("name", "message"), [("no such", "matches 'no such'"), ("sim:amd", "is simulated")])
+def test_the_variable_names_the_default_device(monkeypatch, name, message):
+    monkeypatch.setenv("VKRUN_DEVICE", name)
+    for call in vkrun.Device, lambda: vkrun.relu(X):
+        with pytest.raises(vkrun.Error, match=message):
+            call()
+
+
 def test_a_tensor_is_a_copy(device):
     array = X.copy()
     tensor = device.tensor(array)

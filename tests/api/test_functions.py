@@ -117,9 +117,9 @@ def test_each_argument_reaches_its_own_place(op, monkeypatch):
         (lambda: vkrun.max_pool(X), "missing a required argument: 'window'"),
         (lambda: vkrun.max_pool(X, 2, 2), "too many positional"),
         (lambda: vkrun.max_pool(X, 2, window=2), "multiple values"),
-        (lambda: vkrun.max_pool(X, 2, strides=2), "unexpected keyword argument 'strides'"),
+        (lambda: vkrun.max_pool(X, 2, strides=2), "max_pool.*'strides'; did you mean 'stride'"),
     ],
 )
-def test_a_call_that_does_not_fit_the_signature_is_pythons_own_error(call, message):
+def test_a_call_that_does_not_fit_the_signature_is_a_type_error(call, message):
     with pytest.raises(TypeError, match=message):
         call()

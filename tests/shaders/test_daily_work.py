@@ -82,6 +82,13 @@ def test_two_defaults_are_named_until_the_constant_is_set(project):
     assert "two defaults" not in project.run(case % ("add", "BLOCK: 8")).message
 
 
+@pytest.mark.parametrize("dtype", ["float16", "float64"])
+def test_a_failure_names_a_tensor_of_another_type_than_its_buffer(project, dtype):
+    result = project.run(project.scale().replace("{data: [1, 2, 3]}", f"{{data: [1, 2, 3], dtype: {dtype}}}"))
+    assert result.status == "fail" and f"holds float32, but x is {dtype}" in result.message
+    assert "holds" not in project.run(project.scale(push="{count: 3, factor: 5}")).message
+
+
 def test_an_assumed_subgroup_size(project):
     project.write(
         "lanes.comp",

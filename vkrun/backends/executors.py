@@ -1,14 +1,14 @@
 """From `--device` to what runs the Plans."""
 
 from vkrun.backends.sim.device import Simulator
-from vkrun.backends.sim.profile import PREFIX, load_profile, profile_names
+from vkrun.backends.sim.profile import load_profile, profile_names
 from vkrun.backends.vulkan import list_devices, open_device
-from vkrun.ir.device_info import DeviceInfo, choose_device
+from vkrun.ir.device_info import SIMULATED, DeviceInfo, choose_device
 from vkrun.ir.executor import Executor
 
 
 def is_simulated(choice: str | int | None) -> bool:
-    return str(choice).startswith(PREFIX)
+    return str(choice).startswith(SIMULATED)
 
 
 def simulated_devices() -> list[DeviceInfo]:

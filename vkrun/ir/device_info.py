@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from vkrun.ir.errors import NoDeviceError
 
 KINDS_BEST_FIRST = ("discrete", "integrated", "virtual", "other", "cpu")
+SIMULATED = "sim:"  # how the name of a simulated device begins
 
 
 @dataclass(frozen=True)

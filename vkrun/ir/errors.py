@@ -54,8 +54,8 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> str:
     """The message for a name that is not among the choices, with the nearest one."""
     known = list(choices)
     nearest = get_close_matches(str(name), known, n=1)
-    hint = f"did you mean {nearest[0]!r}? " if nearest else ""
-    return f"unknown {kind} {name!r}; {hint}(known: {', '.join(known) or 'none'})"
+    hint = f"; did you mean {nearest[0]!r}?" if nearest else ""
+    return f"unknown {kind} {name!r}{hint} (known: {', '.join(known) or 'none'})"
 
 
 def either(names: Iterable[str]) -> str:

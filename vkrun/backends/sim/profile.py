@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from vkrun.ir.device_info import DeviceInfo
+from vkrun.ir.device_info import SIMULATED, DeviceInfo
 from vkrun.ir.errors import NoDeviceError, unknown
 from vkrun.ir.plan import Limits, MatrixShape
 
-PREFIX = "sim:"
 _FOLDER = Path(__file__).parent / "profiles"
 
 
@@ -20,7 +19,7 @@ class Profile:
 
 
 def profile_names() -> list[str]:
-    return sorted(PREFIX + path.stem for path in _FOLDER.glob("*.toml"))
+    return sorted(SIMULATED + path.stem for path in _FOLDER.glob("*.toml"))
 
 
 def load_profile(name: str) -> Profile:
@@ -28,7 +27,7 @@ def load_profile(name: str) -> Profile:
     names = profile_names()
     if name not in names:
         raise NoDeviceError(unknown("simulated device", name, names))
-    table = tomllib.loads((_FOLDER / f"{name.removeprefix(PREFIX)}.toml").read_text(encoding="utf-8"))
+    table = tomllib.loads((_FOLDER / f"{name.removeprefix(SIMULATED)}.toml").read_text(encoding="utf-8"))
     limits: dict[str, Any] = {
         key: tuple(value) if isinstance(value, list) else value for key, value in table["limits"].items()
     }

@@ -11,6 +11,7 @@ from vkrun.ir.errors import Error
 from vkrun.ir.plan import Array, Dispatch, Limits, Plan
 from vkrun.numerics.intervals import Expected, as_parts
 from vkrun.ops.registry import make_problem
+from vkrun.ops.shader.misuse import misread_types
 from vkrun.spirv.cache import load_shader
 from vkrun.spirv.reflect import Reflection
 
@@ -19,7 +20,7 @@ def failure_hints(case: Case, plan: Plan, limits: Limits) -> list[str]:
     hints: list[str] = []
     for step, dispatch in zip(case.shader.steps if case.shader else (), plan.steps, strict=False):
         reflection = load_shader(step.source)
-        hints += _two_defaults(reflection, dispatch)
+        hints += [*misread_types(step, dispatch, plan), *_two_defaults(reflection, dispatch)]
         if reflection.uses_subgroups and dispatch.subgroup_size is None and len(step.subgroup_sizes) > 1:
             hints.append(
                 f"{dispatch.module.name} works by subgroups, and the subgroup size here is "

@@ -14,8 +14,8 @@ from vkrun.frontends.python.arrays import Input, to_array
 from vkrun.frontends.python.call import Call
 from vkrun.frontends.python.operands import host_operand
 from vkrun.frontends.python.tensor import Home, Tensor
-from vkrun.ir.device_info import DeviceInfo
-from vkrun.ir.errors import Error, ProblemError, UnsupportedError
+from vkrun.ir.device_info import SIMULATED, DeviceInfo
+from vkrun.ir.errors import Error, ProblemError, UnsupportedError, UsageError
 from vkrun.ir.plan import Array, Spec
 from vkrun.ir.problem import Problem, check_size, check_type
 from vkrun.ir.shown import shown
@@ -42,8 +42,10 @@ def devices() -> list[DeviceInfo]:
     return gpu.list_devices()
 
 
-def device_name(choice: DeviceInfo | str | int) -> str:
+def device_name(choice: DeviceInfo | str | int | None) -> str:
     """The choice as `--device` takes it."""
+    if choice is None:
+        return os.environ.get("VKRUN_DEVICE", "")
     if isinstance(choice, DeviceInfo):
         return str(choice.index)
     return shown(choice) if type(choice) is int else str(choice)
@@ -84,12 +86,16 @@ class Device(Home):
         with vkrun.Device() as gpu:
             y = (gpu.tensor(x) * 2).numpy()
 
-    `device` is an index, a part of a name, or an item of `vkrun.devices()`. The default is the best
-    device. Threads may share a Device.
+    `device` is an index, a part of a name, or an item of `vkrun.devices()`. The default is the one that
+    VKRUN_DEVICE names, or else the best. Threads may share a Device.
     """
 
     def __init__(self, device: DeviceInfo | str | int | None = None) -> None:
-        self._gpu = gpu.open_device(None if device is None else device_name(device), robust=False)
+        if (name := device_name(device)).startswith(SIMULATED):
+            raise UsageError(
+                f"{name} is simulated, so it holds no Tensors; give it to vkrun.run or vkrun.export"
+            )
+        self._gpu = gpu.open_device(name, robust=False)
         self._lock = threading.Lock()
         self._calls: OrderedDict[Hashable, Call] = OrderedDict()
         self._scalars: dict[Hashable, tuple[Spec, Buffer, str]] = {}

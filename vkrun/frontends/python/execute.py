@@ -48,7 +48,7 @@ def find_device(choice: DeviceChoice) -> Device:
     """A device given by name stays open for later calls."""
     if isinstance(choice, Home):
         return cast(Device, choice._real)
-    name = os.environ.get("VKRUN_DEVICE", "") if choice is None else device_name(choice)
+    name = device_name(choice)
     with _opening:
         if name not in _opened or _opened[name]._gpu.queue.lost:
             _opened[name] = Device(name)

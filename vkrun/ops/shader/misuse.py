@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from vkrun.ir.dtypes import TYPES, type_of
 from vkrun.ir.errors import ShaderError, unknown
 from vkrun.ir.expressions import names_in
-from vkrun.ir.plan import Role, Slot
+from vkrun.ir.plan import Dispatch, Plan, Role
 from vkrun.ops.shader.bindings import group_resources, label
 from vkrun.ops.shader.members import leaves
 from vkrun.ops.shader.node import ShaderWork
@@ -28,10 +28,14 @@ def check_safe_on_tensors(work: ShaderWork, arguments: Collection[str]) -> None:
         raise ShaderError(unknown("argument", name, sorted(known - work.outputs.keys())))
     features = {feature for dispatch in plan.steps for feature in dispatch.module.features}
     for step, dispatch in zip(work.steps, plan.steps, strict=True):
-        places = group_resources(load_shader(step.source))
-        for binding in dispatch.bindings:
-            if isinstance(binding.source, str):
-                _check_bound(binding.source, plan.slots[binding.source], places[binding.set, binding.binding])
+        for name, resources in _bound(step, dispatch):
+            if plan.slots[name].role is Role.INPUT and any(resource.written for resource in resources):
+                raise ShaderError(
+                    f"the shader writes to {label(resources)}, but an input such as {name} never changes; "
+                    f"for work in place, bind it with an output, as [{name}, OUTPUT]"
+                )
+        for sentence in misread_types(step, dispatch, plan):
+            raise ShaderError(sentence)
     for name, slot in plan.named(Role.INPUT).items():
         if slot.addresses:
             raise ShaderError(f"the input {name} cannot be given addresses: declare it under scratch")
@@ -39,25 +43,24 @@ def check_safe_on_tensors(work: ShaderWork, arguments: Collection[str]) -> None:
             raise ShaderError(f"{name} is float64, but the shader has no doubles; convert it with astype")
 
 
-def _check_bound(name: str, slot: Slot, resources: list[Resource]) -> None:
-    if slot.role is Role.INPUT and any(resource.written for resource in resources):
-        raise ShaderError(
-            f"the shader writes to {label(resources)}, but an input such as {name} never changes; "
-            f"for work in place, bind it with an output, as [{name}, OUTPUT]"
-        )
-    declared = {scalar for resource in resources for scalar in _scalars(resource.type)}
-    own = type_of(slot.spec.dtype).part.stored_as
-    # Integers often hold packed values of other types, and bytes may hold anything.
-    is_misread = all(TYPES[each].is_float for each in declared) or own.itemsize == 8
-    if (
-        declared
-        and is_misread
-        and own.name != "uint8"
-        and not any(_alike(own.name, each) for each in declared)
-    ):
-        raise ShaderError(
-            f"{label(resources)} holds {' and '.join(sorted(declared))}, but {name} is {slot.spec.dtype}"
-        )
+def misread_types(step: Step, dispatch: Dispatch, plan: Plan) -> Iterator[str]:
+    """A sentence for each tensor that is bound to a buffer of another type."""
+    for name, resources in _bound(step, dispatch):
+        declared = {scalar for resource in resources for scalar in _scalars(resource.type)}
+        dtype = plan.slots[name].spec.dtype
+        own = type_of(dtype).part.stored_as
+        # Integers often hold packed values of other types, and bytes may hold anything.
+        is_strict = own.itemsize == 8 or all(TYPES[each].is_float for each in declared)
+        fits = own.name == "uint8" or any(_alike(own.name, each) for each in declared)
+        if declared and is_strict and not fits:
+            yield f"{label(resources)} holds {' and '.join(sorted(declared))}, but {name} is {dtype}"
+
+
+def _bound(step: Step, dispatch: Dispatch) -> Iterator[tuple[str, list[Resource]]]:
+    places = group_resources(load_shader(step.source))
+    for binding in dispatch.bindings:
+        if isinstance(binding.source, str):
+            yield binding.source, places[binding.set, binding.binding]
 
 
 def _alike(dtype: str, other: str) -> bool:

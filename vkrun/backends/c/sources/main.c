@@ -109,6 +109,7 @@ static bool create_instance(void) {
 
 // By its index, or by a part of its name in any case.
 static bool is_meant(const char* choice, uint32_t index, const char* name) {
+    if (!strcmp(choice, "lavapipe")) choice = "llvmpipe";  // the driver's two names
     size_t length = strlen(choice);
     if (length && length < 3 && strspn(choice, "0123456789") == length) return atoi(choice) == (int)index;
     for (; *name; ++name) {

@@ -25,6 +25,7 @@ from typing import (
 from vkrun.frontends.python.arrays import Input
 from vkrun.frontends.python.execute import DeviceChoice, execute
 from vkrun.frontends.python.tensor import Tensor
+from vkrun.ir.errors import unknown
 from vkrun.ir.plan import Array
 from vkrun.ops.registry import signature_of
 
@@ -90,6 +91,8 @@ def _define(declared: Callable[..., None], result: Callable[[list[Any]], Any]) -
         given = dict(zip(positional, args, strict=False), **keywords)
         values = defaults | given
         if values.keys() != names or len(given) != len(args) + len(keywords):
+            for name in keywords.keys() - names:
+                raise TypeError(f"{op}() got an {unknown('keyword', name, signature.parameters)}")
             signature.bind(*args, **keywords)  # too slow for every call, but it raises Python's own error
         operands, attrs = [values[name] for name in inputs], tuple([values[name] for name in attributes])
         return result(execute(op, operands, attrs, values["kernel"], values["device"]))
