@@ -66,7 +66,10 @@ def test_scattered_errors_are_no_pattern(count):
         (lambda y: 7, "always 7"),
         (lambda y: y + 0.5, "off by +0.5"),
         (lambda y: y * 2, "2 times the right value"),
-        (lambda y: y.astype("float16"), "close, but only as precise as float16"),
+        (
+            lambda y: y.astype("float16"),
+            "close beside the output's usual size, as if only as precise as float16",
+        ),
     ],
 )
 def test_how(how, words):

@@ -47,6 +47,11 @@ TWINS = {
         "y[i] = a[i] * float16_t(cos(i * «0.7|0.7003»));",
         "a * np.cos(np.arange(900) * 0.7)",
     ),
+    "a short sum in float16": (
+        {"a": ["float16", 900, 4], "y": ["float16", 900]},
+        "y[i] = 0.0hf; for (uint k = 0; k < «4|3»; k++) y[i] += a[4 * i + k] * 0.25hf;",
+        "a.mean(1)",
+    ),
     "a step that overflows where the result would fit": (
         {"a": [4000], "b": [4000], "y": [4000]},
         "y[i] = exp(a[i]) * «b[i]|abs(b[i])»;",

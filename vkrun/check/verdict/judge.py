@@ -24,7 +24,7 @@ from vkrun.numerics.tolerance import Tolerance, around, typical_size, with_toler
 from vkrun.ops import reference
 from vkrun.ops.registry import family_of, signature_of
 
-_ANGLE_LIMIT = 2**-4  # radians
+_ANGLE_LIMIT = 2**-6  # radians
 
 
 @dataclass(frozen=True)
@@ -190,9 +190,9 @@ def _compare(
         unwritten = np.asarray(got.view(bits) == as_parts(start(array.dtype)).view(bits))
         wrong = np.asarray(~interval.admits(got))
         if wrong.any():
-            # Poison that is the right answer says nothing, nor does one wrong byte in many that equals it.
+            # Poison that is the right answer says nothing, nor do a few of the wrong bytes that equal it.
             unwritten = unwritten & wrong
-            unwritten &= got.itemsize > 1 or 32 * np.count_nonzero(unwritten) > np.count_nonzero(wrong)
+            unwritten &= got.itemsize > 1 or 4 * np.count_nonzero(unwritten) > np.count_nonzero(wrong)
             mismatches.append(Mismatch(name, got, interval, wrong, unwritten, type_of(array).is_complex))
         looks_unwritten |= bool((unwritten & ~interval.is_free).any())
     return mismatches, looks_unwritten

@@ -115,9 +115,9 @@ def how(got: Array, want: Array, typical: float) -> str | None:
         return "zero"
     if narrow and (np.abs(got - want) <= 2**-8 * (np.abs(want) + typical)).all():
         coarse = (np.abs(got - want) > 2**-15 * (np.abs(want) + typical)).any()
-        return "close, but " + (
-            "only as precise as float16" if coarse else "less precise than the bound allows"
-        )
+        if coarse:
+            return "close beside the output's usual size, as if only as precise as float16"
+        return "close, but less precise than the bound allows"
     if len(np.unique(want)) < 3:
         return None
     if (got == got[0]).all():

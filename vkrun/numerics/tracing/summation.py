@@ -13,6 +13,7 @@ from vkrun.numerics.tracing.array import Traced, rule
 from vkrun.numerics.tracing.steps import alike, discrete, step, unit
 
 _SHORT = 16  # terms, up to which the worst case is no wider than the likely one
+_SPELLED_OUT = 9  # terms, up to which a kernel may write a sum as a + b + c, in the type of its other steps
 _PIECES = 8  # of a sum, whose totals show how far its partial sums stray
 _HUGE = 1e100  # stands for an unknown error, since zero times infinity is NaN
 
@@ -58,9 +59,10 @@ def _in_step(terms: Array, peak: Array) -> Array:
     return np.asarray(np.maximum(agreeing, repeats))
 
 
-def _slack(count: Array, in_step: Array, peak: Array) -> Array:
+def _slack(length: int, count: Array, in_step: Array, peak: Array) -> Array:
+    """Of a sum with `length` places, `count` of which hold a term."""
     roundings = np.minimum(count, np.sqrt(count) + 1.5 * in_step) + current().truncates * count / 4
-    return np.asarray(roundings * _summing_unit() * peak)
+    return np.asarray(roundings * max(_summing_unit(), unit() * (length <= _SPELLED_OUT)) * peak)
 
 
 def _summed(
@@ -105,7 +107,7 @@ def total(x: Traced) -> Traced:
     # Adding a term errs by no more than the term. So all those that are this small cost as much as one.
     felt = np.where(np.abs(terms) * x.shape[-1] < _summing_unit() * peak[..., None], 0, terms)
     count = np.count_nonzero(felt, axis=-1) + (felt != terms).any(-1)
-    slack = _slack(count, _in_step(felt, peak), peak)
+    slack = _slack(x.shape[-1], count, _in_step(felt, peak), peak)
     result = _summed(
         (x,), x.value.sum(-1), (x.low.sum(-1), x.high.sum(-1)), slack, peak, np.abs(terms).sum(-1)
     )
@@ -122,7 +124,7 @@ def running_total(x: Traced) -> Traced:
     terms = _finite(x.value)
     peak, magnitude = _peak_of(terms), np.abs(terms).cumsum(-1)
     so_far = np.minimum(magnitude, peak[..., None])
-    slack = _slack((terms != 0).cumsum(-1), _in_step(terms, peak)[..., None], so_far)
+    slack = _slack(x.shape[-1], (terms != 0).cumsum(-1), _in_step(terms, peak)[..., None], so_far)
     ends = x.low.cumsum(-1), x.high.cumsum(-1)
     return _summed(
         (x,), x.value.cumsum(-1), ends, slack, np.broadcast_to(peak[..., None], x.shape), magnitude
@@ -196,7 +198,7 @@ def _float_matmul(a: Traced, b: Traced) -> Traced:
     low = np.where(radius == np.inf, -np.inf, value - radius)
     high = np.where(radius == np.inf, np.inf, value + radius)
     slack = (
-        _slack(count, alike_count, peak)
+        _slack(left.shape[-1], count, alike_count, peak)
         + products
         + 2 * tails
         + (count + small.sum(-1)[..., None]) * underflow
