@@ -36,7 +36,7 @@ void main() {
     if (MODE == 5) {
         if (t == 0) flag = 0;
         barrier();
-        if (t > 0) while (atomicAdd(flag, 0) == 0) {}
+        if (t >= 32) while (atomicAdd(flag, 0) == 0) {}
         atomicAdd(flag, 1);
     }
     if (MODE == 6)

@@ -19,6 +19,7 @@ OPCODE_NAMES = {
     number: f"Op{name}" for table in ("typed", "untyped", "plain") for number, name in _TABLES[table].items()
 }
 _DEBUG_INFO, _DEBUG_SOURCE, _DEBUG_LINE = "NonSemantic.Shader.DebugInfo.100", 35, 103
+_VULKAN_MEMORY_MODEL = 5345  # the capability
 _SUBGROUP_CAPABILITIES = {*range(61, 69), 4423, 4431, 5087, 6022}
 _SUBGROUP_SIZE = 36  # the built-in
 SUBGROUP_SCOPE = 3
@@ -74,6 +75,7 @@ class Code:
         self._read()
         if self.entry not in self.functions:
             raise ValueError("the entry point is no function")
+        self.has_vulkan_memory_model = _VULKAN_MEMORY_MODEL in binary.capabilities
         self.uses_subgroups = not _SUBGROUP_CAPABILITIES.isdisjoint(binary.capabilities) or any(
             self.literal(each.operands[each.name != "OpControlBarrier"]) == SUBGROUP_SCOPE
             for each in self.instructions()

@@ -76,7 +76,7 @@ void atomics_flush_and_refresh() {
 }
 
 void one_lane_flushes_and_refreshes_for_all() {
-    unflushed[i] = x[i];
+    nearby[i] = x[i];
     if (FAULT && t == 0) flush();
     controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, BUFFERS, gl_SemanticsAcquireRelease);
     if (t == 0) {
@@ -86,7 +86,24 @@ void one_lane_flushes_and_refreshes_for_all() {
     }
     controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, BUFFERS | gl_StorageSemanticsShared,
                    gl_SemanticsAcquireRelease);
-    if (total == 3) y[t] = unflushed[t];  // error: race
+    if (total == 3) y[t] = nearby[t];  // error: race
+}
+
+void one_lane_flushes_what_never_reached_its_workgroup() {
+    if (FAULT) unflushed[i] = x[i];
+    if (!FAULT) nearby[i] = x[i];
+    controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, BUFFERS, gl_SemanticsAcquireRelease);
+    if (t != 0) return;
+    flush();
+    if (atomicAdd(counts[0], 1u, gl_ScopeDevice, BUFFERS, gl_SemanticsAcquireRelease) < 3) return;
+    y[0] = work[(group ^ 1) * 64 + 1];  // error: race
+}
+
+void private_write_behind_a_barrier() {
+    if (FAULT) cached[i] = x[i];
+    if (!FAULT) nearby[i] = x[i];
+    controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, BUFFERS, gl_SemanticsAcquireRelease);
+    y[i] = nearby[i ^ 63];  // error: race
 }
 
 void overwriting_needs_no_refresh() {

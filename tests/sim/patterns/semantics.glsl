@@ -96,6 +96,29 @@ void knowledge_passes_along_a_chain() {
     if (ticket == 3) y[0] = work[0];
 }
 
+void acquire_passed_on_by_a_barrier_for_shared_memory() {
+    if (t == 0 && draws_first()) {
+        work[0] = 1;
+        raise(0);
+    }
+    if (t == 63) await(0);
+    barrier();
+    if (!FAULT) controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, BUFFERS, gl_SemanticsAcquireRelease);
+    y[i] = work[0];  // error: race
+}
+
+void acquire_passed_on_by_a_broadcast() {
+    if (t == 0 && draws_first()) {
+        work[0] = 1;
+        raise(0);
+    }
+    if (t < 32) return;
+    if (t == 32) await(0);
+    uint own = subgroupBroadcastFirst(i);
+    if (!FAULT) subgroupBarrier();
+    y[i] = work[0] + own;  // error: race
+}
+
 void available_only_to_the_workgroup() {
     if (t != 0) return;
     if (draws_first()) {
@@ -141,6 +164,13 @@ void set_both(restrict Floats first, restrict Floats second) {
 
 void restricted_parameters_reach_one_cell() {
     if (i < 128) set_both(Floats(y_address), Floats(y_address));
+}
+
+void restricted_locals_reach_one_cell() {
+    if (i >= 128) return;
+    restrict Floats first = Floats(y_address), second = Floats(y_address);
+    first.at[i] = 1;
+    second.at[FAULT ? i : i + 128] = 2;  // error: undefined
 }
 
 void copy(restrict Floats source, restrict Floats target) { target.at[i] = source.at[i]; }

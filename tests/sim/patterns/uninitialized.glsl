@@ -124,3 +124,10 @@ void unset_value_is_overruled_by_the_right_side() {
     if (unset > 0 && x[i] > (FAULT ? 0 : 500)) y[i] = 1;
     if (!(unset > 0 || x[i] < 500)) y[i] = 2;
 }
+
+void ballot_counts_unwritten_votes() {
+    if (t < 5) tile[t] = x[i];
+    barrier();
+    uvec4 votes = subgroupBallot(tile[t] > 0);  // error: uninitialized
+    if (t < (FAULT ? 7 : 6)) y[i] = subgroupBallotExclusiveBitCount(votes) + (votes.x & 31);
+}

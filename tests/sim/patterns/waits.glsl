@@ -1,13 +1,30 @@
 // Invocations that wait for one another.
 
 void lock_for_all_workgroups() {
-    if (t > 1) return;
+    if (t % 32 != 0) return;
     while (atomicCompSwap(counts[0], 0, 1) != 0) {}
     memoryBarrierBuffer();
     entries[1] += 1;  // error: race
     if (!FAULT) memoryBarrierBuffer();
     else groupMemoryBarrier();
     atomicStore(counts[0], 0u, gl_ScopeDevice, 0, 0);
+}
+
+void lane_waits_for_its_neighbour() {
+    if (t == 0) total = 0;
+    barrier();
+    while (t == 0 && atomicOr(total, 0) == 0) {}  // error: race
+    if (t == (FAULT ? 1 : 32)) atomicOr(total, 1);
+}
+
+void fence_before_the_lock_is_taken() {
+    if (t != 0) return;
+    do memoryBarrierBuffer();
+    while (atomicCompSwap(counts[0], 0, 1) != 0);
+    if (!FAULT) memoryBarrierBuffer();
+    entries[1] += 1;  // error: race
+    memoryBarrierBuffer();
+    atomicExchange(counts[0], 0);
 }
 
 void lock_is_never_given_back() {
@@ -17,7 +34,7 @@ void lock_is_never_given_back() {
 }
 
 void tickets_are_served_in_turn() {
-    if (t > 2) return;
+    if (t % 32 != 0) return;
     uint ticket = atomicAdd(counts[0], 1);
     while (atomicLoad(counts[1], gl_ScopeDevice, BUFFERS, gl_SemanticsAcquire) != ticket) {}
     counts[2] += 1;

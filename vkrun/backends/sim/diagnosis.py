@@ -31,13 +31,20 @@ _VERBS = {
 }
 _REMARKS = {
     Kind.INCOHERENT: "but not both accesses are `coherent`, so a cache may hide the write",
-    Kind.UNAVAILABLE: "but nothing between them makes the write available to the device (MakeAvailable)",
-    Kind.INVISIBLE: "but nothing between them makes the device's writes visible (MakeVisible)",
+    Kind.UNAVAILABLE: "but nothing between them makes the write available that far (MakeAvailable)",
+    Kind.INVISIBLE: "but nothing between them makes the write visible (MakeVisible)",
     Kind.NARROW_SCOPE: "but the scope of one of these atomics does not reach the other invocation",
     Kind.ALIASED: "but through another variable, and one of the two is `restrict`",
 }
 _CONFLICTS = (Kind.RACE, Kind.SAME_VALUE, *_REMARKS)
-_UNRELEASED = "and no release and acquire order them; each side needs a memory barrier beside its atomic"
+_UNRELEASED = (
+    "and no release and acquire order them; each side needs a memory barrier beside its atomic, "
+    "for this kind of memory and with the scope of the device"
+)
+_LOCKSTEP = (
+    "which has left it; where a subgroup runs in lockstep, none leaves before all do, so the wait never "
+    "ends. Let one invocation of a subgroup wait, or do the work inside the loop"
+)
 _WAITS = {
     Kind.DEADLOCK: "waits in this loop for ever: all that could end the wait have ended, or wait too",
     Kind.STARVED: (
@@ -178,6 +185,8 @@ class Diagnosis:
                 what = "barrier" if site.phrase == "workgroup" else "matrix operation"
                 some = f"only {details[0]} of a {site.phrase}'s {details[1]} invocations"
                 return "barrier", f"{some} reach this {what} together; {who} does not"
+            case Kind.LOCKSTEP:
+                return "race", f"{who} waits in this loop for {scene.name(event.other)}, {_LOCKSTEP}"
             case Kind.DISAGREED:
                 return "undefined", f"{who} and {scene.name(event.other)} differ in {site.phrase}"
         return "race" if event.kind == Kind.STARVED else "undefined", f"{who} {_WAITS[Kind(event.kind)]}"

@@ -1,13 +1,14 @@
 """An atomic, in two halves. Between them the generated code computes the new value, and nothing else runs."""
 
-from vkrun.backends.sim.jit.primitives import entry
+from vkrun.backends.sim.jit.primitives import entry, load
 from vkrun.backends.sim.runtime.access import USE_SHIFT, confine_write, fetch, put, record
 from vkrun.backends.sim.runtime.ordering import announce, make_visible, observe
 from vkrun.backends.sim.runtime.scheduler import BACKWARDS, draw
-from vkrun.backends.sim.runtime.state import Lane, Memory, State, Use
-from vkrun.backends.sim.runtime.waits import suspend
+from vkrun.backends.sim.runtime.state import SITE_MASK, Lane, Memory, State, Use
+from vkrun.backends.sim.runtime.waits import check_lockstep, suspend
 
-READS, WRITES, ASKS = 1, 2, 4  # what an atomic does. One whose result is dropped has learnt nothing.
+# What an atomic does. One whose result is dropped has learnt nothing.
+READS, WRITES, ASKS, COUNTS = 1, 2, 4, 8
 
 
 @entry
@@ -26,12 +27,15 @@ def end_atomic(lane: Lane, memory: Memory, offset: int, access: int, order: int,
     if not lane.inside:
         return
     if memory.releases and deeds & ASKS:
-        observe(lane, memory, offset, order)
+        observe(lane, memory, offset, order, deeds & COUNTS != 0)
     make_visible(lane, order)
+    lane.polled, lane.polled_word = memory.data + offset, load(memory.data + offset, 4)
     if not deeds & WRITES:
         record(lane, memory, offset, access & ~(Use.WRITE << USE_SHIFT), False)
         return
     put(lane, memory, offset, access, 0)
     record(lane, memory, offset, access, False)
+    if lane.group.has_waited and load(lane.polled, 4) != lane.polled_word:
+        check_lockstep(lane, access & SITE_MASK)
     if memory.releases:
         announce(lane, memory, offset, order, deeds & READS != 0)

@@ -38,11 +38,14 @@ def sees(lane: Lane, space: int, invocation: int, time: int) -> bool:
 
 
 @entry
-def was_flushed(lane: Lane, space: int, invocation: int, time: int, must_see: bool) -> bool:
-    """Whether that write was made available by an operation that the lane knows of, or sees."""
+def was_flushed(lane: Lane, space: int, invocation: int, time: int, must_see: bool, by_any: bool) -> bool:
+    """Whether that write was made available by an operation that the lane knows of, or sees.
+
+    That is the writer's own, or if the write has reached its workgroup, one `by_any` of that.
+    """
     flush = lane.launch.flushes[invocation // lane.launch.stride * 3 + space]
     while flush:
-        if _covers(lane, flush, invocation, time):
+        if (by_any or flush.invocation == invocation) and _covers(lane, flush, invocation, time):
             by, when = flush.invocation, flush.time
             if sees(lane, space, by, when) if must_see else knows(lane, space, by, when):
                 return True

@@ -105,7 +105,7 @@ def meet_workgroup(group: Group, leader: Lane) -> None:
         time = _latest(group.lanes, group.lane_count)
         _share_fences(group, launch.invocations)
         if launch.listens and group.may_acquire:
-            share_knowledge(group.lanes, group.lane_count)
+            share_knowledge(group.lanes, group.lane_count, Reach.WORKGROUP, order)
         for at in range(9):
             group.views[at] = View.at(0)
     if order & TWO_SIDED == TWO_SIDED and order >> REACH_SHIFT >= Reach.WORKGROUP:
@@ -150,10 +150,21 @@ def _latest(lanes: Table[Lane], count: int) -> int:
 
 
 @entry
-def share_knowledge(lanes: Table[Lane], count: int) -> None:
-    """What one has learnt from an atomic, it tells the others: its `seen`, `known` and `visible`."""
+def share_knowledge(lanes: Table[Lane], count: int, reach: int, order: int) -> None:
+    """Lanes that meet tell each other what atomics have shown them: their `seen` and `visible`.
+
+    What one has acquired passes on only if it has released that again, by this `order` or an earlier one.
+    """
     worker = lanes[0].worker
-    for at in range(9 + 3 + 3):
+    for space in range(3):
+        releases, union = order & RELEASE and order >> space & 1 and order >> REACH_SHIFT >= reach, Node.at(0)
+        for number in range(count):
+            node = lanes[number].known[space] if releases else lanes[number].fence_known[3 * space + reach]
+            if node:
+                union = unite(worker, union, node)
+        for number in range(count if union else 0):
+            lanes[number].known[space] = unite(worker, lanes[number].known[space], union)
+    for at in range(9 + 3):
         union = Node.at(0)
         for number in range(count):
             node = lanes[number].seen[at]
@@ -164,8 +175,11 @@ def share_knowledge(lanes: Table[Lane], count: int) -> None:
 
 
 @entry
-def observe(lane: Lane, memory: Memory, offset: int, order: int) -> None:
-    """An atomic reads a cell, and so learns of the releases whose sequences end there."""
+def observe(lane: Lane, memory: Memory, offset: int, order: int, counts: bool) -> None:
+    """An atomic reads a cell, and so learns of the releases whose sequences end there.
+
+    One that `counts` its invocation in may borrow the acquire of the memory barrier before it.
+    """
     worker, releases = lane.worker, memory.releases[offset >> 2]
     for space in range(3 if releases else 0):
         for at in range(
@@ -180,7 +194,7 @@ def observe(lane: Lane, memory: Memory, offset: int, order: int) -> None:
                     lane.known[space] = unite(worker, lane.known[space], release)
                 else:
                     lane.seen[at] = unite(worker, lane.seen[at], release)
-                    if lane.lending >> at & 1:
+                    if counts and lane.lending >> at & 1:
                         lane.borrowed[space] = unite(worker, lane.borrowed[space], release)
 
 
@@ -191,16 +205,29 @@ def announce(lane: Lane, memory: Memory, offset: int, order: int, continues: boo
     make_available(lane, order)
     if not continues:
         memory.releases[offset >> 2] = Table.at(0)
+    # A memory barrier releases through an atomic only if it names the atomic's own storage class too.
+    is_fenced = not lane.launch.strict or lane.launch.orders >> memory.space & 1
     for space in range(3):
         for at in range(
             3 * space + lane.launch.least_reach, 3 * space + max(order >> REACH_SHIFT, Reach.WORKGROUP) + 1
         ):
-            release = _release(lane, space, at, order & RELEASE != 0 and order >> space & 1 != 0)
+            is_own, earlier = order & RELEASE != 0 and order >> space & 1 != 0, memory.releases[offset >> 2]
+            if not is_own and (not is_fenced or (earlier and _is_latest(lane, space, at, earlier[at]))):
+                continue
+            release = _release(lane, space, at, is_own)
             if release:
                 release.span = _span(lane, min(order >> REACH_SHIFT, at % 3))
                 _append(lane, memory, offset >> 2, at, release)
     if order & RELEASE:
         set_time(lane, lane.time + 1)
+
+
+def _is_latest(lane: Lane, space: int, at: int, release: Node) -> bool:
+    """Whether it is what the lane's memory barriers would release now, as when it polls with an atomic."""
+    if not release or release.invocation != lane.invocation or release.span != lane.launch.stride:
+        return False
+    is_same = release.time == lane.group.fenced[9 * lane.local + at] and release.second == lane.known[space]
+    return is_same and release.moment == lane.time
 
 
 def _release(lane: Lane, space: int, at: int, is_own: bool) -> Node:
@@ -214,7 +241,7 @@ def _release(lane: Lane, space: int, at: int, is_own: bool) -> Node:
     if not (is_own or relayed or group.fenced[9 * lane.local + at]):
         return Node.at(0)
     release = Node.at(allocate(lane.worker, size_of(Node)))
-    release.invocation, release.relayed = lane.invocation, relayed
+    release.invocation, release.relayed, release.moment = lane.invocation, relayed, lane.time
     release.second = lane.known[space] if is_own or relayed else lane.fence_known[at]
     if is_own:
         release.time, release.subgroup_time = lane.time, lane.subgroup_times[space]

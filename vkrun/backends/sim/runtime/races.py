@@ -4,6 +4,7 @@ from vkrun.backends.sim.jit.primitives import below, exchange, publish
 from vkrun.backends.sim.jit.records import WORD, size_of
 from vkrun.backends.sim.runtime.events import allocate, note_details
 from vkrun.backends.sim.runtime.knowledge import knows, sees, was_flushed
+from vkrun.backends.sim.runtime.ordering import AVAILABLE, VISIBLE
 from vkrun.backends.sim.runtime.state import (
     READER_BUCKETS,
     SITE_BITS,
@@ -40,11 +41,15 @@ def watch(lane: Lane, memory: Memory, cell: int, site: int, use: int, is_same: b
             _report(lane, memory, Kind.SAME_VALUE if agrees else Kind.RACE, site, written)
         elif _is_distant(lane, written):
             _check_caches(lane, memory, site, written)
+        elif lane.launch.strict and memory.space != Space.SHARED:
+            _check_near_caches(lane, memory, site, written)
     if memory.restricted:
         _check_aliases(lane, memory, cell, site, written)
     if use != Use.ATOMIC_READ and not agrees:  # a value that is written again does no harm to its readers
         if use != Use.READ and not _check_against(lane, memory, cell, site, Use.READ):
             _check_further_readers(lane, memory, cell, site, use)
+            if use == Use.WRITE and lane.launch.listens and not memory.restricted:
+                _forget_readers(memory, cell)
         if use == Use.WRITE:
             _check_against(lane, memory, cell, site, Use.ATOMIC_READ)
         if use != Use.ATOMIC_WRITE:
@@ -136,16 +141,41 @@ def _check_caches(lane: Lane, memory: Memory, site: int, written: int) -> None:
     theirs, own, space = _traits(lane, written), _traits(lane, site), memory.space
     writer, time = _invocation(lane, written), written >> lane.launch.time_shift
     must_see = not own & Trait.COHERENT and own & Trait.USE != Use.WRITE
+    by_any = theirs >> Trait.SCOPE_SHIFT & 3 == 1 or lane.launch.near_orders & AVAILABLE != 0
     if not (theirs & _SHARING and own & _SHARING):
         _report(lane, memory, Kind.INCOHERENT, site, written)
-    elif not (theirs & Trait.COHERENT or was_flushed(lane, space, writer, time, False)):
+    elif not (theirs & Trait.COHERENT or was_flushed(lane, space, writer, time, False, by_any)):
         _report(lane, memory, Kind.UNAVAILABLE, site, written)
     elif must_see and not (
         sees(lane, space, writer, time)
         if theirs & Trait.COHERENT
-        else was_flushed(lane, space, writer, time, True)
+        else was_flushed(lane, space, writer, time, True, by_any)
     ):
         _report(lane, memory, Kind.INVISIBLE, site, written)
+
+
+def _check_near_caches(lane: Lane, memory: Memory, site: int, written: int) -> None:
+    """The same within a workgroup, where any barrier or atomic of the module that could do it is taken to."""
+    theirs, own, orders = _traits(lane, written), _traits(lane, site), lane.launch.orders
+    if not (theirs & _SHARING and own & _SHARING):
+        _report(lane, memory, Kind.INCOHERENT, site, written)
+    elif not (orders & AVAILABLE or _reaches_by_itself(lane, theirs, written)):
+        _report(lane, memory, Kind.UNAVAILABLE, site, written)
+    elif not (orders & VISIBLE or own & Trait.USE == Use.WRITE or _reaches_by_itself(lane, own, written)):
+        _report(lane, memory, Kind.INVISIBLE, site, written)
+
+
+def _reaches_by_itself(lane: Lane, traits: int, stamp: int) -> bool:
+    """Whether an access is available or visible in a scope that holds the lane and the stamp's invocation."""
+    scope = traits >> Trait.SCOPE_SHIFT & 3
+    return traits & Trait.COHERENT != 0 or (scope != 0 and _are_within(lane, scope, stamp))
+
+
+def _forget_readers(memory: Memory, cell: int) -> None:
+    """A later write stands for them. Else each holder of a lock would look back to the first."""
+    for slot in range(2 * Use.READ, 2 * Use.READ + 2 * (memory.uses >> Use.READ & 1)):
+        if memory.stamps[slot][cell]:
+            memory.stamps[slot][cell] = 0
 
 
 def _remember(lane: Lane, memory: Memory, cell: int, site: int, use: int) -> None:
@@ -223,8 +253,12 @@ def _follow_atomics(lane: Lane, memory: Memory, cell: int, site: int) -> None:
 
 def _share_a_scope(lane: Lane, own: int, stamp: int) -> bool:
     scope = max(own >> Trait.SCOPE_SHIFT & 3, _traits(lane, stamp) >> Trait.SCOPE_SHIFT & 3)
+    return scope == 0 or _are_within(lane, scope, stamp)
+
+
+def _are_within(lane: Lane, scope: int, stamp: int) -> bool:
     size = lane.launch.stride if scope == 1 else lane.launch.subgroup_size if scope == 2 else 1
-    return scope == 0 or _invocation(lane, stamp) ^ lane.invocation < size
+    return _invocation(lane, stamp) ^ lane.invocation < size
 
 
 def _check_aliases(lane: Lane, memory: Memory, cell: int, site: int, written: int) -> None:
@@ -234,7 +268,7 @@ def _check_aliases(lane: Lane, memory: Memory, cell: int, site: int, written: in
             stamp = written if slot == 2 * Use.WRITE else memory.stamps[slot][cell]
             other = _traits(lane, stamp)
             is_promised = (own | other) & Trait.RESTRICT and (own ^ other) >> Trait.VARIABLE_SHIFT
-            if (own | other) >> Trait.CALL_SHIFT:  # a parameter's promise holds only within its call
+            if (own | other) >> Trait.CALL_SHIFT:  # such a promise holds only within its call
                 is_one_call = (
                     not (own ^ other) >> Trait.CALL_SHIFT and _invocation(lane, stamp) == lane.invocation
                 )

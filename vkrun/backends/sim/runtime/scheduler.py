@@ -7,7 +7,7 @@ those at the lowest site go first, and invocations that have parted meet again a
 from vkrun.backends.sim.jit.primitives import call, entry, fetch_add, hot, resume, start
 from vkrun.backends.sim.runtime.events import note, report_divergence
 from vkrun.backends.sim.runtime.ordering import meet_workgroup, share_knowledge
-from vkrun.backends.sim.runtime.state import Group, Kind, Lane, State, Status, Worker
+from vkrun.backends.sim.runtime.state import Group, Kind, Lane, Reach, State, Status, Worker
 from vkrun.backends.sim.runtime.waits import MULTIPLIER, suspend
 from vkrun.backends.sim.runtime.workgroups import prepare_group, prepare_lane
 
@@ -154,7 +154,7 @@ def _gather(group: Group, first: int) -> None:
             lane.state, subgroup.members[subgroup.count] = State.READY, lane
             subgroup.count += 1
     if group.may_acquire:
-        share_knowledge(subgroup.members, subgroup.count)
+        share_knowledge(subgroup.members, subgroup.count, Reach.SUBGROUP, 0)
 
 
 def _open_barrier(group: Group) -> None:

@@ -55,9 +55,11 @@ class Trait(IntEnum):
     NON_PRIVATE = 8  # a barrier or an atomic can make it so
     RESTRICT = 16
     ASKS = 32  # an atomic whose result is used
-    SCOPE_SHIFT = 6  # of an atomic: 0 for the device, then a workgroup, a subgroup, an invocation
+    # Of an atomic, or of a NON_PRIVATE access's own availability or visibility: 1 for a workgroup, 2 for a
+    # subgroup, 3 for an invocation, and otherwise 0.
+    SCOPE_SHIFT = 6
     VARIABLE_SHIFT = 9  # its id
-    CALL_SHIFT = 41  # if the variable is a parameter that holds an address, the number of its call
+    CALL_SHIFT = 41  # if the variable is a function's own and holds an address, the number of its call
 
 
 class Kind(IntEnum):
@@ -81,6 +83,7 @@ class Kind(IntEnum):
     STARVED = 15
     UNAVAILABLE = 16
     INVISIBLE = 17
+    LOCKSTEP = 18
 
 
 class Status(IntEnum):
@@ -138,6 +141,7 @@ class Node(Record):
     invocation: int
     time: int
     subgroup_time: int
+    moment: int  # the time of its atomic
     span: int  # of its atomic's scope, in invocations, as far as a workgroup goes
     view: View  # of its workgroup, at its memory barrier
     relayed: View  # what the others of its workgroup had released themselves, before a control barrier
@@ -232,6 +236,9 @@ class Launch(Record):
     tracks: int  # the code follows poison, and passes on the details of each access
     suspends: int  # invocations may have to wait, so each needs its own stack
     fences: int  # there are memory barriers
+    strict: int  # the module declares Vulkan's memory model
+    orders: int  # the union of the semantics of all its barriers and atomics
+    near_orders: int  # and of those that a workgroup may use among its own invocations
     least_reach: int  # for which releases are kept
     listens: int  # the result of some atomic is used
     seed: int
@@ -307,6 +314,7 @@ class Group(Record):
     fenced: Table[int]
     met: Table[int]
     may_acquire: int  # a lane has seen a release, or has released with no acquire
+    has_waited: int  # some lane has been blocked
     has_fenced: int  # since the last barrier
     one_sided: int  # a bit for each Space that was released with no acquire, since the last barrier
     views: Annotated[Table[View], 9]
@@ -331,6 +339,9 @@ class Lane(Record):
     idle: int  # the passes in a row that changed nothing
     changes: int  # the worker's, at the last of those
     loop_site: int
+    is_blocked: int  # it has given way in a loop that waits
+    polled: int  # the address of its last atomic
+    polled_word: int  # what that found there
     spins: int  # these three find a wait that goes round in a circle
     checkpoint: int
     circling: int  # one more than the worker's changes when it found that
@@ -348,9 +359,10 @@ class Lane(Record):
     unacquired: Annotated[Table[int], 3]  # by Space: barriers have ordered nothing from this time on
     lending: int  # a bit for each Space and Reach whose memory barrier no atomic has followed yet
     borrowed: Annotated[Table[Node], 3]  # what it knows, but cannot pass on
-    seen: Annotated[Table[Node], 9]  # by atomics, and not acquired yet. The next two rows must follow it.
+    seen: Annotated[Table[Node], 9]  # by atomics, and not acquired yet
+    # What it knew when it last made the device's writes visible. This row must follow `seen`.
+    visible: Annotated[Table[Node], 3]
     known: Annotated[Table[Node], 3]
-    visible: Annotated[Table[Node], 3]  # what it knew when it last made the device's writes visible
     fence_known: Annotated[Table[Node], 9]  # at its last release
     fence_views: Annotated[Table[View], 9]
     fence_subgroup_times: Annotated[Table[int], 9]

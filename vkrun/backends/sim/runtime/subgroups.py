@@ -59,18 +59,22 @@ def shuffle(lane: Lane, site: int, source: int) -> None:
 
 @entry
 def ballot(lane: Lane, site: int) -> None:
-    """The second half of the bits takes the place of the mask."""
+    """The second half of the bits, and its mask, follow the usual results."""
     if gather(lane, site):
-        subgroup, low, high, origin = lane.subgroup, 0, 0, 0
+        subgroup, low, high, origin, low_mask, high_mask = lane.subgroup, 0, 0, 0, 0, 0
         for number in range(subgroup.count):
             voter = subgroup.members[number]
             place = voter.local & lane.launch.subgroup_size - 1
-            low |= (voter.data[0] if place < 64 else 0) << (place & 63)
-            high |= (voter.data[0] if place >= 64 else 0) << (place & 63)
+            vote, poison = voter.data[0] << (place & 63), 1 << (place & 63) if voter.origins[0] else 0
+            if place < 64:
+                low, low_mask = low | vote, low_mask | poison
+            else:
+                high, high_mask = high | vote, high_mask | poison
             origin = origin if origin else voter.origins[0]
         for number in range(subgroup.count):
             voter = subgroup.members[number]
-            voter.results[0], voter.results[1], voter.results[2] = low, origin, high
+            voter.results[0], voter.results[1], voter.results[2] = low, origin, low_mask
+            voter.results[3], voter.results[4] = high, high_mask
 
 
 @entry

@@ -7,6 +7,7 @@ from vkrun.backends.sim.runtime.state import Kind, Lane, State, Status
 
 MULTIPLIER = 6364136223846793005  # it mixes the bits of a number
 _WORK_OF_AN_INVOCATION = 4
+_USUAL_SUBGROUP = 32
 
 
 def suspend(lane: Lane, state: int) -> None:
@@ -69,7 +70,24 @@ def spin(lane: Lane, site: int, is_same: bool, state: int) -> None:
     if is_same:
         if lane.idle and not worker.waiter:
             worker.waiter = lane
+        lane.is_blocked, lane.group.has_waited = True, True
         suspend(lane, State.READY)
+        lane.is_blocked = False
+    lane.polled = 0
+
+
+@entry
+def check_lockstep(lane: Lane, site: int) -> None:
+    """Its atomic has changed a cell. A neighbour may be waiting for that, in a loop that it has left."""
+    group, width = lane.group, min(lane.launch.subgroup_size, _USUAL_SUBGROUP)
+    first = lane.local & -width
+    for local in range(first, min(first + width, group.lane_count)):
+        waiter = group.lanes[local]
+        is_same_cell = waiter.polled == lane.polled and waiter.polled_word == lane.polled_word
+        if waiter.is_blocked and is_same_cell and waiter.loop_site < site:
+            event = note(waiter, Kind.LOCKSTEP, waiter.loop_site, 0)
+            if event.count == 1:
+                event.other = lane.invocation
 
 
 @rare

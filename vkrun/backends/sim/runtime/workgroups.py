@@ -17,6 +17,7 @@ def prepare_group(worker: Worker, number: int) -> Group:
     group.id[0], rest = number % launch.grid[0], number // launch.grid[0]
     group.id[1], group.id[2] = rest % launch.grid[1], rest // launch.grid[1]
     group.live, group.waiting, group.barrier_site, group.barrier_time = group.lane_count, 0, 0, 0
+    group.has_waited = False
     fill(group.settled.address, 0, 3 * WORD)
     if launch.fences or launch.listens:
         fill(group.fenced.address, 0, 2 * 9 * WORD * launch.invocations)
@@ -35,6 +36,7 @@ def prepare_group(worker: Worker, number: int) -> Group:
 def prepare_lane(lane: Lane, local: int) -> None:
     lane.state, lane.local, lane.invocation = State.READY, local, lane.group.first + local
     lane.idle, lane.clock, lane.counted, lane.spins = 0, 0, 0, 0
+    lane.polled = 0
     set_time(lane, 1)
     if lane.launch.fences or lane.launch.listens:
         fill(lane.unacquired.address, 0, _LANE_ORDERING_BYTES)

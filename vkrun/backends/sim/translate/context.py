@@ -36,7 +36,7 @@ class Context:
         self.phases = Phases()
         self.instruction = code.definitions[code.entry]
         self.calls: tuple[Location, ...] = ()
-        self.call_number = 0  # 0 if it lies in a loop, and so stands for many calls
+        self.call_number = 1  # 0 if it lies in a loop, and so stands for many calls
         self.results: dict[int, Result] = {}  # of the call that is being inlined
         self.variables: dict[Variable, tuple[Any, ...]] = {}  # the leaves of those that live in registers
         self.tally: Counter[str] = Counter()  # of what the code so far does, for the constructs around it

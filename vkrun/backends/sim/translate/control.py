@@ -86,7 +86,7 @@ class Call:
             calls, t.calls = t.calls, (instruction.location, *t.calls)
             key, call_number = t.variables[LOOP_KEY], t.call_number
             t.tally["calls"] += 1
-            t.call_number = t.tally["calls"] if key[0].data.constant == 0 else 0
+            t.call_number = 1 + t.tally["calls"] if key[0].data.constant == 0 else 0
             returned = Call(t, instruction.operands[0]).run([*map(t.raw, instruction.operands[1:])])
             t.calls, t.call_number = calls, call_number
             if returned is None:

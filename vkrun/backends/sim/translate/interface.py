@@ -56,5 +56,7 @@ class Interface:
     waits: bool = False  # in a loop
     restricts_addresses: bool = False
     fences: bool = False
+    orders: int = 0  # as the Launch has them
+    near_orders: int = 0
     fences_subgroups: bool = False  # with a memory barrier of that scope alone
     communicates: bool = False  # workgroups may have to do with each other

@@ -4,7 +4,7 @@ import operator
 from functools import partial
 
 from vkrun.backends.sim.runtime import atomics
-from vkrun.backends.sim.runtime.atomics import ASKS, READS, WRITES
+from vkrun.backends.sim.runtime.atomics import ASKS, COUNTS, READS, WRITES
 from vkrun.backends.sim.runtime.ordering import SPACES
 from vkrun.backends.sim.runtime.state import Trait, Use
 from vkrun.backends.sim.translate.context import Context, Handler
@@ -13,7 +13,7 @@ from vkrun.backends.sim.translate.instructions.barriers import order_of
 from vkrun.backends.sim.translate.instructions.bits import AND, OR, XOR
 from vkrun.backends.sim.translate.instructions.elementwise import Operation
 from vkrun.backends.sim.translate.instructions.functions import extreme
-from vkrun.backends.sim.translate.instructions.ports import NARROW_SCOPES, Port
+from vkrun.backends.sim.translate.instructions.ports import Port, narrowness
 from vkrun.backends.sim.translate.values import Result, Scalar, inherit
 from vkrun.spirv.binary import Storage
 from vkrun.spirv.code import Instruction
@@ -23,8 +23,7 @@ def _atomic(operation: Operation | None, t: Context, instruction: Instruction) -
     """Without an operation, it writes its operand if it has one."""
     name, (pointer, scope, semantics, *rest) = instruction.name, instruction.operands
     number = t.type_of(instruction.result or rest[0]).number
-    narrowness = NARROW_SCOPES.index(t.integer(scope)) + 1 if t.integer(scope) in NARROW_SCOPES else 0
-    traits = Trait.COHERENT | narrowness << Trait.SCOPE_SHIFT
+    traits = Trait.COHERENT | narrowness(t, scope)
     traits |= Trait.ASKS * (instruction in t.code.asking_atomics)
     port = Port(t, pointer, Use.ATOMIC_READ if name == "OpAtomicLoad" else Use.ATOMIC_WRITE, traits=traits)
     order, deeds = t.long(order_of(t, scope, semantics)), t.long(READS | WRITES)
@@ -48,7 +47,8 @@ def _atomic(operation: Operation | None, t: Context, instruction: Instruction) -
     else:
         port.pack([number], operands)
         deeds = t.long(WRITES) if name == "OpAtomicStore" else deeds
-    t.call(atomics.end_atomic, *arguments, order, deeds | ASKS * bool(traits & Trait.ASKS))
+    deeds |= ASKS * bool(traits & Trait.ASKS) | COUNTS * (operation in (ADD, SUBTRACT))
+    t.call(atomics.end_atomic, *arguments, order, deeds)
     return found
 
 

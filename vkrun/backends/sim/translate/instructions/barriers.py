@@ -40,7 +40,9 @@ def order_of(t: Context, scope: int, semantics: int) -> int:
     if not (order & SPACES and order & TWO_SIDED) or t.integer(scope) == _INVOCATION_SCOPE:
         order = 0
     reach = _REACHES.get(t.integer(scope), Reach.DEVICE)
-    if reach is not Reach.DEVICE:  # a workgroup shares its caches
+    t.interface.orders |= order
+    if reach is not Reach.DEVICE:  # it leaves the caches that workgroups do not share as they are
+        t.interface.near_orders |= order
         order &= ~(AVAILABLE | VISIBLE)
     return order | reach << REACH_SHIFT
 
@@ -68,6 +70,7 @@ def _memory_barrier(t: Context, instruction: Instruction) -> None:
 def _control_barrier(t: Context, instruction: Instruction) -> None:
     execution, scope, semantics = instruction.operands
     order, is_narrow = order_of(t, scope, semantics), t.integer(execution) == SUBGROUP_SCOPE
+    t.interface.near_orders |= order  # since every invocation runs it
     is_usual = order & TWO_SIDED == TWO_SIDED and order >> REACH_SHIFT == Reach.WORKGROUP
     if order & RELEASE and (is_narrow or not is_usual):
         _fence(t, order)

@@ -13,9 +13,8 @@ from vkrun.backends.sim.translate.values import ANY_BUFFER, ANY_MEMORY, Pointer,
 from vkrun.spirv.binary import Decoration, Storage, Words
 from vkrun.spirv.code import Code
 
-_VULKAN_MEMORY_MODEL = 5345  # the capability
 _ALIGNED, _MAKE_AVAILABLE, _MAKE_VISIBLE, _NON_PRIVATE = 0x2, 0x8, 0x10, 0x20  # memory operands
-NARROW_SCOPES = (2, 3, 4)  # a workgroup, a subgroup, an invocation. The others span the device.
+_NARROW_SCOPES = (2, 3, 4)  # a workgroup, a subgroup, an invocation. The others span the device.
 
 
 def pointer_at(t: Context, pointer: int) -> Pointer:
@@ -34,10 +33,16 @@ def coherence(t: Context, is_marked: bool, non_private: bool, scope: int | None)
 
     `scope` is that at which it is itself made available or visible, under Vulkan's memory model.
     """
-    if _VULKAN_MEMORY_MODEL not in t.code.binary.capabilities:
+    if not t.code.has_vulkan_memory_model:
         return Trait.COHERENT * is_marked
-    is_wide = scope is not None and t.integer(scope) not in NARROW_SCOPES
-    return (Trait.COHERENT if is_wide else Trait.NON_PRIVATE) * non_private
+    narrow = 0 if scope is None else narrowness(t, scope)
+    return (Trait.NON_PRIVATE | narrow if narrow or scope is None else Trait.COHERENT) * non_private
+
+
+def narrowness(t: Context, scope: int) -> int:
+    """The traits that give a scope. They are 0 if it spans the device."""
+    value = t.integer(scope)
+    return _NARROW_SCOPES.index(value) + 1 << Trait.SCOPE_SHIFT if value in _NARROW_SCOPES else 0
 
 
 def note_use(t: Context, root: int, use: Use, size: int) -> None:
@@ -138,17 +143,19 @@ class Port:
 
 
 def _declaration(t: Context, root: int, pointer: int) -> int:
-    """The traits that name the variable, or the parameter with an address, through which an access goes."""
+    """The traits that name the variable through which an access goes. It may be one that holds an address."""
     if root > 0:
         return root << Trait.VARIABLE_SHIFT | Trait.RESTRICT * is_restricted(t.code, root)
     source = t.code.definitions[t.code.root(pointer)]
     if source.name == "OpLoad":
         source = t.code.definitions[source.operands[0]]
-    if root != ANY_BUFFER or source.name != "OpFunctionParameter" or not t.call_number:
-        return 0
     is_marked = (
         not t.decorations[source.result].keys().isdisjoint((Decoration.RESTRICT, Decoration.RESTRICT_POINTER))
     )
+    # A local that is not marked may be a mere copy of one that is.
+    is_declared = source.name == "OpFunctionParameter" or (source.name == "OpVariable" and is_marked)
+    if root != ANY_BUFFER or not is_declared or not t.call_number:
+        return 0
     t.interface.restricts_addresses |= is_marked
     return (
         source.result << Trait.VARIABLE_SHIFT | t.call_number << Trait.CALL_SHIFT | Trait.RESTRICT * is_marked

@@ -137,22 +137,26 @@ def _all_equal(t: Context, value: Result) -> Result:
 def _ballot(t: Context, flag: Scalar) -> Result:
     _bring(t, flag, flag.data.resize(LONG))
     gather(t, subgroups.ballot, t.site())
-    return tuple(
-        _answer(t, (t.get("results", half) >> shift).resize(INT)) for half in (0, 2) for shift in (0, 32)
-    )
+
+    def word(bits: int, mask: int, shift: int) -> Scalar:
+        whole = _answer(t, t.get("results", bits))
+        whole.mask = t.get("results", mask) if t.tracks else None
+        return move_bits(lambda each: (each >> shift).resize(INT), whole)
+
+    return tuple(word(*half, shift) for half in ((0, 2), (3, 4)) for shift in (0, 32))
 
 
-def _of_ballot(function: Function, undefined: str = "") -> _Handler:
-    """`function` is of the bits that the subgroup has, the lane's own bit, and any other operand."""
+def _of_ballot(function: Function, relevant: Function | None = None, undefined: str = "") -> _Handler:
+    """`function` is of the bits that `relevant` gives, from the lane's own bit and any other operand."""
 
     def read(t: Context, ballot: Result, *rest: Scalar) -> Result:
         def join(*words: Value) -> Value:
             whole = reduce(operator.or_, (word.resize(BALLOT) << 32 * n for n, word in enumerate(words)))
             return whole & (1 << t.pipeline.subgroup_size) - 1
 
-        bits = move_bits(join, *ballot)
-        data = function(bits.data, own_bit(t), *(each.data.resize(BALLOT) for each in rest))
-        result = Scalar(data.resize(t.types[t.instruction.type_id].number.held_as))
+        kept = relevant(own_bit(t), *(each.data.resize(BALLOT) for each in rest)) if relevant else -1
+        bits = move_bits(lambda *words: join(*words) & kept, *ballot)
+        result = Scalar(function(bits.data).resize(t.types[t.instruction.type_id].number.held_as))
         return inherit(
             t.undefined(result, bits.data.equals(0), undefined) if undefined else result, (bits, *rest)
         )
@@ -163,11 +167,12 @@ def _of_ballot(function: Function, undefined: str = "") -> _Handler:
 def _count_bits(t: Context, instruction: Instruction) -> Result:
     _, kind, ballot = instruction.operands
 
-    def count(bits: Value, own: Value) -> Value:
-        counted = own - 1 | own if kind == INCLUSIVE_SCAN else own - 1 if kind == EXCLUSIVE_SCAN else -1
-        return (bits & counted).intrinsic("ctpop")
+    counted = {INCLUSIVE_SCAN: lambda own: own - 1 | own, EXCLUSIVE_SCAN: lambda own: own - 1}.get(kind)
+    return _of_ballot(lambda bits: bits.intrinsic("ctpop"), counted)(t, t.value(ballot))
 
-    return _of_ballot(count)(t, t.value(ballot))
+
+def _any_bit(bits: Value) -> Value:
+    return bits.differs(0)
 
 
 def agree(t: Context, operand: Value, what: str, cluster: int = 0) -> None:
@@ -223,12 +228,12 @@ _GROUP: dict[str, Handler] = {
     "QuadSwap": _scoped(_shuffle(lambda own, direction: own ^ direction + 1)),
     "Ballot": _scoped(_ballot),
     "InverseBallot": _scoped(
-        _agreeing(_of_ballot(lambda bits, own: (bits & own).differs(0)), 0, "the ballot that they invert")
+        _agreeing(_of_ballot(_any_bit, lambda own: own), 0, "the ballot that they invert")
     ),
-    "BallotBitExtract": _scoped(_of_ballot(lambda bits, own, number: bits >> (number & 127))),
+    "BallotBitExtract": _scoped(_of_ballot(_any_bit, lambda own, number: own.like(1) << (number & 127))),
     "BallotBitCount": _count_bits,
-    "BallotFindLSB": _scoped(_of_ballot(lambda bits, own: highest_bit(bits & -bits), _EMPTY)),
-    "BallotFindMSB": _scoped(_of_ballot(lambda bits, own: highest_bit(bits), _EMPTY)),
+    "BallotFindLSB": _scoped(_of_ballot(lambda bits: highest_bit(bits & -bits), undefined=_EMPTY)),
+    "BallotFindMSB": _scoped(_of_ballot(highest_bit, undefined=_EMPTY)),
     **{name: partial(_arithmetic, fold, name[0] == "S") for fold, names in _FOLDS.items() for name in names},
 }
 TABLE: dict[str, Handler] = {
