@@ -156,10 +156,10 @@ class Engine:
         view = self.create("ImageView", image=handle, viewType=1, format=format_, subresourceRange=levels)
         return SimpleNamespace(handle=handle, view=view)
 
-    def pipeline(self, source=MOVE, types=(STORAGE, STORAGE), pushed=False, suffix=""):
+    def pipeline(self, source=MOVE, types=(STORAGE, STORAGE), pushed=False, suffix="", count=1):
         """It has the scene's name, and a constant that sets it apart from those of other scenes."""
         stage, name = vk.VK_SHADER_STAGE_COMPUTE_BIT, self.scene + suffix
-        bindings = [vk.VkDescriptorSetLayoutBinding(i, each, 1, stage) for i, each in enumerate(types)]
+        bindings = [vk.VkDescriptorSetLayoutBinding(i, each, count, stage) for i, each in enumerate(types)]
         set_layout = self.create("DescriptorSetLayout", pBindings=bindings or None, flags=int(pushed))
         ranges = [vk.VkPushConstantRange(stage, 0, 32)]
         layout = self.create("PipelineLayout", pSetLayouts=[set_layout], pPushConstantRanges=ranges)
@@ -189,7 +189,7 @@ class Engine:
             )
 
     def set(self, pipeline, resources=None):
-        sizes = [vk.VkDescriptorPoolSize(each, 1) for each in pipeline.types]
+        sizes = [vk.VkDescriptorPoolSize(each, 2) for each in pipeline.types]
         pool = self.create("DescriptorPool", maxSets=1, pPoolSizes=sizes)
         info = vk.VkDescriptorSetAllocateInfo(descriptorPool=pool, pSetLayouts=[pipeline.set_layout])
         made = vk.vkAllocateDescriptorSets(self.device, info)[0]

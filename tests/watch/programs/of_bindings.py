@@ -100,6 +100,30 @@ def indirect(gpu, how):
     check(c, 1)
 
 
+@scenes(unwritten=((4, 0), "uninitialized"), grown=((12, 5), "weak"))
+def indirect_grid(gpu, how):
+    """It is empty at first, as with a particle system, and nothing orders the dispatch after it."""
+    written, empty_frames = how
+    move, a, b, c = gpu.pipeline(), gpu.ramp(), gpu.buffer(values=0), gpu.buffer(values=0)
+    counts = gpu.buffer()
+    for groups in [0] * empty_frames + [1]:
+        gpu.run(Recording(gpu).fill(counts, 0, 4, groups * bool(empty_frames)))
+        if written > 4:
+            gpu.run(Recording(gpu).fill(counts, 4, written - 4, 1))
+        commands = Recording(gpu).bind(move, [a, b])
+        vk.vkCmdDispatchIndirect(commands.handle, counts.handle, 0)
+        gpu.run(commands.dispatch(move, [b, c]) if empty_frames else commands)
+
+
+@scenes(waited=(True, ""), in_flight=(False, "hazard"))
+def set_rewritten(gpu, waits):
+    move, a, same, b = gpu.pipeline(), gpu.ramp(), gpu.ramp(), gpu.buffer()
+    shared = gpu.set(move, [a, b])
+    (gpu.run if waits else gpu.submit)(Recording(gpu).dispatch(move, set_=shared))
+    vk.vkUpdateDescriptorSets(gpu.device, 2, list(gpu.writes(move, [same, b], shared)), 0, None)
+    gpu.run()
+
+
 @scenes(off=(0, "bounds"), second=(2, ""))
 def robust_read(gpu, robust):
     other = Engine(robust)

@@ -48,6 +48,24 @@ def images(gpu, format_):
     check(c, 0)
 
 
+@scenes(hole=(None, ""))
+def table_of_images(gpu, _):
+    """Its first element is never written, and never picked."""
+    picture, c = gpu.image(16, vk.VK_FORMAT_R8G8B8A8_UNORM), gpu.buffer(values=0)
+    source = LOOK.replace("picture;", "pictures[2];").replace("(picture,", "(pictures[1],")
+    look, general = gpu.pipeline(source, [1, STORAGE], count=2), vk.VK_IMAGE_LAYOUT_GENERAL
+    paint = gpu.pipeline(PAINT.replace("FORMAT", "rgba8"), [3], suffix="+paint")
+    commands = Recording(gpu).layout(picture, 0, general)
+    commands.dispatch(paint, [vk.VkDescriptorImageInfo(None, picture.view, general)]).barrier()
+    sampler = gpu.create("Sampler", magFilter=1, minFilter=1)
+    table = gpu.set(look)
+    writes = list(gpu.writes(look, [vk.VkDescriptorImageInfo(sampler, picture.view, general), c], table))
+    writes[0].dstArrayElement = 1
+    vk.vkUpdateDescriptorSets(gpu.device, 2, writes, 0, None)
+    gpu.run(commands.dispatch(look, set_=table))
+    check(c, 0)
+
+
 def upload(gpu, picture, rows):
     texels = gpu.buffer(values=np.tile(RAMP / 15, 16).astype(np.float32).view(np.int32))
     commands, layers = Recording(gpu).layout(picture, 0, 1), vk.VkImageSubresourceLayers(1, 0, 0, 1)

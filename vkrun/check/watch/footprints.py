@@ -1,7 +1,7 @@
 """The bytes that a dispatch touches, as far as they are known.
 
 A simulated dispatch has its own. Another has those of the simulated ones that had the same push constants and
-shapes, if these all agree. Otherwise it could touch anything that it can reach.
+shapes, if these all agree. Otherwise, or if its grid is indirect, it could touch anything that it can reach.
 """
 
 from collections.abc import Hashable, Iterable
@@ -13,7 +13,7 @@ import numpy as np
 from vkrun.check.watch.trial import Trial
 from vkrun.frontends.watch import masks
 from vkrun.frontends.watch.capture import Capture
-from vkrun.frontends.watch.commands import Access, Launch
+from vkrun.frontends.watch.commands import GRID_BYTES, Access, Launch
 from vkrun.frontends.watch.pipelines import Pipeline
 from vkrun.frontends.watch.regions import Region, Touched, Window, bound_windows, pointers_in, regions_of
 from vkrun.frontends.watch.resources import Buffer
@@ -62,9 +62,17 @@ class Footprints:
                 if not each.is_gone
             ]
         possible = _possible(windows)
-        if known := self._samples.get(_likeness(launch, regions)):
-            return Guess(_accesses(launch, known[1] if has_addresses else regions, known[0]), possible)
+        if not launch.indirect and (known := self._samples.get(_likeness(launch, regions))):
+            likely = _accesses(launch, known[1] if has_addresses else regions, known[0])
+            return Guess([_as_borrowed(each, windows) for each in likely], possible)
         return Guess(_accesses(launch, [], []) + possible, possible)
+
+
+def _as_borrowed(access: Access, windows: list[Window]) -> Access:
+    """A uniform block may hold an offset, as push constants do, and so move a part of a window."""
+    has_uniforms = any(each.read_kind == masks.UNIFORM_READ for each in windows)
+    is_whole = any(each.resource is access.resource and each.spans == access.spans for each in windows)
+    return access._replace(certain=is_whole or not has_uniforms)
 
 
 def _likeness(launch: Launch, regions: list[Region]) -> Hashable:
@@ -75,7 +83,7 @@ def _likeness(launch: Launch, regions: list[Region]) -> Hashable:
         for window in region.windows
     )
     places = tuple(launch.descriptors) if launch.pipeline.has_addresses else ()
-    return launch.pipeline, launch.groups, launch.push, layout, places
+    return launch.pipeline, launch.base, launch.groups, launch.push, layout, places
 
 
 def _accesses(launch: Launch, regions: list[Region], touched: list[Touched]) -> list[Access]:
@@ -88,7 +96,8 @@ def _accesses(launch: Launch, regions: list[Region], touched: list[Touched]) -> 
     ]
     if launch.indirect:
         buffer, offset = launch.indirect
-        accesses.append(Access(buffer, buffer.bytes(offset, 12), masks.INDIRECT_READ, masks.DRAW_INDIRECT))
+        grid = buffer.bytes(offset, GRID_BYTES)
+        accesses.append(Access(buffer, grid, masks.INDIRECT_READ, masks.DRAW_INDIRECT))
     return accesses
 
 

@@ -9,7 +9,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from vkrun.frontends.watch import masks
-from vkrun.frontends.watch.commands import Access, Barrier, Command, Dependency
+from vkrun.frontends.watch.commands import Access, Barrier, Command, Dependency, Launch
+from vkrun.frontends.watch.pipelines import Pipeline
 from vkrun.frontends.watch.resources import Resource, Space
 from vkrun.frontends.watch.timeline import Queue
 
@@ -75,6 +76,15 @@ class Ordering:
                 for access, done in accesses.items():
                     if resource in (access.resource, access.resource.memory):
                         yield access, done
+
+    def running(self, run: int, pipeline: Pipeline) -> Launch | None:
+        """A dispatch of that run which the host does not know to be over."""
+        for group in self._groups.values():
+            for accesses in group.values():
+                for command, _, its_run in accesses.values():
+                    if its_run == run and isinstance(command, Launch) and command.pipeline == pipeline:
+                        return command
+        return None
 
     def barrier(self, queue: Queue, barrier: Barrier) -> None:
         """All dependencies of one barrier apply at once, so none of them chains with another."""

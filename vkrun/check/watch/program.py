@@ -27,7 +27,17 @@ from vkrun.frontends.watch.pipelines import Pipeline
 from vkrun.frontends.watch.plans import Replica
 from vkrun.frontends.watch.resources import Resource
 from vkrun.frontends.watch.snapshots import Snapshot
-from vkrun.frontends.watch.timeline import Acquired, Destroyed, Device, Run, Seen, Signal, Timeline, Wait
+from vkrun.frontends.watch.timeline import (
+    Acquired,
+    Destroyed,
+    Device,
+    Run,
+    Seen,
+    SetUpdated,
+    Signal,
+    Timeline,
+    Wait,
+)
 from vkrun.ir.device_info import DeviceInfo
 from vkrun.ir.errors import Error
 from vkrun.ir.findings import Finding, Severity, weak
@@ -62,7 +72,7 @@ class Findings:
 
     def finish(self) -> None:
         for tally in self.tallies.values():
-            if tally.pipeline and not tally.checked and not tally.has_gap:
+            if tally.pipeline and not (tally.checked or tally.has_findings):
                 tally.add(
                     weak("no dispatch was simulated: none was seen to run, or there was no room for its data")
                 )
@@ -95,6 +105,9 @@ class Process:
                     ordering.forget(image.space)
                 case Destroyed(resource):
                     self._check_idle(resource)
+                case SetUpdated(run, pipeline):
+                    if launch := ordering.running(run, pipeline):
+                        self._findings.of(launch).add(wording.updated_in_flight(launch), "set in flight")
         for name in self._timeline.unseen:
             self._findings.of(Command(name)).add(weak(f"the layer could not record whether {name} was used"))
 
@@ -123,6 +136,8 @@ class Process:
         """A copy of what was never written is not written either."""
         for source, target in transfer.copies:
             space = source.resource.space
+            if space is target.resource.space and source.spans.meets(target.spans):
+                self._findings.of(transfer).add(wording.copy_onto_itself(transfer, source, target), "overlap")
             known = space.written | space.mapped
             if known.covers(source.spans):
                 target.resource.space.written |= target.spans

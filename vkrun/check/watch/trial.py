@@ -30,6 +30,9 @@ class Trial:
 
 
 def simulate(replica: Replica, device: Device, deadline: float, knows_all_writes: bool) -> Trial:
+    if replica.has_unwritten_grid and knows_all_writes:
+        sentence = "its indirect grid has bytes that nothing has written"
+        return Trial(replica, [Finding("uninitialized", Severity.ERROR, sentence)], False, {}, 0.0)
     unwritten, pipeline = replica.unwritten if knows_all_writes else {}, replica.launch.pipeline
     options = Options(
         footprints=True,

@@ -20,7 +20,8 @@ def hazard(done: Done, access: Access, conflict: Conflict) -> Finding:
     if earlier.queue is not done.queue:
         lack = " on another queue, with no semaphore or fence between them"
     else:
-        lack = " in an earlier command buffer" * (earlier.run != done.run)
+        runs = f" in an earlier command buffer (number {earlier.run:,}, and this is {done.run:,})"
+        lack = runs * (earlier.run != done.run)
         lack += (
             ", and no barrier between them covers these accesses"
             if conflict.is_ordered
@@ -28,6 +29,10 @@ def hazard(done: Done, access: Access, conflict: Conflict) -> Finding:
         )
         lack += (
             f"\nit needs a barrier from {_masks(before, before.writes)} to {_masks(access, before.writes)}"
+        )
+        lack += " that covers these bytes" * conflict.is_ordered
+        lack += ", or a wait for a semaphore or a fence that follows the earlier one" * (
+            earlier.run != done.run
         )
     if access.certain and before.certain:
         return Finding("hazard", Severity.ERROR, sentence + lack)
@@ -54,6 +59,19 @@ def updated_late(pipeline: str) -> Finding:
         "A dispatch does not keep the descriptors that it was recorded with, so give each its own set"
     )
     return Finding("hazard", Severity.ERROR, sentence)
+
+
+def updated_in_flight(command: Command) -> Finding:
+    sentence = (
+        f"the program changes a descriptor set without having waited for {command}, which uses it\n"
+        "Give each frame that is in flight its own set"
+    )
+    return Finding("hazard", Severity.ERROR, sentence)
+
+
+def copy_onto_itself(command: Command, source: Access, target: Access) -> Finding:
+    both = _bytes(target.resource, source.spans & target.spans)
+    return Finding("hazard", Severity.ERROR, f"{command} both reads and writes {both}")
 
 
 def not_understood(name: str) -> Finding:

@@ -14,6 +14,7 @@ from vkrun.frontends.watch.resources import Image, Resource
 from vkrun.frontends.watch.spans import EVERYTHING, NOTHING, Spans
 from vkrun.ir.plan import Grid
 
+GRID_BYTES = 12  # of an indirect dispatch
 _WHOLE_SIZE = (1 << 64) - 1
 _TRANSFER_STAGES = {"Blit": masks.BLIT, "Resolve": masks.RESOLVE, "Copy": masks.COPY, "Clear": masks.CLEAR}
 
@@ -190,6 +191,8 @@ class CommandReader:
             if each.resource and not each.resource.is_gone:
                 verb = f"has set {each.set}, binding {each.binding} cover"
                 launch.overruns += _overrun(verb, each.resource, each.offset, each.size)
+        if self._indirect:
+            launch.overruns += _overrun("reads its grid from", *self._indirect, GRID_BYTES)
         self._add(launch)
 
     def _on_snapshot(self, snapshot: int) -> None:

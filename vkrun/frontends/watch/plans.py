@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from vkrun.frontends.watch import texels
-from vkrun.frontends.watch.commands import Descriptor, Launch
+from vkrun.frontends.watch.commands import GRID_BYTES, Descriptor, Launch
 from vkrun.frontends.watch.regions import Region, Window, bound_windows, pointers_in, regions_of
 from vkrun.frontends.watch.resources import Buffer
 from vkrun.frontends.watch.snapshots import Snapshot
@@ -39,6 +39,7 @@ class Replica:
         self.regions: dict[str, Region] = {}
         self.inputs: dict[str, Array] = {}
         self.unwritten: dict[str, Array] = {}  # a bool for each byte, of the slots that have any
+        self.has_unwritten_grid = False  # of an indirect dispatch
         for region in regions_of(self._windows()):
             self.regions[self._name(region)] = region
         slots = {name: self._slot(name, region) for name, region in self.regions.items()}
@@ -163,7 +164,11 @@ class Replica:
             return self.launch.groups
         buffer, offset = self.launch.indirect
         start = buffer.start + offset
-        x, y, z = map(int, self._contents(Window(buffer, buffer.bytes()), start, start + 12).view("<u4"))
+        if offset + GRID_BYTES > buffer.size:
+            raise UnsupportedError(f"its grid lies outside {buffer}")
+        data = self._contents(Window(buffer, buffer.bytes()), start, start + GRID_BYTES)
+        self.has_unwritten_grid = bool(self.snapshot.unwritten(buffer.space, start, data))
+        x, y, z = map(int, data.view("<u4"))
         return x, y, z
 
     def _bindings(self) -> Iterator[Binding]:
@@ -204,7 +209,8 @@ class Replica:
             if window.descriptor == descriptor
         )
         if not levels:
-            if kind.has_texels and kind is not Kind.SAMPLER:
+            is_hole = variables[0].is_array and not descriptor.resource  # which the shader need not pick
+            if kind.has_texels and kind is not Kind.SAMPLER and not is_hole:
                 raise UnsupportedError(f"{place} has no image, or a view of some slices of a volume")
             return binding
         _, name, offset, size, whole = levels[0]

@@ -79,7 +79,14 @@ class Destroyed(NamedTuple):
     resource: Resource
 
 
-Step = Run | Signal | Wait | Seen | Acquired | Destroyed | ResetEvent
+class SetUpdated(NamedTuple):
+    """The host changes a descriptor set that a dispatch of that run has used."""
+
+    run: int
+    pipeline: Pipeline
+
+
+Step = Run | Signal | Wait | Seen | Acquired | Destroyed | ResetEvent | SetUpdated
 
 
 class Timeline:
@@ -193,6 +200,9 @@ class Timeline:
 
     def _on_updated_after_binding(self, blob: int, is_allowed: int) -> None:
         self._updated[self._pipeline(blob)] = bool(is_allowed)
+
+    def _on_updated_after_submitting(self, blob: int, runs_ago: int) -> None:
+        self._ready.append(SetUpdated(self._runs - runs_ago, self._pipeline(blob)))
 
     def _on_run(self, blob: int) -> None:
         if blob not in self._command_buffers:

@@ -91,9 +91,20 @@ static Descriptor* locate(Set* set, u32 number, u32 element, const Binding** fou
     return NULL;
 }
 
+// The work that last used the set may still be running. One record will do for all the sets of that work.
+static void note_update(Set* set) {
+    static u64 logged;
+    if (set->execution && set->execution != logged)
+        LOG("updated_after_submitting", set->pipeline, executions - set->execution);
+    if (set->execution) logged = set->execution;
+    set->execution = 0;
+    set->updates++;
+}
+
 static void change(Set* set, Descriptor* target, Descriptor made) {
-    set->updates += target->resource.id != made.resource.id || target->offset != made.offset ||
-                    target->size != made.size || target->view != made.view || target->sampler != made.sampler;
+    if (target->resource.id != made.resource.id || target->offset != made.offset ||
+        target->size != made.size || target->view != made.view || target->sampler != made.sampler)
+        note_update(set);
     *target = made;
 }
 

@@ -173,7 +173,8 @@ typedef struct {
     Object object;
     const Binding* bindings;  // in order; its layout owns them
     u32 binding_count, count;
-    u64 updates;  // that changed something
+    u64 updates;              // that changed something
+    u64 execution, pipeline;  // that last used it, unless it has changed since
     enum { FIXED, UNUSED_MAY_CHANGE, ANY_MAY_CHANGE } once_bound;
     Descriptor descriptors[];
 } Set;

@@ -36,9 +36,11 @@ static void prepare(Device* device, VkQueue queue, VkCommandBuffer handle) {
     Commands* commands = FIND(device, COMMAND_BUFFER, handle);
     if (!commands) return;
     EACH(UsedSet, used, commands->used_sets) {
-        const Set* set = FIND(device, DESCRIPTOR_SET, used->handle);
-        if (set && set->updates != used->updates)
+        Set* set = FIND(device, DESCRIPTOR_SET, used->handle);
+        if (!set) continue;
+        if (set->updates != used->updates)
             LOG("updated_after_binding", used->pipeline, set->once_bound != FIXED);
+        if (set->once_bound == FIXED) set->execution = executions, set->pipeline = used->pipeline;
     }
     expect_snapshots(commands, queue);
     EACH(VkCommandBuffer, secondary, commands->secondaries) prepare(device, queue, *secondary);
