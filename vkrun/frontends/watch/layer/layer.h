@@ -289,6 +289,7 @@ typedef struct {
 } Staging;
 
 u64 part_bytes(const Resource* resource, const Descriptor* place);
+bool is_short_of_staging(void);
 bool reserve_staging(Commands* commands, u64 size, Staging* room);
 void free_stagings(Commands* commands);
 void copy_out(Commands* commands, const Descriptor* place, VkBuffer to, u64 offset);

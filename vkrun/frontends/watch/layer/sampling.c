@@ -26,6 +26,9 @@ enum { TAKEN, SHAPES, EXTRAS, EXTRA_BYTES, SUBMITTED, LAST_TAKER };
 
 bool take_turn(Likeness likeness) {
     if (samples_all()) return true;
+    // The rest of the room is for pipelines that have had no turn, which a long command buffer may still
+    // bring.
+    if (is_short_of_staging() && *count(likeness.pipeline, SHAPES)) return false;
     u64 taken = *count(likeness.shape, TAKEN);
     bool may_be_first = !*count(likeness.shape, SUBMITTED) && taken < MOST_UNSUBMITTED &&
                         *count(likeness.shape, LAST_TAKER) != likeness.command_buffer;

@@ -48,6 +48,8 @@ static bool create_staging(Device* device, Staging* staging) {
     return false;
 }
 
+bool is_short_of_staging(void) { return staged_bytes > MOST_BYTES / 4; }
+
 // `room->used` is where the reserved bytes start.
 bool reserve_staging(Commands* commands, u64 size, Staging* room) {
     EACH(Staging, staging, commands->stagings) {
