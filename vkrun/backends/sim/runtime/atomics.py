@@ -29,7 +29,8 @@ def end_atomic(lane: Lane, memory: Memory, offset: int, access: int, order: int,
     if memory.releases and deeds & ASKS:
         observe(lane, memory, offset, order, deeds & COUNTS != 0)
     make_visible(lane, order)
-    lane.polled, lane.polled_word = memory.data + offset, load(memory.data + offset, 4)
+    lane.polled = memory.data + (offset & -4)  # a whole word, also for 16 bits at the end of a buffer
+    lane.polled_word = load(lane.polled, 4)
     if not deeds & WRITES:
         record(lane, memory, offset, access & ~(Use.WRITE << USE_SHIFT), False)
         return

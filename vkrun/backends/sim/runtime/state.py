@@ -340,7 +340,7 @@ class Lane(Record):
     changes: int  # the worker's, at the last of those
     loop_site: int
     is_blocked: int  # it has given way in a loop that waits
-    polled: int  # the address of its last atomic
+    polled: int  # the address of the word that its last atomic was on
     polled_word: int  # what that found there
     spins: int  # these three find a wait that goes round in a circle
     checkpoint: int
