@@ -19,8 +19,8 @@ OPCODE_NAMES = {
     number: f"Op{name}" for table in ("typed", "untyped", "plain") for number, name in _TABLES[table].items()
 }
 _DEBUG_INFO, _DEBUG_SOURCE, _DEBUG_LINE = "NonSemantic.Shader.DebugInfo.100", 35, 103
-_VULKAN_MEMORY_MODEL = 5345  # the capability
-_SUBGROUP_CAPABILITIES = {*range(61, 69), 4423, 4431, 5087, 6022}
+_VULKAN_MEMORY_MODEL, _COOPERATIVE_MATRIX = 5345, 6022  # capabilities
+_SUBGROUP_CAPABILITIES = {*range(61, 69), 4423, 4431, 5087, _COOPERATIVE_MATRIX}
 _SUBGROUP_SIZE = 36  # the built-in
 SUBGROUP_SCOPE = 3
 _OVERWRITING_ATOMICS = ("OpAtomicStore", "OpAtomicExchange", "OpAtomicCompareExchange")
@@ -76,6 +76,10 @@ class Code:
         if self.entry not in self.functions:
             raise ValueError("the entry point is no function")
         self.has_vulkan_memory_model = _VULKAN_MEMORY_MODEL in binary.capabilities
+        # Cooperative matrices turn that model on too, in shaders that were written for GLSL's own.
+        self.chose_vulkan_memory_model = (
+            self.has_vulkan_memory_model and _COOPERATIVE_MATRIX not in binary.capabilities
+        )
         self.uses_subgroups = not _SUBGROUP_CAPABILITIES.isdisjoint(binary.capabilities) or any(
             self.literal(each.operands[each.name != "OpControlBarrier"]) == SUBGROUP_SCOPE
             for each in self.instructions()

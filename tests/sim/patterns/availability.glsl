@@ -99,13 +99,6 @@ void one_lane_flushes_what_never_reached_its_workgroup() {
     y[0] = work[(group ^ 1) * 64 + 1];  // error: race
 }
 
-void private_write_behind_a_barrier() {
-    if (FAULT) cached[i] = x[i];
-    if (!FAULT) nearby[i] = x[i];
-    controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, BUFFERS, gl_SemanticsAcquireRelease);
-    y[i] = nearby[i ^ 63];  // error: race
-}
-
 void overwriting_needs_no_refresh() {
     if (t != 0) return;
     uint ticket = atomicAdd(counts[7], 1);

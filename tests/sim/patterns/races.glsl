@@ -117,10 +117,10 @@ void last_workgroup_sums() {
 }
 
 void image_read_while_written() {
-    imageStore(coherent_canvas, pixel, vec4(x[i]));
+    imageStore(canvas, pixel, vec4(x[i]));
     if (!FAULT) memoryBarrierImage();
     barrier();
-    y[i] = imageLoad(coherent_canvas, pixel ^ ivec2(1, 0)).x;  // error: race
+    y[i] = imageLoad(canvas, pixel ^ ivec2(1, 0)).x;  // error: race
 }
 
 void matrix_stored_and_read() {

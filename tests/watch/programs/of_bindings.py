@@ -100,7 +100,7 @@ def indirect(gpu, how):
     check(c, 1)
 
 
-@scenes(unwritten=((4, 0), "uninitialized"), grown=((12, 5), "weak"))
+@scenes(unwritten=((4, 0), "uninitialized weak"), grown=((12, 5), "weak"))
 def indirect_grid(gpu, how):
     """It is empty at first, as with a particle system, and nothing orders the dispatch after it."""
     written, empty_frames = how

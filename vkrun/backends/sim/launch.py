@@ -75,7 +75,7 @@ class Run:
             tracks=program.pipeline.tracks,
             suspends=interface.suspends,
             fences=interface.fences,
-            strict=code.has_vulkan_memory_model,
+            strict=code.chose_vulkan_memory_model,
             orders=interface.orders,
             near_orders=interface.near_orders,
             least_reach=Reach.SUBGROUP if interface.fences_subgroups else Reach.WORKGROUP,

@@ -72,7 +72,7 @@ class Findings:
 
     def finish(self) -> None:
         for tally in self.tallies.values():
-            if tally.pipeline and not (tally.checked or tally.has_findings):
+            if tally.pipeline and not tally.checked and not tally.has_gap:
                 tally.add(
                     weak("no dispatch was simulated: none was seen to run, or there was no room for its data")
                 )

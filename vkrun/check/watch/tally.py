@@ -49,9 +49,8 @@ class Tally:
         self._findings.pop(key, None)
 
     @property
-    def has_findings(self) -> bool:
-        """Of those that keep it from passing."""
-        return any(each.kind == "weak" or each.severity is Severity.ERROR for each in self._findings.values())
+    def has_gap(self) -> bool:
+        return any(each.kind == "weak" for each in self._findings.values())
 
     def result(self, id_: str, waivers: Sequence[Waiver], strict: bool) -> Result:
         waivers = [replace(each, file=None) if each.file == id_ else each for each in waivers]

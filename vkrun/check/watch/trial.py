@@ -32,7 +32,11 @@ class Trial:
 def simulate(replica: Replica, device: Device, deadline: float, knows_all_writes: bool) -> Trial:
     if replica.has_unwritten_grid and knows_all_writes:
         sentence = "its indirect grid has bytes that nothing has written"
-        return Trial(replica, [Finding("uninitialized", Severity.ERROR, sentence)], False, {}, 0.0)
+        found = [
+            Finding("uninitialized", Severity.ERROR, sentence),
+            weak("with no grid, it was not simulated"),
+        ]
+        return Trial(replica, found, False, {}, 0.0)
     unwritten, pipeline = replica.unwritten if knows_all_writes else {}, replica.launch.pipeline
     options = Options(
         footprints=True,

@@ -236,7 +236,7 @@ class Launch(Record):
     tracks: int  # the code follows poison, and passes on the details of each access
     suspends: int  # invocations may have to wait, so each needs its own stack
     fences: int  # there are memory barriers
-    strict: int  # the module declares Vulkan's memory model
+    strict: int  # the module has chosen Vulkan's memory model, and is held to more of its letter
     orders: int  # the union of the semantics of all its barriers and atomics
     near_orders: int  # and of those that a workgroup may use among its own invocations
     least_reach: int  # for which releases are kept
