@@ -9,9 +9,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from vkrun.frontends.watch import masks
-from vkrun.frontends.watch.commands import Access, Barrier, Command, Dependency, Launch
-from vkrun.frontends.watch.pipelines import Pipeline
-from vkrun.frontends.watch.resources import Resource, Space
+from vkrun.frontends.watch.commands import Access, Barrier, Command, Dependency
+from vkrun.frontends.watch.resources import Space
 from vkrun.frontends.watch.timeline import Queue
 
 Masks = tuple[int, int, int, int]  # the stages from and to, and the accesses from and to
@@ -70,21 +69,11 @@ class Ordering:
     def add(self, done: Done, access: Access) -> None:
         self._put(State(done.queue, access.stage, access.kind * access.writes), access, done)
 
-    def in_flight(self, resource: Resource) -> Iterator[tuple[Access, Done]]:
+    def in_flight(self) -> Iterator[tuple[Access, Done]]:
+        """All that the host does not know to be over."""
         for group in self._groups.values():
             for accesses in group.values():
-                for access, done in accesses.items():
-                    if resource in (access.resource, access.resource.memory):
-                        yield access, done
-
-    def running(self, run: int, pipeline: Pipeline) -> Launch | None:
-        """A dispatch of that run which the host does not know to be over."""
-        for group in self._groups.values():
-            for accesses in group.values():
-                for command, _, its_run in accesses.values():
-                    if its_run == run and isinstance(command, Launch) and command.pipeline == pipeline:
-                        return command
-        return None
+                yield from accesses.items()
 
     def barrier(self, queue: Queue, barrier: Barrier) -> None:
         """All dependencies of one barrier apply at once, so none of them chains with another."""

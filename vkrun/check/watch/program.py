@@ -106,8 +106,7 @@ class Process:
                 case Destroyed(resource):
                     self._check_idle(resource)
                 case SetUpdated(run, pipeline):
-                    if launch := ordering.running(run, pipeline):
-                        self._findings.of(launch).add(wording.updated_in_flight(launch), "set in flight")
+                    self._check_finished(run, pipeline)
         for name in self._timeline.unseen:
             self._findings.of(Command(name)).add(weak(f"the layer could not record whether {name} was used"))
 
@@ -216,9 +215,14 @@ class Process:
             if resource.is_gone:
                 self._findings.of(command).add(wording.use_after_free(command, resource), "freed")
 
+    def _check_finished(self, run: int, pipeline: Pipeline) -> None:
+        for _, (command, _, its_run) in self._ordering.in_flight():
+            if its_run == run and isinstance(command, Launch) and command.pipeline == pipeline:
+                self._findings.of(command).add(wording.updated_in_flight(command), "set in flight")
+
     def _check_idle(self, resource: Resource) -> None:
-        for access, done in self._ordering.in_flight(resource):
-            if access.certain:
+        for access, done in self._ordering.in_flight():
+            if access.certain and resource in (access.resource, access.resource.memory):
                 self._findings.of(done.command).add(
                     wording.destroyed_in_flight(resource, done, access), "in flight"
                 )

@@ -20,8 +20,8 @@ def hazard(done: Done, access: Access, conflict: Conflict) -> Finding:
     if earlier.queue is not done.queue:
         lack = " on another queue, with no semaphore or fence between them"
     else:
-        runs = f" in an earlier command buffer (number {earlier.run:,}, and this is {done.run:,})"
-        lack = runs * (earlier.run != done.run)
+        is_apart = earlier.run != done.run
+        lack = f" in an earlier command buffer (number {earlier.run:,}, and this is {done.run:,})" * is_apart
         lack += (
             ", and no barrier between them covers these accesses"
             if conflict.is_ordered
@@ -31,9 +31,7 @@ def hazard(done: Done, access: Access, conflict: Conflict) -> Finding:
             f"\nit needs a barrier from {_masks(before, before.writes)} to {_masks(access, before.writes)}"
         )
         lack += " that covers these bytes" * conflict.is_ordered
-        lack += ", or a wait for a semaphore or a fence that follows the earlier one" * (
-            earlier.run != done.run
-        )
+        lack += ", or a wait for a semaphore or a fence that follows the earlier one" * is_apart
     if access.certain and before.certain:
         return Finding("hazard", Severity.ERROR, sentence + lack)
     return weak(

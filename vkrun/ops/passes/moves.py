@@ -49,6 +49,11 @@ def gathered(x: Value, indices: Value, axis: int) -> Value:
     return view(apply("gather", {"x": x, "indices": indices}, axis=axis), shape)
 
 
+def padded(x: Value, axis: int, ends: tuple[int, int], filler: float) -> Value:
+    pads = [ends if each == axis else (0, 0) for each in range(x.rank)]
+    return apply("pad", {"x": x}, pads=pads, mode="constant", value=filler)
+
+
 def expanded(x: Value, shape: Sequence[int]) -> Value:
     shape = np.broadcast_shapes(x.shape, tuple(shape))
     if x.array is not None:

@@ -8,7 +8,7 @@ import numpy as np
 from vkrun.frontends.onnx.operators.indexing import counting
 from vkrun.frontends.onnx.operators.site import Converter, Site, axes_within
 from vkrun.ir.dtypes import type_of
-from vkrun.ops.passes.moves import sliced
+from vkrun.ops.passes.moves import padded, sliced
 from vkrun.ops.passes.values import Value, apply, cast, channels_first, constant, step, transpose, view
 
 Axes = Sequence[int]
@@ -24,7 +24,7 @@ def over(op: str, x: Value, axes: Axes) -> Value:
         return step("greater", over(op, cast(x, "float32"), axes), 0)
     neutral, total = {"prod": 1, "max": row.range[0], "min": row.range[1]}.get(op, 0), x
     for axis in axes:
-        filled = total if x.shape[axis] else _padded(total, axis, (1, 0), neutral)
+        filled = total if x.shape[axis] else padded(total, axis, (1, 0), neutral)
         total = sliced(_scan(_STEPS[op], filled, axis, neutral), {axis: slice(-1, None)})
     return step("div", total, math.prod(x.shape[axis] for axis in axes)) if op == "mean" else total
 
@@ -32,19 +32,14 @@ def over(op: str, x: Value, axes: Axes) -> Value:
 def _scan(name: str, x: Value, axis: int, neutral: float = 0, direction: int = 1) -> Value:
     """Each element joined with all before it, in rounds that reach twice as far as the last."""
     for power in range(max(x.shape[axis] - 1, 0).bit_length()):
-        x = step(name, x, _padded(x, axis, (direction * 2**power, -direction * 2**power), neutral))
+        x = step(name, x, padded(x, axis, (direction * 2**power, -direction * 2**power), neutral))
     return x
-
-
-def _padded(x: Value, axis: int, ends: tuple[int, int], filler: float) -> Value:
-    pads = [ends if each == axis else (0, 0) for each in range(x.rank)]
-    return apply("pad", {"x": x}, pads=pads, mode="constant", value=filler)
 
 
 def _running_sum(site: Site) -> Value:
     x, direction = site.value(), -1 if site.flag("reverse") else 1
     (axis,) = axes_within(site.sizes("axis", 1) or [], x.rank)
-    terms = _padded(x, axis, (direction, -direction), 0) if site.flag("exclusive") and x.spec.size else x
+    terms = padded(x, axis, (direction, -direction), 0) if site.flag("exclusive") and x.spec.size else x
     return _scan("add", terms, axis, direction=direction)
 
 

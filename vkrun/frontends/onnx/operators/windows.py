@@ -11,7 +11,7 @@ from vkrun.frontends.onnx.operators.statistics import over
 from vkrun.ir.errors import ProblemError
 from vkrun.ir.plan import Array
 from vkrun.ir.window import AXIS_LETTERS, spatial_rank
-from vkrun.ops.passes.moves import gathered
+from vkrun.ops.passes.moves import gathered, padded
 from vkrun.ops.passes.values import Value, apply, cast, changed, channels_first, constant, view
 
 _AUTO_PADDINGS = {"SAME_UPPER": "same", "SAME_LOWER": "same_lower", "VALID": "valid"}
@@ -126,11 +126,11 @@ def _fold(site: Site) -> Value:
     rank = len(image)
     pads = site.integers("pads", 2 * rank)
     strides, dilations = site.integers("strides", rank, 1), site.integers("dilations", rank, 1)
-    padded = np.pad(
+    pixels = np.pad(
         np.arange(math.prod(image)).reshape(image), np.reshape(pads, (2, rank)).T, constant_values=-1
     )
     spans = [(taps - 1) * dilation + 1 for taps, dilation in zip(block, dilations, strict=True)]
-    windows = np.lib.stride_tricks.sliding_window_view(padded, spans)
+    windows = np.lib.stride_tricks.sliding_window_view(pixels, spans)
     windows = windows[tuple(slice(None, None, each) for each in (*strides, *dilations))]
     targets = windows.reshape(-1, math.prod(block)).T  # the pixel of each tap of each block
     if x.rank != 3 or x.shape[1] % len(targets) or x.shape[2] != targets.shape[1]:
@@ -138,7 +138,7 @@ def _fold(site: Site) -> Value:
     planes = x.shape[0], x.shape[1] // len(targets)
     taps, sources = view(x, (*planes, targets.size)), _sources_of(targets.ravel(), math.prod(image))
     if (sources == targets.size).any():
-        taps = apply("pad", {"x": taps}, pads=[(0, 0), (0, 0), (0, 1)], mode="constant", value=0)
+        taps = padded(taps, 2, (0, 1), 0)
     landed = gathered(taps, constant(sources), 2)
     return view(over("sum", landed, [3] if sources.shape[1] > 1 else []), (*planes, *image))
 

@@ -94,9 +94,10 @@ static Descriptor* locate(Set* set, u32 number, u32 element, const Binding** fou
 // The work that last used the set may still be running. One record will do for all the sets of that work.
 static void note_update(Set* set) {
     static u64 logged;
-    if (set->execution && set->execution != logged)
+    if (set->execution && set->execution != logged) {
         LOG("updated_after_submitting", set->pipeline, executions - set->execution);
-    if (set->execution) logged = set->execution;
+        logged = set->execution;
+    }
     set->execution = 0;
     set->updates++;
 }
