@@ -45,7 +45,10 @@ def declaration_hints(
             fits = all(each.admits(as_parts(outputs[output])).all() for output, each in intervals.items())
             # A bound that takes zeros too says nothing about the cause.
             if fits and not all(each.admits(np.zeros(each.want.shape)).all() for each in intervals.values()):
-                yield f"this would pass with {name}: {value}; if that is meant, add it to the case's attrs"
+                yield (
+                    f"this run would pass with {name}: {value}, which widens the bound; "
+                    "if the shader is meant to be that narrow, add it to the case's attrs"
+                )
 
 
 def _two_defaults(reflection: Reflection, dispatch: Dispatch) -> Iterator[str]:
