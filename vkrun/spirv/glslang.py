@@ -3,10 +3,12 @@
 import re
 import shutil
 from collections import defaultdict
+from functools import partial
 
 from vkrun.ir.errors import ShaderError, unknown
 from vkrun.ir.findings import Finding, Severity
 from vkrun.spirv.programs import COPY_NAME, compile_copy, run
+from vkrun.spirv.resident import compile_resident
 from vkrun.spirv.source import DEFAULT_TARGET_ENV, TARGET_ENVS, Source, read, read_text
 
 __all__ = ["DEFAULT_TARGET_ENV", "TARGET_ENVS", "Source", "compile_glsl", "find_glslang", "read", "validate"]
@@ -62,7 +64,7 @@ def compile_glsl(source: Source) -> bytes:
         return [find_glslang(), *flags, *(f"-I{folder}" for folder in folders), "-o", output, copy]
 
     try:
-        return compile_copy(source, text, command)
+        return compile_copy(source, text, command, partial(compile_resident, find_glslang(), source))
     except ShaderError as error:
         if barrier := _RELAXED_BARRIER.search(str(error).partition(" does not compile: ")[2]):
             sentence = "this barrier neither releases nor acquires, so it orders no memory"

@@ -22,11 +22,15 @@ _NOISE = re.compile(
 
 
 def compile_copy(
-    source: Source, text: bytes, command: Callable[[str, str, list[str]], Sequence[str]]
+    source: Source,
+    text: bytes,
+    command: Callable[[str, str, list[str]], Sequence[str]],
+    shortcut: Callable[[str, list[str]], bytes | None] = lambda copy, folders: None,
 ) -> bytes:
     """Compile `text` as if the source's file held it, and its includes as if they were saved in UTF-8.
 
-    `command` is given the paths of the input and the output, and the folders to include from.
+    `command` is given the paths of the input and the output, and the folders to include from. It does not run
+    if `shortcut` gives the module.
     """
     file = source.file.absolute()
     with tempfile.TemporaryDirectory(prefix="vkrun-") as folder:
@@ -36,8 +40,9 @@ def compile_copy(
         )
         copy.write_bytes(text)
         folders = [*_copy_includes(source, mirror := Path(folder, "includes"))]
-        done = run(command(str(copy), str(output), folders), file.name)
-        code = output.read_bytes() if done.returncode == 0 and output.exists() else None
+        if (code := shortcut(str(copy), folders)) is None:
+            done = run(command(str(copy), str(output), folders), file.name)
+            code = output.read_bytes() if done.returncode == 0 and output.exists() else None
 
     def real_name(name: str) -> str:
         if Path(name).stem == COPY_NAME:
