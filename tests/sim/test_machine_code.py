@@ -93,13 +93,14 @@ def test_a_damaged_entry_of_the_cache_is_compiled_again(tmp_path, monkeypatch):
     assert entry.read_bytes() == whole
 
 
-def test_a_run_of_built_in_kernels_does_not_load_llvm():
+def test_a_run_of_built_in_kernels_does_not_load_the_simulator_or_llvm():
     program = """if True:
         import sys
         from vkrun.backends.executors import open_executor
         from vkrun.check.verdict.run import run_case
         from vkrun.frontends.cases.load import case_from_document
         case = case_from_document({"name": "add", "op": "add", "inputs": {n: {"shape": [9]} for n in "ab"}})
-        print(run_case(case, open_executor(None)).status, any("llvmlite" in name for name in sys.modules))
+        print(run_case(case, open_executor(None)).status)
+        print(any("llvmlite" in name or "sim.simulation" in name for name in sys.modules))
     """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["pass", "False"]

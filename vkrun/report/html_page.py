@@ -1,7 +1,5 @@
 """One web page that needs no other file."""
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from vkrun.batch.outcome import ACCEPTED, Report, counted, warnings_of
 from vkrun.check.verdict.result import Status
 from vkrun.host.text import one_line, printable
@@ -12,6 +10,8 @@ PAGE_SIZE = 500  # rows shown at first: a browser is slow to lay out 100,000
 
 def render(template: str, **values: object) -> str:
     """Fill a template of report/templates/. Every value is escaped."""
+    from jinja2 import Environment, PackageLoader, StrictUndefined  # most runs write no page
+
     environment = Environment(
         loader=PackageLoader("vkrun.report"),
         autoescape=True,

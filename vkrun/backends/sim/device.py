@@ -4,8 +4,8 @@ from collections.abc import Mapping, Set
 from dataclasses import replace
 
 from vkrun.backends.sim.hazards import hazards
+from vkrun.backends.sim.options import Options
 from vkrun.backends.sim.profile import load_profile
-from vkrun.backends.sim.simulation import Options, Simulation
 from vkrun.ir.errors import UnsupportedError
 from vkrun.ir.executor import Outcome
 from vkrun.ir.findings import Severity
@@ -19,6 +19,8 @@ class Simulator:
         self.pipeline_keys: Set[str] = frozenset()
 
     def execute(self, plan: Plan, inputs: Mapping[str, Array]) -> Outcome:
+        from vkrun.backends.sim.simulation import Simulation  # slow to load, and many runs need none
+
         is_linked = any(not step.barrier for step in plan.steps) or bool(plan.arenas)
         simulation = Simulation(plan, inputs, self.limits, Options(footprints=is_linked))
         if simulation.stopped and all(each.severity is Severity.WARNING for each in simulation.findings):

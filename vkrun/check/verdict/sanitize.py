@@ -7,9 +7,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from vkrun.backends.sim.device import Simulator
-from vkrun.backends.sim.simulation import Options, Simulation
+from vkrun.backends.sim.options import Options
 from vkrun.check.verdict.judge import Examination
 from vkrun.check.verdict.replay import Replay
 from vkrun.check.verdict.result import CheckOptions, Result
@@ -22,6 +23,9 @@ from vkrun.ir.executor import Executor, Outcome
 from vkrun.ir.findings import Coverage, Finding, Severity, weak
 from vkrun.ir.plan import Array, Plan
 from vkrun.spirv.code import read_code
+
+if TYPE_CHECKING:
+    from vkrun.backends.sim.simulation import Simulation
 
 # Work is counted in passes of a loop, so that no choice of what to check depends on the machine.
 _SAMPLE_WORK = 1 << 24  # of each simulation under --sanitize sample
@@ -106,7 +110,7 @@ class Sanitizer:
             coverage=_by_file(self._lines) if self._options.coverage else None,
         )
 
-    def _record(self, main: Simulation) -> None:
+    def _record(self, main: "Simulation") -> None:
         findings, is_first = list(main.findings), self._work is None
         self._work = main.work if is_first else self._work
         self._ignored += main.ignored
@@ -121,7 +125,9 @@ class Sanitizer:
                 findings.append(weak(f"{main.stopped}, so only {ran}"))
         self._findings += _new(findings, self._findings)
 
-    def _simulate(self, inputs: Mapping[str, Array], options: Options) -> Simulation:
+    def _simulate(self, inputs: Mapping[str, Array], options: Options) -> "Simulation":
+        from vkrun.backends.sim.simulation import Simulation  # slow to load, and many runs need none
+
         plan, limits = self._plan, self._executor.limits
         if options.subgroup_size not in (None, limits.subgroup_size) and plan == plan_shader(
             self._case, limits
@@ -185,7 +191,7 @@ class Sanitizer:
         return [each for each in findings if each.severity is Severity.ERROR and not self._waived(each)]
 
 
-def _danger(simulation: Simulation) -> str | None:
+def _danger(simulation: "Simulation") -> str | None:
     if simulation.endless:
         return "not run on the device, which an endless loop would hang"
     if simulation.strays_by_address:
