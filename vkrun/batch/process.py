@@ -1,12 +1,13 @@
 """A worker process: started from any kind of program, and never outliving it."""
 
+import gc
 import multiprocessing
 import os
 import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import wait
+from concurrent.futures import Future, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
 from multiprocessing import resource_tracker
@@ -14,10 +15,11 @@ from multiprocessing.context import SpawnContext, SpawnProcess
 from types import ModuleType
 from typing import Any, TypeVar
 
-from pebble import ProcessExpired, ProcessPool
+from pebble import CONSTS, ProcessExpired, ProcessPool
 
 T = TypeVar("T")
 POLL_SECONDS = 0.1
+CONSTS.sleep_unit = 0.02  # closing a pool waits this long for its threads; pebble has 0.1
 
 _starting = threading.Lock()
 
@@ -46,7 +48,7 @@ class Worker:
     def call(self, function: Callable[..., T], *arguments: object, timeout: float) -> T:
         """Raises TimeoutError, CrashedError or StoppedError, after which the worker is only fit to close."""
         try:
-            future = self._pool.schedule(function, args=arguments, timeout=timeout)
+            future: Future[T] = self._pool.schedule(_call, args=(function, *arguments), timeout=timeout)
         except (RuntimeError, OSError) as error:
             raise self._explain_death(error) from None
         while not wait([future], POLL_SECONDS).done:
@@ -146,6 +148,14 @@ def _initialize(threads: int) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a Python handler would wait for a hung driver call
     os.dup2(2, 1)  # what a driver or a layer prints stays out of the results
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    gc.disable()  # the first call brings many imports, and they leave no garbage
+
+
+def _call(function: Callable[..., T], *arguments: object) -> T:
+    if not gc.isenabled():
+        gc.freeze()  # modules stay to the end, so no collection need walk them
+        gc.enable()
+    return function(*arguments)
 
 
 def _end_with_parent() -> None:

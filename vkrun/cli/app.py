@@ -1,5 +1,7 @@
 """The `vkrun` program. Commands import what they need in their bodies, so that `--help` is quick."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated, Any
@@ -79,4 +81,5 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the locale lacks must not end a run
         sys.stdout.reconfigure(errors="backslashreplace")
     exit_cleanly_on_signals()
+    atexit.register(gc.freeze)  # spares the last collections, which walk every module
     app(prog_name="vkrun")

@@ -7,6 +7,7 @@ from typer import Argument, Exit, Option
 
 from vkrun.batch.options import MOST_JOBS_BY_DEFAULT, TIMEOUT
 from vkrun.cli import options
+from vkrun.host.collector import collector_paused
 from vkrun.ir.errors import UsageError
 
 
@@ -49,7 +50,8 @@ def run(
     coverage: options.CoverageFile = None,
 ) -> None:
     """Run cases, and judge every element of their outputs."""
-    from vkrun.cli import runner
+    with collector_paused():
+        from vkrun.cli import runner
 
     report = runner.run(
         *paths or [],
