@@ -53,16 +53,19 @@ class Source:
 
     def files(self) -> list[Path]:
         """The source, and every file that an #include of it could mean, whatever #if it stands under."""
-        return [path.resolve() for path in self.named_files()]
+        return list(self._files_by_real_path())
 
     def named_files(self) -> list[Path]:
         """The same, by the paths that lead to them, which may pass through links."""
+        return list(self._files_by_real_path().values())
+
+    def _files_by_real_path(self) -> dict[Path, Path]:
         found: dict[Path, Path] = {}
 
         def visit(path: Path, folders: Iterable[Path], before: bytes = b"") -> None:
-            if path.resolve() in found:
+            if (real := path.resolve()) in found:
                 return
-            found[path.resolve()] = path
+            found[real] = path
             folders = (path.parent, *folders)  # glslang tries the folder of each file on the way here
             for name in self._mentioned(before + read_text(path)):
                 for folder in dict.fromkeys(folders):
@@ -70,7 +73,7 @@ class Source:
                         visit(candidate, folders)
 
         visit(self.file, self.include_dirs, self.preamble_bytes)
-        return list(found.values())
+        return found
 
     @property
     def preamble_bytes(self) -> bytes:

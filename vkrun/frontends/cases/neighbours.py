@@ -30,19 +30,25 @@ def importing_from(folder: Path) -> Iterator[None]:
     """Inside, the folder comes first on the path, as for a script. Installed packages stay shared."""
     own, outer_path = _imports_of(folder), sys.path[:]
     hidden = {name: sys.modules.pop(name) for name in own.modules if name in sys.modules}
-    outer_modules = set(sys.modules)
+    outer_modules = list(sys.modules)
     sys.modules.update(own.modules)
     sys.path[:0] = own.path
     try:
         yield
     finally:
         own.path = list(dict.fromkeys([*own.path, *(entry for entry in sys.path if entry not in outer_path)]))
-        added = sys.modules.keys() - outer_modules
+        added = _modules_since(outer_modules)
         places = {Path(entry).resolve() for entry in ["", *own.path]} if added else set()
         local = {name for name in added if "." not in name and not places.isdisjoint(_homes(name))}
         own.modules = {name: sys.modules.pop(name) for name in added if name.partition(".")[0] in local}
         sys.modules.update(hidden)
         sys.path[:] = outer_path
+
+
+def _modules_since(before: list[str]) -> set[str]:
+    """New ones come last. With PyTorch's thousands, a difference of sets takes longer than most hooks."""
+    now = list(sys.modules)
+    return set(now[len(before) :]) if now[: len(before)] == before else set(now) - set(before)
 
 
 def _homes(name: str) -> set[Path]:
