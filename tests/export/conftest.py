@@ -59,16 +59,21 @@ class Workshop:
             "ASAN_OPTIONS": "intercept_tls_get_addr=0",  # else GCC 12's search for leaks crashes now and then
             "LSAN_OPTIONS": f"suppressions={self.folder / 'leaks'}:print_suppressions=0",
         }
-        done = subprocess.run(
-            [program, *arguments],
-            env=environment | variables,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-            timeout=120,
-            check=False,
-        )
+        # Finding the names of functions takes half the time. Only a leak needs them, to be excused.
+        for symbolize in 0, 1:
+            environment["ASAN_OPTIONS"] += f":symbolize={symbolize}"
+            done = subprocess.run(
+                [program, *arguments],
+                env=environment | variables,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+                errors="replace",
+                timeout=120,
+                check=False,
+            )
+            if "LeakSanitizer" not in done.stdout:
+                break
         for word in (
             "Sanitizer",
             "runtime error",
@@ -89,11 +94,15 @@ class Workshop:
         return said
 
 
-@pytest.fixture
-def workshop(tmp_path, gpu):
+@pytest.fixture(scope="session")
+def compiler():
     probe = subprocess.run(
         "echo '#include <vulkan/vulkan.h>' | cc -E -", shell=True, capture_output=True, check=False
     )
     if probe.returncode and not os.environ.get("CI"):
         pytest.skip("needs a C compiler and Vulkan's headers")
+
+
+@pytest.fixture
+def workshop(tmp_path, gpu, compiler):
     return Workshop(tmp_path, gpu)
