@@ -3,6 +3,7 @@ import gc
 import pytest
 
 from vkrun.backends.vulkan import open_device
+from vkrun.batch.process import Worker
 
 
 def pytest_configure():
@@ -17,3 +18,15 @@ def pytest_collection_finish():
 def gpu():
     with open_device() as device:
         yield device
+
+
+@pytest.fixture
+def few_samples(monkeypatch):
+    """On a processor, `bench` takes hundreds, for a steadiness that no test asks for."""
+
+    def start(*arguments):
+        worker = Worker(*arguments)
+        worker.call(exec, "from vkrun.bench import timer; timer._CPU_SAMPLES = 20", {}, timeout=120)
+        return worker
+
+    monkeypatch.setattr("vkrun.bench.restarting_worker.Worker", start)

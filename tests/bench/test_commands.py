@@ -38,7 +38,7 @@ def cache(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, cache, monkeypatch):
+def folder(tmp_path, cache, monkeypatch, few_samples):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
     shutil.rmtree(cache / "vkrun/tuning", ignore_errors=True)

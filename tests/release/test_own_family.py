@@ -51,7 +51,7 @@ def test_fuzz_shrinks_the_fault_of_its_wrong_kernel():
     assert "lag: 2" in output
 
 
-def test_bench_counts_its_work():
+def test_bench_counts_its_work(few_samples):
     command("bench cases.yaml --kernel naive --json bench.json", 0)
     (case,) = cases_of("bench.json")
     assert (case["dtype"], case["flops"], case["bytes"]) == ("int32", 68, 4 * (70 + 68))
