@@ -64,7 +64,7 @@ def test_an_endless_shader_costs_one_case(project):
     hangs = (
         int(lavapipe.driver_version.split()[1].split(".")[0]) >= 26
     )  # older ones may end the loop silently
-    endless = project.hooked("endless", "right", timeout=2)
+    endless = project.hooked("endless", "right", timeout=1)
     endless["shader"]["defines"] = {"ENDLESS": "1"}
     path = project.write(endless, project.addition("after"))
     report = run(path, device="lavapipe", jobs=1, sanitize="never")  # which would keep it from the device
@@ -74,6 +74,7 @@ def test_an_endless_shader_costs_one_case(project):
 
 def test_a_shader_that_takes_its_worker_down_keeps_its_findings(project, monkeypatch):
     monkeypatch.setattr(lane, "SANITIZE_SECONDS", 4)  # the endless one uses them up
+    monkeypatch.setattr(schedule, "deserves_second_try", lambda result, *_: result.id == "crashing")
     endless, crashing = project.hooked("endless", "right", timeout=1), project.straying("crashing")
     endless["shader"]["defines"] = {"MISSED_END": "1"}
     # On an even bound the loop ends. That compiles both shaders, which could take all of those seconds.
