@@ -62,8 +62,8 @@ def test_every_kernel_agrees_with_the_reference(gpu, op):
         working = [(traits(case), pipelines(plan)) for case, plan in trials if plan.steps]
         missing, built = set().union(*(each for each, _ in working)), set()
         while missing:
-            covered, needed = max(working, key=lambda pair: len(pair[0] & missing))
-            missing, built = missing - covered, built | needed
+            built |= max(working, key=lambda pair: len(pair[0] & missing))[1]
+            missing = missing.difference(*(each for each, needed in working if needed <= built))
         for case, plan in trials:
             if pipelines(plan) <= built:
                 result = judge_plan(case, gpu, plan)
