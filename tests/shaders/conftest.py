@@ -63,12 +63,11 @@ class Project:
 
 
 @pytest.fixture
-def project(tmp_path_factory, gpu, monkeypatch):
+def project(tmp_path_factory, gpu):
     """Always at one path, which a module holds, so that what tests have in common compiles once."""
     folder = tmp_path_factory.getbasetemp() / "project"
     shutil.rmtree(folder, ignore_errors=True)
     neighbours._imports_of.cache_clear()
-    monkeypatch.setenv("XDG_CACHE_HOME", str(folder.with_name("cache")))
     project = Project(shutil.copytree(DATA, folder), gpu)
     project.write("scale.comp", SCALE)
     return project
