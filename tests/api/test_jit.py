@@ -26,6 +26,20 @@ def test_a_replay_has_the_bits_of_the_plain_function_and_results_of_its_own(devi
     assert traces == [X.shape]
 
 
+def test_a_loop_stops_copying_and_each_result_stays_its_own(device, monkeypatch):
+    w, queue = device.tensor(W), device._gpu.queue
+    replayed = vkrun.jit(lambda x: block(block(x, w), w))
+    wanted = [bits(block(block(device.tensor(X * scale), w), w)) for scale in range(3)]
+    copies, copy, step = [], queue.copy, 0
+    monkeypatch.setattr(queue, "copy", lambda *buffers: copies.append(step) or copy(*buffers))
+    results = [replayed(device.tensor(X * 2))]
+    for step in range(60):  # new values come to old addresses, while an earlier result is still held
+        results = [results[-1], replayed(device.tensor(X * (step % 3)))]
+        if step % 4:
+            assert list(map(bits, results)) == [wanted[(step - 1) % 3], wanted[step % 3]]
+    assert 0 < max(copies) < 40
+
+
 def test_weights_that_are_an_argument_or_a_result_are_prepared_in_every_run(device):
     def twice(x, w):
         return block(block(x, w), w * 2)

@@ -50,9 +50,10 @@ class _Batch:
         self._submit_info = vk.VkSubmitInfo(commandBufferCount=1, pCommandBuffers=self._buffers)
         self.submission = ffi.addressof(self._submit_info)
 
-    def follow_with(self, recorded: Handle | None) -> None:
-        self._buffers[1] = recorded or ffi.NULL
-        self._submit_info.commandBufferCount = 2 if recorded else 1
+    def hold(self, *command_buffers: Handle) -> None:
+        """Those that its next submission runs."""
+        self._submit_info.commandBufferCount = count = len(command_buffers)
+        self._buffers[0:count] = command_buffers
 
 
 class Queue:
@@ -145,6 +146,19 @@ class Queue:
             self._downloads.append((chunk, self._mapped[place : place + chunk.size]))
         return data
 
+    def run(self, recorded: Handle, load: float) -> None:
+        """Start a finished command buffer, which will see all that came before."""
+        if self._open or self._finished < self._submitted:
+            self.for_dispatch(load)
+            return self.submit(then=recorded)
+        # After a wait it needs no barrier, which with its command buffer would delay it by microseconds.
+        self._check_not_lost()
+        batch = self._batches[self._submitted % _BATCHES]
+        batch.hold(recorded)
+        self._check(lib.vkResetFences(self._device, 1, batch.fences))
+        self._submitted += 1  # no call comes before the next one, so no Ctrl-C can
+        self._check(lib.vkQueueSubmit(self._handle, 1, batch.submission, batch.fence))
+
     def submit(self, then: Handle | None = None) -> None:
         """Start the commands so far. `then` is a finished command buffer, to follow an open one."""
         self.unsubmitted, self.load, self.bound_sets = 0, 0.0, None
@@ -152,7 +166,7 @@ class Queue:
         batch, failure = self._open, vk.VK_SUCCESS
         if batch is None:
             return
-        batch.follow_with(then)
+        batch.hold(batch.commands, *[then] if then else [])
         self._open = None
         self._submitted += 1
         try:  # the batch counts as running, so it must be sent even if Ctrl-C lands between these calls
@@ -166,13 +180,13 @@ class Queue:
         if self._downloads:
             self.commands()  # its barrier shows the last copy to the host
         self.submit()
+        self._pool.trim()  # while the device works. What it drops is destroyed below
         while self._finished < self._submitted:
             self._finish_oldest()
         for destination, staged in self._downloads:
             destination[:] = staged
         self._downloads.clear()
         self._staged = 0
-        self._pool.trim()
         self._pool.objects.destroy_orphans()
 
     def _stage(self, size: int) -> int:

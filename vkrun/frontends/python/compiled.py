@@ -1,8 +1,7 @@
 """A Graph, compiled for a Device and ready to be replayed."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Generic, TypeVar
 
 from vkrun.compiler.compile import compile_graph, pruned
 from vkrun.frontends.python.device import Device
@@ -11,23 +10,7 @@ from vkrun.frontends.python.tensor import Tensor
 from vkrun.host.progress import progress
 from vkrun.ir.graph import Graph
 from vkrun.ir.plan import Array, Plan
-from vkrun.ops.operation import as_tuned
-
-T = TypeVar("T")
-
-
-class Recent(Generic[T]):
-    """Keeps the things that were last asked for. Each step is whole, so threads may share it."""
-
-    def __init__(self, most: int) -> None:
-        self._most = most
-        self._kept: dict[object, T] = {}
-
-    def get(self, key: object, make: Callable[[], T]) -> T:
-        found = self._kept[key] = self._kept.pop(key, None) or make()
-        for stale in list(self._kept)[: -self._most]:
-            self._kept.pop(stale, None)
-        return found
+from vkrun.ops.operation import Operation, as_tuned
 
 
 class Compiled:
@@ -48,6 +31,7 @@ class Compiled:
         self.device = device
         self._specializer = None if specialize else Specializer(gpu, graph)
         self._inputs = inputs
+        self._is_built_in = all(isinstance(node.work, Operation) for node in graph.nodes if node.work)
         self._results = [
             (graph.storage[name], graph.tensors[name], repr(graph.tensors[name])) for name in graph.outputs
         ]
@@ -84,5 +68,5 @@ class Compiled:
     def _use(self, plan: Plan) -> None:
         from vkrun.backends.vulkan.replay import Replay  # loads Vulkan
 
-        self._replay = Replay(self.device._gpu, plan, self._constants)
+        self._replay = Replay(self.device._gpu, plan, self._constants, can_move=self._is_built_in)
         self.plan = plan

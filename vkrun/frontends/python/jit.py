@@ -8,10 +8,11 @@ from typing import Any, TypeVar, overload
 import numpy as np
 
 from vkrun.frontends.python.arrays import to_array
-from vkrun.frontends.python.compiled import Compiled, Recent
+from vkrun.frontends.python.compiled import Compiled
 from vkrun.frontends.python.execute import DeviceChoice, check_home
 from vkrun.frontends.python.tensor import Tensor
 from vkrun.frontends.python.trace import Trace
+from vkrun.host.recent import Recent
 from vkrun.ir.errors import ProblemError
 from vkrun.ir.plan import Array, Spec
 from vkrun.ir.shown import shown

@@ -9,11 +9,12 @@ from numpy.typing import DTypeLike
 
 from vkrun.frontends.onnx.extra import require_onnx
 from vkrun.frontends.python.arrays import Input, to_array
-from vkrun.frontends.python.compiled import Compiled, Recent
+from vkrun.frontends.python.compiled import Compiled
 from vkrun.frontends.python.device import Device
 from vkrun.frontends.python.execute import DeviceChoice, check_home, find_device
 from vkrun.frontends.python.tensor import Tensor
 from vkrun.frontends.python.trace import Trace
+from vkrun.host.recent import Recent
 from vkrun.ir.errors import ProblemError, unknown
 from vkrun.ir.plan import Array, Spec
 

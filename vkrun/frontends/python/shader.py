@@ -19,11 +19,11 @@ from vkrun.frontends.cases.shader_keys import read_shader, validate_steps
 from vkrun.frontends.cases.tensors import TensorReader
 from vkrun.frontends.cases.validation import validate
 from vkrun.frontends.python.arrays import to_array
-from vkrun.frontends.python.compiled import Recent
 from vkrun.frontends.python.device import Device
 from vkrun.frontends.python.execute import DeviceChoice, check_home, find_device
 from vkrun.frontends.python.tensor import Tensor
 from vkrun.frontends.python.trace import Trace
+from vkrun.host.recent import Recent
 from vkrun.ir.errors import ProblemError
 from vkrun.ir.expressions import names_in
 from vkrun.ir.graph import Graph
