@@ -23,6 +23,11 @@ def test_all_takes_every_dispatch(watch, program):
     assert "simulated 20 of 20 dispatches" in watch(program("endings.py", "loop", "10"), "--all").out
 
 
+def test_a_recording_that_is_submitted_again_while_it_runs_is_proven(watch, program):
+    run = watch(program("replays.py"))
+    assert "result 8.0\n" in run.out and run.status == 0, run.out
+
+
 def test_a_killed_program_is_checked(watch, program):
     run = watch(program("endings.py", "killed"))
     assert (run.status, run.kinds["killed"], run.results["program"]["status"]) == (1, {"race"}, "crash")

@@ -83,6 +83,7 @@ class Process:
         self._timeline, self._findings = Timeline(capture), findings
         self._ordering, self._footprints = Ordering(), Footprints(capture)
         self._knows_all_writes = True
+        self._unmet = {number: found for (number, _), found in self._timeline.snapshots.items()}
 
     def check(self) -> None:
         ordering = self._ordering
@@ -161,33 +162,33 @@ class Process:
             self._knows_all_writes = False
             return []
         found = self._timeline.snapshots.get((launch.snapshot, run.number)) if owns_snapshot else None
-        if found and (
-            trial := self._simulate(
-                launch, Snapshot(self._timeline, *found, self._findings.is_poisoned), device
-            )
-        ):
+        # A command buffer that is submitted again while it runs overwrites its snapshots. A later run's data
+        # cannot judge this one, but it does show which bytes the dispatch touches.
+        later = self._unmet.pop(launch.snapshot, None)
+        if (either := found or later) and (trial := self._simulate(launch, either, device)):
             accesses = self._footprints.measured(trial)
-            _mark_written(accesses)
-            return accesses
+            if found:
+                tally.count(trial, self._findings.keeps_examples)
+                self._findings.on_progress()
+                _mark_written(accesses)
+                return accesses
         guess = self._footprints.guessed(launch, device.addressable.values())
         _mark_written(guess.possible)  # the data may lead it elsewhere than the likely bytes
         return guess.likely
 
-    def _simulate(self, launch: Launch, snapshot: Snapshot, device: Device) -> Trial | None:
+    def _simulate(self, launch: Launch, found: tuple[bool, int], device: Device) -> Trial | None:
+        snapshot = Snapshot(self._timeline, *found, self._findings.is_poisoned)
         tally, start = self._findings.of(launch), time.monotonic()
         if (left := self._findings.timeout - tally.seconds) <= 0:
             return None
         try:
             replica = Replica(launch, snapshot, device.addressable.values())
-            trial = simulate(replica, device, start + left, self._knows_all_writes)
+            return simulate(replica, device, start + left, self._knows_all_writes)
         except Error as error:
             tally.add(weak(f"{launch} was not simulated: {error}"), "unsupported")
             return None
         finally:
             tally.seconds += time.monotonic() - start
-        tally.count(trial, self._findings.keeps_examples)
-        self._findings.on_progress()
-        return trial
 
     def _order(self, run: Run, command: Command, accesses: list[Access]) -> None:
         done = Done(command, run.queue, run.number)
