@@ -1,6 +1,6 @@
 """Fit the patch kernel's model of time to what scripts/time_schedules.py measured, and print its numbers.
 
-python scripts/fit_models.py scripts/timings/h100.csv scripts/timings/layers.yaml configs/bench
+python scripts/fit_models.py scripts/timings/h200.csv scripts/timings/*.yaml configs/bench
 """
 
 import argparse
@@ -20,7 +20,8 @@ from vkrun.ops.conv.kernels.patch_model import COSTS, EXPONENTS, Costs, correcte
 CORES, CLOCKS_PER_MICROSECOND, DISPATCH_MICROSECONDS = 132, 1755, 2.3
 PULL = 0.2  # toward today's costs, which keeps those that the timings say little about
 SOFTNESS = 0.04  # how close behind the first a schedule must rank to be picked at times
-CAUTION = 24  # pulls the exponents toward zero. Large ones would pick schedules that nobody has timed
+CAUTION = 11  # pulls the exponents toward zero. Large ones would pick schedules that nobody has timed
+LONG_MICROSECONDS = 12  # a shorter layer counts for less, and a longer one for more
 Timings = list[tuple[PatchLayout, np.ndarray]]  # for each case, its schedules and their microseconds
 
 
@@ -66,14 +67,15 @@ def fit_exponents(timings: Timings, costs: Costs) -> np.ndarray:
         for layouts, times in timings
     ]
     exponents = np.zeros(EXPONENTS.shape)
-    for _ in range(300):
+    for _ in range(600):
         slope = CAUTION * exponents
         for modelled, features, measured in cases:
             ranks = modelled + np.tensordot(exponents, features)
             chances = np.exp((ranks.min() - ranks) / SOFTNESS)
             chances /= chances.sum()
-            slope -= features @ (chances * (measured - chances @ measured)) / SOFTNESS
-        exponents -= 0.001 * slope
+            weight = min(np.exp(measured.min()) / LONG_MICROSECONDS, 2) ** 0.5
+            slope -= weight * features @ (chances * (measured - chances @ measured)) / SOFTNESS
+        exponents -= 0.0005 * slope
     return exponents
 
 

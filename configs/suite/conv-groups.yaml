@@ -21,6 +21,14 @@ cases:
     dtype: $T
     inputs: {x: {shape: [2, 12, 15, $G]}, w: {shape: [$G, $KH, $KW, 1]}}
     attrs: {stride: $S, dilation: $D, padding: [[2, 1], [0, 3]]}
+  - name: depthwise-halves
+    sweep:
+      - {T: [float16, bfloat16], KH: 3, KW: 3, S: 1, D: 1, OH: 8, OW: 9}
+      - {T: float16, KH: 2, KW: 5, S: [[1, 2]], D: [[3, 1]], OH: 7, OW: 4}
+      - {T: float16, KH: 3, KW: 2, S: [[2, 1]], D: [[1, 2]], OH: 4, OW: 9}
+    dtype: $T
+    inputs: {x: {shape: [2, 8, 9, 6]}, w: {shape: [6, $KH, $KW, 1]}, bias: {shape: [6]}, residual: {shape: [2, $OH, $OW, 6]}}
+    attrs: {groups: 6, stride: $S, dilation: $D, padding: 1, activation: silu}
   - name: depthwise-multiplier
     sweep: {T: [float32, float16], G: [3, 8], K: [2, 3, 4, 8]}
     dtype: $T

@@ -73,6 +73,15 @@ cases:
     sweep: [{G: 8, I: 1, S: [1, 2]}, {G: 2, I: 4, S: 2}]
     inputs: {dy: {shape: [2, 8, 6 // $S, 8 // $S]}, w: {shape: [8, $I, 3, 3]}}
     attrs: {input_shape: [2, 8, 6, 8], stride: $S, padding: same, groups: $G, layout: nchw, weight_layout: oihw}
+  - name: transposed-channels-first-halves
+    dtype: float16
+    inputs: {x: {shape: [2, 16, 4, 5]}, w: {shape: [16, 16, 2, 2]}, bias: {shape: [16]}}
+    attrs: {stride: 2, layout: nchw, weight_layout: oihw}
+  - name: input-grad-depthwise
+    op: conv_input_grad
+    dtype: float16
+    inputs: {dy: {shape: [2, 6, 7, 6]}, w: {shape: [6, 3, 5, 1]}}
+    attrs: {input_shape: [2, 6, 7, 6], padding: same, groups: 6}
   - name: input-grad-sums
     op: conv_input_grad
     sweep: *sums

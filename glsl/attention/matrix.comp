@@ -1,19 +1,20 @@
 #version 460
 // Attention with an online softmax, on matrix units whose fragments lie as in NVIDIA's mma instruction.
 //
-// A subgroup has 16 queries, and the workgroup passes BLOCK keys and values at a time through
-// shared memory. Invocation 4 * g + t holds, of a left factor and of a sum alike, rows g and g + 8 at columns
-// 2t, 2t + 1, 2t
-// + 8 and 2t + 9. So the scores become the weights without leaving their registers.
+// A subgroup has 16 queries, and the workgroup passes BLOCK keys and values at a time through shared memory.
+// Invocation 4 * g + t holds, of a left factor and of a sum alike, rows g and g + 8 at the four columns
+// 2t, 2t + 1, 2t + 8 and 2t + 9. So the scores become the weights without leaving their registers.
 
+#define ORDERED_LOADS
+#define HAS_INT64
 #extension GL_KHR_shader_subgroup_shuffle : require
 #include "common/prelude.glsl"
 #include "common/fragments.glsl"
 #include "attention/attention.glsl"
 
 layout(constant_id = 70) const uint BLOCK = 64;
-layout(constant_id = 71) const uint KEY_PIECES =
-    8;  // of one row, which is padded with zeros to whole fragments
+// Of one row, which is padded with zeros to whole fragments.
+layout(constant_id = 71) const uint KEY_PIECES = 8;
 layout(constant_id = 72) const uint VALUE_PIECES = 8;
 layout(constant_id = 74) const bool PLAIN = false;  // there is no mask, and the scale is positive
 
@@ -22,13 +23,13 @@ const uint ROW_PIECES = KEY_PIECES + VALUE_PIECES,
            STRIDE = ROW_PIECES + 1;  // the spare one spreads the banks
 const uint ROWS_AT_ONCE = THREADS / ROW_PIECES, LOADS = (BLOCK + ROWS_AT_ONCE - 1) / ROWS_AT_ONCE;
 
-shared uvec4 pieces[BLOCK * STRIDE];  // each key, and then its value
+shared uvec4 pieces[2 * BLOCK * STRIDE];  // on either side each key, and then its value
 
 uint thread = gl_SubgroupID * SUBGROUP + gl_SubgroupInvocationID;
 uint g = gl_SubgroupInvocationID / 4, t = gl_SubgroupInvocationID % 4;
 uint fetched_row = thread / ROW_PIECES, fetched_piece = thread % ROW_PIECES;
 Head head;
-uint own_query;
+uint own_query, first_piece = 0;  // of the side in use
 
 uvec4 fetched[LOADS];
 LeftFragment queries[STEPS];
@@ -60,14 +61,14 @@ bool fetches(uint load) {
 // A row past the last key repeats that one, and gets no weight.
 void fetch(uint first_key) {
     bool is_key = fetched_piece < KEY_PIECES;
-    uint piece = is_key ? fetched_piece : fetched_piece - KEY_PIECES, stride = (is_key ? K_ROW : V_ROW) / 8;
+    uint piece = is_key ? fetched_piece : fetched_piece - KEY_PIECES;
+    uint stride = (K_ROW == V_ROW || is_key ? K_ROW : V_ROW) / 8;
+    Buffer source = Buffer(is_key ? moved(k, 2 * head.k + 16 * piece) : moved(v, 2 * head.v + 16 * piece));
     bool exists = DEPTH % 16 == 0 && WIDTH % 16 == 0 || 8 * piece < (is_key ? DEPTH : WIDTH);
     UNROLLED(i, LOADS) {
         uint key = min(first_key + i * ROWS_AT_ONCE + fetched_row, KEYS - 1);
         fetched[i] = uvec4(0);
-        if (exists && fetches(i))
-            fetched[i] = Reads16(is_key ? uvec2(k) : uvec2(v))
-                             .at[(is_key ? head.k : head.v) / 8 + key * stride + piece];
+        if (exists) fetched[i] = Read16(source).at[key * stride];
     }
 }
 
@@ -105,18 +106,19 @@ void weigh(inout float own_scores[KEY_FRAGMENTS][8]) {
     }
 }
 
-void attend(uint first_key) {
+// Where some key is hidden from some query, the block is `partial`.
+void attend(uint first_key, bool partial) {
     float own_scores[KEY_FRAGMENTS][8];
     UNROLLED(i, KEY_FRAGMENTS) {
         SumFragment products = SumFragment(0.0);
         UNROLLED(step, STEPS) {
             RightFragment keys;
-            coopMatLoad(keys, pieces, i * 16 * STRIDE + 2 * step, STRIDE, BY_COLUMNS);
+            coopMatLoad(keys, pieces, first_piece + (i * 16 * STRIDE + 2 * step), STRIDE, BY_COLUMNS);
             products = coopMatMulAdd(queries[step], keys, products);
         }
         UNROLLED(element, 8) own_scores[i][element] = products[element];
     }
-    if (!PLAIN || first_key + BLOCK > keys_seen_before(own_query + 1)) {
+    if (partial) {
         UNROLLED(n, KEY_FRAGMENTS * 8) {
             uint element = n % 8, i = n / 8;
             uint query = query_of(element / 2),
@@ -134,7 +136,8 @@ void attend(uint first_key) {
         LeftFragment weights = left_fragment(words);
         UNROLLED(j, OUTPUT_FRAGMENTS) {
             RightFragment values;
-            coopMatLoad(values, pieces, i * 16 * STRIDE + KEY_PIECES + 2 * j, STRIDE, BY_ROWS);
+            coopMatLoad(values, pieces, first_piece + (i * 16 * STRIDE + KEY_PIECES + 2 * j), STRIDE,
+                        BY_ROWS);
             sums[j] = coopMatMulAdd(weights, values, sums[j]);
         }
     }
@@ -144,9 +147,9 @@ void start() {
     UNROLLED(step, STEPS) {
         uvec4 words = uvec4(0);
         UNROLLED(word, 4) {
-            uint query = min(query_of(word), QUERIES - 1), column = step * 16 + column_of(word);
-            if (DEPTH % 16 == 0 || column < DEPTH)
-                words[word] = Read4(q).at[(head.q + query * Q_ROW + column) / 2];
+            uvec2 row = moved(q, 2 * (head.q + min(query_of(word), QUERIES - 1) * Q_ROW + 2 * t));
+            if (DEPTH % 16 == 0 || step * 16 + word % 2 * 8 < DEPTH)
+                words[word] = Reads4(row).at[step * 8 + word % 2 * 4];
         }
         queries[step] = left_fragment(words);
     }
@@ -154,40 +157,60 @@ void start() {
     greatest = vec2(-INFINITY), totals = vec2(0);
 }
 
+void store_row(uint query, uint words[VALUE_PIECES]) {
+    if (query >= QUERIES) return;
+    uvec2 row = moved(y, 2 * (head.y + query * Y_ROW + 2 * t));
+    UNROLLED(piece, VALUE_PIECES) {
+        if (8 * piece < WIDTH) Writes4(row).at[4 * piece] = words[piece];
+    }
+}
+
 void finish() {
     vec2 total = totals + subgroupShuffleXor(totals, 1);
     total += subgroupShuffleXor(total, 2);
     vec2 factors = vec2(reciprocal_of(total.x), reciprocal_of(total.y));
+    uint words[2][VALUE_PIECES];
     UNROLLED(j, OUTPUT_FRAGMENTS) {
         UNROLLED(word, 4) {
-            uint query = query_of(word), column = j * 16 + column_of(word);
-            uint bits = pack_pair(vec2(sums[j][2 * word], sums[j][2 * word + 1]) * factors[word / 2]);
-            if (query < QUERIES && (WIDTH % 16 == 0 || column < WIDTH))
-                Write4(y).at[(head.y + query * Y_ROW + column) / 2] = bits;
+            vec2 pair = vec2(sums[j][2 * word], sums[j][2 * word + 1]) * factors[word / 2];
+            words[word / 2][2 * j + word % 2] = pack_pair(pair);
         }
     }
+    store_row(query_of(0), words[0]);
+    store_row(query_of(2), words[1]);
+}
+
+// Puts the block that was fetched into shared memory, and asks for the next.
+void advance(uint first_key) {
+    first_piece = BLOCK * STRIDE - first_piece;
+    UNROLLED(i, LOADS) {
+        uint place = first_piece + fetched_row * STRIDE + fetched_piece;
+        if (fetches(i)) pieces[place + i * ROWS_AT_ONCE * STRIDE] = fetched[i];
+    }
+    fetch(first_key + BLOCK);
+    barrier();
 }
 
 void main() {
     const uint TILE = THREADS / 2;  // queries
     uint number = workgroup_number(), tiles = ceil_div(QUERIES, TILE);
-    uint first_query =
-        (tiles - 1 - peel(number, tiles)) * TILE;  // under `causal`, the last have the most work
+    // Under `causal`, the last have the most work.
+    uint first_query = (tiles - 1 - peel(number, tiles)) * TILE;
     if (number >= BATCH * HEADS) return;
     head = head_at(number);
     own_query = first_query + gl_SubgroupID * 16;
-    uint end = keys_seen_before(first_query + TILE),
-         own_end = own_query < QUERIES ? keys_seen_before(own_query + 16) : 0;
     fetch(0);
     start();
-    ROLLED for (uint first_key = 0; first_key < end; first_key += BLOCK) {
-        UNROLLED(i, LOADS) {
-            if (fetches(i)) pieces[(i * ROWS_AT_ONCE + fetched_row) * STRIDE + fetched_piece] = fetched[i];
-        }
-        barrier();
-        if (first_key + BLOCK < end) fetch(first_key + BLOCK);
-        if (first_key < own_end) attend(first_key);
-        barrier();
+    // Most blocks have a loop of their own, since any branch in it costs copies of all the sums.
+    uint whole_end = PLAIN ? keys_seen_before(first_query + 1) / BLOCK * BLOCK : 0;
+    ROLLED for (uint first_key = 0; first_key < whole_end; first_key += BLOCK) {
+        advance(first_key);
+        attend(first_key, false);
+    }
+    uint end = keys_seen_before(first_query + TILE), own_end = keys_seen_before(own_query + 16);
+    ROLLED for (uint first_key = whole_end; first_key < end; first_key += BLOCK) {
+        advance(first_key);
+        if (CAUSAL == 0 || first_key < own_end) attend(first_key, true);
     }
     finish();
 }

@@ -45,8 +45,12 @@ ACCESS(Quads, Quad, 16);
 // An address so many bytes on. Offsets from it can be a part of a load instruction, where an index from the
 // buffer's start cannot, since it may wrap.
 uvec2 moved(Buffer source, uint bytes) {
+#ifdef HAS_INT64  // two instructions, where NVIDIA's compiler makes six of the other
+    return unpackUint2x32(packUint2x32(uvec2(source)) + bytes);
+#else
     uint carry, low = uaddCarry(uvec2(source).x, bytes, carry);
     return uvec2(low, uvec2(source).y + carry);
+#endif
 }
 
 uvec2 moved(Buffer source, int bytes) { return moved(source, uint(bytes)) + uvec2(0, bytes >> 31); }

@@ -8,9 +8,14 @@ uvec3 patch_counts(uvec3 outputs) {
                equal(outputs, uvec3(1)));
 }
 
-// Takes a patch off a row-major offset, and gives the position of its first output.
-uvec3 peel_patch(inout uint offset, uvec3 outputs) {
-    uvec3 number = peel(offset, patch_counts(outputs)), phases = min(DILATION, OUTPUT_SIZE);
+// The position of a patch's first output, from its number along each axis.
+uvec3 corner_of(uvec3 number, uvec3 outputs) {
+    uvec3 phases = min(DILATION, OUTPUT_SIZE);
     if (DILATION == uvec3(1)) return number * outputs;
     return mix(number / phases * outputs * DILATION + number % phases, number, equal(outputs, uvec3(1)));
+}
+
+// Takes a patch off a row-major offset, and gives its corner.
+uvec3 peel_patch(inout uint offset, uvec3 outputs) {
+    return corner_of(peel(offset, patch_counts(outputs)), outputs);
 }

@@ -46,6 +46,9 @@ spirv_execution_mode(capabilities = [4466], 4461, 32);
 // Only a shader that uses these types asks for shaderFloat16. The build gives it their float controls.
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : enable
 #endif
+#ifdef HAS_INT64  // a kernel for NVIDIA's GPUs alone says so
+#extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
+#endif
 #if USES(INT8) || USES(UINT8)
 #extension GL_EXT_shader_8bit_storage : require
 #endif

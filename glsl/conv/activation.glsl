@@ -40,6 +40,16 @@ float sigmoid(float x) {
     return result;
 }
 
+float silu(float x) {
+#if OUT == FLOAT16  // half the instructions
+    precise float gate = 1 / (1 + exp2((x > 32 ? 32.0 : x) * -1.44269504)),
+                  result = x * (x < -32 ? 0.0 : gate);
+#else
+    precise float result = x * sigmoid(x);
+#endif
+    return result;
+}
+
 float hyperbolic_tangent(float x) {
     float excess = decay(-2 * abs(x)).y;
     precise float size = excess / (excess + 2);
@@ -63,9 +73,9 @@ float gelu(float x) {
     // is a fit for |x| up to 6 that leaves it within 2e-8.
     const float fit[] = {1.7046254e-7, -4.222992e-6, 4.13432e-5, -1.7422988e-4, -1.8611318e-4,
                          0.00713607,   -0.052545078, -0.4591941, -1.1511065,    -1};
-    precise float size = min(abs(x), 6), exponent = fit[0];
+    precise float size = abs(x) > 6 ? 6.0 : abs(x), exponent = fit[0];
     UNROLLED(term, fit.length() - 1) exponent = fma(exponent, size, fit[term + 1]);
-    precise float result = fma(-size, exp2(exponent), x < 0 ? 0.0 : x);
+    precise float result = fma(-size, exp2(exponent), x <= 0 ? 0.0 : x);
 #else
     precise float result = x * normal_cdf(x);
 #endif
@@ -75,13 +85,13 @@ float gelu(float x) {
 float activate(uint activation, vec2 parameters, float x) {
     precise float y = x;
     switch (activation) {
-        case RELU: y = x < 0 ? 0.0 : x; break;
+        case RELU: y = x <= 0 ? 0.0 : x; break;  // with <=, it is a maximum that keeps NaN
         case RELU6: y = clip(x, 0, 6); break;
         case ELU: y = x < 0 ? decay(x).y : x; break;
         case SIGMOID: y = sigmoid(x); break;
         case TANH: y = hyperbolic_tangent(x); break;
         case GELU: y = gelu(x); break;
-        case SILU: y = x * sigmoid(x); break;
+        case SILU: y = silu(x); break;
         case HARDSWISH: y = x >= 3 ? x : x * (clip(x + 3, 0, 6) * (1.0 / 6)); break;
         case LEAKY_RELU:
         case PRELU: y = x < 0 ? x * parameters.x : x; break;

@@ -4,6 +4,7 @@
 // Each subgroup takes its weights straight from memory, and writes y straight from its sums.
 
 #define ORDERED_LOADS
+#define HAS_INT64
 #include "common/prelude.glsl"
 #include "common/mma.glsl"
 #include "conv/conv.glsl"
@@ -112,160 +113,13 @@ void move_to_totals(bool are_first) {
     }
 }
 
-// Each part is left to finish every SUM_PARTS-th fragment.
-bool finishes(uint i) { return SUM_PARTS == 1 || i % SUM_PARTS == part; }
-
-// Where the part that is so many after the one that finishes a fragment leaves its sums.
-uint exchanged_quad(uint i, uint j, uint pair, uint distance) {
-    uint fragment = ((along * ACROSS + across) * OWN_FRAGMENTS + i) * FILTER_FRAGMENTS + j;
-    return ((fragment * (SUM_PARTS - 1) + distance - 1) * 4 + pair) * 32 + gl_SubgroupInvocationID;
-}
-
-void add_parts() {
-    UNROLLED(i, OWN_FRAGMENTS) {
-        uint distance = (part + SUM_PARTS - i % SUM_PARTS) % SUM_PARTS;
-        if (!finishes(i))
-            UNROLLED(j, FILTER_FRAGMENTS) {
-                UNROLLED(pair, 4) {
-                    vec4 total = totals[i][j][pair / 2];
-                    quads[exchanged_quad(i, j, pair, distance)] =
-                        floatBitsToUint(pair % 2 == 0 ? total.xy : total.zw);
-                }
-            }
-    }
-    barrier();
-    UNROLLED(i, OWN_FRAGMENTS) {
-        if (finishes(i))
-            UNROLLED(other, SUM_PARTS - 1) {
-                UNROLLED(j, FILTER_FRAGMENTS) {
-                    UNROLLED(which, 2) {
-                        uvec4 bits = uvec4(quads[exchanged_quad(i, j, 2 * which, other + 1)],
-                                           quads[exchanged_quad(i, j, 2 * which + 1, other + 1)]);
-                        precise vec4 total = totals[i][j][which] + uintBitsToFloat(bits);
-                        totals[i][j][which] = total;
-                    }
-                }
-            }
-    }
-}
-
-struct Column {
-    uint first_pixel, rows;
-};
-
-Column column_at(uint number) {
-    uvec3 corner = peel_patch(number, uvec3(1, OWN_ROWS, 1));
-    uint rows = number < N && corner.y < OH ? ceil_div(OH - corner.y, DILATION_H) : 0;
-    return Column(number * OUTPUT_PIXELS + output_pixel(corner), rows);
-}
-
-Lanes lanes_of(uint i, uint run, uint place) {
-    Lanes lanes;
-    UNROLLED(lane, LANES) {
-        uint n = run * LANES + lane;
-        lanes.at[lane] = totals[i][n / 2][n % 2][place % 4];
-    }
-    return lanes;
-}
-
-void deliver_along_filters(uint own_column, uint group, uint own_filter) {
-    const uint RUNS = (2 * FILTER_FRAGMENTS + LANES - 1) / LANES;
-    Filters filters[RUNS];
-    UNROLLED(run, RUNS) filters[run] = group_filters_at(group, own_filter + filter_of(g, run * LANES));
-    Column columns[4 * SPANS];
-    Lanes results[4 * SPANS][OWN_ROWS][RUNS];
-    UNROLLED(place, 4 * SPANS) {
-        columns[place] = column_at(own_column + place / 2 * 8 + 2 * t + place % 2);
-        UNROLLED(row, OWN_ROWS) {
-            uint pixel = columns[place].first_pixel + row * DILATION_H * OW;
-            UNROLLED(run, RUNS)
-                results[place][row][run] = plus_residual(filters[run], WHOLE_RUNS, pixel,
-                                                         lanes_of(row * SPANS + place / 4, run, place));
-        }
-    }
-    UNROLLED(place, 4 * SPANS) {
-        UNROLLED(row, OWN_ROWS) {
-            uint pixel = columns[place].first_pixel + row * DILATION_H * OW;
-            if (finishes(row * SPANS + place / 4) && row < columns[place].rows)
-                UNROLLED(run, RUNS) write_filters(filters[run], WHOLE_RUNS, pixel, results[place][row][run]);
-        }
-    }
-}
-
-// A channels-first y is written by way of shared memory, so that neighbours write neighbouring pixels. In a
-// round, each subgroup leaves a sheet there: all its sums of 8 filters.
-const uint LINE_QUADS = OWN_FRAGMENTS * 8 + 4, SHEET_QUADS = 8 * LINE_QUADS;
-
-void meet() {
-    if (SUM_PARTS > 1) barrier();
-    if (SUM_PARTS == 1) subgroupBarrier();
-}
-
-// Only constants may index the totals.
-void share_sheet(uint round) {
-    uint first = gl_SubgroupID * SHEET_QUADS + g * LINE_QUADS + t;
-    UNROLLED(n, 2 * FILTER_FRAGMENTS) {
-        if (n == round)
-            UNROLLED(pair, 2 * OWN_FRAGMENTS) {
-                vec4 total = totals[pair / 2][n / 2][n % 2];
-                quads[first + pair * 4] = floatBitsToUint(pair % 2 == 0 ? total.xy : total.zw);
-            }
-    }
-}
-
-// LANES pixels of a filter, from the sheets of all parts.
-Lanes read_sheets(uint sheet_filter, uint pixel) {
-    uint sheet = SUM_PARTS == 1 ? gl_SubgroupID : along * ACROSS + across;
-    uint first = sheet * SHEET_QUADS + sheet_filter * LINE_QUADS + pixel / 2;
-    precise Lanes lanes = splat(-0.0);
-    UNROLLED(other, SUM_PARTS) {
-        UNROLLED(lane, LANES) {
-            uvec2 pair = quads[first + other * ACROSS * ALONG * SHEET_QUADS + lane / 2];
-            lanes.at[lane] += uintBitsToFloat((LANES == 1 ? pixel : lane) % 2 == 0 ? pair.x : pair.y);
-        }
-    }
-    return lanes;
-}
-
-void deliver_along_pixels(uint own_column, uint group, uint own_filter) {
-    const uint WIDTH = (PIXEL_LANES > 0 ? PIXEL_LANES : 1) * LANES,
-               PASSES = (OWN_COLUMNS + WIDTH - 1) / WIDTH;
-    const uint LINES_AT_ONCE = 32 * SUM_PARTS * LANES / WIDTH, LINES = 8 * OWN_ROWS;
-    uint first_line = (SUM_PARTS == 1 ? 0 : part * 32) + gl_SubgroupInvocationID,
-         first_pixel = peel(first_line, WIDTH / LANES) * LANES;
-    uint offsets[PASSES], rows[PASSES];
-    UNROLLED(pass, PASSES) {
-        Column column = column_at(own_column + pass * WIDTH + first_pixel);
-        offsets[pass] = output_offset(column.first_pixel, 0);
-        rows[pass] = pass * WIDTH + first_pixel < OWN_COLUMNS ? column.rows : 0;
-    }
-    ROLLED for (uint round = 0; round < 2 * FILTER_FRAGMENTS; ++round) {
-        share_sheet(round);
-        meet();
-        UNROLLED(turn, (LINES + LINES_AT_ONCE - 1) / LINES_AT_ONCE) {
-            uint line = turn * LINES_AT_ONCE + first_line, row = line / 8,
-                 group_filter = own_filter + filter_of(line % 8, round);
-            uint number = min(group * GROUP_FILTERS + group_filter, K - 1);
-            Value own_bias = bias_of(number);
-            vec2 parameters = parameters_of(number);
-            UNROLLED(pass, PASSES) {
-                Lanes lanes = read_sheets(line % 8, min(row * OWN_COLUMNS + pass * WIDTH + first_pixel,
-                                                        OWN_ROWS * OWN_COLUMNS - LANES));
-                if (row < min(rows[pass], OWN_ROWS) && group_filter < GROUP_FILTERS)
-                    emit_pixels(own_bias, parameters,
-                                offsets[pass] + number * OUTPUT_PIXELS + row * DILATION_H * OW, lanes);
-            }
-        }
-        meet();
-    }
-}
+#include "conv/patch_output.glsl"
 
 void main() {
     uint tile = workgroup_number(), own_filter = peel(tile, PADDED_FILTERS / TILE_FILTERS) * TILE_FILTERS;
     uint first_group = PART_IS_GROUP ? peel(tile, G / PARTS) * PARTS : peel(tile, G);
     uint first_column = tile * TILE_COLUMNS, own_column = first_column + along * OWN_COLUMNS;
-    uvec3 patches = patch_counts(uvec3(1, OWN_ROWS, 1));
-    if (first_column >= N * patches.x * patches.y * patches.z) return;
+    if (first_column >= COLUMNS) return;
 
     own_filter += across * OWN_FILTERS;
     uint group = PART_IS_GROUP ? first_group + part : first_group;
@@ -274,11 +128,14 @@ void main() {
     UNROLLED(stage, AHEAD) fetch_weights(stage + 1, 0, 0, stage);
     locate_inputs(first_column, first_group * GROUP_CHANNELS);
     fetch_inputs(0);
+    if (PIXEL_LANES == 0 && ADDENDS_COME_EARLY) fetch_addends(own_column, group, own_filter);
     UNROLLED(column, 2 * SPANS) {
-        uint cell =
-            (place_of(own_column + column * 8 + g) - place_of(first_column)) * (COLUMN_STRIDE / PHASES);
-        first_quads[column / 2][column % 2] =
-            part * OWN_SLICES * SLICE_QUADS + quad_of(cell, channel_of(t)) + quads_to(0, tap_of(t));
+        // Columns whose cells are shuffled alike share a register for their address.
+        uint plain = TAPS_W > 1 ? 0 : column * 8 - column / 2 % CELL_RUN * 16;
+        uint cell = (place_of(own_column + column * 8 - plain + g) - place_of(first_column)) *
+                    (COLUMN_STRIDE / PHASES);
+        first_quads[column / 2][column % 2] = part * OWN_SLICES * SLICE_QUADS + quad_of(cell, channel_of(t)) +
+                                              quads_to(0, tap_of(t)) + plain * CELL_QUADS;
     }
     UNROLLED(i, OWN_FRAGMENTS) {
         UNROLLED(j, FILTER_FRAGMENTS) sums[i][j] = SumFragment(0.0);
@@ -308,7 +165,8 @@ void main() {
     if (PIXEL_LANES > 0) {
         deliver_along_pixels(own_column, group, own_filter);
     } else {
+        if (!ADDENDS_COME_EARLY) fetch_addends(own_column, group, own_filter);
         if (SUM_PARTS > 1) add_parts();
-        deliver_along_filters(own_column, group, own_filter);
+        deliver_along_filters(own_column);
     }
 }

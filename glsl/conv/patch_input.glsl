@@ -4,6 +4,7 @@
 // lie side by side on one long canvas, with the padding between them. A workgroup takes some columns of
 // outputs, from however many strips, and holds the stretch of the canvas that they read.
 
+#extension GL_EXT_shader_explicit_arithmetic_types_int16 : require
 #include "common/patches.glsl"
 
 layout(constant_id = 73) const uint OWN_ROWS = 7;
@@ -47,9 +48,15 @@ uint PIXEL_RUNS = X_CHANNELS_FIRST ? 1 : C / RUN, CHANNEL_RUNS = X_CHANNELS_FIRS
 uint offsets[LOADS];  // in runs
 uint present = 0;     // a bit for each depth tap of each load
 uvec4 fetched[LOADS * TURNS][CELL_RUN / 4 + 1];
+// Single 16-bit elements keep their type. To widen one, the invocation would have to wait for it.
+const bool FETCHES_SINGLES = RUN * CELL_RUN * BYTES(IN) == 2;
+uint16_t singles[LOADS * TURNS][4];
+
+uvec3 IMAGE_STRIPS = uvec3(1, patch_counts(uvec3(1, OWN_ROWS, 1)).yz);
+uint STRIPS = N * IMAGE_STRIPS.y * IMAGE_STRIPS.z;
 
 // How many strides along the canvas an output column's window starts.
-uint place_of(uint column) { return column + column / OW * (STRIP_SPACING - OW); }
+uint place_of(uint column) { return STRIPS == 1 ? column : column + column / OW * (STRIP_SPACING - OW); }
 
 // From the quad of a window's first tap to that of a later one.
 uint quads_to(uint row, uint tap) {
@@ -66,10 +73,11 @@ void locate_inputs(uint first_column, uint first_channel) {
     UNROLLED(load, LOADS) {
         uint row = load * CELLS_AT_ONCE + first_cell, cell = peel(row, PHASE_CELLS),
              phase = peel(row, PHASES);
-        uint strip = start + cell * PHASES + phase, column = peel(strip, STRIP_SPACING * COLUMN_STRIDE);
-        uint image = strip * OW;
+        uint column = start + cell * PHASES + phase;
+        uint image = STRIPS == 1 ? 0 : column / (STRIP_SPACING * COLUMN_STRIDE);
+        column -= image * STRIP_SPACING * COLUMN_STRIDE;
         // Under a window one tap wide, the canvas has only the columns that are read.
-        uvec3 position = window_origin(peel_patch(image, uvec3(1, OWN_ROWS, 1))) +
+        uvec3 position = window_origin(corner_of(peel(image, IMAGE_STRIPS), uvec3(1, OWN_ROWS, 1))) +
                          uvec3(TAPS_W == 1 ? column * STRIDE_W : column, row * DILATION_H, 0);
         offsets[load] = image * INPUT_PIXELS * (C / RUN) + input_pixel(position) * PIXEL_RUNS +
                         (first_channel + fetched_channel) / RUN * CHANNEL_RUNS;
@@ -93,9 +101,14 @@ void fetch_inputs(uint step) {
             // A whole quad has one condition. With four, NVIDIA's compiler waits for each load in turn.
             uint last = turn_channel + (GROUP_CHANNELS % 4 == 0 ? 0 : run);
             bool has_channel = is_whole || channel + fetched_channel + last < GROUP_CHANNELS;
-            if ((present >> depth & 1u << load * TAPS_D) != 0 && has_channel) {
-                uvec4 bits = load_piece(source, (turn_channel / RUN + run) * CHANNEL_RUNS / CELL_RUN,
-                                        RUN * CELL_RUN * BYTES(IN));
+            bool exists = (present >> depth & 1u << load * TAPS_D) != 0 && has_channel;
+            uint piece = (turn_channel / RUN + run) * CHANNEL_RUNS / CELL_RUN;
+#if IN != FLOAT32
+            singles[n][run] = uint16_t(0);
+            if (FETCHES_SINGLES && exists) singles[n][run] = Read2(source).at[piece];
+#endif
+            if (!FETCHES_SINGLES && exists) {
+                uvec4 bits = load_piece(source, piece, RUN * CELL_RUN * BYTES(IN));
                 if (RUN == 1) fetched[n][0][run] = bits.x;
                 if (CELL_RUN == 4) fetched[n][CELL_RUN / 4][run] = bits.y;
                 if (RUN > 1) fetched[n][0] = bits;
@@ -129,6 +142,9 @@ void share_inputs(uint side) {
             first + quad_of(first_cell + cell + (CELL_RUN > 1 ? load * CELLS_AT_ONCE : 0), fetched_channel);
         quad += turn_channel / SLICE * SLICE_QUADS +
                 quad_of(CELL_RUN > 1 ? 0 : load * CELLS_AT_ONCE, turn_channel);
-        if (has_cell(load)) share_cell(quad, fetched[n / CELL_RUN][cell / 2], cell % 2);
+        if (FETCHES_SINGLES && has_cell(load))
+            quads[quad] = uvec2(packUint2x16(u16vec2(singles[n][0], singles[n][1])),
+                                packUint2x16(u16vec2(singles[n][2], singles[n][3])));
+        if (!FETCHES_SINGLES && has_cell(load)) share_cell(quad, fetched[n / CELL_RUN][cell / 2], cell % 2);
     }
 }

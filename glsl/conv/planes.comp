@@ -96,7 +96,7 @@ void main() {
         uint first = (image * K + first_filter + f) * OUTPUT_PIXELS + output_pixel(corner);
         UNROLLED(i, ROWS) {
             if (corner.y + i * DILATION_H < OH)
-                emit_pixels(own_bias, parameters, first + i * DILATION_H * OW, sums[i][f]);
+                emit_pixels(own_bias, parameters, first, i * DILATION_H * OW, sums[i][f]);
         }
     }
 }

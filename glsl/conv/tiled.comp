@@ -96,7 +96,7 @@ void deliver_block(Tile tile, Filters filters, uint pixel, uint group_filter, ui
         UNROLLED(row, 4) values.at[row] = sums[i + row][j][lane];
         if (pixel < PIXELS && int(lane) < filters.count)
             emit_pixels(filters.biases.at[lane], filters.parameters[lane],
-                        output_offset(pixel, filters.first + lane), values);
+                        output_offset(pixel, filters.first + lane), 0, values);
     }
 }
 

@@ -28,9 +28,12 @@ void accept(uint set, bool second_pass, uvec2 words) {
 void pool(bool second_pass) {
     uint span = ACROSS;
 #ifdef SHUFFLES
-    for (; span < min(ACROSS * DOWN, SUBGROUP); span *= 2) {
-        UNROLLED(set, OWN_SETS) accept(set, second_pass, subgroupShuffleXor(offered(set, second_pass), span));
+    [[unroll]] for (uint near = 1; near < SUBGROUP; near *= 2) {
+        if (near >= ACROSS && near < ACROSS * DOWN)
+            UNROLLED(set, OWN_SETS)
+                accept(set, second_pass, subgroupShuffleXor(offered(set, second_pass), near));
     }
+    span = max(span, SUBGROUP);
 #endif
     for (; span < ACROSS * DOWN; span *= 2) {
         UNROLLED(set, OWN_SETS) exchanged[set * THREADS + thread] = offered(set, second_pass);

@@ -3,6 +3,7 @@
 // A subgroup keeps the sums of 16 channels at all 9 taps, and walks down strips of ROWS rows. The 16 products
 // of a fragment are 16 columns of a strip, from however many images, so one row of x serves three of dy.
 
+#define ORDERED_LOADS
 #include "common/prelude.glsl"
 #include "common/mma.glsl"
 #include "weight_gradient/gradient.glsl"
@@ -19,6 +20,9 @@ layout(constant_id = 76) const uint LEAST_ROWS = 7;     // that any strip has
 layout(constant_id = 77) const uint COLUMN_RUN = 4;     // neighbours among an invocation's four columns
 layout(constant_id = 78) const uint AHEAD = 2;          // rows of x on their way
 layout(constant_id = 79) const bool WRITES_DW = false;  // else `partial`
+// A barrier after each row's loads keeps them from being put off. Written with no condition, it is 10%
+// slower.
+layout(constant_id = 80) const uint PINS_LOADS = 1;
 
 const uint FRAGMENTS = OWN_FILTERS / 16, FILTER_RUN = OWN_FILTERS / 8;
 const uint ACROSS = TILE_CHANNELS / 16, OWNERS = ACROSS * (TILE_FILTERS / OWN_FILTERS);  // subgroups
@@ -135,6 +139,7 @@ void sum_strips(Task task) {
             if (row + AHEAD == INPUT_ROWS) locate(task, number + turn < STRIPS ? number + turn : number);
             arrange(row);
             fetch((row + AHEAD) % INPUT_ROWS);
+            if (PINS_LOADS == 1) subgroupBarrier();
             multiply(row, rows);
         }
     }

@@ -70,6 +70,13 @@ def conv_of(x, w, dtype, **attrs):
             id="runs-of-four-cells-in-turns",
         ),
         pytest.param(
+            [2, 40, 9, 8],
+            [48, 40, 1, 1],
+            FIRST,
+            {"OWN_COLUMNS": 80, "TILE_COLUMNS": 160, "OWN_FILTERS": 16, "TILE_FILTERS": 48, "PARTS": 2},
+            id="twelve-subgroups-with-shuffled-cells",
+        ),
+        pytest.param(
             [1, 3, 7, 100], [16, 1, 1, 100], {}, {"OWN_SLICES": 3, "PARTS": 2, "AHEAD": 3}, id="turns"
         ),
         pytest.param(

@@ -66,6 +66,25 @@ def test_direct_as_a_gpu_gets_it(gpu, verify, dtype, window, group, patch):
     verify("conv", shapes, attrs, dtype, limits=limits, kernel="direct", specialize=group == 1)
 
 
+@pytest.mark.parametrize(
+    ("size", "window", "attrs", "patch"),
+    [
+        (50, 3, {}, (4, 2)),
+        (11, 7, {"dilation": [2, 1]}, (1, 7)),
+        (16, 7, {}, (4, 2)),
+        (15, 5, {"stride": 2}, (2, 2)),
+        (12, 3, {"dilation": 3}, (2, 2)),
+    ],
+)
+def test_depthwise_as_a_gpu_gets_it(verify, size, window, attrs, patch):
+    on = open_executor("sim:nvidia")
+    limits, attrs = replace(on.limits, cores=1), {"padding": "same", "groups": 6, **attrs}
+    shapes = {"x": [4, size, size + size % 2 * 2, 6], "w": [6, window, window, 1], "bias": [6]}
+    problem = make_problem("conv", {n: Spec(tuple(s), "float16") for n, s in shapes.items()}, attrs)
+    assert tuple(plans.find_kernel("conv", "depthwise").choose(problem, limits).values()) == (2, *patch)
+    assert verify("conv", shapes, attrs, "float16", limits=limits, on=on).kernel == "depthwise"
+
+
 @pytest.mark.parametrize(("profile", "ordered"), [("nvidia", True), ("amd", False), ("intel", False)])
 @pytest.mark.parametrize(("dtype", "math"), [("float16", "strict"), ("float32", "half")])
 def test_matrix_takes_each_vendors_fragments_and_packs_in_their_order_only_where_it_is_known(

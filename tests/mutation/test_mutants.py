@@ -36,7 +36,7 @@ def test_every_fault_applies_and_every_shader_has_one():
     shaders = {  # of the ops: no case of the suite reaches the others
         path.relative_to(paths.GLSL).as_posix()
         for path in paths.GLSL.glob("*/*")
-        if path.parent.name not in ("bench", "probes", "start") and path.suffix != ".toml"
+        if path.parent.name not in ("bench", "prefetch", "probes", "start") and path.suffix != ".toml"
     }
     assert shaders - {fault.file for fault in FAULTS} == set()
 

@@ -29,13 +29,15 @@ FEW_ELEMENTS, MOST_ELEMENTS = 30_000, 600_000
 CONTROL_BARRIER = 4 << 16 | 224  # its first word
 NO_OPERATION = 1 << 16
 UNREACHED_BARRIERS = {
-    ("weight_gradient_tiled", 1): "no small case has tiles so large that only one side fits"
+    ("weight_gradient_tiled", 1): "no small case has tiles so large that only one side fits",
+    ("conv_depthwise", 0): "it only keeps a compiler from putting loads off",
+    ("weight_gradient_strips", 0): "it only keeps a compiler from putting loads off",
 }
 FIRST_TRIED = {  # for barriers that few schedules need, since each try is a compilation
     ("conv_matrix", 3): "conv-output-channels[T=float16,C=16,K=33]",
-    ("conv_patch", 1): "conv-positive-sum[T=float16,C=256]",
+    ("conv_patch", 1): "conv-3d-types[T=float16,S=[2,1,3],D=[2,3,1]]",
     ("conv_patch", 4): "conv-channels-first-tiles[T=float16,C=64,K=1]",
-    ("conv_patch", 5): "conv-planes[T=float16,W=7,S=1,C=1]",
+    ("conv_patch", 5): "conv-channels-first-tiles[T=float16,C=33,K=33]",
 }
 ON_A_CPU = "sim:minimum, as a CPU"  # for kernels that no GPU takes
 

@@ -111,10 +111,16 @@ def _choose_matrix(problem: Attention, limits: Limits) -> Numbers:
     fragment_for(dtype, limits)
     _require_held(problem)
     require(problem.depth % 8 == problem.width % 8 == 0, "takes heads that are multiples of 8 elements")
-    # Four subgroups share each block of keys, unless that would leave cores idle. Longer blocks gained little
-    # on an H100, since fewer workgroups then fit a core.
-    workgroups = problem.batch * problem.heads * ceil_div(problem.queries, 4 * FULL_SIDE)
-    return {"THREADS": (4 if 2 * workgroups > limits.cores else 2) * _SUBGROUP, "BLOCK": 32}
+
+    def workgroups(subgroups: int) -> int:
+        return problem.batch * problem.heads * ceil_div(problem.queries, subgroups * FULL_SIDE)
+
+    # Many subgroups share each block of keys, unless that would leave cores idle. Longer blocks gained
+    # little, since fewer workgroups then fit a core.
+    subgroups = min((8, 7, 4), key=lambda count: workgroups(count) * (count + 1))
+    if workgroups(subgroups) < limits.cores:
+        subgroups = 4 if 2 * workgroups(4) > limits.cores else 2
+    return {"THREADS": subgroups * _SUBGROUP, "BLOCK": 32}
 
 
 def _build_matrix(builder: Builder, problem: Attention, schedule: Numbers) -> None:
@@ -135,7 +141,7 @@ KERNELS = (
         "matrix",
         _build_matrix,
         _choose_matrix,
-        lambda *_: combinations(THREADS=(64, 128, 256), BLOCK=(16, 32, 48, 64)),
+        lambda *_: combinations(THREADS=(64, 128, 224, 256), BLOCK=(16, 32, 48, 64)),
     ),
     Kernel("rows", _build_rows, _choose_rows, lambda *_: combinations(THREADS=(32, 64, 128))),
     Kernel("naive", _build_naive, _choose_naive),

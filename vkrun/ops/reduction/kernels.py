@@ -146,6 +146,8 @@ def _choose(problem: Reduction, limits: Limits) -> Numbers:
         if fits and team.chunk >= view.length:
             return schedule | {"THREADS": max(team.across * team.down, THREADS)}
     rows = view.length // widest if view.inner == 1 else view.length
+    if view.inner > 1 and rows > 4 * threads and not problem.normalizes:  # its columns are split in any case
+        return {"THREADS": THREADS, "LANES": widest, "MOST_HELD": 4}
     # Holding more spares a team its barriers, and a long set some of its parts.
     return {"THREADS": threads, "LANES": widest, "MOST_HELD": 4 if rows <= 4 * 32 else 8}
 

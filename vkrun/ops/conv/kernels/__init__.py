@@ -1,10 +1,11 @@
 """The convolution kernels, in the order in which `auto` considers them."""
 
-from vkrun.ops.conv.kernels import cpu, direct, matrix, naive, patch, planes, tiled, winograd
+from vkrun.ops.conv.kernels import cpu, depthwise, direct, matrix, naive, patch, planes, tiled, winograd
 
 KERNELS = (
     patch.KERNEL,
     planes.KERNEL,
+    depthwise.KERNEL,
     direct.KERNEL,
     winograd.KERNEL,
     matrix.KERNEL,

@@ -27,12 +27,12 @@ _SHARE_FOR_VALUES = 5 / 8  # of the registers; weights and addresses take the re
 _INVOCATIONS_PER_CORE = 256  # with fewer, smaller patches keep the device busier
 
 
-def _is_depthwise(conv: Conv) -> bool:
+def is_depthwise(conv: Conv) -> bool:
     return conv.group_channels == conv.group_filters == 1
 
 
 def _is_dense(conv: Conv) -> bool:
-    return conv.groups == 1 and not _is_depthwise(conv)
+    return conv.groups == 1 and not is_depthwise(conv)
 
 
 def is_thin(conv: Conv) -> bool:
@@ -44,7 +44,7 @@ def is_thin(conv: Conv) -> bool:
 
 def _lane_choices(conv: Conv) -> list[int]:
     counts = [conv.group_channels] + [conv.group_filters] * (conv.groups > 1)
-    if _is_depthwise(conv):
+    if is_depthwise(conv):
         counts = [conv.filters]
     widths = {4: (4, 2, 1), 2: (8, 4, 2, 1), 1: (4, 1)}[conv.inputs["x"].itemsize]
     return [lanes for lanes in widths if all(count % lanes == 0 for count in counts)]
@@ -72,13 +72,13 @@ def _patches(conv: Conv, limits: Limits) -> list[tuple[int, int, int]]:
     """Lanes, rows and columns, from the most reuse down to none."""
     width = conv.window.axes[-1]
     if limits.cpu:  # it has few registers, and compiles slowly
-        return [(4, 2, 2) if _is_depthwise(conv) else (2, 1, 2)]
+        return [(4, 2, 2) if is_depthwise(conv) else (2, 1, 2)]
     smaller = [(4, 2, 2), (4, 1, 2), (4, 1, 1)]
-    if width.taps >= 5 and _is_depthwise(conv):  # the weights crowd the registers
+    if width.taps >= 5 and is_depthwise(conv):  # the weights crowd the registers
         return [(2, 4, 4), *smaller]
     if width.stride > 1:
         return smaller
-    if not _is_depthwise(conv):
+    if not is_depthwise(conv):
         return [(4, 2, 4), *smaller]
     return [(8, 4, 2) if conv.inputs["x"].itemsize == 2 else (4, 4, 4), (4, 2, 4), *smaller]
 
@@ -146,7 +146,7 @@ def _build(builder: Builder, conv: Conv, schedule: Numbers) -> None:
             and window.taps <= MOST_UNROLLED_TAPS,
             "OWN_FILTERS": min(lanes, conv.filters),
             "IS_WHOLE": conv.filters % lanes == 0,
-            "DEPTHWISE": _is_depthwise(conv),
+            "DEPTHWISE": is_depthwise(conv),
         },
         fixed=ALWAYS_FIXED,
     )

@@ -156,9 +156,9 @@ def count_packed(operands: Operands) -> int:
     )
 
 
-def pack_weights(builder: Builder, operands: Operands, tile_filters: int) -> str:
-    """Prepare the weights in the type of the sums, and give their slot."""
-    dtype, elements = sum_type(operands.conv), count_packed(operands)
+def pack_weights(builder: Builder, operands: Operands, tile_filters: int, dtype: str | None = None) -> str:
+    """Prepare the weights, by default in the type of the sums, and give their slot."""
+    dtype, elements = dtype or sum_type(operands.conv), count_packed(operands)
     packing = reserve_packed(builder, operands, elements, dtype).sized(
         TILE_FILTERS=tile_filters, BLOCK_PRODUCTS=1
     )
@@ -167,8 +167,10 @@ def pack_weights(builder: Builder, operands: Operands, tile_filters: int) -> str
     return str(packing.arguments["y"])
 
 
-def pack_side_by_side(builder: Builder, operands: Operands, padded_filters: int) -> Operands:
+def pack_side_by_side(
+    builder: Builder, operands: Operands, padded_filters: int, dtype: str | None = None
+) -> Operands:
     """With w as [tap][channel of the group][filter of any group]."""
     conv, operands = operands.conv, operands.sized(PADDED_FILTERS=padded_filters)
     packing = operands.sized(PACKED_GROUPS=1, PADDED_PRODUCTS=conv.products, CHUNK=conv.group_channels)
-    return operands.using(w=pack_weights(builder, packing, padded_filters))
+    return operands.using(w=pack_weights(builder, packing, padded_filters, dtype))

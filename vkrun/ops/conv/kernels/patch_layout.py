@@ -269,6 +269,7 @@ class PatchLayout:
         return (
             (self.loads * self.axes[0].taps <= 32)  # a word has a bit for each
             & (strips * self.strip_spacing * self.column_stride < ELEMENT_LIMIT)  # the canvas's length
+            & (self.sum_parts & (self.sum_parts - 1) == 0)  # they divide a channels-first y's lines
             & (whole_groups | (self.part_is_group == 0))
         )
 

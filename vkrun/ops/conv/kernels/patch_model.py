@@ -1,6 +1,6 @@
 """Which schedules of the patch kernel are worth a look, and a model of their time.
 
-scripts/fit_models.py fits the model's costs to an H100's times. The device enters through its count of cores.
+scripts/fit_models.py fits the model's costs to an H200's times. The device enters through its count of cores.
 """
 
 from dataclasses import dataclass, replace
@@ -20,6 +20,8 @@ _MOST_WASTE = 1.15  # of rows, filters or channels
 _CORE_REGISTERS, _CORE_SHARED_BYTES, _CORE_THREADS = 65536, 49152, 2048
 _QUARTERS = 4  # of a core, each with its own registers and matrix unit
 _LINE_BYTES = 128
+_ACTIVATION_INSTRUCTIONS = {"linear": 1, "relu": 1, "relu6": 4, "silu": 11, "sigmoid": 12, "gelu": 17}
+_MANY_PRODUCTS = 2e9
 _CACHE_BYTES = 30e6  # of x and y that stay in the L2 cache
 # Subgroups along the filters, along the columns, and along the sum.
 _TEAMS = [
@@ -27,7 +29,8 @@ _TEAMS = [
     for team in product((1, 2, 3, 4, 5, 8), (1, 2, 4), (1, 2, 4, 8))
     if 4 <= team[0] * team[1] * team[2] <= 8
 ]
-_TEAMS += [(2, 1, 1), (3, 1, 1), (1, 1, 16)]
+_TEAMS += [(2, 1, 1), (3, 1, 1), (6, 1, 1), (1, 1, 16)]
+_TEAMS += [(6, 2, 1), (12, 1, 1), (3, 4, 1), (6, 1, 2), (3, 2, 2), (4, 3, 1)]  # three subgroups to a quarter
 
 
 @dataclass(frozen=True)
@@ -35,48 +38,56 @@ class Costs:
     """In clocks. A fragment is 256 values."""
 
     # Of a core's pipes, which all its workgroups share:
-    product: float = 2.83  # of two fragments
-    uneven: float = 0.572  # how much it counts that subgroups do not divide among the quarters
-    load: float = 2.33  # a fragment into registers
-    fill: float = 1.43  # a fragment from x into shared memory
-    line: float = 0.991  # a cache line that a load or a store touches
-    narrow_load: float = 1.31  # of single channels
-    exchange: float = 30.1  # a fragment of sums through shared memory
-    instruction: float = 0.0283
-    cache_byte: float = 0.0108
-    sharing: float = 0.203  # how often a core's workgroups find each other's weights in its own cache
+    product: float = 2.81  # of two fragments
+    uneven: float = 0.758  # how much it counts that subgroups do not divide among the quarters
+    load: float = 2.75  # a fragment into registers
+    fill: float = 1.47  # a fragment from x into shared memory
+    line: float = 0.505  # a cache line that a load or a store touches
+    narrow_load: float = 1.44  # of single channels
+    exchange: float = 25.8  # a fragment of sums through shared memory
+    instruction: float = 0.0146
+    activating: float = 0.104  # an instruction of the activation
+    cache_byte: float = 0.0094
+    sharing: float = 0.181  # how often a core's workgroups find each other's weights in its own cache
     # Of the device, for each workgroup when all cores are busy:
-    tensor_byte: float = 0.0272  # of x or y, in the L2 cache
-    ragged: float = 0.809  # a stretch of a channels-first y, which starts and ends within a sector
-    memory_byte: float = 0.0501
-    overlap: float = 1.91  # how fully the pipes overlap
+    residual: float = 1.57  # a byte of it, against one of y
+    tensor_byte: float = 0.0335  # of x or y, in the L2 cache
+    ragged: float = 1.32  # a stretch of a channels-first y, which starts and ends within a sector
+    memory_byte: float = 0.0217
+    split_line: float = 0.79  # how much it counts that a step takes only a part of a line of x
+    overlap: float = 1.71  # how fully the pipes overlap
     # Of one subgroup, which nothing but other workgroups can hide:
-    start: float = 775.0
-    own_product: float = 2.22
-    own_load: float = 1.33
-    own_access: float = 19.1
-    own_exchange: float = 39.0
-    locating: float = 41.8  # a cell
-    step: float = 127.0
-    round: float = 144.0  # of writing a channels-first y
-    cache_wait: float = 194.0
-    memory_wait: float = 78.2
-    weight_wait: float = 106.0
-    exposed: float = 0.151  # the share of a workgroup's own use of the pipes that adds to its waiting
-    sharpness: float = 1.12  # how fully the pipes and the waiting overlap
-    crowding: float = 0.00147  # the slowing for each register past 200
+    start: float = 919.0
+    own_product: float = 2.09
+    own_load: float = 0.73
+    own_access: float = 13.3
+    own_activating: float = 2.98
+    own_residual: float = 7.53
+    own_exchange: float = 32.5
+    locating: float = 20.2  # a cell
+    step: float = 99.6
+    round: float = 173.0  # of writing a channels-first y
+    cache_wait: float = 297.0
+    memory_wait: float = 26.4
+    weight_wait: float = 130.0
+    exposed: float = 0.231  # the share of a workgroup's own use of the pipes that adds to its waiting
+    sharpness: float = 1.32  # how fully the pipes and the waiting overlap
+    crowding: float = 0.000343  # the slowing for each register past 200
 
 
 COSTS = Costs()
 # The model cannot see how well the driver's compiler arranges a loop. So each of a schedule's proportions
 # also counts with a small exponent, for each trait of the loop. `traits` lists both.
 EXPONENTS = np.array([
-    [0.0, -0.001, -0.007, -0.064, 0.009, -0.058, 0.047, 0.02],
-    [-0.025, 0.001, -0.006, -0.014, 0.013, -0.082, 0.044, -0.016],
-    [0.0, 0.022, -0.005, -0.079, -0.029, 0.008, -0.046, -0.047],
-    [0.017, -0.001, 0.063, -0.039, -0.038, -0.034, 0.074, -0.101],
-    [0.027, -0.069, 0.004, 0.042, 0.002, -0.022, -0.048, -0.022],
-    [0.013, 0.019, 0.018, -0.05, -0.019, -0.034, 0.03, -0.04],
+    [0.0, -0.098, -0.063, 0.044, -0.011, -0.076, -0.045, 0.071, 0.04, 0.03, 0.128, 0.033],
+    [-0.018, 0.002, -0.044, -0.011, -0.008, -0.085, 0.062, 0.007, 0.007, 0.049, 0.033, 0.005],
+    [0.0, 0.035, 0.001, -0.054, 0.002, 0.028, -0.089, 0.002, -0.056, -0.014, 0.014, 0.027],
+    [0.036, 0.011, 0.058, -0.02, -0.039, 0.016, -0.081, 0.093, -0.1, 0.09, -0.029, 0.047],
+    [0.056, -0.104, -0.076, 0.028, 0.027, 0.04, 0.015, -0.103, 0.004, 0.003, -0.008, -0.055],
+    [0.008, -0.024, 0.014, 0.014, -0.017, -0.05, -0.048, 0.029, -0.026, -0.006, -0.013, -0.04],
+    [-0.069, 0.134, -0.007, 0.073, 0.096, 0.082, -0.113, 0.075, 0.067, 0.021, 0.057, 0.035],
+    [-0.045, -0.164, -0.023, -0.1, -0.001, -0.122, -0.017, 0.023, -0.022, 0.012, 0.046, -0.043],
+    [-0.023, 0.039, -0.004, -0.025, 0.006, 0.015, 0.011, 0.015, 0.032, 0.069, 0.031, 0.006],
 ])  # fmt: skip
 
 
@@ -92,6 +103,15 @@ def registers(layout: PatchLayout) -> Each:
 def _resident_by_registers(layout: PatchLayout) -> Each:
     each_quarter = _CORE_REGISTERS // _QUARTERS // (SUBGROUP * round_up(registers(layout), 8))
     return np.minimum(each_quarter * _QUARTERS * SUBGROUP, _CORE_THREADS) // layout.threads
+
+
+def _activating(conv: ConvStep) -> int:
+    """Instructions for each output."""
+    return _ACTIVATION_INSTRUCTIONS.get(conv.activation.name, 6)
+
+
+def _has_long_epilogue(conv: ConvStep) -> bool:
+    return "residual" in conv.inputs or _activating(conv) > 8
 
 
 def _blocks(conv: ConvStep) -> list[tuple[int, int, int]]:
@@ -111,6 +131,8 @@ def _blocks(conv: ConvStep) -> list[tuple[int, int, int]]:
         for area in areas
         for filters in (16, 32, 48, 64)
         if area[0] * area[1] * filters <= (4096 if area[0] > 1 else 4608)
+        # 48 filters go out two at a time. With that many stores, a longer epilogue has cost up to 40%.
+        and not (filters == 48 and area[0] * area[1] > 48 and _has_long_epilogue(conv))
     ]
 
 
@@ -118,12 +140,14 @@ def layouts(conv: ConvStep, limits: Limits) -> PatchLayout:
     one_tap = conv.window.axes_3d[1].taps == 1
     blocks, teams = np.array(_blocks(conv)), np.array(_TEAMS)
     counts = np.array((1, 2, 3, 4, 5, 6, 8) if one_tap else (1, 2, 3, 4))
-    block, team, count = np.indices((len(blocks), len(teams), len(counts))).reshape(3, -1)
+    block, team, count, is_deep = np.indices((len(blocks), len(teams), len(counts), 1 + one_tap)).reshape(
+        4, -1
+    )
     (rows, columns, filters), (across, along, parts), slices = blocks[block].T, teams[team].T, counts[count]
     by_group = (conv.groups > 1) & (parts > 1) & (conv.group_channels <= slices * FRAGMENT)
     ahead = np.where(rows * columns * filters <= 1024, 2, 1)
     if one_tap:
-        ahead = np.minimum(slices * conv.window.axes_3d[2].taps, 3)
+        ahead = np.where(is_deep, np.minimum(slices * conv.window.axes_3d[2].taps, 3), 1)
     every = PatchLayout(
         conv,
         own_rows=rows,
@@ -141,6 +165,7 @@ def layouts(conv: ConvStep, limits: Limits) -> PatchLayout:
     tight = every[
         (every.padded_filters < _MOST_WASTE * conv.group_filters + FRAGMENT)
         & (channels < _MOST_WASTE * conv.group_channels + FRAGMENT)
+        & ((ahead > 1) | (is_deep == 0))
     ]
     resident = _resident_by_registers(tight)
     tight = replace(tight, sides=np.where(_CORE_SHARED_BYTES // tight.shared_bytes < resident, 1, 2))
@@ -165,6 +190,8 @@ class _Counts:
         self.fetches = layout.steps * layout.fetches * (4 if layout.run == 1 else 1)
         self.stores = 8 * self.sums / layout.lanes / layout.sum_parts
         self.exchanges = self.sums * (1 if layout.y_channels_first else 1 - 1 / layout.sum_parts)
+        self.residuals = self.stores * ("residual" in layout.conv.inputs)
+        self.activating = 8 * self.sums / layout.sum_parts * _activating(layout.conv)
         self.instructions = (
             2 * (self.products + self.inputs + self.weights)
             + 8 * (self.fetches + self.stores)
@@ -182,6 +209,7 @@ def _busy(layout: PatchLayout, counts: _Counts, together: Each, cores: int, cost
     """A workgroup's use of the pipes, where a core has so many at once."""
     conv, subgroups = layout.conv, layout.subgroups
     x, y = conv.inputs["x"], conv.outputs["y"]
+    y_passes = 1 + costs.residual * ("residual" in conv.inputs)
     cells, cell_values = layout.steps * layout.cells, layout.slices * layout.slice
     outputs = 256 * counts.sums * subgroups / layout.sum_parts
     imbalance = round_up(together * subgroups, _QUARTERS) / (together * subgroups)
@@ -192,20 +220,25 @@ def _busy(layout: PatchLayout, counts: _Counts, together: Each, cores: int, cost
     store_lines = SUBGROUP / layout.pixel_lanes if layout.y_channels_first else 4
     own_accesses = (
         costs.load * (counts.weights + counts.inputs)
-        + costs.line * counts.stores * store_lines
+        + costs.line * (counts.stores + counts.residuals) * store_lines
         + costs.exchange * counts.exchanges
     )
-    tensor_bytes = cells * cell_values * x.itemsize + outputs * y.itemsize
+    step_bytes = cell_values * x.itemsize
+    x_waste = (
+        np.where(layout.steps * (layout.run > 1) > 1, round_up(step_bytes, _LINE_BYTES) / step_bytes, 1)
+        ** costs.split_line
+    )
+    tensor_bytes = cells * cell_values * x.itemsize + outputs * y.itemsize * y_passes
     weight_bytes = 512 * counts.weights * subgroups * layout.own_columns / layout.tile_columns
     is_ragged = layout.y_channels_first and conv.window.output_pixels % FRAGMENT > 0
     return _overlapped(
         costs.product * counts.products * subgroups * imbalance**costs.uneven,
         own_accesses * subgroups + costs.fill * cells * cell_values / 256 + reading,
-        costs.instruction * counts.instructions * subgroups,
+        (costs.instruction * counts.instructions + costs.activating * counts.activating) * subgroups,
         costs.cache_byte * (tensor_bytes + weight_bytes / together**costs.sharing),
         (costs.tensor_byte * tensor_bytes + costs.ragged * is_ragged * outputs / layout.own_columns)
         * np.minimum(layout.workgroups / cores, 1),
-        costs.memory_byte * (x.nbytes + y.nbytes) * _is_large(conv) / layout.workgroups,
+        costs.memory_byte * (x.nbytes * x_waste + y.nbytes * y_passes) * _is_large(conv) / layout.workgroups,
         sharpness=costs.overlap,
     )
 
@@ -221,6 +254,8 @@ def _alone(layout: PatchLayout, counts: _Counts, costs: Costs) -> Each:
     return (
         costs.start
         + costs.locating * layout.loads
+        + costs.own_activating * counts.activating
+        + costs.own_residual * counts.residuals
         + costs.own_access * (counts.fetches + counts.stores)
         + _overlapped(work, wait, costs.weight_wait * counts.stages / (layout.ahead + 0.5))
         + costs.own_exchange
@@ -249,13 +284,16 @@ def traits(layout: PatchLayout) -> Each:
     """The logarithms of the proportions, as [trait][proportion][schedule], and 0 where a trait is absent."""
     proportions = (
         *(layout.own_rows, layout.own_columns / FRAGMENT, layout.own_filters / FRAGMENT),
-        *(layout.own_slices, layout.parts, layout.sides),
+        *(layout.own_slices, layout.parts, layout.sides, layout.ahead),
         *(layout.tile_columns / layout.own_columns, layout.tile_filters / layout.own_filters),
+        *(layout.lanes, 1 + (layout.own_slices & (layout.own_slices - 1) > 0), 1 + (layout.subgroups > 8)),
     )
     loops, one_tap = layout.steps > 1, layout.axes[1].taps == 1
     present = [(loops == many) & (one_tap == one) for many in (True, False) for one in (True, False)]
     present += [layout.conv.window.channels_first, layout.conv.inputs["x"].itemsize == 4]
-    return np.stack([np.log(proportions) * each for each in present])
+    present += [_is_large(layout.conv), layout.conv.outputs["y"].size * layout.conv.products > _MANY_PRODUCTS]
+    present += [_has_long_epilogue(layout.conv)]
+    return np.stack([np.log(np.broadcast_arrays(*proportions)) * each for each in present])
 
 
 def corrected(layout: PatchLayout, cores: int, costs: Costs = COSTS, exponents: Each = EXPONENTS) -> Each:

@@ -126,6 +126,10 @@ def _build_naive(builder: Builder, matmul: Matmul, _: Numbers) -> None:
 
 
 KERNELS = (
-    *(_as_conv(kernel) for kernel in conv_kernels.KERNELS if kernel.name not in ("winograd", "naive")),
+    *(
+        _as_conv(kernel)
+        for kernel in conv_kernels.KERNELS
+        if kernel.name not in ("depthwise", "winograd", "naive")
+    ),
     Kernel("naive", _build_naive),
 )

@@ -9,7 +9,7 @@ from vkrun.ops.pool.kernels.operands import buffers_of, interleaved, lanes_in, m
 from vkrun.ops.pool.problem import Pool
 
 _ROWS = 4  # outputs to an invocation, where their windows overlap
-_INVOCATIONS_PER_CORE = 128  # with fewer, one output to an invocation keeps the device busier
+_INVOCATIONS_PER_CORE = 1024  # with fewer, one output to an invocation keeps the device busier
 
 
 def _choose(pool: Pool, limits: Limits) -> Numbers:
@@ -18,7 +18,9 @@ def _choose(pool: Pool, limits: Limits) -> Numbers:
     if pool.op == "avg_pool":
         return {}
     height = window.axes_3d[1]
-    overlapping = height.taps > height.stride and height.outputs >= _ROWS and is_tame(height)
+    # Without indices a tap costs so little that only a wide overlap repays the longer loop.
+    least_taps = height.stride + 1 if "indices" in pool.outputs else 2 * height.stride
+    overlapping = height.taps >= least_taps and height.outputs >= _ROWS and is_tame(height)
     invocations = pool.outputs["y"].size // lanes_in(pool, interleaved(pool))
     return {"ROWS": _ROWS if overlapping and invocations >= limits.cores * _INVOCATIONS_PER_CORE else 1}
 
