@@ -79,6 +79,17 @@ def test_branches_advance_together_unless_that_takes_much_more_memory():
     assert snapshot(plan)[0].endswith("| t,t,a t,t,c | a,a,b c,c,d | b,d,e") and found_in(plan) == []
 
 
+def test_weights_that_overflow_the_cache_are_read_a_phase_ahead():
+    inputs = [(name, SPEC) for name in "xuvw"]
+    graph = graph_of("a add x v; b mul a w; c add b b; d mul c v; e add d u", "e", inputs, "uvw")
+    assert snapshot(compile_graph(graph, LIMITS))[0] == "| x,v,a | a,w,b | b,b,c | c,v,d | d,u,e"
+    plan = compile_graph(graph, replace(LIMITS, cache_bytes=2048))
+    assert snapshot(plan)[0] == "| x,v,a w | a,w,b | b,b,c v | c,v,d u | d,u,e"
+    simulation = Simulation(plan, dict.fromkeys("xuvw", X), LIMITS, Options(footprints=True))
+    assert not simulation.findings and not list(hazards(plan, simulation.footprints))
+    assert simulation.outcome().outputs["e.y"].tolist() == (4 * X**3 + X).tolist()
+
+
 def test_blocks_are_sliced_and_joined_with_no_copy(gpu):
     builder = GraphBuilder()
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from vkrun.compiler.link import link
 from vkrun.compiler.order import abreast, is_better
 from vkrun.compiler.parts import nest
+from vkrun.compiler.prefetch import with_prefetches
 from vkrun.ir.errors import UnsupportedError
 from vkrun.ir.graph import Graph, Node
 from vkrun.ir.plan import Limits, Plan
@@ -19,10 +20,10 @@ def compile_graph(graph: Graph, limits: Limits, specialize: bool = False) -> Pla
     nested, parts = nest(graph)
     pieces = [(node, _lowered(node, limits, specialize)) for node in nested.nodes if node.work]
     plan = link(nested, pieces, parts, limits)
-    if (reordered := abreast(graph, pieces)) == pieces:
-        return plan
-    other = link(nested, reordered, parts, limits)
-    return other if is_better(other, plan) else plan
+    if (reordered := abreast(graph, pieces)) != pieces:
+        other = link(nested, reordered, parts, limits)
+        plan = other if is_better(other, plan) else plan
+    return with_prefetches(plan, graph.constants, limits) if len(pieces) > 1 else plan
 
 
 def _lowered(node: Node, limits: Limits, specialize: bool) -> Plan:

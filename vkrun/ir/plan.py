@@ -303,3 +303,4 @@ class Limits:
     mma_order: bool = False  # a probe found the elements of 16x16x16 fragments in the lanes of NVIDIA's mma
     packs_to_nearest: bool = False  # packHalf2x16 is known to round to nearest even
     registers: int = 255  # the 32-bit values that an invocation can hold before it spills
+    cache_bytes: int = 0  # what the last cache keeps for all cores, where that is known to be much

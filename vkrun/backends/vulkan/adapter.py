@@ -112,6 +112,7 @@ class Adapter:
             loop_passes=drivers.loop_passes(self.info),
             packs_to_nearest=drivers.packs_to_nearest(self.info),
             registers=drivers.registers(self.info, self._core.vendorID),
+            cache_bytes=drivers.cache_bytes(self._core.vendorID, self._cores()),
         )
 
     def _properties(self, name: str) -> Handle:

@@ -26,6 +26,11 @@ def registers(device: DeviceInfo, vendor: int) -> int:
     return max(_REGISTERS.values()) if device.kind == "cpu" else _REGISTERS.get(vendor, _USUAL_REGISTERS)
 
 
+def cache_bytes(vendor: int, cores: int) -> int:
+    """NVIDIA's GPUs of 100 cores or more have 40 MB or more, in which a line may stand twice."""
+    return 20 << 20 if vendor == _NVIDIA and cores >= 100 else 0
+
+
 def packs_to_nearest(device: DeviceInfo) -> bool:
     """Only where the suite has been run with it."""
     return device.driver == "NVIDIA"
