@@ -12,7 +12,8 @@ from vkrun.ir.plan import Limits, MatrixShape, ceil_div, round_up
 
 START_NS = 2000  # of a round of workgroups
 PART_NS = 0.25  # to write one partial sum and read it again, on one core
-_BYTES_PER_NS = 21  # from memory, to one core
+_BYTES_PER_NS = 26  # from memory, to one core
+_VALUE_NS = 0.02  # what each fetch of an operand adds, also where another tile has brought it into the cache
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,9 @@ MATRIX = Multiplier(
         Tile(128, 288, 64, 48, step=48, resident=1, rate=1330),
         Tile(128, 192, 64, 48, step=64, resident=1, rate=1260),
         Tile(128, 128, 64, 64, step=32, resident=2, rate=1335),
+        Tile(128, 128, 64, 32, step=32, resident=1, rate=1100, sides=2),
+        Tile(256, 64, 32, 64, step=64, resident=1, rate=950),
+        Tile(64, 256, 64, 32, step=64, resident=1, rate=950),
         Tile(64, 256, 64, 64, step=32, resident=2, rate=1050),
         Tile(64, 192, 64, 48, step=32, resident=2, rate=1020),
         Tile(32, 288, 32, 48, step=32, resident=2, rate=600),
@@ -106,5 +110,9 @@ def nanoseconds(shape: GemmShape, operand_bytes: int, limits: Limits, tile: Tile
     rounds, pixels = ceil_div(each_core, tile.resident), round_up(ceil_div(shape.depth, splits), tile.step)
     # A core that is not full runs its workgroups faster, but not in proportion.
     busy, sums = (each_core + rounds * tile.resident) / 2, tile.filters * tile.columns
-    multiplying, reading = busy * sums * pixels / tile.rate, operand_bytes / limits.cores / _BYTES_PER_NS
+    multiplying, fetched = (
+        busy * sums * pixels / tile.rate,
+        each_core * pixels * (tile.filters + tile.columns),
+    )
+    reading = operand_bytes / limits.cores / _BYTES_PER_NS + fetched * _VALUE_NS
     return rounds * START_NS + max(multiplying, reading) + each_core * sums * PART_NS
