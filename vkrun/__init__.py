@@ -43,7 +43,8 @@ _HOMES = {
     "frontends.python.shader": "shader",
     "frontends.python.tensor": "Tensor",
     "ir.device_info": "DeviceInfo",
-    "frontends.python.functions.conv": "conv conv_transpose conv_input_grad conv_weight_grad",
+    "frontends.python.functions.conv": "conv conv_transpose conv_input_grad conv_weight_grad "
+    "expand_depthwise",
     "frontends.python.functions.pool": "max_pool max_pool_with_argmax avg_pool "
     "max_unpool max_pool_grad avg_pool_grad",
     "frontends.python.functions.binary": "add sub mul div floor_div mod pow maximum minimum "

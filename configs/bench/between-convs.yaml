@@ -59,6 +59,14 @@ cases:
     op: attention
     inputs: {q: &heads {shape: [2, 16, 2048, 128]}, k: *heads, v: *heads}
     attrs: {causal: true}
+  - name: expansion
+    op: expand_depthwise
+    sweep:
+      - {N: [1, 32], S: 112, C: 16, STEP: 2}
+      - {N: [1, 32], S: 28, C: 32, STEP: 1}
+      - {N: [1, 32], S: 7, C: 160, STEP: 1}
+    inputs: {x: {shape: [$N, $S, $S, $C]}, w1: {shape: [6 * $C, $C]}, w2: {shape: [6 * $C, 3, 3]}}
+    attrs: {stride: $STEP, padding: 1, activation1: relu6, activation2: relu6}
   - name: excite
     op: excite
     sweep:

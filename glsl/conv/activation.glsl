@@ -86,7 +86,10 @@ float activate(uint activation, vec2 parameters, float x) {
     precise float y = x;
     switch (activation) {
         case RELU: y = x <= 0 ? 0.0 : x; break;  // with <=, it is a maximum that keeps NaN
-        case RELU6: y = clip(x, 0, 6); break;
+        case RELU6:
+            y = x <= 0 ? 0.0 : x;
+            y = y >= 6 ? 6.0 : y;
+            break;
         case ELU: y = x < 0 ? decay(x).y : x; break;
         case SIGMOID: y = sigmoid(x); break;
         case TANH: y = hyperbolic_tangent(x); break;

@@ -50,10 +50,11 @@ struct Column {
 Column column_at(uint first, uint distance) {
     uint number = first + distance;
     bool exists = ALL_COLUMNS_EXIST || number < COLUMNS;
-    if (OWN_ROWS == 1) return Column(Spot(first, distance, exists), 1);
+    if (OWN_ROWS == 1) return Column(spot_at(first, distance, exists), 1);
     uvec3 corner = peel_patch(number, uvec3(1, OWN_ROWS, 1));
     uint rows = ALL_ROWS_EXIST ? OWN_ROWS : corner.y < OH ? ceil_div(OH - corner.y, DILATION_H) : 0;
-    return Column(Spot(number * OUTPUT_PIXELS + output_pixel(corner), 0, exists), rows);
+    return Column(Spot(number * OUTPUT_PIXELS + output_pixel(corner), 0, exists, uvec4(corner, number)),
+                  rows);
 }
 
 // An invocation has sums in four columns of each span, which are its places.
@@ -67,7 +68,8 @@ bool delivers(Column column, uint place, uint row) {
 
 Spot spot_of(Column column, uint place, uint row) {
     return Spot(column.top.first, column.top.distance + row * DILATION_H * OW,
-                column.top.exists && delivers(column, place, row));
+                column.top.exists && delivers(column, place, row),
+                column.top.coordinates + uvec4(0, row * DILATION_H, 0, 0));
 }
 
 Lanes lanes_of(uint i, uint run, uint place) {

@@ -85,6 +85,20 @@ def test_depthwise_as_a_gpu_gets_it(verify, size, window, attrs, patch):
     assert verify("conv", shapes, attrs, "float16", limits=limits, on=on).kernel == "depthwise"
 
 
+@pytest.mark.parametrize(
+    ("window", "stride", "schedule"),
+    [
+        (3, 1, {"ROWS": 7, "SPANS": 2, "LANES": 2, "AHEAD": 1}),
+        (3, 2, {"ROWS": 4, "SPANS": 3, "LANES": 4, "AHEAD": 2}),
+        (5, 2, {"ROWS": 1, "SPANS": 2, "LANES": 4, "AHEAD": 3}),
+    ],
+)
+def test_an_expansion_as_a_large_batch_gets_it(verify, window, stride, schedule):
+    shapes = {"x": [5, 9, 13, 40], "w1": [36, 40], "w2": [36, window, window], "bias1": [36]}
+    attrs, on = {"padding": "same", "stride": stride, "activation1": "relu6"}, open_executor("sim:nvidia")
+    verify("expand_depthwise", shapes, attrs, "float16", kernel="fused", schedule=schedule, on=on)
+
+
 @pytest.mark.parametrize(("profile", "ordered"), [("nvidia", True), ("amd", False), ("intel", False)])
 @pytest.mark.parametrize(("dtype", "math"), [("float16", "strict"), ("float32", "half")])
 def test_matrix_takes_each_vendors_fragments_and_packs_in_their_order_only_where_it_is_known(

@@ -26,6 +26,10 @@ class Model:
     def checked_ops(self, dtype=None, **inputs):
         """The ops after the passes, which must mean what the file means. No device is needed."""
         graph = self.graph(dtype, **inputs)
+        self.assert_agrees(self.evaluate(graph, **inputs), inputs, 2e-2 if dtype else 1e-4)
+        return [node.work.problem.op for node in graph.nodes if node.work]
+
+    def evaluate(self, graph, **inputs):
         values = {**inputs, **graph.constants}
         for node in graph.nodes:
             given = {own: values[name] for own, name in node.inputs.items()}
@@ -33,8 +37,7 @@ class Model:
             for own, name in node.outputs.items():
                 spec = graph.tensors[name]
                 values[name] = np.asarray(results[own]).astype(spec.dtype).reshape(spec.shape)
-        self.assert_agrees([values[name] for name in graph.outputs], inputs, 2e-2 if dtype else 1e-4)
-        return [node.work.problem.op for node in graph.nodes if node.work]
+        return [values[name] for name in graph.outputs]
 
     def assert_agrees(self, outputs, inputs, limit):
         for got, want in zip(outputs, self.wanted(**inputs), strict=True):

@@ -184,6 +184,12 @@ def test_float16_adds_no_dispatch_around_a_conv(written):
     assert written("y = MatMul(x, m)", **CONSTANTS).checked_ops("float16", x=X) == ["elementwise", "conv"]
 
 
+@pytest.mark.parametrize(("side", "op"), [(16, "mean"), (256, "avg_pool")])
+def test_a_large_mean_of_images_is_a_pool(written, side, op):
+    model = written("y = ReduceMean(x, image)", f"float[2, {side}, {side}, 16] x", image=[1, 2])
+    assert model.checked_ops(x=np.random.default_rng(0).random((2, side, side, 16), np.float32)) == [op]
+
+
 def test_a_result_that_is_used_twice_is_not_fused(written):
     model = written(CONV + "y = Relu(c)", outputs="y, c", **CONSTANTS)
     assert model.checked_ops(x=X).count("elementwise") == 1

@@ -15,7 +15,6 @@ from vkrun.bench.results import BenchReport, Measurement, Timing
 from vkrun.check.verdict.result import Result, Status
 from vkrun.compiler.tuned import subject_of
 from vkrun.frontends.cases.case import Case
-from vkrun.frontends.cases.network import layer_cases
 from vkrun.ir.errors import DeviceError, DeviceTimeoutError, Error, NoDeviceError, UnsupportedError
 from vkrun.ops.registry import family_of, signature_of
 
@@ -87,7 +86,7 @@ def _with_layers(
     case: Case, whole: Measurement, setup: tasks.Setup, worker: RestartingWorker, progress: Progress
 ) -> dict[str, Measurement]:
     """A network that was timed, and each of its layers timed alone."""
-    layers = [layer for _, layer in layer_cases(case)]
+    layers = worker.call(tasks.layers, case, setup)
     found = {
         layer.id: replace(_describe(layer), group=f"layers of {case.id}", dtype=whole.dtype)
         for layer in layers

@@ -18,7 +18,7 @@ from vkrun.compiler import tuned
 from vkrun.compiler.compile import compile_graph
 from vkrun.frontends.cases.case import Case
 from vkrun.frontends.cases.graph import plan_case
-from vkrun.frontends.cases.network import network_graph
+from vkrun.frontends.cases.network import layer_cases, network_graph
 from vkrun.frontends.cases.running import pack_inputs
 from vkrun.ir.device_info import DeviceInfo
 from vkrun.ir.plan import Array, Limits, Plan
@@ -60,6 +60,11 @@ def random_inputs(case: Case, seed: int) -> dict[str, Array]:
 def describe_device(setup: Setup) -> tuple[DeviceInfo, Ceilings]:
     timer = _timer(setup.device)
     return timer.gpu.info, timer.ceilings()
+
+
+def layers(case: Case, setup: Setup) -> list[Case]:
+    """Of a network, as this device runs it."""
+    return [layer for _, layer in layer_cases(case, _timer(setup.device).gpu.limits)]
 
 
 def check(case: Case, setup: Setup, winner: tuned.Winner | None = None) -> Result:
@@ -149,7 +154,7 @@ def _plan(
 ) -> tuple[Plan, bool]:
     """And whether it is a stored winner's."""
     if case.network and setup.tuned:
-        graph = as_tuned(untuned := network_graph(case), device, limits)
+        graph = as_tuned(untuned := network_graph(case, limits), device, limits)
         return compile_graph(graph, limits, setup.specialize), graph.nodes != untuned.nodes
     make = planner(case, limits, setup)
     if winner is None and setup.tuned and (stored := tuned.find(device, _subject(case, limits, setup), make)):

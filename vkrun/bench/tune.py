@@ -13,7 +13,6 @@ from vkrun.bench.timer import SAMPLES
 from vkrun.check.verdict.result import Status
 from vkrun.compiler.tuned import Winner, subject_of
 from vkrun.frontends.cases.case import Case
-from vkrun.frontends.cases.network import layer_cases
 from vkrun.ir.errors import Error, NoDeviceError
 from vkrun.ops.registry import family_of
 
@@ -32,14 +31,16 @@ class Tuning:
     rejected: list[tuple[Winner, str]] = field(default_factory=list)  # each with the reason
 
 
-def shares(cases: Sequence[Case], seconds: float) -> Iterator[tuple[Case, float]]:
+def shares(
+    cases: Sequence[Case], setup: tasks.Setup, worker: RestartingWorker, seconds: float
+) -> Iterator[tuple[Case, float]]:
     """What to tune, each with its part of the time that is left. A network gives its distinct layers.
 
     Those that do the most work come first, and get the most.
     """
     work: dict[object, tuple[Case, float]] = {}
     for case in cases:
-        for each in [layer for _, layer in layer_cases(case)] if case.network else [case]:
+        for each in worker.call(tasks.layers, case, setup) if case.network else [case]:
             key = subject_of(each.problem, "") if case.network and each.problem else each.id
             first, flops = work.get(key, (each, 0))
             work[key] = (

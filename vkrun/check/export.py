@@ -40,7 +40,7 @@ def export_case(
 
 
 def _export_network(case: Case, executor: Executor, folder: Path, seed: int) -> tuple[Document, list[str]]:
-    graph, values = network_graph(case), network_inputs(case, seed)
+    graph, values = network_graph(case, executor.limits), network_inputs(case, seed)
     inputs = {name: (name, values[name]) for name in case.inputs}
     outputs = dict(zip(network_outputs(case), graph.outputs, strict=True))
     return write_graph(folder, case.id, graph, inputs, outputs, executor)

@@ -104,7 +104,9 @@ def tune(
     setup = Setup(device, kernel, tuned=False, reference=reference, seed=seed, timeout=timeout)
     statuses = set()
     with RestartingWorker(timeout) as worker:
-        for case, share in search.shares(_cases(paths, keywords, tags, setup), seconds or math.inf):
+        for case, share in search.shares(
+            _cases(paths, keywords, tags, setup), setup, worker, seconds or math.inf
+        ):
             try:
                 with _progress() as progress:
                     tuning = search.tune(case, setup, worker, progress, share)

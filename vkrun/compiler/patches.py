@@ -16,6 +16,13 @@ def count_patches(window: Window, rows: int, columns: int) -> int:
     return depth.outputs * patches_along(height, rows) * patches_along(width, columns)
 
 
+def spacing_on_canvas(width: Axis) -> int:
+    """In strides, for images that lie side by side and share the padding between them."""
+    span = (width.outputs - 1) * width.stride + (width.taps - 1) * width.dilation + 1
+    own = max(min(width.size + width.before, span), span - width.before)
+    return max(ceil_div(own, width.stride), width.outputs)
+
+
 def is_tame(axis: Axis) -> bool:
     """Whether the positions in a patch, which may hang far over the output's end, stay within 32 bits."""
     return axis.stride * axis.dilation < 2**16

@@ -11,6 +11,7 @@ from vkrun.ops.attention import family as attention
 from vkrun.ops.binary import family as binary
 from vkrun.ops.conv import family as conv
 from vkrun.ops.conv.backward import family as conv_backward
+from vkrun.ops.conv.expansion import family as expansion
 from vkrun.ops.conv.matmul import family as matmul
 from vkrun.ops.elementwise import family as elementwise
 from vkrun.ops.excite import family as excite
@@ -34,6 +35,7 @@ _FAMILIES: dict[str, Family[Any]] = {
         matmul,
         attention,
         excite,
+        expansion,
     )
     for family in module.FAMILIES
     for op in family.signatures

@@ -12,4 +12,5 @@ cases:
   - {name: softmax, op: softmax, dtype: float16, inputs: {x: {shape: [3, 70]}}}
   - {name: matmul, op: matmul, dtype: float16, inputs: {a: {shape: [9, 16]}, b: {shape: [16, 8]}}, kernel: matrix}
   - {name: attention, op: attention, inputs: {q: {shape: [1, 2, 5, 8]}, k: {shape: [1, 2, 9, 8]}, v: {shape: [1, 2, 9, 8]}}}
+  - {name: expansion, op: expand_depthwise, inputs: {x: {shape: [2, 4, 5, 8]}, w1: {shape: [6, 8]}, w2: {shape: [6, 3, 3]}}}
   - {name: excite, op: excite, inputs: {x: {shape: [2, 5, 8]}, pooled: {shape: [2, 8]}, w1: {shape: [3, 8]}, w2: {shape: [3, 8]}}}

@@ -207,6 +207,16 @@ def test_attention():
     )
 
 
+def test_expand_depthwise():
+    def theirs(x, w1, w2, bias1, bias2):
+        hidden = F.relu6(F.linear(x, w1, bias1)).permute(0, 3, 1, 2)
+        return F.silu(F.conv2d(hidden, w2[:, None], bias2, (2, 1), (1, 0), groups=6)).permute(0, 2, 3, 1)
+
+    shapes = {"x": (2, 5, 7, 4), "w1": (6, 4), "w2": (6, 3, 2), "bias1": (6,), "bias2": (6,)}
+    attrs = {"stride": [2, 1], "padding": [1, 0], "activation1": "relu6", "activation2": "silu"}
+    check("expand_depthwise", attrs, theirs, **{name: normal(*shape) for name, shape in shapes.items()})
+
+
 def test_excite():
     def theirs(x, pooled, w1, w2, bias1, bias2):
         return x * F.hardsigmoid(F.linear(F.silu(F.linear(pooled, w1, bias1)), w2.T, bias2))[:, None]

@@ -26,7 +26,10 @@ OTHERS = [
     "matmul",
     "attention",
     "excite",
+    "expand_depthwise",
 ]
+
+NEED_MATRIX_UNITS = [("attention", "matrix"), ("expand_depthwise", "fused")]
 
 
 @pytest.mark.parametrize("op", MOVEMENT + OTHERS)
@@ -41,7 +44,7 @@ def test_random_problems(gpu, op):
                 plan = plans.make_plan(case.problem, gpu.limits, kernel)
                 alike[frozenset(map(pipeline_key, plan.preparation + plan.steps))].append((case, plan))
         alike.pop(frozenset(), None)
-        assert alike or kernel == "matrix"
+        assert alike or (op, kernel) in NEED_MATRIX_UNITS
         for case, plan in max(alike.values(), key=len, default=[]):
             result = judge_plan(case, gpu, plan)
             assert result.status in (Status.PASS, Status.UNPROVEN), (kernel, case, result.message)

@@ -67,6 +67,8 @@ def with_numbers(count):
         (lambda: vkrun.attention(IMAGE, IMAGE, IMAGE, X), "does not broadcast to the scores"),
         (lambda: vkrun.excite(X, X, X, X.T), r"w2 must have shape \[2, "),
         (lambda: vkrun.excite(X, X, X, X, gate="tanh"), "the gate of excite must be one of"),
+        (lambda: vkrun.expand_depthwise(X, X, X), r"x must be \[batch, height, width, channels\]"),
+        (lambda: vkrun.expand_depthwise(IMAGE, X, np.ones((7, 1, 1), "f4")), r"w1 must have shape \[7, "),
     ],
 )
 def test_refusals(call, message):

@@ -13,7 +13,7 @@ from vkrun.check.verdict.samples import Sample
 from vkrun.frontends.cases.case import Case
 from vkrun.frontends.cases.data import generator, materialize
 from vkrun.frontends.cases.graph import plan_case
-from vkrun.frontends.cases.network import layer_cases, network_graph
+from vkrun.frontends.cases.network import layer_cases, model_graph, network_graph
 from vkrun.ir.dtypes import type_of
 from vkrun.ir.executor import Executor
 from vkrun.ir.findings import Finding, weak
@@ -24,7 +24,7 @@ from vkrun.numerics.data import normal
 
 def network_inputs(case: Case, seed: int) -> dict[str, Array]:
     """The values of the model's inputs, and its constants."""
-    graph, values = network_graph(case), {}
+    graph, values = model_graph(case), {}
     for name, source in case.inputs.items():
         rng, spec = generator(seed if case.seed is None else case.seed, case.id, name), source.spec
         if not source.generated:
@@ -40,8 +40,8 @@ def judge_network(
     case: Case, executor: Executor, plan: Plan, options: CheckOptions, result: Result
 ) -> Result:
     """`plan` is the linked one, which must give the same bits as the layers do one by one."""
-    graph, inputs = network_graph(case), network_inputs(case, options.seed)
-    values, layers = dict(inputs), layer_cases(case)
+    graph, inputs = network_graph(case, executor.limits), network_inputs(case, options.seed)
+    values, layers = dict(inputs), layer_cases(case, executor.limits)
     readers = Counter(
         graph.storage[name]
         for names in (graph.outputs, *(node.inputs.values() for node, _ in layers))

@@ -18,7 +18,7 @@ def plan_case(
     if case.shader is not None:
         return plan_shader(case, limits, winner.schedule if winner else None)
     if case.network is not None:
-        return compile_graph(network_graph(case), limits, specialize)
+        return compile_graph(network_graph(case, limits), limits, specialize)
     if case.problem is None:
         raise ProblemError(case.refusal or "the case has no op")
     return compile_graph(Graph.of(Operation(case.problem, kernel, winner)), limits, specialize)

@@ -7,14 +7,20 @@ from typing import TYPE_CHECKING
 from vkrun.frontends.cases.case import Case, NetworkSetup, TensorSource
 from vkrun.frontends.onnx.extra import require_onnx
 from vkrun.ir.graph import Graph, Node
-from vkrun.ir.plan import Spec
+from vkrun.ir.plan import Limits, Spec
 from vkrun.ops.operation import Operation
+from vkrun.ops.passes.expansions import with_expansions
 
 if TYPE_CHECKING:
     from vkrun.frontends.onnx.source import Source
 
 
-def network_graph(case: Case) -> Graph:
+def network_graph(case: Case, limits: Limits) -> Graph:
+    return with_expansions(model_graph(case), limits)
+
+
+def model_graph(case: Case) -> Graph:
+    """As it is for every device."""
     assert case.network
     return _graph(source_of(case.network), tuple((name, each.spec) for name, each in case.inputs.items()))
 
@@ -25,10 +31,10 @@ def network_outputs(case: Case) -> tuple[str, ...]:
     return source_of(case.network).outputs
 
 
-def layer_cases(case: Case) -> list[tuple[Node, Case]]:
+def layer_cases(case: Case, limits: Limits) -> list[tuple[Node, Case]]:
     """Each node that does work, as a case of its own. They are numbered in the order in which they run."""
     layers: list[tuple[Node, Case]] = []
-    for node in network_graph(case).nodes:
+    for node in network_graph(case, limits).nodes:
         if isinstance(node.work, Operation):
             problem, (first, *others) = node.work.problem, node.name.split(", ")
             label = f"{case.id}:{len(layers) + 1} {problem.op} {first}" + f" +{len(others)}" * bool(others)

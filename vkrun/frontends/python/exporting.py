@@ -19,9 +19,11 @@ from vkrun.frontends.python.network import Network
 from vkrun.frontends.python.tensor import Tensor
 from vkrun.frontends.python.trace import Trace
 from vkrun.ir.errors import ProblemError
+from vkrun.ir.executor import Executor
 from vkrun.ir.graph import Graph
 from vkrun.ir.plan import Array, Spec
 from vkrun.ir.shown import shown
+from vkrun.ops.passes.expansions import with_expansions
 
 _Exported = tuple[str, Graph, dict[str, tuple[str, Array]], dict[str, str]]  # as write_graph takes them
 
@@ -54,13 +56,20 @@ def export(
     else:
         trace = Trace(getattr(function, "__name__", "the function"), next(iter(homes), None))
         exported, choice = _traced(function, args, trace), trace._choice if choice is None else choice
+
+    def write(executor: Executor) -> list[str]:
+        name, graph, inputs, outputs = exported
+        if isinstance(function, Network):
+            graph = with_expansions(graph, executor.limits)
+        return write_graph(path, name, graph, inputs, outputs, executor)[1]
+
     with np.errstate(all="ignore"):  # NaN and infinity are data here
         if profile:
-            _, notes = write_graph(path, *exported, open_executor(profile))
+            notes = write(open_executor(profile))
         else:
             with (real := find_device(choice))._lock:
                 real._check_open()
-                _, notes = write_graph(path, *exported, real._gpu)
+                notes = write(real._gpu)
     for note in notes:
         warnings.warn(note, stacklevel=2)
 

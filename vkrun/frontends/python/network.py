@@ -17,6 +17,7 @@ from vkrun.frontends.python.trace import Trace
 from vkrun.host.recent import Recent
 from vkrun.ir.errors import ProblemError, unknown
 from vkrun.ir.plan import Array, Spec
+from vkrun.ops.passes.expansions import with_expansions
 
 if TYPE_CHECKING:
     from vkrun.frontends.export.stored import Stored
@@ -142,6 +143,7 @@ class Network:
             named = dict(zip(self.inputs, specs, strict=True))
             shapes = [spec.shape for spec in specs]
             is_expected = self._expected is not None and shapes == [s.shape for s in self._expected.values()]
-            return Compiled(self._device, self._source.graph(named), self.inputs, {}, specialize=is_expected)
+            graph = with_expansions(self._source.graph(named), self._device._gpu.limits)
+            return Compiled(self._device, graph, self.inputs, {}, specialize=is_expected)
 
         return self._compiled.get(tuple(specs), compiled)

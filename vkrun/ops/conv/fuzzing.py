@@ -49,9 +49,9 @@ def draw_conv(chooser: Chooser, dtype: str) -> tuple[Document, Document]:
     attrs |= {
         "groups": groups if groups > 1 else None,
         "weight_layout": layout,
-        "activation": _activation(chooser, dtype, one_in=2, of_output=True),
-        "input_activation": _activation(chooser, dtype, one_in=8),
-        "weight_activation": _activation(chooser, dtype, one_in=8),
+        "activation": draw_activation(chooser, dtype, one_in=2, of_output=True),
+        "input_activation": draw_activation(chooser, dtype, one_in=8),
+        "weight_activation": draw_activation(chooser, dtype, one_in=8),
         "out_dtype": chooser.rarely(None, ["float32"], used=halves),
         "acc_dtype": chooser.rarely(None, ["float64"], one_in=20, used=dtype != "int8"),
         "math": chooser.pick([None, "fast", "fast" if plain else None, half, half]),
@@ -86,7 +86,9 @@ def _output_shape(x: Sequence[int], w: Sequence[int], attrs: Document) -> list[i
     return list(conv.outputs["y"].shape)
 
 
-def _activation(chooser: Chooser, dtype: str, one_in: int, of_output: bool = False) -> str | Document | None:
+def draw_activation(
+    chooser: Chooser, dtype: str, one_in: int, of_output: bool = False
+) -> str | Document | None:
     names = INTEGER_ACTIVATIONS if dtype == "int8" else ACTIVATIONS
     name = chooser.rarely(None, [name for name in names if of_output or name != "prelu"], one_in)
     parameters = {key: chooser.pick(values) for key, values in _PARAMETERS.items()}

@@ -69,9 +69,16 @@ class Bound:
 
 
 def expect_conv(
-    conv: Conv, inputs: Mapping[str, Array], rules: Rules, on_device: Correlate | None = None
+    conv: Conv,
+    inputs: Mapping[str, Array],
+    rules: Rules,
+    on_device: Correlate | None = None,
+    x_error: Array | None = None,
 ) -> Expected:
-    """`on_device` makes the sums in place of NumPy. It errs as a kernel does, which doubles the bound."""
+    """`on_device` makes the sums in place of NumPy. It errs as a kernel does, which doubles the bound.
+
+    `x_error` is how far a kernel's x may be from the given one, where an earlier step computed it.
+    """
     for name in ("x", "w") if rules.spread else ():
         if not np.isfinite(inputs[name]).all():
             raise ProblemError(
@@ -89,6 +96,8 @@ def expect_conv(
             make_operand(x, conv.input_activation, conv.inputs["x"].dtype, "x" in rules.zero_mean, rules),
             make_operand(w, conv.weight_activation, conv.inputs["w"].dtype, "w" in rules.zero_mean, rules),
         )
+        if x_error is not None:
+            operands = (operands[0].off_by(as_rows(x_error, conv.window)), operands[1])
         if _is_half(conv):
             operands = (as_half(operands[0]), as_half(operands[1]))
         addends = {name: values.astype(np.float64) for name, values in addends.items()}

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -41,6 +42,12 @@ class Operand:
     def fits_half(self) -> bool:
         return self.error is None and bool((self.finite.astype(HALF.name) == self.finite).all())
 
+    def off_by(self, error: Array) -> Self:
+        """With this error added to its own."""
+        return (
+            replace(self, error=error if self.error is None else error + self.error) if error.any() else self
+        )
+
     def power(self, exponent: int) -> Array:
         return np.asarray((np.square if exponent == 2 else np.abs)(self.finite, dtype=np.float64))
 
@@ -59,18 +66,20 @@ def make_operand(values: Array, activation: Activation, dtype: str, zero_mean: b
         return replace(stored(result, dtype, rules), want=result.want.astype(dtype).astype(values.dtype))
 
     result = in_blocks(rounded, values)
-    error = np.fmax(np.fmax(result.high - result.want, result.want - result.low), 0)
-    error[result.nan & ~np.isnan(result.want)] = np.inf
-    return Operand(result.want, error if error.any() else None, zero_mean and activation.name in ODD)
+    return Operand(result.want, None, zero_mean and activation.name in ODD).off_by(distance_to_ends(result))
+
+
+def distance_to_ends(interval: Expected) -> Array:
+    """It is infinite where the interval also admits NaN."""
+    error: Array = np.fmax(np.fmax(interval.high - interval.want, interval.want - interval.low), 0)
+    error[interval.nan & ~np.isnan(interval.want)] = np.inf
+    return error
 
 
 def as_half(operand: Operand) -> Operand:
     """Under `math: half`, where what float16 holds only as a denormal may be lost."""
     small = is_denormal(operand.values, HALF.name)
-    if not small.any():
-        return operand
-    error = np.abs(operand.finite) * small
-    return replace(operand, error=error if operand.error is None else error + operand.error)
+    return operand.off_by(np.abs(operand.finite) * small) if small.any() else operand
 
 
 def past_half(x: Operand, w: Operand, plain: Sum) -> Array | None:

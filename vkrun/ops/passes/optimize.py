@@ -11,6 +11,7 @@ from vkrun.ops.passes.epilogues import epilogue, own_padding, widening_layer
 from vkrun.ops.passes.excite import excite
 from vkrun.ops.passes.layouts import free_of_copies, lay_out
 from vkrun.ops.passes.norms import norm
+from vkrun.ops.passes.pools import pooled_mean
 from vkrun.ops.passes.precision import narrowed
 from vkrun.ops.passes.rewrite import Rule, rewritten
 from vkrun.ops.passes.values import Value, changed
@@ -37,7 +38,7 @@ def optimized(outputs: Sequence[Value], dtype: str | None = None, math: str = "s
         values = rewritten(values, with_math)
     while (joined := rewritten(values, chain)) != values:  # a step with two users may have one afterwards
         values = joined
-    return _in_turn(values, excite, converting_transpose, widening_layer)
+    return _in_turn(values, excite, pooled_mean, converting_transpose, widening_layer)
 
 
 def _in_turn(values: Sequence[Value], *rules: Rule) -> list[Value]:

@@ -7,10 +7,11 @@ from numpy.typing import DTypeLike
 
 from vkrun.frontends.python.arrays import Input
 from vkrun.frontends.python.functions.define import op_function
-from vkrun.frontends.python.functions.windows import WindowKeywords
+from vkrun.frontends.python.functions.reduction import SummingKeywords
+from vkrun.frontends.python.functions.windows import PaddingKeywords, WindowKeywords
 from vkrun.ir.window import PerAxis
 
-__all__ = ["conv", "conv_input_grad", "conv_transpose", "conv_weight_grad"]
+__all__ = ["conv", "conv_input_grad", "conv_transpose", "conv_weight_grad", "expand_depthwise"]
 
 ActivationName = Literal[
     "linear", "relu", "relu6", "elu", "sigmoid", "hardsigmoid", "tanh", "gelu",
@@ -65,6 +66,12 @@ class ConvKeywords(LayerKeywords, total=False):
     residual: Annotated[
         Input | None, None, "Added before the activation. It has the result's shape and type."
     ]
+
+
+class ExpansionKeywords(PaddingKeywords, SummingKeywords, total=False):
+    stride: Annotated[PerAxis, 1, "Of the depthwise conv: one number, or one for each spatial axis."]
+    activation1: Annotated[Activation, None, 'After the 1x1 conv. Any that `conv` takes, but "prelu".']
+    activation2: Annotated[Activation, None, "The same, after the depthwise conv."]
 
 
 class TransposeKeywords(LayerKeywords, total=False):
@@ -149,4 +156,27 @@ def conv_weight_grad(x: Input, dy: Input, window: PerAxis, **keywords: Unpack[Su
         x: The conv's input, in float32, float16 or bfloat16.
         dy: The gradient by the conv's output.
         window: The number of the conv's taps: one number, or one for each spatial axis.
+    """
+
+
+@op_function
+def expand_depthwise(
+    x: Input,
+    w1: Input,
+    w2: Input,
+    bias1: Input | None = None,
+    bias2: Input | None = None,
+    **keywords: Unpack[ExpansionKeywords],
+) -> None:
+    """Compute a 1x1 conv and then a depthwise conv of its result, as in an inverted residual block.
+
+    >>> x = np.float32([1, -2, 3]).reshape(1, 1, 3, 1)
+    >>> vkrun.expand_depthwise(x, [[2]], [[[1, 10]]], activation1="relu").ravel().tolist()
+    [2.0, 60.0]
+
+    Args:
+        x: [batch, height, width, channels], of float32, float16 or bfloat16.
+        w1: [hidden, channels].
+        w2: [hidden, height, width], a window for each hidden channel.
+        bias1, bias2: Both are [hidden], in the type of x or in float32.
     """

@@ -15,6 +15,7 @@ from vkrun.spirv import library
 
 # A tuned kernel holds a copy of the activation for each output of an invocation, so it keeps only one kind.
 ALWAYS_FIXED = ("ACTIVATION",)
+_ACTIVATION_INSTRUCTIONS = {"linear": 1, "relu": 1, "relu6": 2, "silu": 11, "sigmoid": 12, "gelu": 17}
 _NO_SCATTER = Scatter(size=(0, 0, 0), stride=(0, 0, 0), start=(0, 0, 0))
 
 
@@ -29,6 +30,11 @@ def operand_type(conv: Conv) -> str | None:
     if x.name == "float32":
         return {"half": "float16", "fast": "bfloat16"}.get(conv.math)
     return x.name if x.is_float else None
+
+
+def activation_instructions(conv: Conv) -> int:
+    """For each output."""
+    return _ACTIVATION_INSTRUCTIONS.get(conv.activation.name, 6)
 
 
 def _code(activation: Activation) -> int:

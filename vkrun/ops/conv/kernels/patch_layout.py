@@ -10,7 +10,7 @@ import numpy as np
 from vkrun.compiler.builder import Numbers
 from vkrun.compiler.fragments import MMA_SIDE, MMA_SUBGROUP
 from vkrun.compiler.kernel import widest_run
-from vkrun.compiler.patches import count_patches
+from vkrun.compiler.patches import count_patches, spacing_on_canvas
 from vkrun.ir.problem import ELEMENT_LIMIT
 from vkrun.ir.window import Axis
 from vkrun.ops.conv.kernels.operands import is_activated, is_transposed
@@ -134,15 +134,8 @@ class PatchLayout:
 
     @cached_property
     def strip_spacing(self) -> int:
-        """Two strips share the padding between them."""
         width = self.axes[2]
-        if width.taps == 1:
-            return width.outputs
-        span = (width.outputs - 1) * width.stride + self._extent
-        return max(
-            ceil_div(max(min(width.size + width.before, span), span - width.before), width.stride),
-            width.outputs,
-        )
+        return width.outputs if width.taps == 1 else spacing_on_canvas(width)
 
     @cached_property
     def phase_cells(self) -> Each:

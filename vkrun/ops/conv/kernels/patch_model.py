@@ -11,6 +11,7 @@ import numpy as np
 
 from vkrun.compiler.patches import patches_along
 from vkrun.ir.plan import Limits
+from vkrun.ops.conv.kernels.operands import activation_instructions
 from vkrun.ops.conv.kernels.patch_layout import FRAGMENT, SUBGROUP, Each, PatchLayout, ceil_div, round_up
 from vkrun.ops.conv.kernels.step import ConvStep
 
@@ -20,7 +21,6 @@ _MOST_WASTE = 1.15  # of rows, filters or channels
 _CORE_REGISTERS, _CORE_SHARED_BYTES, _CORE_THREADS = 65536, 49152, 2048
 _QUARTERS = 4  # of a core, each with its own registers and matrix unit
 _LINE_BYTES = 128
-_ACTIVATION_INSTRUCTIONS = {"linear": 1, "relu": 1, "relu6": 4, "silu": 11, "sigmoid": 12, "gelu": 17}
 _MANY_PRODUCTS = 2e9
 _CACHE_BYTES = 30e6  # of x and y that stay in the L2 cache
 # Subgroups along the filters, along the columns, and along the sum.
@@ -29,7 +29,7 @@ _TEAMS = [
     for team in product((1, 2, 3, 4, 5, 8), (1, 2, 4), (1, 2, 4, 8))
     if 4 <= team[0] * team[1] * team[2] <= 8
 ]
-_TEAMS += [(2, 1, 1), (3, 1, 1), (6, 1, 1), (1, 1, 16)]
+_TEAMS += [(2, 1, 1), (3, 1, 1), (6, 1, 1), (7, 1, 1), (5, 1, 2), (1, 1, 16)]
 _TEAMS += [(6, 2, 1), (12, 1, 1), (3, 4, 1), (6, 1, 2), (3, 2, 2), (4, 3, 1)]  # three subgroups to a quarter
 
 
@@ -105,13 +105,8 @@ def _resident_by_registers(layout: PatchLayout) -> Each:
     return np.minimum(each_quarter * _QUARTERS * SUBGROUP, _CORE_THREADS) // layout.threads
 
 
-def _activating(conv: ConvStep) -> int:
-    """Instructions for each output."""
-    return _ACTIVATION_INSTRUCTIONS.get(conv.activation.name, 6)
-
-
 def _has_long_epilogue(conv: ConvStep) -> bool:
-    return "residual" in conv.inputs or _activating(conv) > 8
+    return "residual" in conv.inputs or activation_instructions(conv) > 8
 
 
 def _blocks(conv: ConvStep) -> list[tuple[int, int, int]]:
@@ -126,6 +121,8 @@ def _blocks(conv: ConvStep) -> list[tuple[int, int, int]]:
         ]
     else:
         areas = [(1, columns) for columns in (16, 32, 48, 64, 80, 96, 128, 144)]
+    if conv.scatter and conv.group_filters <= FRAGMENT:  # a taller block has taken up to twice as long
+        areas = [area for area in areas if area[0] <= 4]
     return [
         (*area, filters)
         for area in areas
@@ -191,7 +188,7 @@ class _Counts:
         self.stores = 8 * self.sums / layout.lanes / layout.sum_parts
         self.exchanges = self.sums * (1 if layout.y_channels_first else 1 - 1 / layout.sum_parts)
         self.residuals = self.stores * ("residual" in layout.conv.inputs)
-        self.activating = 8 * self.sums / layout.sum_parts * _activating(layout.conv)
+        self.activating = 8 * self.sums / layout.sum_parts * activation_instructions(layout.conv)
         self.instructions = (
             2 * (self.products + self.inputs + self.weights)
             + 8 * (self.fetches + self.stores)
