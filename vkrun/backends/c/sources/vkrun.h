@@ -255,6 +255,7 @@ static inline bool vkrun_has_matrix_(VkInstance instance, VkPhysicalDevice devic
     typedef VkResult(VKAPI_PTR * Query)(VkPhysicalDevice, uint32_t*, Shape*);
     Query query = (Query)vkGetInstanceProcAddr(instance, "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR");
     uint32_t count = 0;
+    if (!vkrun_has_extension_(device, "VK_KHR_cooperative_matrix")) return false;
     if (!query || query(device, &count, NULL) < 0) return false;
     Shape* listed = (Shape*)calloc(count + 1, sizeof *listed);
     VKRUN_EACH(i, listed ? count : 0) listed[i].head.sType = (VkStructureType)need->structure;
