@@ -1,7 +1,7 @@
 """A module's data types, with the offsets it gives them, and packing values into those."""
 
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral, Real
@@ -148,6 +148,17 @@ class Opaque:
 
 Type = Scalar | Series | Block | ImageType | Opaque
 SAMPLER, ADDRESS = Opaque("sampler"), Scalar("address")
+
+
+def scalar_names(kind: Type) -> Iterator[str]:
+    """Of the scalars in a type, through all its members and elements."""
+    if isinstance(kind, Block):
+        for member in kind.members.values():
+            yield from scalar_names(member.type)
+    elif isinstance(kind, Series):
+        yield from scalar_names(kind.element)
+    elif isinstance(kind, Scalar):
+        yield kind.name
 
 
 def _is_list(value: object) -> bool:

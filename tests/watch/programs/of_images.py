@@ -51,6 +51,7 @@ def images(gpu, format_):
 @scenes(hole=(None, ""))
 def table_of_images(gpu, _):
     """Its first element is never written, and never picked."""
+    gpu.require("VK_EXT_descriptor_indexing")
     picture, c = gpu.image(16, vk.VK_FORMAT_R8G8B8A8_UNORM), gpu.buffer(values=0)
     source = LOOK.replace("picture;", "pictures[2];").replace("(picture,", "(pictures[1],")
     look, general = gpu.pipeline(source, [1, STORAGE], count=2), vk.VK_IMAGE_LAYOUT_GENERAL
@@ -128,6 +129,7 @@ def unnormalized(gpu, rows):
 @scenes(both=((16, 32), ""), only_the_first=((16,), "uninitialized"))
 def planes(gpu, uploaded):
     """The shader looks at the second plane, which has half the sides and twice the bytes in a texel."""
+    gpu.require("VK_KHR_sampler_ycbcr_conversion")
     frame = gpu.image(32, vk.VK_FORMAT_G8_B8R8_2PLANE_420_UNORM, (vk.VK_FORMAT_R8G8_UNORM, 32))
     texels = gpu.buffer(values=np.tile(np.repeat(17 * RAMP, 2), 32).astype(np.uint8).view(np.int32))
     commands, c = Recording(gpu).layout(frame, 0, 1), gpu.buffer(values=0)

@@ -14,7 +14,7 @@ from vkrun.frontends.watch.snapshots import Snapshot
 from vkrun.ir.errors import ShaderError, UnsupportedError
 from vkrun.ir.plan import Address, Array, Binding, Dispatch, Grid, Plan, Role, Slot, Spec
 from vkrun.ir.plan import Descriptor as Kind
-from vkrun.spirv.layout import Block, Scalar, Series, Type
+from vkrun.spirv.layout import scalar_names
 from vkrun.spirv.reflect import Reflection, Resource
 
 _LAST_PLAIN_TYPE = 9  # of VkDescriptorType
@@ -126,7 +126,7 @@ class Replica:
             name
             for each in descriptors
             for variable in self._variables(each)
-            for name in _scalars(variable.type)
+            for name in scalar_names(variable.type)
         }
         choices = (*(names - {"bool", "address"} if len(names) == 1 else ()), "uint32", "uint8")
         return next(name for name in choices if (region.stop - region.start) % np.dtype(name).itemsize == 0)
@@ -216,13 +216,3 @@ class Replica:
         _, name, offset, size, whole = levels[0]
         mips = tuple(level[1] for level in levels[1:])
         return replace(binding, source=name, offset=offset, size=None if size == whole else size, mips=mips)
-
-
-def _scalars(type_: Type) -> Iterator[str]:
-    if isinstance(type_, Scalar):
-        yield type_.name
-    elif isinstance(type_, Series):
-        yield from _scalars(type_.element)
-    elif isinstance(type_, Block):
-        for member in type_.members.values():
-            yield from _scalars(member.type)

@@ -12,7 +12,7 @@ from vkrun.ops.shader.node import ShaderWork
 from vkrun.ops.shader.planner import plan_steps
 from vkrun.ops.shader.step import Step, expressions_in
 from vkrun.spirv.cache import load_shader
-from vkrun.spirv.layout import Block, Scalar, Series, Type
+from vkrun.spirv.layout import scalar_names
 from vkrun.spirv.reflect import Resource
 
 
@@ -46,7 +46,11 @@ def check_safe_on_tensors(work: ShaderWork, arguments: Collection[str]) -> None:
 def misread_types(step: Step, dispatch: Dispatch, plan: Plan) -> Iterator[str]:
     """A sentence for each tensor that is bound to a buffer of another type."""
     for name, resources in _bound(step, dispatch):
-        declared = {scalar for resource in resources for scalar in _scalars(resource.type)}
+        declared = {
+            scalar.replace("address", "uint64")
+            for resource in resources
+            for scalar in scalar_names(resource.type)
+        }
         dtype = plan.slots[name].spec.dtype
         own = type_of(dtype).part.stored_as
         # Integers often hold packed values of other types, and bytes may hold anything.
@@ -65,16 +69,6 @@ def _bound(step: Step, dispatch: Dispatch) -> Iterator[tuple[str, list[Resource]
 
 def _alike(dtype: str, other: str) -> bool:
     return dtype.removeprefix("u") == other.removeprefix("u")
-
-
-def _scalars(kind: Type) -> Iterator[str]:
-    if isinstance(kind, Block):
-        for member in kind.members.values():
-            yield from _scalars(member.type)
-    elif isinstance(kind, Series):
-        yield from _scalars(kind.element)
-    elif isinstance(kind, Scalar):
-        yield "uint64" if kind.name == "address" else kind.name
 
 
 def _names(step: Step) -> Iterator[str]:
