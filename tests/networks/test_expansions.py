@@ -54,6 +54,12 @@ def test_the_verdict_judges_the_fused_layer(written):
     assert report.ok
 
 
+def test_an_export_for_that_device_has_the_fused_kernel(written, tmp_path):
+    net = vkrun.load(written(BLOCK, "float[2, 8, 6, 5] x", **CONSTANTS).path, dtype="float16")
+    vkrun.export(net, (X,), tmp_path / "out", device="sim:nvidia")
+    assert "conv_expansion" in (tmp_path / "out" / "plan.json").read_text()
+
+
 def test_the_fused_graph_means_what_the_file_means(written):
     model = written(BLOCK, "float[2, 8, 6, 5] x", **CONSTANTS)
     graph = with_expansions(model.graph("float16", x=X), open_executor("sim:nvidia").limits)

@@ -11,7 +11,7 @@ from vkrun.ir.errors import Error
 from vkrun.ir.graph import Graph, GraphBuilder, Node
 from vkrun.ir.plan import Limits, Spec
 from vkrun.ops.conv.expansion import fused
-from vkrun.ops.conv.expansion.problem import FIRST_NAMES, OP, SECOND_NAMES, Expansion
+from vkrun.ops.conv.expansion.problem import BIASES, FIRST_NAMES, OP, SECOND_NAMES, Expansion
 from vkrun.ops.conv.kernels.direct import is_depthwise
 from vkrun.ops.conv.problem import Conv
 from vkrun.ops.operation import Operation
@@ -49,12 +49,10 @@ def _joined(before: Node, after: Node) -> Expansion | None:
         "x": x,
         "w1": Spec((first.filters, first.window.channels), x.dtype),
         "w2": Spec((second.filters, *(axis.taps for axis in axes)), x.dtype),
-        **{
-            f"bias{n}": conv.inputs["bias"]
-            for n, conv in enumerate((first, second), 1)
-            if "bias" in conv.inputs
-        },
     }
+    for name, conv in zip(BIASES, (first, second), strict=True):
+        if "bias" in conv.inputs:
+            inputs[name] = conv.inputs["bias"]
     attrs = {
         "stride": [axis.stride for axis in axes],
         "padding": [[axis.before, axis.after] for axis in axes],
@@ -70,7 +68,6 @@ def _joined(before: Node, after: Node) -> Expansion | None:
 def _standing_for(conv: Conv, plain: Conv) -> Conv | None:
     """The plain one with the conv's activation, if they differ in nothing else that counts."""
     own = replace(plain, activation=conv.activation)
-    is_alike = conv.weight_layout.startswith("o") and conv.inputs.keys() == own.inputs.keys()
-    return (
-        own if is_alike and replace(conv, inputs=own.inputs, weight_layout=own.weight_layout) == own else None
-    )
+    if not conv.weight_layout.startswith("o") or conv.inputs.keys() != own.inputs.keys():
+        return None
+    return own if replace(conv, inputs=own.inputs, weight_layout=own.weight_layout) == own else None
