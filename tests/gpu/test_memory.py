@@ -1,3 +1,4 @@
+import gc
 from itertools import pairwise
 
 import numpy as np
@@ -18,6 +19,22 @@ def test_a_part_keeps_its_cell(gpu):
     assert gpu.allocate(123_456).address != start
     del part
     assert gpu.allocate(123_456).address == start
+
+
+def test_a_buffer_that_dies_in_a_cycle_leaves_its_block_usable():
+    with open_device() as gpu:
+        cycle = [gpu.allocate(20 << 20)]  # large enough to be its block's only user
+        cycle.append(cycle)
+        before, address = gpu.objects.census(), cycle[0].address
+        del cycle
+        gc.collect()
+        gpu.queue.wait()
+        assert gpu.objects.census() == before
+        data = np.arange(5 << 20, dtype=np.uint32)
+        again = gpu.upload(data)
+        copy = gpu.queue.download(again)
+        gpu.queue.wait()
+        assert again.address == address and np.array_equal(copy.view(np.uint32), data)
 
 
 def test_transfers_larger_than_the_staging_buffer(gpu):

@@ -98,6 +98,9 @@ class Pool:
         self.memory_types = memory_types
         self.addressable = addressable
         self._free: defaultdict[int, list[Cell]] = defaultdict(list)
+        # Else the collector could take a block for garbage along with its last buffer, and have it destroyed
+        # although that buffer then returns its cell.
+        self._blocks: set[Block] = set()
         self._given_back: Counter[int] = Counter()  # blocks, by the size of their cells
         self._missed_bytes, self._missed_at = 0, 0.0
 
@@ -123,6 +126,7 @@ class Pool:
                 self._reclaim()
             cells = _cells_per_block(cell_size)
             block = Block(self, cells * cell_size, DEVICE_LOCAL)
+            self._blocks.add(block)
             if self._given_back[cell_size]:
                 self._given_back[cell_size] -= 1
                 self._missed_bytes = self._kept_bytes() - _IDLE_BYTES + block.size
@@ -151,6 +155,7 @@ class Pool:
                     idle -= block.size
                     self._given_back[size] += 1
             free.extend(cell for cell in cells if cell[0] not in dropped)
+            self._blocks -= dropped
 
     def _kept_bytes(self) -> int:
         halvings = int((time.monotonic() - self._missed_at) / _HALF_LIFE)
