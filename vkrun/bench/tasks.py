@@ -64,7 +64,8 @@ def describe_device(setup: Setup) -> tuple[DeviceInfo, Ceilings]:
 
 def layers(case: Case, setup: Setup) -> list[Case]:
     """Of a network, as this device runs it."""
-    return [layer for _, layer in layer_cases(case, _timer(setup.device).gpu.limits)]
+    graph = network_graph(case, _timer(setup.device).gpu.limits)
+    return [layer for _, layer in layer_cases(case, graph)]
 
 
 def check(case: Case, setup: Setup, winner: tuned.Winner | None = None) -> Result:

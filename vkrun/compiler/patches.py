@@ -18,7 +18,7 @@ def count_patches(window: Window, rows: int, columns: int) -> int:
 
 def spacing_on_canvas(width: Axis) -> int:
     """In strides, for images that lie side by side and share the padding between them."""
-    span = (width.outputs - 1) * width.stride + (width.taps - 1) * width.dilation + 1
+    span = (width.outputs - 1) * width.stride + width.extent
     own = max(min(width.size + width.before, span), span - width.before)
     return max(ceil_div(own, width.stride), width.outputs)
 

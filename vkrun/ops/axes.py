@@ -74,6 +74,14 @@ def check_stretches(name: str, spec: Spec, subject: str, shape: Shape) -> None:
         )
 
 
+def check_shapes(inputs: Mapping[str, Spec], shapes: Mapping[str, Shape]) -> None:
+    """Of those inputs that are given."""
+    for name, shape in shapes.items():
+        if name in inputs and inputs[name].shape != shape:
+            message = f"{name} must have shape {list(shape)}, not {list(inputs[name].shape)}"
+            raise ProblemError(message, ("inputs", name))
+
+
 def check_float_operands(
     op: str, inputs: Mapping[str, Spec], first: str, any_types: bool, also: Mapping[str, tuple[str, ...]]
 ) -> None:

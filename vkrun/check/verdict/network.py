@@ -41,7 +41,7 @@ def judge_network(
 ) -> Result:
     """`plan` is the linked one, which must give the same bits as the layers do one by one."""
     graph, inputs = network_graph(case, executor.limits), network_inputs(case, options.seed)
-    values, layers = dict(inputs), layer_cases(case, executor.limits)
+    values, layers = dict(inputs), layer_cases(case, graph)
     readers = Counter(
         graph.storage[name]
         for names in (graph.outputs, *(node.inputs.values() for node, _ in layers))

@@ -31,10 +31,10 @@ def network_outputs(case: Case) -> tuple[str, ...]:
     return source_of(case.network).outputs
 
 
-def layer_cases(case: Case, limits: Limits) -> list[tuple[Node, Case]]:
+def layer_cases(case: Case, graph: Graph) -> list[tuple[Node, Case]]:
     """Each node that does work, as a case of its own. They are numbered in the order in which they run."""
     layers: list[tuple[Node, Case]] = []
-    for node in network_graph(case, limits).nodes:
+    for node in graph.nodes:
         if isinstance(node.work, Operation):
             problem, (first, *others) = node.work.problem, node.name.split(", ")
             label = f"{case.id}:{len(layers) + 1} {problem.op} {first}" + f" +{len(others)}" * bool(others)

@@ -9,7 +9,7 @@ from vkrun.ir.errors import ProblemError
 from vkrun.ir.plan import Spec
 from vkrun.ir.problem import FLOATS, Problem
 from vkrun.numerics.activations import Activation, read_activation
-from vkrun.ops.axes import check_float_operands, read_sum_type
+from vkrun.ops.axes import check_float_operands, check_shapes, read_sum_type
 from vkrun.ops.family import Signature
 from vkrun.ops.gates import GATES
 
@@ -40,11 +40,8 @@ def make_excite(op: str, inputs: Mapping[str, Spec], attributes: Attributes, any
     if len(w1.shape) != 2:
         raise ProblemError(f"w1 must be [hidden, channels], but has shape {list(w1.shape)}", ("inputs", "w1"))
     (batch, *image, channels), hidden = x.shape, w1.shape[0]
-    shapes = {"pooled": (batch, channels), "bias1": (hidden,), "bias2": (channels,)}
-    for name, spec in inputs.items():
-        if name != "x" and spec.shape != (shape := shapes.get(name, (hidden, channels))):
-            message = f"{name} must have shape {list(shape)}, not {list(spec.shape)}"
-            raise ProblemError(message, ("inputs", name))
+    layers = dict.fromkeys(("w1", "w2"), (hidden, channels))
+    check_shapes(inputs, {"pooled": (batch, channels), **layers, "bias1": (hidden,), "bias2": (channels,)})
     functions = _function(attributes, "activation", "relu"), _function(attributes, "gate", "sigmoid")
     return Excite(op, inputs, {"y": x}, batch, math.prod(image), channels, hidden, *functions)
 

@@ -13,7 +13,7 @@ from vkrun.ir.plan import Spec
 from vkrun.ir.problem import FLOATS, Problem, check_type
 from vkrun.ir.shown import shown
 from vkrun.ir.window import has_channels_first, spatial_rank
-from vkrun.ops.axes import Shape, check_ranks, read_axes, read_axis, read_sum_type, required
+from vkrun.ops.axes import Shape, check_ranks, check_shapes, read_axes, read_axis, read_sum_type, required
 from vkrun.ops.family import Signature
 
 TOTALS = ("sum", "mean", "prod", "max", "min")
@@ -81,11 +81,7 @@ def make_reduction(op: str, inputs: Mapping[str, Spec], attributes: Attributes, 
     shape, axes, channel_axes = (_layers if op in ("layer_norm", "rms_norm") else _groups)(op, x, attributes)
     channels = tuple(shape[axis] for axis in channel_axes)
     wanted = channels if shape == x.shape and axes == channel_axes else (math.prod(channels),)
-    for name in _AFFINE:
-        if name in inputs and inputs[name].shape != wanted:
-            raise ProblemError(
-                f"{name} must have shape {list(wanted)}, not {list(inputs[name].shape)}", ("inputs", name)
-            )
+    check_shapes(inputs, dict.fromkeys(_AFFINE, wanted))
     epsilon = attributes.get("epsilon", 1e-5)
     if isinstance(epsilon, bool) or not isinstance(epsilon, Real) or epsilon < 0 or not epsilon < 1e38:
         raise refuse(

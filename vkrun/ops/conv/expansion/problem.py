@@ -8,7 +8,7 @@ from vkrun.ir.errors import ProblemError
 from vkrun.ir.plan import Spec
 from vkrun.ir.problem import FLOATS, Problem
 from vkrun.numerics.activations import read_activation
-from vkrun.ops.axes import check_float_operands, read_sum_type
+from vkrun.ops.axes import check_float_operands, check_shapes, read_sum_type
 from vkrun.ops.conv.problem import Conv, make_conv
 from vkrun.ops.family import Signature
 
@@ -29,7 +29,7 @@ class Expansion(Problem):
 
 def make_expansion(op: str, inputs: Mapping[str, Spec], attributes: Attributes, any_types: bool) -> Expansion:
     check_float_operands(op, inputs, "x", any_types, dict.fromkeys(BIASES, ("float32",)))
-    _check_shapes(inputs)
+    _check_inputs(inputs)
     x, w1, w2 = (inputs[name] for name in SIGNATURE.inputs)
     (hidden, channels), sums = w1.shape, read_sum_type(op, attributes, any_types)
 
@@ -45,15 +45,11 @@ def make_expansion(op: str, inputs: Mapping[str, Spec], attributes: Attributes, 
     return Expansion(op, inputs, second.outputs, first, second)
 
 
-def _check_shapes(inputs: Mapping[str, Spec]) -> None:
+def _check_inputs(inputs: Mapping[str, Spec]) -> None:
     for name, axes in _AXES.items():
         if len(shape := inputs[name].shape) != axes.count(",") + 1:
             raise ProblemError(f"{name} must be [{axes}], but has shape {list(shape)}", ("inputs", name))
     if not inputs["w2"].size:
         raise ProblemError(f"w2 of shape {list(inputs['w2'].shape)} is empty", ("inputs", "w2"))
     hidden = inputs["w2"].shape[0]
-    shapes = {"w1": (hidden, inputs["x"].shape[-1]), **dict.fromkeys(BIASES, (hidden,))}
-    for name, spec in inputs.items():
-        if spec.shape != (shape := shapes.get(name, spec.shape)):
-            message = f"{name} must have shape {list(shape)}, not {list(spec.shape)}"
-            raise ProblemError(message, ("inputs", name))
+    check_shapes(inputs, {"w1": (hidden, inputs["x"].shape[-1]), **dict.fromkeys(BIASES, (hidden,))})

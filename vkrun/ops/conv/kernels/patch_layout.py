@@ -142,7 +142,7 @@ class PatchLayout:
         outputs = self.axes[2].outputs
         crossings = (self.tile_columns - 1 + outputs - np.gcd(self.tile_columns, outputs)) // outputs
         places = self.tile_columns + crossings * (self.strip_spacing - outputs)
-        return ceil_div((places - 1) * self.column_stride + self._extent, self.phases)
+        return ceil_div((places - 1) * self.column_stride + self.axes[2].extent, self.phases)
 
     @cached_property
     def cells(self) -> Each:
@@ -305,7 +305,3 @@ class PatchLayout:
             "SHARED_QUADS": self.shared_bytes // _QUAD_BYTES,
         }
         return {name: int(value) for name, value in constants.items()}
-
-    @cached_property
-    def _extent(self) -> int:
-        return (self.axes[2].taps - 1) * self.axes[2].dilation + 1

@@ -15,6 +15,7 @@ from vkrun.ops.axes import (
     broadcast_strides,
     check_float_operands,
     check_ranks,
+    check_shapes,
     read_sum_type,
 )
 from vkrun.ops.family import Signature
@@ -79,11 +80,7 @@ def make_matmul(op: str, inputs: Mapping[str, Spec], attributes: Attributes, any
         )
     batch = broadcast({"a's batch": a.shape[:-2], "b's batch": b.shape[:-2]}, ("inputs", "b"))
     y = Spec((*batch, *[rows] * (len(a.shape) > 1), *[columns] * (len(b.shape) > 1)), a.dtype)
-    for name, shape in (("bias", (columns,)), ("residual", y.shape)):
-        if name in inputs and inputs[name].shape != shape:
-            raise ProblemError(
-                f"{name} must have shape {list(shape)}, not {list(inputs[name].shape)}", ("inputs", name)
-            )
+    check_shapes(inputs, {"bias": (columns,), "residual": y.shape})
     activation = read_activation(attributes, "activation", integer=False)
     if activation.name == "prelu":
         raise refuse("activation", f"{op} takes any activation of a conv but prelu")

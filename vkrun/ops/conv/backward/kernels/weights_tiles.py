@@ -110,9 +110,7 @@ def nanoseconds(shape: GemmShape, operand_bytes: int, limits: Limits, tile: Tile
     rounds, pixels = ceil_div(each_core, tile.resident), round_up(ceil_div(shape.depth, splits), tile.step)
     # A core that is not full runs its workgroups faster, but not in proportion.
     busy, sums = (each_core + rounds * tile.resident) / 2, tile.filters * tile.columns
-    multiplying, fetched = (
-        busy * sums * pixels / tile.rate,
-        each_core * pixels * (tile.filters + tile.columns),
-    )
+    multiplying = busy * sums * pixels / tile.rate
+    fetched = each_core * pixels * (tile.filters + tile.columns)
     reading = operand_bytes / limits.cores / _BYTES_PER_NS + fetched * _VALUE_NS
     return rounds * START_NS + max(multiplying, reading) + each_core * sums * PART_NS
