@@ -60,13 +60,14 @@ def fit(timings: Timings) -> Costs:
     return Costs(*np.exp(point))
 
 
-def fit_exponents(timings: Timings, costs: Costs) -> np.ndarray:
+def fit_exponents(timings: Timings, costs: Costs, trait: int | None) -> np.ndarray:
     """Gradient descent on the time of a pick, which may also fall on a schedule that ranks close behind."""
     cases = [
         (np.log(estimate(layouts, CORES, costs)), traits(layouts), np.log(times))
         for layouts, times in timings
     ]
-    exponents = np.zeros(EXPONENTS.shape)
+    is_fitted = np.array([[trait in (None, number)] for number in range(len(EXPONENTS))])
+    exponents = np.where(is_fitted, 0, EXPONENTS)
     for _ in range(600):
         slope = CAUTION * exponents
         for modelled, features, measured in cases:
@@ -75,7 +76,7 @@ def fit_exponents(timings: Timings, costs: Costs) -> np.ndarray:
             chances /= chances.sum()
             weight = min(np.exp(measured.min()) / LONG_MICROSECONDS, 2) ** 0.5
             slope -= weight * features @ (chances * (measured - chances @ measured)) / SOFTNESS
-        exponents -= 0.0005 * slope
+        exponents -= 0.0005 * slope * is_fitted
     return exponents
 
 
@@ -91,10 +92,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("timings", type=Path)
     parser.add_argument("cases", type=Path, nargs="+")
+    parser.add_argument("--trait", type=int, help="fit only this row of the exponents, and keep all else")
     options = parser.parse_args()
     measured = read_timings(options.timings, options.cases)
-    fitted = fit(measured)
-    powers = fit_exponents(measured, fitted)
+    fitted = fit(measured) if options.trait is None else COSTS
+    powers = fit_exponents(measured, fitted, options.trait)
     for name, value in asdict(fitted).items():
         print(f"{name} = {value:.3g}")
     print(*powers.round(3).tolist(), sep=",\n")

@@ -84,12 +84,12 @@ void main() {
         UNROLLED(j, COLUMNS) sums[i][j] = filters.biases;
     }
     UNROLLED(row, CELL_ROWS) add_row(row);
-    uint first = image * OUTPUT_PIXELS + output_pixel(corner);
+    Spot first = spot_at(image * OUTPUT_PIXELS + output_pixel(corner));
     UNROLLED(n, ROWS * COLUMNS) {
         uint i = n / COLUMNS, j = n % COLUMNS;
         bool within_width = OW % (COLUMNS * DILATION_W) == 0 || corner.x + j * DILATION_W < OW;
         bool within_height = OH % (ROWS * DILATION_H) == 0 || corner.y + i * DILATION_H < OH;
-        Spot spot = spot_at(first, output_pixel(uvec3(j, i, 0) * DILATION), within_width && within_height);
+        Spot spot = Spot(first.first, output_pixel(uvec3(j, i, 0) * DILATION), within_width && within_height);
         Lanes own = plus_residual(sums[i][j], residual_of(filters, true, spot));
         UNROLLED(lane, LANES) own.at[lane] = activate(ACTIVATION, filters.parameters[lane], own.at[lane]);
         if (spot.exists) store_lanes(at_filters(y, filters, spot), spot.distance * K, own);

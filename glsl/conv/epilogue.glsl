@@ -34,17 +34,9 @@ Filters group_filters_at(uint group, uint group_filter) {
 struct Spot {
     uint first, distance;
     bool exists;
-    uvec4 coordinates;  // where the kernel knows them, they spare a scattered output its divisions
 };
 
-Spot spot_at(uint first, uint distance, bool exists) {
-    return Spot(first, distance, exists, coordinates_of(first + distance));
-}
-
-uint offset_of(Spot spot, uint filter_number) {
-    if (SCATTERS) return scattered_offset(spot.coordinates, filter_number);
-    return output_offset(spot.first + spot.distance, filter_number);
-}
+Spot spot_at(uint pixel) { return Spot(pixel, 0, true); }
 
 // Whether the filters of a pixel are one piece, at an offset that is plain to see.
 bool is_one_piece(bool whole) { return whole && CHANNELS_FIRST == 0 && !SCATTERS; }
@@ -89,21 +81,22 @@ void write_filters(Filters filters, bool whole, Spot spot, Lanes sums) {
     if (filters.count <= 0) return;
     UNROLLED(lane, LANES)
         sums.at[lane] = finished(sums.at[lane], filters.biases.at[lane], filters.parameters[lane]);
+    uint pixel = spot.first + spot.distance;
     if (is_one_piece(whole)) {
         store_lanes(at_filters(y, filters, spot), spot.distance * K, sums);
     } else if (whole && CHANNELS_FIRST == 0) {
-        uint offset = offset_of(spot, filters.first);
+        uint offset = output_offset(pixel, filters.first);
         if (is_in_output(offset)) store_lanes(y, offset, sums);
     } else {
         UNROLLED(lane, LANES) {
-            uint offset = offset_of(spot, filters.first + lane);
+            uint offset = output_offset(pixel, filters.first + lane);
             if (lane < filters.count && is_in_output(offset)) store(y, offset, sums.at[lane]);
         }
     }
 }
 
 void emit(Filters filters, bool whole, uint pixel, Lanes sums) {
-    Spot spot = spot_at(pixel, 0, true);
+    Spot spot = spot_at(pixel);
     write_filters(filters, whole, spot, plus_residual(sums, residual_of(filters, whole, spot)));
 }
 

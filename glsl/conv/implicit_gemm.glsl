@@ -101,14 +101,14 @@ uvec4 gather(Row row) {
 // A split sum gets it from finish.comp.
 Lanes plus_own_residual(Filters filters, uint pixel, Lanes sums) {
     if (!HAS_RESIDUAL || SPLITS > 1) return sums;
-    return plus_residual(sums, residual_of(filters, WHOLE_RUNS, spot_at(pixel, 0, pixel < PIXELS)));
+    return plus_residual(sums, residual_of(filters, WHOLE_RUNS, Spot(pixel, 0, pixel < PIXELS)));
 }
 
 // Writes the sums of the filters from `group_filter` on, which have their own residual.
 void deliver(Tile tile, Filters filters, uint pixel, uint group_filter, Lanes sums) {
     if (pixel >= PIXELS || filters.count <= 0) return;
     if (SPLITS == 1) {
-        write_filters(filters, WHOLE_RUNS, spot_at(pixel, 0, true), sums);
+        write_filters(filters, WHOLE_RUNS, spot_at(pixel), sums);
         return;
     }
     UNROLLED(quad, LANES / 4) {

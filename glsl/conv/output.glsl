@@ -33,27 +33,19 @@ Destination destination_of(uint filter_number) {
     return Destination(group * Y_GROUP_CHANNELS + channel, phase);
 }
 
-// An output's position, and in w its image. The pixel counts through the whole batch.
-uvec4 coordinates_of(uint pixel) {
-    uvec3 position = peel(pixel, OUTPUT_SIZE);
-    return uvec4(position, pixel);
-}
-
-// A scattered sum may fall outside y, and then goes NOWHERE.
-uint scattered_offset(uvec4 coordinates, uint filter_number) {
-    Destination destination = destination_of(filter_number);
-    uvec3 at = coordinates.xyz * uvec3(Y_STRIDE_W, Y_STRIDE_H, Y_STRIDE_D) +
-               uvec3(Y_START_W, Y_START_H, Y_START_D) + destination.phase;
-    uint pixel = (at.z * Y_H + at.y) * Y_W + at.x;
-    uint offset = element(coordinates.w, pixel, destination.channel, Y_W * Y_H * Y_D, Y_CHANNELS);
-    return at.x < Y_W && at.y < Y_H && at.z < Y_D ? offset : NOWHERE;
-}
-
+// The pixel counts through the whole batch. A scattered sum may fall outside y, and then goes NOWHERE.
 uint output_offset(uint pixel, uint filter_number) {
-    if (SCATTERS) return scattered_offset(coordinates_of(pixel), filter_number);
-    if (CHANNELS_FIRST == 0) return pixel * K + filter_number;
-    uint image = pixel, image_pixel = peel(image, OUTPUT_PIXELS);
-    return element(image, image_pixel, filter_number, OUTPUT_PIXELS, K);
+    uint image = pixel;
+    if (!SCATTERS) {
+        if (CHANNELS_FIRST == 0) return pixel * K + filter_number;
+        uint image_pixel = peel(image, OUTPUT_PIXELS);
+        return element(image, image_pixel, filter_number, OUTPUT_PIXELS, K);
+    }
+    Destination destination = destination_of(filter_number);
+    uvec3 at = peel(image, OUTPUT_SIZE) * uvec3(Y_STRIDE_W, Y_STRIDE_H, Y_STRIDE_D) +
+               uvec3(Y_START_W, Y_START_H, Y_START_D) + destination.phase;
+    if (any(greaterThanEqual(at, uvec3(Y_W, Y_H, Y_D)))) return NOWHERE;
+    return element(image, (at.z * Y_H + at.y) * Y_W + at.x, destination.channel, Y_W * Y_H * Y_D, Y_CHANNELS);
 }
 
 bool is_in_output(uint offset) { return !SCATTERS || offset != NOWHERE; }

@@ -15,9 +15,10 @@
 layout(constant_id = 84) const uint OWN_COLUMNS = 16;
 layout(constant_id = 85) const uint TILE_COLUMNS = 16;
 layout(constant_id = 86) const uint TILE_FILTERS = 64;
-layout(constant_id = 87) const uint AHEAD = 1;        // stages of weights on their way
-layout(constant_id = 88) const uint PIXEL_LANES = 0;  // invocations along a row of a channels-first y
-layout(constant_id = 91) const uint SIDES = 2;        // steps of inputs that shared memory holds
+layout(constant_id = 87) const uint AHEAD = 1;              // stages of weights on their way
+layout(constant_id = 88) const uint PIXEL_LANES = 0;        // invocations along a row of a channels-first y
+layout(constant_id = 91) const uint SIDES = 2;              // steps of inputs that shared memory holds
+layout(constant_id = 92) const bool WEIGHTS_FIRST = false;  // a step asks for weights before its inputs
 
 const uint SPANS = OWN_COLUMNS / 16, OWN_FRAGMENTS = OWN_ROWS * SPANS;
 const uint ACROSS = TILE_FILTERS / OWN_FILTERS, ALONG = TILE_COLUMNS / OWN_COLUMNS;  // subgroups
@@ -37,14 +38,6 @@ uvec4 weights[AHEAD + 1][STAGE_TAPS][FILTER_FRAGMENTS];
 SumFragment sums[OWN_FRAGMENTS][FILTER_FRAGMENTS];
 vec4 totals[OWN_FRAGMENTS][FILTER_FRAGMENTS][2];
 
-void advance_weights() {
-    UNROLLED(slot, AHEAD) {
-        UNROLLED(tap, STAGE_TAPS) {
-            UNROLLED(j, FILTER_FRAGMENTS) weights[slot][tap][j] = weights[slot + 1][tap][j];
-        }
-    }
-}
-
 // The stage may lie in a later column or step. What is fetched past the last one is never multiplied.
 void fetch_weights(uint slot, uint step, uint tap_column, uint stage) {
     const uint TERM_FRAGMENTS = TAPS_H * FILTER_FRAGMENTS;
@@ -60,6 +53,16 @@ void fetch_weights(uint slot, uint step, uint tap_column, uint stage) {
             weights[slot][tap][j] = row < TAPS_H ? Read16(source).at[fragment * 32] : uvec4(0);
         }
     }
+}
+
+// Puts this stage's weights first, and asks for those of a later one.
+void next_weights(uint step, uint tap_column, uint stage) {
+    UNROLLED(slot, AHEAD) {
+        UNROLLED(tap, STAGE_TAPS) {
+            UNROLLED(j, FILTER_FRAGMENTS) weights[slot][tap][j] = weights[slot + 1][tap][j];
+        }
+    }
+    fetch_weights(AHEAD, step, tap_column, stage + AHEAD);
 }
 
 // A tap past the window's end has a weight of zero, which must not meet an infinity.
@@ -146,13 +149,13 @@ void main() {
     // products are done. The last step fetches its own again, which costs less than a branch.
     uint side = 0;
     ROLLED for (uint step = 0; step < STEPS; ++step) {
+        if (WEIGHTS_FIRST) next_weights(step, 0, 0);
         share_inputs(side);
         if (STEPS > 1) fetch_inputs(min(step + 1, STEPS - 1));
         barrier();
         UNROLLED(tap_column, TAP_COLUMNS) {
             UNROLLED(stage, STAGES) {
-                advance_weights();
-                fetch_weights(AHEAD, step, tap_column, stage + AHEAD);
+                if (!WEIGHTS_FIRST || tap_column + stage > 0) next_weights(step, tap_column, stage);
                 multiply(side, tap_column, stage);
             }
         }

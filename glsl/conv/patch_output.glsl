@@ -50,11 +50,10 @@ struct Column {
 Column column_at(uint first, uint distance) {
     uint number = first + distance;
     bool exists = ALL_COLUMNS_EXIST || number < COLUMNS;
-    if (OWN_ROWS == 1) return Column(spot_at(first, distance, exists), 1);
+    if (OWN_ROWS == 1) return Column(Spot(first, distance, exists), 1);
     uvec3 corner = peel_patch(number, uvec3(1, OWN_ROWS, 1));
     uint rows = ALL_ROWS_EXIST ? OWN_ROWS : corner.y < OH ? ceil_div(OH - corner.y, DILATION_H) : 0;
-    return Column(Spot(number * OUTPUT_PIXELS + output_pixel(corner), 0, exists, uvec4(corner, number)),
-                  rows);
+    return Column(Spot(number * OUTPUT_PIXELS + output_pixel(corner), 0, exists), rows);
 }
 
 // An invocation has sums in four columns of each span, which are its places.
@@ -68,8 +67,7 @@ bool delivers(Column column, uint place, uint row) {
 
 Spot spot_of(Column column, uint place, uint row) {
     return Spot(column.top.first, column.top.distance + row * DILATION_H * OW,
-                column.top.exists && delivers(column, place, row),
-                column.top.coordinates + uvec4(0, row * DILATION_H, 0, 0));
+                column.top.exists && delivers(column, place, row));
 }
 
 Lanes lanes_of(uint i, uint run, uint place) {
@@ -158,17 +156,18 @@ void deliver_along_pixels(uint own_column, uint group, uint own_filter) {
     const uint WIDTH = (PIXEL_LANES > 0 ? PIXEL_LANES : 1) * LANES,
                PASSES = (OWN_COLUMNS + WIDTH - 1) / WIDTH;
     const uint LINES_AT_ONCE = 32 * SUM_PARTS * LANES / WIDTH, LINES = 8 * OWN_ROWS;
+    const uint TURNS = (LINES + LINES_AT_ONCE - 1) / LINES_AT_ONCE;
     const uint FILTER_TURNS = (8 + LINES_AT_ONCE - 1) / LINES_AT_ONCE;
     uint first_row = (SUM_PARTS == 1 ? 0 : part * 32) + gl_SubgroupInvocationID;
     uint first_pixel = peel(first_row, WIDTH / LANES) * LANES, first_filter = peel(first_row, 8);
     if (LINES_AT_ONCE <= 8) first_row = 0;
     uint sheet = SUM_PARTS == 1 ? gl_SubgroupID : along * ACROSS + across;
-    uint first_quad =
-        sheet * SHEET_QUADS + first_filter * LINE_QUADS + (first_row * OWN_COLUMNS + first_pixel) / 2;
-    uint offsets[PASSES], rows[PASSES];
+    uint first_quad = sheet * SHEET_QUADS + first_filter * LINE_QUADS;
+    uint offsets[PASSES], rows[PASSES], pixel_quads[PASSES];
     UNROLLED(pass, PASSES) {
         Column column = column_at(own_column + first_pixel, pass * WIDTH);
         bool is_own = (pass + 1) * WIDTH <= OWN_COLUMNS || pass * WIDTH + first_pixel < OWN_COLUMNS;
+        pixel_quads[pass] = is_own ? (pass * WIDTH + first_pixel) / 2 : 0;
         offsets[pass] =
             output_offset(column.top.first + column.top.distance, 0) + first_row * DILATION_H * OW;
         rows[pass] = uint(column.top.exists) * uint(is_own) * min(column.rows, OWN_ROWS);
@@ -184,21 +183,28 @@ void deliver_along_pixels(uint own_column, uint group, uint own_filter) {
         }
         share_sheet(round);
         meet();
+        Lanes read[PASSES][TURNS];  // all at once, or each store would wait for its own under its condition
+        UNROLLED(pass, PASSES) {
+            UNROLLED(turn, TURNS) {
+                uint row = turn * LINES_AT_ONCE, later_filter = peel(row, 8);
+                row = LINES % LINES_AT_ONCE == 0 ? first_row + row : min(first_row + row, OWN_ROWS - 1);
+                uint quad = first_quad + later_filter * LINE_QUADS + row * SPANS * 8 + pixel_quads[pass];
+                read[pass][turn] = read_sheets(quad, first_pixel);
+            }
+        }
+        meet();
         UNROLLED(pass, PASSES) {
             if (rows[pass] > 0)
-                UNROLLED(turn, (LINES + LINES_AT_ONCE - 1) / LINES_AT_ONCE) {
+                UNROLLED(turn, TURNS) {
                     uint row = turn * LINES_AT_ONCE, later_filter = peel(row, 8);
                     bool has_filter = ALL_FILTERS_EXIST || group_filter + later_filter < GROUP_FILTERS;
-                    uint quad = later_filter * LINE_QUADS + (row * OWN_COLUMNS + pass * WIDTH) / 2;
                     bool has_row =
                         ALL_ROWS_EXIST && LINES % LINES_AT_ONCE == 0 || first_row + row < rows[pass];
                     if (has_row && has_filter)
                         emit_pixels(biases[turn % FILTER_TURNS], parameters[turn % FILTER_TURNS],
                                     offsets[pass] + number * OUTPUT_PIXELS,
-                                    later_filter * OUTPUT_PIXELS + row * DILATION_H * OW,
-                                    read_sheets(first_quad + quad, first_pixel));
+                                    later_filter * OUTPUT_PIXELS + row * DILATION_H * OW, read[pass][turn]);
                 }
         }
-        meet();
     }
 }

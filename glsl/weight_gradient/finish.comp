@@ -13,7 +13,7 @@ shared Lanes slice_sums[THREADS];
 
 // Several parts are asked for at once, since each invocation waits on memory.
 Lanes add_parts(uint slice, uint bundle, uint bundle_filter, uint column) {
-    const uint AT_ONCE = 4;
+    const uint AT_ONCE = 8;
     precise Lanes sums = splat(0.0);
     for (uint first = slice; first < SPLITS; first += AT_ONCE * SLICES) {
         Lanes parts[AT_ONCE];

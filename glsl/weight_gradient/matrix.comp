@@ -1,6 +1,7 @@
 #version 460
 // The product on the matrix units: dy is the left factor, and x the right one.
 
+#define ORDERED_LOADS
 #include "common/prelude.glsl"
 #include "common/fragments.glsl"
 #include "weight_gradient/operands.glsl"

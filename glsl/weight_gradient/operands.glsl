@@ -17,6 +17,7 @@ layout(constant_id = 74) const uint STEP = 16;
 layout(constant_id = 75) const uint ROW_THREADS = 8;  // how many invocations fetch one pixel's pieces
 layout(constant_id = 66) const uint RUN = 4;          // channels in one load of x: a piece, or half
 layout(constant_id = 77) const uint SIDES = 2;
+layout(constant_id = 67) const bool FETCHES_EARLY = false;  // before the barrier, so that none is put off
 
 const uint RUNS = LANES / RUN;
 const uint FILTER_PIECES = TILE_FILTERS / LANES, COLUMN_PIECES = TILE_COLUMNS / LANES;
@@ -122,8 +123,9 @@ void sum_pixels(Tile tile) {
     uint first_row = 0;
     ROLLED for (uint pixel = tile.begin; pixel < tile.end; pixel += STEP) {
         share(first_row);
+        if (FETCHES_EARLY) fetch(pixel + STEP);
         barrier();
-        fetch(pixel + STEP);
+        if (!FETCHES_EARLY) fetch(pixel + STEP);
         multiply(first_row);
         if (SIDES == 1) barrier();
         first_row = (first_row + STEP) % (SIDES * STEP);

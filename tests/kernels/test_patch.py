@@ -63,6 +63,9 @@ def conv_of(x, w, dtype, **attrs):
             [2, 20, 3, 8], [21, 20, 2, 1], FIRST, {"OWN_ROWS": 2, "PARTS": 2}, id="runs-of-four-pixels"
         ),
         pytest.param(
+            [1, 20, 4, 8], [21, 20, 2, 1], FIRST, {"OWN_ROWS": 3, "PARTS": 2}, id="a-turn-past-the-last-row"
+        ),
+        pytest.param(
             [2, 100, 4, 9],
             [40, 100, 1, 1],
             FIRST,

@@ -226,6 +226,31 @@ def test_a_long_chain_needs_no_deep_stack(written):
     assert len(written(nodes, "float[2, 4, 6, 5] t0", "t1200").checked_ops(t0=X)) == 75
 
 
+BLOCK = """p = MatMul(x, m) r = Add(p, x) n = LayerNormalization(r, row) f = MatMul(n, m) g = Mul(f, n)
+    s = Add(g, places) y = Slice(s, start, stop, axis) """
+
+
+@pytest.mark.parametrize(
+    ("more", "outputs", "rows"),
+    [
+        pytest.param("", "y", [2, 2], id="one reader"),
+        pytest.param("z = Slice(r, start, stop, axis)", "y, z", [2, 2], id="the same rows"),
+        pytest.param("z = Slice(r, zero, start, axis)", "y, z", [16, 2], id="other rows"),
+        pytest.param("", "y, n", [16, 2], id="an output"),
+        pytest.param(
+            "t = Transpose<perm = [0, 2, 1]>(f) z = MatMul(t, f)", "y, z", [16, 16, 5], id="all rows"
+        ),
+    ],
+)
+def test_layers_compute_only_the_rows_that_are_read(written, more, outputs, rows):
+    constants = {"m": (5, 5), "row": (5,), "places": (16, 5), "start": [2], "stop": [4], "axis": [1]}
+    model = written(BLOCK + more, "float[3, 16, 5] x", outputs, zero=[0], **constants)
+    x = np.random.default_rng(0).standard_normal((3, 16, 5), np.float32)
+    model.checked_ops(x=x)
+    problems = [node.work.problem for node in model.graph(x=x).nodes if node.work]
+    assert [each.outputs["y"].shape[1] for each in problems if each.op == "matmul"] == rows
+
+
 def random_node(rng, name, shapes, constants):
     """Its text, and its result's shape."""
     x = rng.choice(list(shapes)[-3:])

@@ -14,6 +14,7 @@ from vkrun.ops.passes.norms import norm
 from vkrun.ops.passes.pools import pooled_mean
 from vkrun.ops.passes.precision import narrowed
 from vkrun.ops.passes.rewrite import Rule, rewritten
+from vkrun.ops.passes.rows import only_read_rows
 from vkrun.ops.passes.values import Value, changed
 from vkrun.ops.registry import signature_of
 
@@ -31,7 +32,7 @@ def optimized(outputs: Sequence[Value], dtype: str | None = None, math: str = "s
     values = _in_turn(outputs, unscaled, activation, norm, attention, shuffle, add_before_concat)
     values = _in_turn(values, own_padding, lay_out, free_of_copies, own_padding, epilogue, free_of_copies)
     values = _in_turn(split_layers(values), free_of_copies, epilogue, free_of_copies)
-    values = _in_turn(values, conv_by_parts, one_projection)
+    values = only_read_rows(_in_turn(values, conv_by_parts, one_projection))
     if dtype:  # only now, so that weights are folded before they are rounded
         values = narrowed(values, dtype)
     if math != "strict":

@@ -253,6 +253,12 @@ class PatchLayout:
         return np.maximum(self.pixel_run, self.filter_run)
 
     @cached_property
+    def weights_first(self) -> Each:
+        """Loads return in order, so weights wait for the inputs before them. Elsewhere it gained nothing."""
+        has_wide_steps = (self.sides == 2) & (self.own_filters > FRAGMENT) & (self.row_stride == 1)
+        return (self.own_rows > 1) & ((self.steps == 1) | has_wide_steps)
+
+    @cached_property
     def is_possible(self) -> Each:
         """As far as the shader is concerned. The device has its own limits."""
         strips = self.conv.window.batch * self.axes[0].outputs * self.axes[1].outputs
@@ -287,6 +293,7 @@ class PatchLayout:
             **self.schedule,
             **self.weight_constants,
             "THREADS": self.threads,
+            "WEIGHTS_FIRST": self.weights_first,
             "TAPS_D": self.axes[0].taps,
             "ROW_STRIDE": self.row_stride,
             "COLUMN_STRIDE": self.column_stride,

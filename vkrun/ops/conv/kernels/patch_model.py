@@ -83,7 +83,7 @@ EXPONENTS = np.array([
     [-0.018, 0.002, -0.044, -0.011, -0.008, -0.085, 0.062, 0.007, 0.007, 0.049, 0.033, 0.005],
     [0.0, 0.035, 0.001, -0.054, 0.002, 0.028, -0.089, 0.002, -0.056, -0.014, 0.014, 0.027],
     [0.036, 0.011, 0.058, -0.02, -0.039, 0.016, -0.081, 0.093, -0.1, 0.09, -0.029, 0.047],
-    [0.056, -0.104, -0.076, 0.028, 0.027, 0.04, 0.015, -0.103, 0.004, 0.003, -0.008, -0.055],
+    [0.032, -0.102, -0.004, 0.042, 0.075, 0.032, -0.019, -0.084, -0.046, -0.003, 0.024, -0.002],
     [0.008, -0.024, 0.014, 0.014, -0.017, -0.05, -0.048, 0.029, -0.026, -0.006, -0.013, -0.04],
     [-0.069, 0.134, -0.007, 0.073, 0.096, 0.082, -0.113, 0.075, 0.067, 0.021, 0.057, 0.035],
     [-0.045, -0.164, -0.023, -0.1, -0.001, -0.122, -0.017, 0.023, -0.022, 0.012, 0.046, -0.043],
@@ -142,7 +142,8 @@ def layouts(conv: ConvStep, limits: Limits) -> PatchLayout:
     )
     (rows, columns, filters), (across, along, parts), slices = blocks[block].T, teams[team].T, counts[count]
     by_group = (conv.groups > 1) & (parts > 1) & (conv.group_channels <= slices * FRAGMENT)
-    ahead = np.where(rows * columns * filters <= 1024, 2, 1)
+    has_long_loop = conv.group_channels > FRAGMENT and not conv.window.channels_first
+    ahead = np.where((rows * columns * filters <= 1024) | (filters == FRAGMENT) & has_long_loop, 2, 1)
     if one_tap:
         ahead = np.where(is_deep, np.minimum(slices * conv.window.axes_3d[2].taps, 3), 1)
     every = PatchLayout(
