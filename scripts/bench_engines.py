@@ -6,6 +6,9 @@
 It needs ncnn, its converter pnnx, and onnxruntime-webgpu. Each figure has a process of its own. A time is the
 median wall time from an image on the host to the answer on the host, since ncnn's Python API has no other
 way. The error is the relative L2 error against ONNX Runtime on the CPU.
+
+The seconds to the first answer start in a new process, before the engine's libraries are imported. With
+`imported` they start after that, as the time of torch.compile does.
 """
 
 import argparse
@@ -15,6 +18,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from importlib import import_module
 from itertools import product
 from pathlib import Path
 from time import perf_counter
@@ -74,7 +78,10 @@ def open_onnxruntime(file: Path, dtype: str, name: str) -> Run:
 ENGINES = {"vkrun": open_vkrun, "ncnn": open_ncnn, "onnxruntime": open_onnxruntime}
 
 
-def measure(file: Path, engine: str, dtype: str) -> None:
+def measure(file: Path, engine: str, dtype: str, state: str) -> None:
+    if state.endswith("imported"):
+        for module in ("onnx.source", "python.network"):
+            import_module(f"vkrun.frontends.{module}")
     on_cpu = onnxruntime.InferenceSession(file, providers=["CPUExecutionProvider"])
     name, image = on_cpu.get_inputs()[0].name, np.random.default_rng(0).standard_normal(SHAPE, np.float32)
     wanted = on_cpu.run(None, {name: image})[0].ravel()
@@ -90,10 +97,10 @@ def measure(file: Path, engine: str, dtype: str) -> None:
     print(f"{error:.1e},{ready:.2f},{steady * 1e6:.0f}")
 
 
-def in_own_process(file: Path, engine: str, dtype: str, cache: str) -> str:
+def in_own_process(file: Path, engine: str, dtype: str, state: str, cache: str) -> str:
     """vkrun and the drivers keep their caches in that folder."""
     environment = os.environ | {"XDG_CACHE_HOME": cache, "__GL_SHADER_DISK_CACHE_PATH": cache}
-    command = [sys.executable, __file__, str(file), "--here", engine, dtype]
+    command = [sys.executable, __file__, str(file), "--here", engine, dtype, state]
     try:
         done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=TIMEOUT)
     except subprocess.TimeoutExpired:
@@ -104,15 +111,15 @@ def in_own_process(file: Path, engine: str, dtype: str, cache: str) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", type=Path, nargs="+")
-    parser.add_argument("--here", nargs=2, help=argparse.SUPPRESS)
+    parser.add_argument("--here", nargs=3, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.here:
         return measure(options.files[0], *options.here)
     print("network,dtype,engine,caches,error,seconds_to_first_answer,microseconds")
     for file, dtype, engine in product(options.files, ("float32", "float16"), ENGINES):
         with tempfile.TemporaryDirectory() as cache:
-            for state in ("cold", "warm") if engine == "vkrun" else ("cold",):
-                figures = in_own_process(file, engine, dtype, cache)
+            for state in ("cold", "warm", "warm and imported") if engine == "vkrun" else ("cold",):
+                figures = in_own_process(file, engine, dtype, state, cache)
                 print(f"{file.stem},{dtype},{engine},{state},{figures}", flush=True)
 
 

@@ -23,6 +23,7 @@ import numpy as np
 import onnxruntime
 import timm
 import torch
+import torch._inductor.config
 from resnet18 import ResNet18
 
 import vkrun
@@ -92,7 +93,7 @@ def microseconds(launch: Callable[[], object], finish: Callable[[], None]) -> fl
 def time_torch(model: torch.nn.Module, images: np.ndarray, compiled: bool) -> float:
     x = torch.from_numpy(images).cuda().contiguous(memory_format=torch.channels_last)
     model = copy.deepcopy(model).to("cuda", x.dtype, memory_format=torch.channels_last)
-    run = torch.compile(model, dynamic=False, options={"freezing": True}) if compiled else model
+    run = torch.compile(model, dynamic=False) if compiled else model
     with torch.cuda.stream(torch.cuda.Stream()):
         for _ in range(3):
             run(x)
@@ -125,6 +126,7 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, help="a folder in which to leave the ONNX files")
     options = parser.parse_args()
     torch.backends.cudnn.allow_tf32, torch.backends.cudnn.benchmark = False, True
+    torch._inductor.config.freezing = True
 
     context = multiprocessing.get_context("spawn")
     with tempfile.TemporaryDirectory() as folder, vkrun.Device() as device:

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -14,6 +16,8 @@ from vkrun.frontends.python.device import Device
 from vkrun.frontends.python.execute import DeviceChoice, check_home, find_device
 from vkrun.frontends.python.tensor import Tensor
 from vkrun.frontends.python.trace import Trace
+from vkrun.host.background import Background
+from vkrun.host.collector import collector_paused
 from vkrun.host.recent import Recent
 from vkrun.ir.errors import ProblemError, unknown
 from vkrun.ir.plan import Array, Spec
@@ -55,10 +59,12 @@ def load(
             raise ProblemError(f"the folder {folder} has its types and its math from its export")
         return _load_folder(folder, find_device(device), shapes or {})
     require_onnx()
-    from vkrun.frontends.onnx.source import Source  # loads ONNX
-
     name = None if dtype is None else str(getattr(dtype, "__name__", dtype))
-    return Network(Source(Path(path).expanduser(), name, math), device, shapes or {})
+    with collector_paused(), closing(Background()) as meanwhile:
+        meanwhile.start([partial(find_device, device)])  # if it fails, it does so again for the Network
+        from vkrun.frontends.onnx.source import Source  # loads ONNX
+
+        return Network(Source(Path(path).expanduser(), name, math), device, shapes or {})
 
 
 def _load_folder(folder: Path, device: Device, shapes: Mapping[str, Sequence[int]]) -> "Network":

@@ -6,11 +6,13 @@ what a constant past the 16-bit range may have reached, since masks are written 
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from contextlib import closing
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
+from vkrun.host.background import Background
 from vkrun.ir.dtypes import type_of
 from vkrun.ir.plan import Array
 from vkrun.ops.movement.problem import SIGNATURES as MOVES
@@ -29,6 +31,8 @@ def narrowed(outputs: Sequence[Value], dtype: str) -> list[Value]:
     huge = _maybe_huge(values, dtype)
     results: dict[Value, Value] = {}
     stored = cache(_stored)  # so that a cast with several users is still one Value
+    with closing(Background()) as cores:  # NumPy takes 7 ns to round a weight
+        cores.run([partial(stored, weights, dtype) for weights in _weights(values)])
     for value in values:
         inputs = {name: results[each] for name, each in value.inputs.items()}
         target = _WIDE if value in terms or value in huge else _narrowest(inputs, dtype)
@@ -56,6 +60,11 @@ def narrowed(outputs: Sequence[Value], dtype: str) -> list[Value]:
     for result, output in zip(finished, outputs, strict=True):
         name_new(result, output.origins)
     return finished
+
+
+def _weights(values: Iterable[Value]) -> set[Value]:
+    factors = (each.inputs.get(name) for each in values if each.op in _PRODUCTS for name in ("w", "b"))
+    return {each for each in factors if each and each.array is not None and each.dtype == _WIDE}
 
 
 def _maybe_huge(values: Iterable[Value], dtype: str) -> set[Value]:

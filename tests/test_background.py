@@ -6,12 +6,12 @@ import threading
 
 import pytest
 
-from vkrun.backends.vulkan.background import Background
+from vkrun.host.background import Background
 
 # Python hears a signal as a function begins and after a built-in returns. Each such moment gets its turn.
 INTERRUPTED = """
 import itertools, sys, time
-from vkrun.backends.vulkan.background import Background
+from vkrun.host.background import Background
 
 for moment in itertools.count():
     background, moments = Background(), itertools.count()
