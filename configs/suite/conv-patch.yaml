@@ -27,6 +27,11 @@ cases:
       - {T: float32, M: [strict, half], W: 6, R: [1, 3]}
     inputs: {x: {shape: [3, 20, 5, $W]}, w: {shape: [21, 20, $R, $R]}, bias: {shape: [21]}}
     attrs: {layout: nchw, weight_layout: oihw, padding: same, math: $M}
+  - name: conv-skewed-runs   # the channels of an image start at each place within a run of four pixels
+    sweep: {N: [1, 3], W: [9, 10]}
+    dtype: float16
+    inputs: {x: {shape: [$N, 44, 9, $W]}, w: {shape: [21, 44, 1, 1]}}
+    attrs: {layout: nchw, weight_layout: oihw}
   - name: conv-last-channels
     sweep:
       - {T: float16, M: strict, C: [37, 38, 39, 44], W: [7, 8]}

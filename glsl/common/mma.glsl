@@ -18,11 +18,15 @@
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #define Operand float16_t
 Operand operand_in(uint word, uint which) { return unpackFloat2x16(word)[which]; }
+uint word_of(Operand low, Operand high) { return packFloat2x16(f16vec2(low, high)); }
 #else
 #extension GL_EXT_bfloat16 : require
 #extension GL_EXT_shader_explicit_arithmetic_types_int16 : require
 #define Operand bfloat16_t
 Operand operand_in(uint word, uint which) { return uintBitsToBFloat16EXT(unpackUint2x16(word)[which]); }
+uint word_of(Operand low, Operand high) {
+    return packUint2x16(u16vec2(bfloat16BitsToUintEXT(low), bfloat16BitsToUintEXT(high)));
+}
 #endif
 
 // Each argument has four operands of one pixel.

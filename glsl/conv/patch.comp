@@ -13,7 +13,6 @@
 #include "conv/patch_input.glsl"
 
 layout(constant_id = 84) const uint OWN_COLUMNS = 16;
-layout(constant_id = 85) const uint TILE_COLUMNS = 16;
 layout(constant_id = 86) const uint TILE_FILTERS = 64;
 layout(constant_id = 87) const uint AHEAD = 1;              // stages of weights on their way
 layout(constant_id = 88) const uint PIXEL_LANES = 0;        // invocations along a row of a channels-first y
@@ -135,8 +134,7 @@ void main() {
     UNROLLED(column, 2 * SPANS) {
         // Columns whose cells are shuffled alike share a register for their address.
         uint plain = TAPS_W > 1 ? 0 : column * 8 - column / 2 % CELL_RUN * 16;
-        uint cell = (place_of(own_column + column * 8 - plain + g) - place_of(first_column)) *
-                    (COLUMN_STRIDE / PHASES);
+        uint cell = cell_of(own_column + column * 8 - plain + g, first_column);
         first_quads[column / 2][column % 2] = part * OWN_SLICES * SLICE_QUADS + quad_of(cell, channel_of(t)) +
                                               quads_to(0, tap_of(t)) + plain * CELL_QUADS;
     }

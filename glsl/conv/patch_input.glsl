@@ -3,11 +3,16 @@
 // A strip is OWN_ROWS rows of outputs, one dilation apart, across a whole image. The inputs of all strips
 // lie side by side on one long canvas, with the padding between them. A workgroup takes some columns of
 // outputs, from however many strips, and holds the stretch of the canvas that they read.
+//
+// A channels-first x under a 1x1 window is fetched in aligned runs of four pixels. If an image's pixels are
+// no multiple of four, the kernel SKEWS: a channel starts up to three places into a run, as does every fourth
+// channel after it. The canvas then has room for that between the images, and shared memory has not.
 
 #extension GL_EXT_shader_explicit_arithmetic_types_int16 : require
 #include "common/patches.glsl"
 
 layout(constant_id = 73) const uint OWN_ROWS = 7;
+layout(constant_id = 85) const uint TILE_COLUMNS = 16;
 // STRIDE_H, STRIDE_W and DILATION_W, as the canvas has them.
 layout(constant_id = 74) const uint ROW_STRIDE = 1;
 layout(constant_id = 75) const uint COLUMN_STRIDE = 1;
@@ -19,8 +24,7 @@ layout(constant_id = 80) const uint PHASE_CELLS = 18;   // so a row has PHASES *
 layout(constant_id = 81) const uint SLICE_QUADS = 648;  // from one slice to the next
 layout(constant_id = 82) const uint RUN = 8;            // channels in one load of x: 1, 4 or 8
 layout(constant_id = 83) const uint SHARED_QUADS = 4096;
-layout(constant_id = 89) const uint CELL_RUN =
-    1;  // or 2 or 4 cells in one load, where they are neighbours in x
+layout(constant_id = 89) const uint CELL_RUN = 1;       // or 4 neighbours of x in one load
 layout(constant_id = 95) const uint CELL_FETCHERS = 2;  // invocations that divide a cell's channels
 layout(constant_id = 96) const uint CELL_QUADS = 4;     // from one cell to the next
 layout(constant_id = 97) const uint QUAD_SPACING = 1;   // from one quad of a cell to the next
@@ -45,10 +49,12 @@ uint fetched_channel =
     (X_CHANNELS_FIRST ? thread * CELL_RUN / CELLS_AT_ONCE : thread % CELL_FETCHERS) * FETCHED_CHANNELS;
 uint PIXEL_RUNS = X_CHANNELS_FIRST ? 1 : C / RUN, CHANNEL_RUNS = X_CHANNELS_FIRST ? INPUT_PIXELS : 1;
 
-uint offsets[LOADS];  // in runs
-uint present = 0;     // a bit for each depth tap of each load
-uvec4 fetched[LOADS * TURNS][CELL_RUN / 4 + 1];
-// Single 16-bit elements keep their type. To widen one, the invocation would have to wait for it.
+uint offsets[LOADS];                 // in runs
+uint skewed_cells[LOADS][CELL_RUN];  // in shared memory, or TILE_COLUMNS and more for none
+uint present = 0;                    // a bit for each depth tap of each load
+// Each kind of load keeps its own type. To widen or split one, the invocation would have to wait for it.
+uvec4 fetched[LOADS * TURNS];
+uvec2 runs[LOADS * TURNS][4];
 const bool FETCHES_SINGLES = RUN * CELL_RUN * BYTES(IN) == 2;
 uint16_t singles[LOADS * TURNS][4];
 
@@ -57,6 +63,12 @@ uint STRIPS = N * IMAGE_STRIPS.y * IMAGE_STRIPS.z;
 
 // How many strides along the canvas an output column's window starts.
 uint place_of(uint column) { return STRIPS == 1 ? column : column + column / OW * (STRIP_SPACING - OW); }
+
+// How many cells into shared memory an output column's window starts.
+uint cell_of(uint column, uint first_column) {
+    return SKEWS ? column - first_column
+                 : (place_of(column) - place_of(first_column)) * (COLUMN_STRIDE / PHASES);
+}
 
 // From the quad of a window's first tap to that of a later one.
 uint quads_to(uint row, uint tap) {
@@ -69,18 +81,24 @@ bool has_cell(uint load) {
 }
 
 void locate_inputs(uint first_column, uint first_channel) {
-    uint start = place_of(first_column) * COLUMN_STRIDE;
+    uint start = SKEWS ? place_of(first_column) & ~3u : place_of(first_column) * COLUMN_STRIDE;
+    uint channel = first_channel + channel_in_x(fetched_channel), skew = SKEWS ? channel * W % 4 : 0;
     UNROLLED(load, LOADS) {
         uint row = load * CELLS_AT_ONCE + first_cell, cell = peel(row, PHASE_CELLS),
              phase = peel(row, PHASES);
         uint column = start + cell * PHASES + phase;
         uint image = STRIPS == 1 ? 0 : column / (STRIP_SPACING * COLUMN_STRIDE);
-        column -= image * STRIP_SPACING * COLUMN_STRIDE;
+        column -= image * STRIP_SPACING * COLUMN_STRIDE + skew;
+        UNROLLED(i, SKEWS ? CELL_RUN : 0) {
+            bool is_pixel = has_cell(load) && (STRIPS == 1 || column + i < W);
+            skewed_cells[load][i] = is_pixel ? image * W + column + i - first_column : TILE_COLUMNS;
+        }
         // Under a window one tap wide, the canvas has only the columns that are read.
         uvec3 position = window_origin(corner_of(peel(image, IMAGE_STRIPS), uvec3(1, OWN_ROWS, 1))) +
                          uvec3(TAPS_W == 1 ? column * STRIDE_W : column, row * DILATION_H, 0);
         offsets[load] = image * INPUT_PIXELS * (C / RUN) + input_pixel(position) * PIXEL_RUNS +
-                        (first_channel + fetched_channel) / RUN * CHANNEL_RUNS;
+                        channel / RUN * CHANNEL_RUNS;
+        if (SKEWS) position.x = max(int(column), 0);
         UNROLLED(depth, TAPS_D) {
             bool exists = has_cell(load) && image < N && inside(position + uvec3(0, 0, depth * DILATION_D));
             present |= uint(exists) << load * TAPS_D + depth;
@@ -96,22 +114,23 @@ void fetch_inputs(uint step) {
     UNROLLED(n, LOADS * TURNS) {
         uint load = n / TURNS, turn_channel = n % TURNS * TURN_CHANNELS;
         Buffer source = Buffer(moved(x, (offsets[load] + shift) * RUN * BYTES(IN)));
-        fetched[n][0] = fetched[n][CELL_RUN / 4] = uvec4(0);
+        fetched[n] = uvec4(0);
         UNROLLED(run, FETCHED_CHANNELS / RUN) {
             // A whole quad has one condition. With four, NVIDIA's compiler waits for each load in turn.
-            uint last = turn_channel + (GROUP_CHANNELS % 4 == 0 ? 0 : run);
-            bool has_channel = is_whole || channel + fetched_channel + last < GROUP_CHANNELS;
+            uint last = channel_in_x(turn_channel + (GROUP_CHANNELS % 4 == 0 && !SKEWS ? 0 : run));
+            bool has_channel = is_whole || channel + channel_in_x(fetched_channel) + last < GROUP_CHANNELS;
             bool exists = (present >> depth & 1u << load * TAPS_D) != 0 && has_channel;
-            uint piece = (turn_channel / RUN + run) * CHANNEL_RUNS / CELL_RUN;
+            uint piece = channel_in_x(turn_channel / RUN + run) * CHANNEL_RUNS / CELL_RUN;
 #if IN != FLOAT32
             singles[n][run] = uint16_t(0);
             if (FETCHES_SINGLES && exists) singles[n][run] = Read2(source).at[piece];
 #endif
-            if (!FETCHES_SINGLES && exists) {
-                uvec4 bits = load_piece(source, piece, RUN * CELL_RUN * BYTES(IN));
-                if (RUN == 1) fetched[n][0][run] = bits.x;
-                if (CELL_RUN == 4) fetched[n][CELL_RUN / 4][run] = bits.y;
-                if (RUN > 1) fetched[n][0] = bits;
+            runs[n][run] = uvec2(0);
+            if (CELL_RUN > 1 && exists) runs[n][run] = Read8(source).at[piece];
+            if (!FETCHES_SINGLES && CELL_RUN == 1 && exists) {
+                uvec4 bits = load_piece(source, piece, RUN * BYTES(IN));
+                if (RUN == 1) fetched[n][run] = bits.x;
+                if (RUN > 1) fetched[n] = bits;
             }
         }
     }
@@ -122,29 +141,37 @@ uint quad_of(uint cell, uint channel) {
     return (cell ^ cell / 16 % CELL_RUN) * CELL_QUADS + channel % SLICE / 4 * QUAD_SPACING;
 }
 
-void share_cell(uint quad, uvec4 bits, uint which) {
+void share_cell(uint quad, uvec4 bits) {
 #if IN == FLOAT32
     vec2 front = uintBitsToFloat(bits.xy), back = uintBitsToFloat(bits.zw);
     UNROLLED(term, INPUT_TERMS) quads[quad + term * TERM_QUADS] = uvec2(take_terms(front), take_terms(back));
 #else
-    quads[quad] = RUN > 1      ? bits.xy
-                  : which == 0 ? bits.xz & 0xffffu | bits.yw << 16
-                               : bits.xz >> 16 | bits.yw & 0xffff0000u;
+    quads[quad] = bits.xy;
     if (RUN == 8) quads[quad + 1] = bits.zw;
 #endif
+}
+
+// Four channels of one cell, each from a load of its own.
+uvec2 gathered(uint n, uint cell) {
+    u16vec4 channels;
+    UNROLLED(run, 4)
+        channels[run] = CELL_RUN > 1 ? unpackUint2x16(runs[n][run][cell / 2])[cell % 2] : singles[n][run];
+    return uvec2(packUint2x16(channels.xy), packUint2x16(channels.zw));
 }
 
 void share_inputs(uint side) {
     uint first = side * SIDE_QUADS + fetched_channel / SLICE * SLICE_QUADS;
     UNROLLED(n, LOADS * TURNS * CELL_RUN) {
         uint load = n, cell = peel(load, CELL_RUN), turn_channel = peel(load, TURNS) * TURN_CHANNELS;
-        uint quad =
-            first + quad_of(first_cell + cell + (CELL_RUN > 1 ? load * CELLS_AT_ONCE : 0), fetched_channel);
+        cell += first_cell + (CELL_RUN > 1 ? load * CELLS_AT_ONCE : 0);
+        if (SKEWS) cell = skewed_cells[load][n % CELL_RUN];
+        uint quad = first + quad_of(cell, fetched_channel);
         quad += turn_channel / SLICE * SLICE_QUADS +
                 quad_of(CELL_RUN > 1 ? 0 : load * CELLS_AT_ONCE, turn_channel);
-        if (FETCHES_SINGLES && has_cell(load))
-            quads[quad] = uvec2(packUint2x16(u16vec2(singles[n][0], singles[n][1])),
-                                packUint2x16(u16vec2(singles[n][2], singles[n][3])));
-        if (!FETCHES_SINGLES && has_cell(load)) share_cell(quad, fetched[n / CELL_RUN][cell / 2], cell % 2);
+        bool is_gathered = FETCHES_SINGLES || CELL_RUN > 1,
+             is_own = SKEWS ? cell < TILE_COLUMNS : has_cell(load);
+        uvec2 channels = gathered(n / CELL_RUN, n % CELL_RUN);
+        if (is_gathered && is_own) quads[quad] = channels;
+        if (!is_gathered && is_own) share_cell(quad, fetched[n / CELL_RUN]);
     }
 }

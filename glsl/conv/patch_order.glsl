@@ -12,6 +12,7 @@ layout(constant_id = 70) const uint PARTS = 1;
 layout(constant_id = 71) const bool PART_IS_GROUP = false;  // else the parts are added in the end
 layout(constant_id = 72) const uint OWN_FILTERS = 32;
 layout(constant_id = 90) const uint FILTER_RUN = 4;  // neighbours that one invocation has
+layout(constant_id = 93) const bool SKEWS = false;   // see patch_input.glsl
 
 // With SPLIT, a float32 is a sum of bfloat16 terms: two for x, and three for w.
 #ifdef SPLIT
@@ -32,6 +33,11 @@ uint CHANNEL_STEPS = ceil_div(GROUP_CHANNELS, STEP_CHANNELS), STEPS = KD * CHANN
 // Invocation 4 * g + t has these four products of a fragment: a tap, and channels from this one on.
 uint tap_of(uint t) { return t * 4 / SLICE; }
 uint channel_of(uint t) { return t * 4 % SLICE; }
+
+// With SKEWS, the four products of an invocation are every fourth channel of their slice.
+uint channel_in_x(uint channel) {
+    return SKEWS ? channel / 16 * 16 + channel % 4 * 4 + channel / 4 % 4 : channel;
+}
 
 // Which of the subgroup's filters is its n-th: runs of FILTER_RUN go round the eight values of g.
 uint filter_of(uint g, uint n) { return (n / FILTER_RUN * 8 + g) * FILTER_RUN + n % FILTER_RUN; }

@@ -20,7 +20,7 @@ void main() {
         uint filter_number = first_filter + filter_of(g, fragment * 2 + word % 2);
         vec2 pair = vec2(0);
         UNROLLED(which, 2) {
-            uint channel = first_channel + word / 2 * 2 + which;
+            uint channel = channel_in_x(first_channel + word / 2 * 2 + which);
             if (filter_number < GROUP_FILTERS && channel < GROUP_CHANNELS && column < TAPS_W) {
                 pair[which] = activated_weight(group, filter_number, uvec3(column, row, depth), channel);
             }

@@ -83,7 +83,16 @@ def conv_of(x, w, dtype, **attrs):
             [1, 3, 7, 100], [16, 1, 1, 100], {}, {"OWN_SLICES": 3, "PARTS": 2, "AHEAD": 3}, id="turns"
         ),
         pytest.param(
-            [3, 20, 2, 5], [21, 20, 1, 1], FIRST, {"OWN_COLUMNS": 32, "TILE_COLUMNS": 32}, id="pairs-of-cells"
+            [3, 22, 2, 5], [21, 22, 1, 1], FIRST, {"OWN_COLUMNS": 32, "TILE_COLUMNS": 32}, id="single-cells"
+        ),
+        pytest.param([3, 20, 2, 33], [21, 20, 1, 1], FIRST, {}, id="skews-of-two"),
+        pytest.param([1, 32, 11, 7], [16, 32, 1, 1], FIRST, {"PARTS": 2}, id="skews-in-one-image"),
+        pytest.param(
+            [3, 88, 9, 9],
+            [32, 44, 1, 1],
+            FIRST | {"groups": 2},
+            {"OWN_COLUMNS": 48, "TILE_COLUMNS": 96, "OWN_SLICES": 2},
+            id="skews-across-images",
         ),
     ],
 )
@@ -93,7 +102,7 @@ def test_schedules_that_large_layers_get(verify, nvidia, x, w, attrs, schedule):
 
 
 @pytest.mark.parametrize("channels", [17, 18, 19, 20])
-@pytest.mark.parametrize("width", [3, 4])
+@pytest.mark.parametrize("width", [3, 4, 67])
 def test_an_infinity_in_the_last_channel_meets_no_weight_of_the_padding(nvidia, channels, width):
     x, w = np.ones((2, channels, 1, width), np.float16), np.ones((16, channels, 1, 1), np.float16)
     x[0, -1] = np.inf

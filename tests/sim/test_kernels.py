@@ -32,7 +32,7 @@ UNREACHED_BARRIERS = {
     ("weight_gradient_tiled", 1): "no small case has tiles so large that only one side fits",
     ("conv_depthwise", 0): "it only keeps a compiler from putting loads off",
     ("conv_expansion", 0): "it only keeps a compiler from putting loads off",
-    ("weight_gradient_strips", 0): "it only keeps a compiler from putting loads off",
+    ("weight_gradient_strips", 2): "it only keeps a compiler from putting loads off",
 }
 FIRST_TRIED = {  # for barriers that few schedules need, since each try is a compilation
     ("conv_matrix", 3): "conv-output-channels[T=float16,C=16,K=33]",

@@ -72,6 +72,27 @@ def test_the_weight_gradient_as_a_gpu_gets_it(device, dtype, attrs, kernel):
     assert verify(weight_gradient(dtype, **attrs), simulator(f"sim:{device}")).kernel == kernel
 
 
+@pytest.mark.parametrize(
+    ("image", "attrs", "tile", "rows", "splits"),
+    [
+        pytest.param([7, 7], {"padding": 1}, (64, 32), 7, 1, id="a whole height"),
+        pytest.param([9, 16], {"padding": 1}, (64, 64), 4, 2, id="a short last band"),
+        pytest.param([8, 11], {"padding": 3, "dilation": 3}, (64, 64), 3, 3, id="phases of two lengths"),
+        pytest.param(
+            [5, 3], {"padding": [0, 4], "dilation": [1, 4]}, (64, 32), 2, 1, id="a dilation past the width"
+        ),
+        pytest.param([3, 2, 5], {"padding": 1}, (64, 64), 1, 2, id="three axes"),
+    ],
+)
+def test_the_bands_of_the_weight_gradient(image, attrs, tile, rows, splits):
+    x, attrs = Spec((3, *image, 36), "float16"), attrs | {"window": 3}
+    forward = {"x": x, "w": Spec((40, *[3] * len(image), 36), "float16")}
+    dy = make_problem("conv", forward, {name: attrs[name] for name in attrs.keys() - {"window"}}).outputs["y"]
+    case = case_of("conv_weight_grad", {"x": x.shape, "dy": dy.shape}, attrs, "float16")
+    schedule = {"TILE_FILTERS": tile[0], "TILE_CHANNELS": tile[1], "ROWS": rows, "SPLITS": splits}
+    verify(case, simulator("sim:nvidia"), kernel="bands", schedule=schedule)
+
+
 @pytest.mark.parametrize(("taps", "dtype", "convs"), [(4, "bfloat16", 1), (3, "float16", 4)])
 def test_phases_with_as_many_taps_share_a_conv_on_the_matrix_units(taps, dtype, convs):
     shapes = {"x": [1, 3, 5, 16], "w": [16, taps, taps, 8], "bias": [8]}
@@ -154,14 +175,17 @@ def test_a_split_sum_has_the_same_bits_in_every_run_and_pipeline(gpu):
     assert all(np.array_equal(first, other) for other in others)
 
 
-@pytest.mark.parametrize(("rows", "splits", "steps"), [(3, 1, 1), (8, 1, 1), (2, 2, 2)])
-def test_a_strip_that_overhangs_dy_keeps_an_infinity_from_the_taps_that_miss_it(rows, splits, steps):
+@pytest.mark.parametrize(
+    ("kernel", "rows", "splits", "steps"),
+    [("strips", 3, 1, 1), ("strips", 8, 1, 1), ("strips", 2, 2, 2), ("bands", 3, 1, 1)],
+)
+def test_an_infinity_is_kept_from_the_taps_that_miss_it(kernel, rows, splits, steps):
     nvidia = open_executor("sim:nvidia")
     inputs = {"x": np.ones((3, 7, 6, 32), np.float16), "dy": np.ones((3, 7, 6, 40), np.float16)}
-    inputs["x"][-1, -1, -1, 0] = np.inf
+    inputs["x"][-1, -1, -1, 0] = inputs["x"][0, 0, -1, 1] = inputs["x"][1, 2, 0, 2] = np.inf
     specs = {name: Spec.of(array) for name, array in inputs.items()}
     problem = make_problem("conv_weight_grad", specs, {"window": 3, "padding": 1})
     schedule = {"OWN_FILTERS": 32, "TILE_FILTERS": 64, "TILE_CHANNELS": 32, "ROWS": rows, "SPLITS": splits}
-    plan = plans.make_plan(problem, nvidia.limits, "strips", schedule=schedule)
+    plan = plans.make_plan(problem, nvidia.limits, kernel, schedule=schedule)
     assert len(plan.steps) == steps
     np.testing.assert_array_equal(nvidia.execute(plan, inputs).outputs["dw"], compute(problem, inputs)["dw"])

@@ -19,6 +19,7 @@ from vkrun.ops.conv.kernels.step import ConvStep
 SUBGROUP, FRAGMENT = MMA_SUBGROUP, MMA_SIDE
 _QUAD_BYTES = 8
 _BANK_QUADS = 16  # one sweep over all banks of shared memory
+_SMALL_IMAGE = 64  # pixels. Up to here, the gaps between images cost what skewing gains
 Each = Any  # a number, or an array with one for each schedule
 
 
@@ -135,6 +136,8 @@ class PatchLayout:
     @cached_property
     def strip_spacing(self) -> int:
         width = self.axes[2]
+        if self.skews:
+            return int(round_up(width.outputs + 3, 4))
         return width.outputs if width.taps == 1 else spacing_on_canvas(width)
 
     @cached_property
@@ -142,6 +145,8 @@ class PatchLayout:
         outputs = self.axes[2].outputs
         crossings = (self.tile_columns - 1 + outputs - np.gcd(self.tile_columns, outputs)) // outputs
         places = self.tile_columns + crossings * (self.strip_spacing - outputs)
+        if self.skews:  # three cells to start with a whole run, and three for the skew
+            return round_up(places + 6, 4)
         return ceil_div((places - 1) * self.column_stride + self.axes[2].extent, self.phases)
 
     @cached_property
@@ -186,15 +191,23 @@ class PatchLayout:
         return 1 if self.x_channels_first or run < 4 else run
 
     @cached_property
-    def cell_run(self) -> int:
+    def fetches_runs(self) -> bool:
         """Under a plain 1x1 window, the canvas is x itself."""
         plain = all(
             axis.taps == axis.stride == 1 and axis.size == axis.outputs and not axis.before
             for axis in self.axes
         )
-        if not (self.x_channels_first and plain and self.conv.inputs["x"].itemsize == 2):
-            return 1
-        return widest_run(self.conv.window.input_pixels, 4)
+        return self.x_channels_first and plain and self.conv.inputs["x"].itemsize == 2
+
+    @cached_property
+    def skews(self) -> bool:
+        pixels = self.conv.window.input_pixels
+        is_one_row, whole_quads = pixels == self.axes[2].size, self.conv.group_channels % 4 == 0
+        return self.fetches_runs and pixels % 4 > 0 and pixels > _SMALL_IMAGE and is_one_row and whole_quads
+
+    @cached_property
+    def cell_run(self) -> int:
+        return 4 if self.skews or (self.fetches_runs and self.conv.window.input_pixels % 4 == 0) else 1
 
     @cached_property
     def y_channels_first(self) -> bool:
@@ -224,10 +237,11 @@ class PatchLayout:
         most = _widest_run(self.cell_pieces, self.threads & -self.threads)
         if not self.x_channels_first:
             return most
-        counts = np.minimum.outer(most, 2 ** np.arange(7))
+        choices = 2 ** np.arange(2 if self.skews else 0, 7)  # an invocation keeps to one skew
+        counts = np.minimum.outer(most, choices)
         stretches = np.expand_dims(self.threads * self.cell_run, -1) // counts
         costs = round_up(np.expand_dims(self.cells, -1), stretches) * (1 + 8 / stretches)
-        return np.minimum(most, 2 ** costs.argmin(-1))
+        return np.minimum(most, choices[costs.argmin(-1)])
 
     @cached_property
     def loads(self) -> Each:
@@ -256,7 +270,7 @@ class PatchLayout:
     def weights_first(self) -> Each:
         """Loads return in order, so weights wait for the inputs before them. Elsewhere it gained nothing."""
         has_wide_steps = (self.sides == 2) & (self.own_filters > FRAGMENT) & (self.row_stride == 1)
-        return (self.own_rows > 1) & ((self.steps == 1) | has_wide_steps)
+        return (self.own_rows > 1) & ((self.steps == 1) | has_wide_steps & (self.ahead == 1))
 
     @cached_property
     def is_possible(self) -> Each:
@@ -284,6 +298,7 @@ class PatchLayout:
             "PART_IS_GROUP": self.part_is_group,
             "OWN_FILTERS": self.own_filters,
             "FILTER_RUN": self.filter_run,
+            "SKEWS": self.skews,
         }
         return {name: int(value) for name, value in constants.items()}
 

@@ -142,8 +142,7 @@ def layouts(conv: ConvStep, limits: Limits) -> PatchLayout:
     )
     (rows, columns, filters), (across, along, parts), slices = blocks[block].T, teams[team].T, counts[count]
     by_group = (conv.groups > 1) & (parts > 1) & (conv.group_channels <= slices * FRAGMENT)
-    has_long_loop = conv.group_channels > FRAGMENT and not conv.window.channels_first
-    ahead = np.where((rows * columns * filters <= 1024) | (filters == FRAGMENT) & has_long_loop, 2, 1)
+    ahead = np.where(rows * columns * filters <= 1024, 2, 1)
     if one_tap:
         ahead = np.where(is_deep, np.minimum(slices * conv.window.axes_3d[2].taps, 3), 1)
     every = PatchLayout(
@@ -304,7 +303,17 @@ def best_layouts(conv: ConvStep, limits: Limits) -> PatchLayout:
     """The best first. The exponents hold only among good schedules, which are what they were fitted to."""
     every = layouts(conv, limits)
     good = every[np.argsort(estimate(every, limits.cores), kind="stable")[:_SHORTLIST]]
-    return good[np.argsort(corrected(good, limits.cores), kind="stable")]
+    return _further_ahead(good[np.argsort(corrected(good, limits.cores), kind="stable")])
+
+
+def _further_ahead(layout: PatchLayout) -> PatchLayout:
+    """A second stage of weights on its way gains a few percent in these blocks, and loses in others."""
+    conv = layout.conv
+    if conv.window.channels_first or conv.inputs["x"].itemsize > 2:
+        return layout
+    has_room = (layout.own_filters == FRAGMENT) | (layout.own_rows == 8) & (layout.own_slices == 1)
+    is_tall_loop = (layout.own_rows > 1) & (layout.row_stride == 1) & (layout.steps > 1)
+    return replace(layout, ahead=np.where(has_room & is_tall_loop, 2, layout.ahead))
 
 
 def _overlapped(*times: Each, sharpness: float = 2.5) -> Each:

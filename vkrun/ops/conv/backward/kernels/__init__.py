@@ -5,10 +5,10 @@ from vkrun.ops.conv.backward.kernels import (
     transposed,
     weights_direct,
     weights_gemm,
-    weights_strips,
+    weights_taps,
     widened,
 )
 from vkrun.ops.conv.kernels import KERNELS
 
 TRANSPOSED = (widened.KERNEL, *map(transposed.by_phases, KERNELS[:-1]), naive.TRANSPOSED)
-WEIGHT_GRADIENT = (weights_direct.KERNEL, weights_strips.KERNEL, *weights_gemm.KERNELS, naive.WEIGHT_GRADIENT)
+WEIGHT_GRADIENT = (weights_direct.KERNEL, *weights_taps.KERNELS, *weights_gemm.KERNELS, naive.WEIGHT_GRADIENT)

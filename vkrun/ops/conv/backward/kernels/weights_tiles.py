@@ -49,7 +49,7 @@ class Multiplier:
             "OWN_COLUMNS": tile.own_columns * columns // FULL_SIDE,
             "STEP": tile.step * depth // FULL_SIDE,
             "SIDES": tile.sides,
-            "FETCHES_EARLY": tile.fetches_early,
+            "FETCHES_EARLY": int(tile.fetches_early),
             "SPLITS": splits,
         }
 
@@ -93,9 +93,9 @@ MATRIX = Multiplier(
         Tile(128, 288, 64, 48, step=48, resident=1, rate=1330),
         Tile(128, 192, 64, 48, step=64, resident=1, rate=1260),
         Tile(128, 128, 64, 64, step=32, resident=2, rate=1335, fetches_early=True),
-        Tile(128, 128, 64, 64, step=32, resident=1, rate=1100, sides=2),
-        Tile(256, 64, 32, 64, step=64, resident=1, rate=950, fetches_early=True),
-        Tile(64, 256, 64, 32, step=64, resident=1, rate=950, fetches_early=True),
+        Tile(128, 128, 64, 32, step=32, resident=1, rate=1100, sides=2),
+        Tile(128, 64, 32, 32, step=96, resident=1, rate=800, fetches_early=True),
+        Tile(64, 128, 32, 32, step=96, resident=1, rate=800, fetches_early=True),
         Tile(64, 256, 64, 64, step=32, resident=2, rate=1050, fetches_early=True),
         Tile(64, 192, 64, 48, step=32, resident=2, rate=1020, fetches_early=True),
         Tile(32, 288, 32, 48, step=32, resident=2, rate=600, fetches_early=True),
