@@ -30,7 +30,8 @@ def each_tile(kernel, splits):
 
 @each_tile(tiled, splits=3)
 def test_tiled(verify, tile, splits):
-    plan = verify("conv", SHAPES, ATTRS, kernel="tiled", schedule=tile.schedule(splits))
+    on = open_executor("sim:amd")  # it compiles sooner than lavapipe, and also finds races
+    plan = verify("conv", SHAPES, ATTRS, kernel="tiled", schedule=tile.schedule(splits), on=on)
     assert len(plan.steps) == 1 + (splits > 1)
 
 

@@ -43,7 +43,7 @@ def test_every_fault_applies_and_every_shader_has_one():
 
 @pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.name)
 def test_the_suite_catches(isolated, gpu, fault):
-    if fault.kernel == "matrix" and gpu.limits.fragment is None:
+    if fault.kernel == "matrix" and not fault.device and gpu.limits.fragment is None:
         pytest.skip("the device has no cooperative matrices")
     failure, count = isolated(hunt, fault)
     assert failure, f"all {count} cases that reach {fault.file} on the {fault.kernel} kernel pass"

@@ -38,7 +38,9 @@ FIRST_TRIED = {  # for barriers that few schedules need, since each try is a com
     ("conv_matrix", 3): "conv-output-channels[T=float16,C=16,K=33]",
     ("conv_patch", 1): "conv-3d-types[T=float16,S=[2,1,3],D=[2,3,1]]",
     ("conv_patch", 4): "conv-channels-first-tiles[T=float16,C=64,K=1]",
-    ("conv_patch", 5): "conv-channels-first-tiles[T=float16,C=33,K=33]",
+    ("conv_patch", 5): "conv-channels-first-tiles[T=float16,C=1,K=1]",
+    ("reduction_subgroups", 1): "total-axes[X=[2,37,20],AXES=[1]]",
+    ("weight_gradient_finish", 0): "weight-grad-depthwise[T=float32,C=36,W=40]",
 }
 ON_A_CPU = "sim:minimum, as a CPU"  # for kernels that no GPU takes
 
