@@ -7,8 +7,8 @@ It needs ncnn, its converter pnnx, and onnxruntime-webgpu. Each figure has a pro
 median wall time from an image on the host to the answer on the host, since ncnn's Python API has no other
 way. The error is the relative L2 error against ONNX Runtime on the CPU.
 
-The seconds to the first answer start in a new process, before the engine's libraries are imported. With
-`imported` they start after that, as the time of torch.compile does.
+The seconds to the first answer start after this script's own imports. For vkrun they include importing ONNX's
+libraries and its own front end, except in the state `imported`.
 """
 
 import argparse
