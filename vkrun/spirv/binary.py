@@ -254,12 +254,12 @@ def to_words(code: bytes) -> Words:
 
 def instructions(words: Words) -> Iterator[tuple[int, Words]]:
     """Each one's opcode and operands."""
-    at = _HEADER_WORDS
-    while at < len(words):
-        count, opcode = divmod(words[at], 1 << 16)
+    at, end = _HEADER_WORDS, len(words)
+    while at < end:
+        count, opcode = words[at] >> 16, words[at] & 0xFFFF
         if count == 0:
             raise ShaderError(f"the module is malformed: the instruction at byte {4 * at} has no length")
-        if at + count > len(words):
+        if at + count > end:
             raise ShaderError(f"the module is truncated: it ends inside the instruction at byte {4 * at}")
         yield opcode, words[at + 1 : at + count]
         at += count

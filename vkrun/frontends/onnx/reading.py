@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import onnx
 import onnx_ir as ir
 from onnx_ir.passes.common import InlinePass
 
@@ -33,10 +34,11 @@ def reading(source: Path) -> Iterator[None]:
         raise UsageError(f"{source}: not a valid ONNX model: {error.__cause__ or error}") from None
 
 
-def open_model(source: Path, keeps_unused: bool = False) -> ir.Model:
+def open_model(source: Path, keeps_unused: bool = False, contents: bytes | None = None) -> ir.Model:
     """With no functions, a name of its own on each node, and at least OPSET if ONNX can convert it."""
-    model = ir.load(source, format="protobuf")
+    model = ir.from_proto(onnx.load_model_from_string(contents or source.read_bytes()))
     graph = model.graph
+    ir.external_data.set_base_dir(graph, source.parent)
     if not len(graph):
         raise UsageError(f"{source}: the model has no nodes")
     for number, node in enumerate(graph):

@@ -35,15 +35,17 @@ class Port:
 
 
 class Source:
-    def __init__(self, path: Path, dtype: str | None = None, math: str = "strict") -> None:
-        """Raises UnsupportedError if the model has an operator that vkrun lacks."""
+    def __init__(
+        self, path: Path, dtype: str | None = None, math: str = "strict", contents: bytes | None = None
+    ) -> None:
+        """`contents` are the file's bytes, if they have been read already."""
         if dtype not in (None, *FLOATS):
             raise UsageError(f"dtype must be {either(FLOATS)}, not {shown(dtype)}")
         if math not in _MATHS:
             raise UsageError(f"math must be {either(_MATHS)}, not {shown(math)}")
         self.path, self._dtype, self._math = path, None if dtype == "float32" else dtype, math
         with reading(path):
-            self._model = model = open_model(path)
+            self._model = model = open_model(path, contents=contents)
             if (opset := model.opset_imports.get("", OPSET)) < OPSET:
                 raise UnsupportedError(f"{path} is of opset {opset}, which ONNX cannot convert to {OPSET}")
             self.inputs = {str(value.name): self._port(value) for value in model.graph.inputs}

@@ -54,17 +54,21 @@ def load(
         math: As for vkrun.conv. It applies to all convs and matrix products in float32.
         shapes: By input, for a model with open sizes. Without it, each new shape compiles at its first call.
     """
-    if (folder := Path(path).expanduser()).is_dir():
+    if (path := Path(path).expanduser()).is_dir():
         if dtype is not None or math != "strict":
-            raise ProblemError(f"the folder {folder} has its types and its math from its export")
-        return _load_folder(folder, find_device(device), shapes or {})
+            raise ProblemError(f"the folder {path} has its types and its math from its export")
+        return _load_folder(path, find_device(device), shapes or {})
     require_onnx()
     name = None if dtype is None else str(getattr(dtype, "__name__", dtype))
     with collector_paused(), closing(Background()) as meanwhile:
-        meanwhile.start([partial(find_device, device)])  # if it fails, it does so again for the Network
-        from vkrun.frontends.onnx.source import Source  # loads ONNX
+        # Whichever of these fails does so again below, with a clear error.
+        meanwhile.start([partial(find_device, device)])
+        reading = meanwhile.start([path.read_bytes])
+        from vkrun.frontends.onnx.source import Source  # loads ONNX, which takes longer than both
 
-        return Network(Source(Path(path).expanduser(), name, math), device, shapes or {})
+        read = reading.get()
+        source = Source(path, name, math, read.pop() if isinstance(read, list) else None)
+        return Network(source, device, shapes or {})
 
 
 def _load_folder(folder: Path, device: Device, shapes: Mapping[str, Sequence[int]]) -> "Network":
