@@ -1,4 +1,4 @@
-# What the patch and planes kernels cut differently: strips that share a tile, thin channels, pixels in runs.
+# What the patch, pointwise and planes kernels cut differently: strips that share a tile, thin channels, pixels in runs.
 version: 1
 defaults: {op: conv, dtype: $T}
 cases:
@@ -32,6 +32,22 @@ cases:
     dtype: float16
     inputs: {x: {shape: [$N, 44, 9, $W]}, w: {shape: [21, 44, 1, 1]}}
     attrs: {layout: nchw, weight_layout: oihw}
+  - name: conv-skewed-filters   # so many that each subgroup can take filters of one skew
+    dtype: float16
+    inputs: {x: {shape: [8, 8, 9, 9]}, w: {shape: [512, 8, 1, 1]}, bias: {shape: [512]}}
+    attrs: {layout: nchw, weight_layout: oihw}
+  - name: conv-many-channels-first
+    sweep: [{T: float16, S: 7}, {T: bfloat16, S: 6}]
+    inputs: {x: {shape: [2, 1000, $S, $S]}, w: {shape: [24, 1000, 1, 1]}}
+    attrs: {layout: nchw, weight_layout: oihw}
+  - name: conv-many-channels-last   # few subgroups read each pixel, so they load it directly
+    sweep: {T: [float16, bfloat16]}
+    inputs: {x: {shape: [1, 7, 7, 2056]}, w: {shape: [24, 1, 1, 2056]}}
+  - name: input-grad-skewed-runs
+    op: conv_input_grad
+    dtype: float16
+    inputs: {dy: {shape: [2, 44, 7, 7]}, w: {shape: [44, 21, 1, 1]}}
+    attrs: {layout: nchw, weight_layout: oihw, input_shape: [2, 21, 7, 7]}
   - name: conv-last-channels
     sweep:
       - {T: float16, M: strict, C: [37, 38, 39, 44], W: [7, 8]}

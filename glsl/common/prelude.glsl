@@ -72,10 +72,14 @@ layout(binding = 0) uniform Sizes { uvec4 sizes[16]; };
 layout(constant_id = 64) const uint THREADS = 128;
 layout(local_size_x_id = 64) in;
 
-// Work is numbered along one line, which the host folds into a rectangle, or cuts into several dispatches if
-// it is heavy. Either may add workgroups at the end, so every kernel checks its number. These are macros
-// because first_workgroup is among each kernel's push constants, which come later.
-#define workgroup_number() (first_workgroup + gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x)
+// Work is numbered along one line, which the host may fold into a rectangle, or cut into several dispatches
+// if it is heavy. Either may add workgroups at the end, so every kernel checks its number. A whole line reads
+// no constants for it, which would take half a microsecond on an H100. These are macros because
+// first_workgroup is among each kernel's push constants, which come later.
+layout(constant_id = 998) const bool IS_WHOLE_LINE = true;
+#define workgroup_number()            \
+    (IS_WHOLE_LINE ? gl_WorkGroupID.x \
+                   : first_workgroup + gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x)
 #define invocation_number() (workgroup_number() * THREADS + gl_LocalInvocationID.x)
 
 // Takes the innermost coordinate, of so many, off a row-major offset.

@@ -16,7 +16,7 @@ layout(constant_id = 84) const uint OWN_COLUMNS = 16;
 layout(constant_id = 86) const uint TILE_FILTERS = 64;
 layout(constant_id = 87) const uint AHEAD = 1;              // stages of weights on their way
 layout(constant_id = 88) const uint PIXEL_LANES = 0;        // invocations along a row of a channels-first y
-layout(constant_id = 91) const uint SIDES = 2;              // steps of inputs that shared memory holds
+layout(constant_id = 91) const uint SIDES = 2;              // steps of inputs in shared memory; 0 with DIRECT
 layout(constant_id = 92) const bool WEIGHTS_FIRST = false;  // a step asks for weights before its inputs
 
 const uint SPANS = OWN_COLUMNS / 16, OWN_FRAGMENTS = OWN_ROWS * SPANS;
@@ -36,6 +36,10 @@ uint first_quads[SPANS][2];  // of the invocation's two pixels in each fragment
 uvec4 weights[AHEAD + 1][STAGE_TAPS][FILTER_FRAGMENTS];
 SumFragment sums[OWN_FRAGMENTS][FILTER_FRAGMENTS];
 vec4 totals[OWN_FRAGMENTS][FILTER_FRAGMENTS][2];
+
+#ifdef DIRECT
+#include "conv/patch_direct_input.glsl"
+#endif
 
 // The stage may lie in a later column or step. What is fetched past the last one is never multiplied.
 void fetch_weights(uint slot, uint step, uint tap_column, uint stage) {
@@ -85,7 +89,11 @@ void multiply(uint side, uint tap_column, uint stage) {
             uint first =
                 side * SIDE_QUADS + input_term * TERM_QUADS + slice * SLICE_QUADS + quads_to(row, first_tap);
             UNROLLED(span, SPANS) {
+#ifdef DIRECT
+                InputFragment inputs = direct_inputs(slice, span);
+#else
                 InputFragment inputs = load_inputs(first, span, first_tap);
+#endif
                 UNROLLED(tap, STAGE_TAPS) {
                     uint i = (n - tap) * SPANS + span;
                     UNROLLED(j, FILTER_FRAGMENTS) {
@@ -128,12 +136,17 @@ void main() {
     uint block = (group * PADDED_FILTERS + own_filter) / OWN_FILTERS * SUM_PARTS + (PART_IS_GROUP ? 0 : part);
     first_weight = block * STEPS * STEP_FRAGMENTS * 32 + gl_SubgroupInvocationID;
     UNROLLED(stage, AHEAD) fetch_weights(stage + 1, 0, 0, stage);
+#ifdef DIRECT
+    locate_direct_inputs(own_column, group);
+    fetch_direct_inputs(0, 0);
+#else
     locate_inputs(first_column, first_group * GROUP_CHANNELS);
     fetch_inputs(0);
+#endif
     if (PIXEL_LANES == 0 && ADDENDS_COME_EARLY) fetch_addends(own_column, group, own_filter);
     UNROLLED(column, 2 * SPANS) {
-        // Columns whose cells are shuffled alike share a register for their address.
-        uint plain = TAPS_W > 1 ? 0 : column * 8 - column / 2 % CELL_RUN * 16;
+        // Under a window one tap wide, the columns share a register for their address.
+        uint plain = TAPS_W > 1 ? 0 : column * 8;
         uint cell = cell_of(own_column + column * 8 - plain + g, first_column);
         first_quads[column / 2][column % 2] = part * OWN_SLICES * SLICE_QUADS + quad_of(cell, channel_of(t)) +
                                               quads_to(0, tap_of(t)) + plain * CELL_QUADS;
@@ -147,6 +160,13 @@ void main() {
     // products are done. The last step fetches its own again, which costs less than a branch.
     uint side = 0;
     ROLLED for (uint step = 0; step < STEPS; ++step) {
+#ifdef DIRECT
+        UNROLLED(slice, OWN_SLICES) {
+            next_weights(step, slice, 0);
+            if (slice % 2 == 0) fetch_direct_inputs(step, slice + 2);
+            multiply(0, slice, 0);
+        }
+#else
         if (WEIGHTS_FIRST) next_weights(step, 0, 0);
         share_inputs(side);
         if (STEPS > 1) fetch_inputs(min(step + 1, STEPS - 1));
@@ -160,9 +180,10 @@ void main() {
         if (INPUT_TERMS > 1) move_to_totals(false);
         side = (side + 1) % SIDES;
         if (SIDES == 1 && STEPS > 1) barrier();
+#endif
     }
     if (INPUT_TERMS == 1) move_to_totals(true);
-    if ((SUM_PARTS > 1 || PIXEL_LANES > 0) && (STEPS == 1 || SIDES > 1)) barrier();
+    if (SIDES > 0 && (SUM_PARTS > 1 || PIXEL_LANES > 0) && (STEPS == 1 || SIDES > 1)) barrier();
     if (PIXEL_LANES > 0) {
         deliver_along_pixels(own_column, group, own_filter);
     } else {

@@ -3,10 +3,6 @@
 // A strip is OWN_ROWS rows of outputs, one dilation apart, across a whole image. The inputs of all strips
 // lie side by side on one long canvas, with the padding between them. A workgroup takes some columns of
 // outputs, from however many strips, and holds the stretch of the canvas that they read.
-//
-// A channels-first x under a 1x1 window is fetched in aligned runs of four pixels. If an image's pixels are
-// no multiple of four, the kernel SKEWS: a channel starts up to three places into a run, as does every fourth
-// channel after it. The canvas then has room for that between the images, and shared memory has not.
 
 #extension GL_EXT_shader_explicit_arithmetic_types_int16 : require
 #include "common/patches.glsl"
@@ -24,7 +20,6 @@ layout(constant_id = 80) const uint PHASE_CELLS = 18;   // so a row has PHASES *
 layout(constant_id = 81) const uint SLICE_QUADS = 648;  // from one slice to the next
 layout(constant_id = 82) const uint RUN = 8;            // channels in one load of x: 1, 4 or 8
 layout(constant_id = 83) const uint SHARED_QUADS = 4096;
-layout(constant_id = 89) const uint CELL_RUN = 1;       // or 4 neighbours of x in one load
 layout(constant_id = 95) const uint CELL_FETCHERS = 2;  // invocations that divide a cell's channels
 layout(constant_id = 96) const uint CELL_QUADS = 4;     // from one cell to the next
 layout(constant_id = 97) const uint QUAD_SPACING = 1;   // from one quad of a cell to the next
@@ -37,25 +32,22 @@ const uint TERM_QUADS = PARTS * OWN_SLICES * SLICE_QUADS, SIDE_QUADS = INPUT_TER
 // An invocation fetches the same few channels of several cells, and in each further turn the next.
 const uint FETCHED_CHANNELS = RUN == 8 ? 8 : 4, TURN_CHANNELS = CELL_FETCHERS * FETCHED_CHANNELS;
 const uint TURNS = PARTS * OWN_SLICES * SLICE / TURN_CHANNELS;
-const uint CELLS_AT_ONCE = THREADS / CELL_FETCHERS * CELL_RUN,
-           LOADS = (CELLS + CELLS_AT_ONCE - 1) / CELLS_AT_ONCE;
+const uint CELLS_AT_ONCE = THREADS / CELL_FETCHERS, LOADS = (CELLS + CELLS_AT_ONCE - 1) / CELLS_AT_ONCE;
 
 // A quad is four operands. First [side][term][slice][row][cell][quad]; in the end, the parts of the sums.
 shared uvec2 quads[SHARED_QUADS];
 
 uint thread = gl_SubgroupID * 32 + gl_SubgroupInvocationID;
-uint first_cell = X_CHANNELS_FIRST ? thread * CELL_RUN % CELLS_AT_ONCE : thread / CELL_FETCHERS;
+uint first_cell = X_CHANNELS_FIRST ? thread % CELLS_AT_ONCE : thread / CELL_FETCHERS;
 uint fetched_channel =
-    (X_CHANNELS_FIRST ? thread * CELL_RUN / CELLS_AT_ONCE : thread % CELL_FETCHERS) * FETCHED_CHANNELS;
+    (X_CHANNELS_FIRST ? thread / CELLS_AT_ONCE : thread % CELL_FETCHERS) * FETCHED_CHANNELS;
 uint PIXEL_RUNS = X_CHANNELS_FIRST ? 1 : C / RUN, CHANNEL_RUNS = X_CHANNELS_FIRST ? INPUT_PIXELS : 1;
 
-uint offsets[LOADS];                 // in runs
-uint skewed_cells[LOADS][CELL_RUN];  // in shared memory, or TILE_COLUMNS and more for none
-uint present = 0;                    // a bit for each depth tap of each load
+uint offsets[LOADS];  // in runs
+uint present = 0;     // a bit for each depth tap of each load
 // Each kind of load keeps its own type. To widen or split one, the invocation would have to wait for it.
 uvec4 fetched[LOADS * TURNS];
-uvec2 runs[LOADS * TURNS][4];
-const bool FETCHES_SINGLES = RUN * CELL_RUN * BYTES(IN) == 2;
+const bool FETCHES_SINGLES = RUN * BYTES(IN) == 2;
 uint16_t singles[LOADS * TURNS][4];
 
 uvec3 IMAGE_STRIPS = uvec3(1, patch_counts(uvec3(1, OWN_ROWS, 1)).yz);
@@ -66,8 +58,7 @@ uint place_of(uint column) { return STRIPS == 1 ? column : column + column / OW 
 
 // How many cells into shared memory an output column's window starts.
 uint cell_of(uint column, uint first_column) {
-    return SKEWS ? column - first_column
-                 : (place_of(column) - place_of(first_column)) * (COLUMN_STRIDE / PHASES);
+    return (place_of(column) - place_of(first_column)) * (COLUMN_STRIDE / PHASES);
 }
 
 // From the quad of a window's first tap to that of a later one.
@@ -81,24 +72,18 @@ bool has_cell(uint load) {
 }
 
 void locate_inputs(uint first_column, uint first_channel) {
-    uint start = SKEWS ? place_of(first_column) & ~3u : place_of(first_column) * COLUMN_STRIDE;
-    uint channel = first_channel + channel_in_x(fetched_channel), skew = SKEWS ? channel * W % 4 : 0;
+    uint start = place_of(first_column) * COLUMN_STRIDE, channel = first_channel + fetched_channel;
     UNROLLED(load, LOADS) {
         uint row = load * CELLS_AT_ONCE + first_cell, cell = peel(row, PHASE_CELLS),
              phase = peel(row, PHASES);
         uint column = start + cell * PHASES + phase;
         uint image = STRIPS == 1 ? 0 : column / (STRIP_SPACING * COLUMN_STRIDE);
-        column -= image * STRIP_SPACING * COLUMN_STRIDE + skew;
-        UNROLLED(i, SKEWS ? CELL_RUN : 0) {
-            bool is_pixel = has_cell(load) && (STRIPS == 1 || column + i < W);
-            skewed_cells[load][i] = is_pixel ? image * W + column + i - first_column : TILE_COLUMNS;
-        }
+        column -= image * STRIP_SPACING * COLUMN_STRIDE;
         // Under a window one tap wide, the canvas has only the columns that are read.
         uvec3 position = window_origin(corner_of(peel(image, IMAGE_STRIPS), uvec3(1, OWN_ROWS, 1))) +
                          uvec3(TAPS_W == 1 ? column * STRIDE_W : column, row * DILATION_H, 0);
         offsets[load] = image * INPUT_PIXELS * (C / RUN) + input_pixel(position) * PIXEL_RUNS +
                         channel / RUN * CHANNEL_RUNS;
-        if (SKEWS) position.x = max(int(column), 0);
         UNROLLED(depth, TAPS_D) {
             bool exists = has_cell(load) && image < N && inside(position + uvec3(0, 0, depth * DILATION_D));
             present |= uint(exists) << load * TAPS_D + depth;
@@ -117,17 +102,15 @@ void fetch_inputs(uint step) {
         fetched[n] = uvec4(0);
         UNROLLED(run, FETCHED_CHANNELS / RUN) {
             // A whole quad has one condition. With four, NVIDIA's compiler waits for each load in turn.
-            uint last = channel_in_x(turn_channel + (GROUP_CHANNELS % 4 == 0 && !SKEWS ? 0 : run));
-            bool has_channel = is_whole || channel + channel_in_x(fetched_channel) + last < GROUP_CHANNELS;
+            uint last = turn_channel + (GROUP_CHANNELS % 4 == 0 ? 0 : run);
+            bool has_channel = is_whole || channel + fetched_channel + last < GROUP_CHANNELS;
             bool exists = (present >> depth & 1u << load * TAPS_D) != 0 && has_channel;
-            uint piece = channel_in_x(turn_channel / RUN + run) * CHANNEL_RUNS / CELL_RUN;
+            uint piece = (turn_channel / RUN + run) * CHANNEL_RUNS;
 #if IN != FLOAT32
             singles[n][run] = uint16_t(0);
             if (FETCHES_SINGLES && exists) singles[n][run] = Read2(source).at[piece];
 #endif
-            runs[n][run] = uvec2(0);
-            if (CELL_RUN > 1 && exists) runs[n][run] = Read8(source).at[piece];
-            if (!FETCHES_SINGLES && CELL_RUN == 1 && exists) {
+            if (!FETCHES_SINGLES && exists) {
                 uvec4 bits = load_piece(source, piece, RUN * BYTES(IN));
                 if (RUN == 1) fetched[n][run] = bits.x;
                 if (RUN > 1) fetched[n] = bits;
@@ -136,10 +119,7 @@ void fetch_inputs(uint step) {
     }
 }
 
-// Where a cell lies in its slice. Runs of cells are shuffled, or neighbours would write to the same banks.
-uint quad_of(uint cell, uint channel) {
-    return (cell ^ cell / 16 % CELL_RUN) * CELL_QUADS + channel % SLICE / 4 * QUAD_SPACING;
-}
+uint quad_of(uint cell, uint channel) { return cell * CELL_QUADS + channel % SLICE / 4 * QUAD_SPACING; }
 
 void share_cell(uint quad, uvec4 bits) {
 #if IN == FLOAT32
@@ -152,26 +132,21 @@ void share_cell(uint quad, uvec4 bits) {
 }
 
 // Four channels of one cell, each from a load of its own.
-uvec2 gathered(uint n, uint cell) {
+uvec2 gathered(uint n) {
     u16vec4 channels;
-    UNROLLED(run, 4)
-        channels[run] = CELL_RUN > 1 ? unpackUint2x16(runs[n][run][cell / 2])[cell % 2] : singles[n][run];
+    UNROLLED(run, 4) channels[run] = singles[n][run];
     return uvec2(packUint2x16(channels.xy), packUint2x16(channels.zw));
 }
 
 void share_inputs(uint side) {
     uint first = side * SIDE_QUADS + fetched_channel / SLICE * SLICE_QUADS;
-    UNROLLED(n, LOADS * TURNS * CELL_RUN) {
-        uint load = n, cell = peel(load, CELL_RUN), turn_channel = peel(load, TURNS) * TURN_CHANNELS;
-        cell += first_cell + (CELL_RUN > 1 ? load * CELLS_AT_ONCE : 0);
-        if (SKEWS) cell = skewed_cells[load][n % CELL_RUN];
-        uint quad = first + quad_of(cell, fetched_channel);
-        quad += turn_channel / SLICE * SLICE_QUADS +
-                quad_of(CELL_RUN > 1 ? 0 : load * CELLS_AT_ONCE, turn_channel);
-        bool is_gathered = FETCHES_SINGLES || CELL_RUN > 1,
-             is_own = SKEWS ? cell < TILE_COLUMNS : has_cell(load);
-        uvec2 channels = gathered(n / CELL_RUN, n % CELL_RUN);
-        if (is_gathered && is_own) quads[quad] = channels;
-        if (!is_gathered && is_own) share_cell(quad, fetched[n / CELL_RUN]);
+    UNROLLED(n, LOADS * TURNS) {
+        uint load = n, turn_channel = peel(load, TURNS) * TURN_CHANNELS;
+        uint quad = first + quad_of(first_cell, fetched_channel);
+        quad += turn_channel / SLICE * SLICE_QUADS + quad_of(load * CELLS_AT_ONCE, turn_channel);
+        bool is_own = has_cell(load);
+        uvec2 channels = gathered(n);
+        if (FETCHES_SINGLES && is_own) quads[quad] = channels;
+        if (!FETCHES_SINGLES && is_own) share_cell(quad, fetched[n]);
     }
 }

@@ -1,4 +1,4 @@
-// The order in which patch.comp sums, and in which patch_weights.comp lays the weights out for it.
+// The order in which patch.comp and pointwise.comp sum, and in which patch_weights.comp lays the weights out.
 //
 // A step takes some channels at one depth tap. Its channels are cut into slices, which are divided among
 // PARTS subgroups. A fragment's 16 products are a slice at one tap or, for a thin slice, at several taps of
@@ -12,7 +12,8 @@ layout(constant_id = 70) const uint PARTS = 1;
 layout(constant_id = 71) const bool PART_IS_GROUP = false;  // else the parts are added in the end
 layout(constant_id = 72) const uint OWN_FILTERS = 32;
 layout(constant_id = 90) const uint FILTER_RUN = 4;  // neighbours that one invocation has
-layout(constant_id = 93) const bool SKEWS = false;   // see patch_input.glsl
+layout(constant_id = 93) const uint CHANNEL_ORDER = 0;
+layout(constant_id = 94) const uint SKEW_CLASSES = 1;  // see pointwise.comp
 
 // With SPLIT, a float32 is a sum of bfloat16 terms: two for x, and three for w.
 #ifdef SPLIT
@@ -34,13 +35,24 @@ uint CHANNEL_STEPS = ceil_div(GROUP_CHANNELS, STEP_CHANNELS), STEPS = KD * CHANN
 uint tap_of(uint t) { return t * 4 / SLICE; }
 uint channel_of(uint t) { return t * 4 % SLICE; }
 
-// With SKEWS, the four products of an invocation are every fourth channel of their slice.
+// An invocation's four products of a slice are neighbouring channels, or what suits the loads of x: every
+// fourth channel, or one half of eight neighbours, whose other half is in the next slice.
+const uint EVERY_FOURTH = 1, IN_EIGHTS = 2;
+
 uint channel_in_x(uint channel) {
-    return SKEWS ? channel / 16 * 16 + channel % 4 * 4 + channel / 4 % 4 : channel;
+    if (CHANNEL_ORDER == EVERY_FOURTH) return channel / 16 * 16 + channel % 4 * 4 + channel / 4 % 4;
+    if (CHANNEL_ORDER == IN_EIGHTS)
+        return channel / 32 * 32 + channel / 4 % 4 * 8 + channel / 16 % 2 * 4 + channel % 4;
+    return channel;
 }
 
 // Which of the subgroup's filters is its n-th: runs of FILTER_RUN go round the eight values of g.
 uint filter_of(uint g, uint n) { return (n / FILTER_RUN * 8 + g) * FILTER_RUN + n % FILTER_RUN; }
+
+// The filters of a subgroup, whose number is its block, lie SKEW_CLASSES apart.
+uint filter_in_group(uint block, uint own) {
+    return (block / SKEW_CLASSES * OWN_FILTERS + own) * SKEW_CLASSES + block % SKEW_CLASSES;
+}
 
 // Takes the next term off a value, and gives it as an operand's bits.
 uint take_terms(inout vec2 pair) {

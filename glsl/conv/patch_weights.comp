@@ -1,5 +1,6 @@
 #version 460
-// Writes the activated weights to y for patch.comp: each invocation's share of each fragment is one piece.
+// Writes the activated weights to y for patch.comp and pointwise.comp. Each invocation's share of each
+// fragment is one piece.
 
 #include "common/prelude.glsl"
 #include "conv/conv.glsl"
@@ -11,13 +12,13 @@ void main() {
          term = peel(group, WEIGHT_TERMS);
     uint column = peel(group, ROW_FRAGMENTS) * FRAGMENT_TAPS + tap_of(t), slice = peel(group, OWN_SLICES);
     uint step = peel(group, CHANNEL_STEPS), depth = peel(group, KD), part = peel(group, SUM_PARTS);
-    uint first_filter = peel(group, PADDED_FILTERS / OWN_FILTERS) * OWN_FILTERS;
+    uint block = peel(group, PADDED_FILTERS / OWN_FILTERS);
     uint first_channel = step * STEP_CHANNELS + (part * OWN_SLICES + slice) * SLICE + channel_of(t);
     if (group >= G) return;
 
     uvec4 words;
     UNROLLED(word, 4) {
-        uint filter_number = first_filter + filter_of(g, fragment * 2 + word % 2);
+        uint filter_number = filter_in_group(block, filter_of(g, fragment * 2 + word % 2));
         vec2 pair = vec2(0);
         UNROLLED(which, 2) {
             uint channel = channel_in_x(first_channel + word / 2 * 2 + which);

@@ -58,7 +58,7 @@ def test_every_kernel_agrees_with_the_reference(gpu, op):
         for case in cases:
             with suppress(UnsupportedError):
                 trials.append((case, plans.make_plan(case.problem, gpu.limits, kernel)))
-        assert trials or (kernel in ("matrix", "patch") and gpu.limits.fragment is None)
+        assert trials or (kernel in ("matrix", "patch", "pointwise") and gpu.limits.fragment is None)
         working = [(traits(case), pipelines(plan)) for case, plan in trials if plan.steps]
         missing, built = set().union(*(each for each, _ in working)), set()
         while missing:

@@ -70,14 +70,14 @@ def conv_of(x, w, dtype, **attrs):
             [40, 100, 1, 1],
             FIRST,
             {"OWN_COLUMNS": 48, "TILE_COLUMNS": 48, "OWN_FILTERS": 48, "TILE_FILTERS": 48, "OWN_SLICES": 3},
-            id="runs-of-four-cells-in-turns",
+            id="cells-in-turns",
         ),
         pytest.param(
             [2, 40, 9, 8],
             [48, 40, 1, 1],
             FIRST,
             {"OWN_COLUMNS": 80, "TILE_COLUMNS": 160, "OWN_FILTERS": 16, "TILE_FILTERS": 48, "PARTS": 2},
-            id="twelve-subgroups-with-shuffled-cells",
+            id="twelve-subgroups",
         ),
         pytest.param(
             [1, 3, 7, 100], [16, 1, 1, 100], {}, {"OWN_SLICES": 3, "PARTS": 2, "AHEAD": 3}, id="turns"
@@ -85,14 +85,19 @@ def conv_of(x, w, dtype, **attrs):
         pytest.param(
             [3, 22, 2, 5], [21, 22, 1, 1], FIRST, {"OWN_COLUMNS": 32, "TILE_COLUMNS": 32}, id="single-cells"
         ),
-        pytest.param([3, 20, 2, 33], [21, 20, 1, 1], FIRST, {}, id="skews-of-two"),
-        pytest.param([1, 32, 11, 7], [16, 32, 1, 1], FIRST, {"PARTS": 2}, id="skews-in-one-image"),
         pytest.param(
-            [3, 88, 9, 9],
-            [32, 44, 1, 1],
-            FIRST | {"groups": 2},
-            {"OWN_COLUMNS": 48, "TILE_COLUMNS": 96, "OWN_SLICES": 2},
-            id="skews-across-images",
+            [3, 3, 5, 152],
+            [40, 1, 1, 152],
+            {},
+            {"OWN_COLUMNS": 32, "TILE_COLUMNS": 64, "OWN_SLICES": 2, "PARTS": 2, "AHEAD": 3, "SIDES": 0},
+            id="direct-inputs",
+        ),
+        pytest.param(
+            [1, 3, 7, 128],
+            [36, 1, 1, 32],
+            {"groups": 4},
+            {"OWN_SLICES": 2, "PARTS": 2, "PART_IS_GROUP": 1, "SIDES": 0},
+            id="direct-inputs-of-groups",
         ),
     ],
 )
@@ -102,7 +107,7 @@ def test_schedules_that_large_layers_get(verify, nvidia, x, w, attrs, schedule):
 
 
 @pytest.mark.parametrize("channels", [17, 18, 19, 20])
-@pytest.mark.parametrize("width", [3, 4, 67])
+@pytest.mark.parametrize("width", [3, 4])
 def test_an_infinity_in_the_last_channel_meets_no_weight_of_the_padding(nvidia, channels, width):
     x, w = np.ones((2, channels, 1, width), np.float16), np.ones((16, channels, 1, 1), np.float16)
     x[0, -1] = np.inf
@@ -110,6 +115,14 @@ def test_an_infinity_in_the_last_channel_meets_no_weight_of_the_padding(nvidia, 
     y = nvidia.execute(plan, {"x": x, "w": w}).outputs["y"]
     assert (y[0] == np.inf).all()
     assert (y[1] == channels).all()
+
+
+def test_direct_inputs_take_no_channel_of_the_next_pixel(nvidia):
+    x, w = np.ones((1, 2, 40), np.float16), np.ones((16, 1, 40), np.float16)
+    x[0, 1] = np.inf
+    schedule = PLAIN | {"OWN_SLICES": 4, "SIDES": 0}
+    plan = plans.make_plan(conv_of(x.shape, w.shape, "float16"), nvidia.limits, "patch", False, schedule)
+    assert nvidia.execute(plan, {"x": x, "w": w}).outputs["y"][0].tolist() == [[40] * 16, [np.inf] * 16]
 
 
 @pytest.mark.parametrize("scale", [1e-30, 1, 1e30])

@@ -30,15 +30,17 @@ CONTROL_BARRIER = 4 << 16 | 224  # its first word
 NO_OPERATION = 1 << 16
 UNREACHED_BARRIERS = {
     ("weight_gradient_tiled", 1): "no small case has tiles so large that only one side fits",
+    ("conv_pointwise", 1): "no small case has several steps and room for only one side",
     ("conv_depthwise", 0): "it only keeps a compiler from putting loads off",
     ("conv_expansion", 0): "it only keeps a compiler from putting loads off",
     ("weight_gradient_strips", 2): "it only keeps a compiler from putting loads off",
 }
 FIRST_TRIED = {  # for barriers that few schedules need, since each try is a compilation
     ("conv_matrix", 3): "conv-output-channels[T=float16,C=16,K=33]",
-    ("conv_patch", 1): "conv-3d-types[T=float16,S=[2,1,3],D=[2,3,1]]",
+    ("conv_patch", 1): "conv-3d-types[T=float16,S=[2,1,3],D=1]",
     ("conv_patch", 4): "conv-channels-first-tiles[T=float16,C=64,K=1]",
-    ("conv_patch", 5): "conv-channels-first-tiles[T=float16,C=1,K=1]",
+    ("conv_patch", 5): "conv-last-channels[T=float32,M=fast,C=38,W=7]",
+    ("conv_pointwise", 4): "conv-skewed-filters",
     ("reduction_subgroups", 1): "total-axes[X=[2,37,20],AXES=[1]]",
     ("weight_gradient_finish", 0): "weight-grad-depthwise[T=float32,C=36,W=40]",
 }
@@ -167,6 +169,7 @@ def all_barriers():
     for path in sorted(library.BUILT.glob("*.spv")):
         shader = path.name.partition(".")[0]
         counts[shader] = max(counts[shader], np.sum(np.fromfile(path, "<u4") == CONTROL_BARRIER))
+    del counts["conv_patch_direct"]  # its barriers are those of conv_patch
     return [(shader, number, int(count)) for shader, count in counts.items() for number in range(count)]
 
 

@@ -90,6 +90,8 @@ class Builder:
             **(constants or {}),
         }
         values |= {name: sizes[name] for name in sizes.keys() & reflection.constants.keys() - values.keys()}
+        groups = fold(ceil_div(invocations, values["THREADS"]), self.limits)
+        values["IS_WHOLE_LINE"] = groups[1] == 1
         table = [0] * _SIZE_IDS
         for name, number in _size_ids(module).items():
             if sizes[name] >= 0 and (name in fixed or (self.specialize and not prepares)):
@@ -105,7 +107,7 @@ class Builder:
         (self.preparation if prepares else self.steps).append(
             Dispatch(
                 reflection.module,
-                groups=fold(ceil_div(invocations, values["THREADS"]), self.limits),
+                groups=groups,
                 local_size=reflection.local_size(packed),
                 constants=packed,
                 bindings=(Binding(0, 0, struct.pack(f"<{_SIZE_IDS}I", *table), Descriptor.UNIFORM_BUFFER),),

@@ -47,9 +47,11 @@ def _parts(step: Dispatch, load: float, limits: Limits) -> Iterator[Dispatch]:
         yield replace(step, load=min(load, 1))
         return
     width = min(ceil_div(groups, math.ceil(load)), limits.groups[0])
-    block = library.load(step.module.name).push
-    assert block is not None
+    reflection = library.load(step.module.name)
+    assert reflection.push is not None
+    cut = dict(step.constants) | dict(reflection.pack_constants({"IS_WHOLE_LINE": False}))
+    step = replace(step, constants=tuple(sorted(cut.items())), load=load / ceil_div(groups, width))
     for first in range(0, groups, width):
         push = bytearray(step.push)
-        struct.pack_into("<I", push, block.members["first_workgroup"].offset, first)
-        yield replace(step, groups=(width, 1, 1), push=bytes(push), load=load / ceil_div(groups, width))
+        struct.pack_into("<I", push, reflection.push.members["first_workgroup"].offset, first)
+        yield replace(step, groups=(width, 1, 1), push=bytes(push))

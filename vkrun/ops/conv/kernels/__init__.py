@@ -1,8 +1,20 @@
 """The convolution kernels, in the order in which `auto` considers them."""
 
-from vkrun.ops.conv.kernels import cpu, depthwise, direct, matrix, naive, patch, planes, tiled, winograd
+from vkrun.ops.conv.kernels import (
+    cpu,
+    depthwise,
+    direct,
+    matrix,
+    naive,
+    patch,
+    planes,
+    pointwise,
+    tiled,
+    winograd,
+)
 
 KERNELS = (
+    pointwise.KERNEL,
     patch.KERNEL,
     planes.KERNEL,
     depthwise.KERNEL,

@@ -16,6 +16,7 @@ from vkrun.spirv import library
 # A tuned kernel holds a copy of the activation for each output of an invocation, so it keeps only one kind.
 ALWAYS_FIXED = ("ACTIVATION",)
 _ACTIVATION_INSTRUCTIONS = {"linear": 1, "relu": 1, "relu6": 2, "silu": 11, "sigmoid": 12, "gelu": 17}
+_CACHE_BYTES = 30e6  # of x and y that stay in an H100's L2 cache
 _NO_SCATTER = Scatter(size=(0, 0, 0), stride=(0, 0, 0), start=(0, 0, 0))
 
 
@@ -35,6 +36,10 @@ def operand_type(conv: Conv) -> str | None:
 def activation_instructions(conv: Conv) -> int:
     """For each output."""
     return _ACTIVATION_INSTRUCTIONS.get(conv.activation.name, 6)
+
+
+def is_past_cache(conv: Conv) -> bool:
+    return conv.inputs["x"].nbytes + conv.outputs["y"].nbytes > _CACHE_BYTES
 
 
 def _code(activation: Activation) -> int:

@@ -20,8 +20,9 @@ from vkrun.ops.conv.kernels.operands import (
     reserve_packed,
     stage_input,
 )
-from vkrun.ops.conv.kernels.patch_layout import SUBGROUP, PatchLayout
+from vkrun.ops.conv.kernels.patch_layout import PatchLayout
 from vkrun.ops.conv.kernels.patch_model import best_layouts
+from vkrun.ops.conv.kernels.schedules import SUBGROUP
 from vkrun.ops.conv.kernels.step import ConvStep, WeightView
 from vkrun.ops.conv.problem import Conv
 
@@ -32,7 +33,7 @@ _WEIGHTS_IN_PIECE = 8
 def flattened(conv: Conv) -> ConvStep:
     """A plain 1x1 conv as one over a single row, whose pixels take less arithmetic to find."""
     step, window = ConvStep.of(conv), conv.window
-    if step.scatter or not all(axis == Axis(size=axis.size, outputs=axis.size) for axis in window.axes):
+    if not step.is_pointwise:
         return step
     window = replace(window, channels_first=window.channels_first and window.input_pixels > 1)
     batch = window.batch if window.channels_first else 1
@@ -60,20 +61,22 @@ def _choose(conv: Conv, limits: Limits) -> Numbers:
     return _ranked(conv, limits)[0].schedule
 
 
-def _alternatives(conv: Conv, limits: Limits) -> list[Numbers]:
-    ranked = _ranked(conv, limits)
-    return [ranked[number].schedule for number in range(ranked.parts.size)]
+def _alternatives(conv: Conv, limits: Limits) -> list[dict[str, int]]:
+    return _ranked(conv, limits).schedules
 
 
-def _pack(builder: Builder, operands: Operands, layout: PatchLayout, suffix: str) -> str:
+def pack_in_order(
+    builder: Builder, operands: Operands, weights: int, order: Numbers, suffix: str = ""
+) -> str:
+    """Prepare so many weights by the constants of patch_order.glsl, and give their slot."""
     conv = operands.conv
-    packing = reserve_packed(builder, operands, int(layout.packed_weights), operand_type(conv) or "")
+    packing = reserve_packed(builder, operands, weights, operand_type(conv) or "")
     builder.dispatch(
         f"conv_patch_weights.{conv.inputs['w'].dtype}{suffix}",
-        int(layout.packed_weights) // _WEIGHTS_IN_PIECE,
+        weights // _WEIGHTS_IN_PIECE,
         packing.sizes,
         packing.arguments,
-        layout.weight_constants,
+        order,
         fixed=("WEIGHT_ACTIVATION",),  # eight copies of every kind take long to compile
         prepares=operands.prepares,
     )
@@ -88,9 +91,11 @@ def _build(builder: Builder, conv: Conv, schedule: Numbers) -> None:
     if is_activated(conv):
         operands = stage_input(builder, operands)
     operands = operands.sized(PADDED_FILTERS=int(layout.padded_filters), STRIP_SPACING=layout.strip_spacing)
-    operands = operands.using(w=_pack(builder, operands, layout, suffix))
+    operands = operands.using(
+        w=pack_in_order(builder, operands, int(layout.packed_weights), layout.weight_constants, suffix)
+    )
     builder.dispatch(
-        operands.module("conv_patch") + suffix,
+        operands.module("conv_patch" if layout.sides else "conv_patch_direct") + suffix,
         int(layout.workgroups * layout.threads),
         operands.sizes,
         operands.arguments,

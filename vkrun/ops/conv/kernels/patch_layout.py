@@ -1,48 +1,46 @@
 """How a schedule of the patch kernel lays a conv over workgroups, shared memory and registers."""
 
 import math
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
 
 import numpy as np
 
 from vkrun.compiler.builder import Numbers
-from vkrun.compiler.fragments import MMA_SIDE, MMA_SUBGROUP
 from vkrun.compiler.kernel import widest_run
 from vkrun.compiler.patches import count_patches, spacing_on_canvas
 from vkrun.ir.problem import ELEMENT_LIMIT
 from vkrun.ir.window import Axis
 from vkrun.ops.conv.kernels.operands import is_activated, is_transposed
+from vkrun.ops.conv.kernels.schedules import (
+    FRAGMENT,
+    IN_EIGHTS,
+    QUAD_BYTES,
+    SUBGROUP,
+    Each,
+    Layout,
+    ceil_div,
+    round_up,
+)
 from vkrun.ops.conv.kernels.step import ConvStep
 
-SUBGROUP, FRAGMENT = MMA_SUBGROUP, MMA_SIDE
-_QUAD_BYTES = 8
 _BANK_QUADS = 16  # one sweep over all banks of shared memory
-_SMALL_IMAGE = 64  # pixels. Up to here, the gaps between images cost what skewing gains
-Each = Any  # a number, or an array with one for each schedule
-
-
-def ceil_div(numerator: Each, denominator: Each) -> Each:
-    return -(-numerator // denominator)
-
-
-def round_up(number: Each, multiple: Each) -> Each:
-    return ceil_div(number, multiple) * multiple
 
 
 def _widest_run(count: Each, most: Each) -> Each:
     return np.minimum(count & -count, most)
 
 
+def may_load_directly(conv: ConvStep) -> bool:
+    """Whether a subgroup can take its inputs straight from x, as it does where `sides` is 0."""
+    has_pieces = conv.inputs["x"].itemsize == 2 and conv.group_channels % 8 == 0
+    return conv.is_pointwise and not conv.window.channels_first and has_pieces
+
+
 @dataclass(frozen=True, eq=False)
-class PatchLayout:
-    """The names are those of glsl/conv/patch.comp and its includes, in lower case.
+class PatchLayout(Layout):
+    """The names are those of glsl/conv/patch.comp and its includes, in lower case."""
 
-    Given arrays, it lays out thousands of schedules at once, which is what makes the search among them quick.
-    """
-
-    conv: ConvStep
     own_rows: Each
     own_columns: Each
     own_filters: Each
@@ -53,13 +51,6 @@ class PatchLayout:
     part_is_group: Each
     ahead: Each
     sides: Each
-
-    def __getitem__(self, which: Each) -> Self:
-        return replace(self, **{each.name: getattr(self, each.name)[which] for each in fields(self)[1:]})
-
-    @property
-    def schedule(self) -> dict[str, int]:
-        return {each.name.upper(): int(getattr(self, each.name)) for each in fields(self)[1:]}
 
     @cached_property
     def axes(self) -> tuple[Axis, ...]:
@@ -136,8 +127,6 @@ class PatchLayout:
     @cached_property
     def strip_spacing(self) -> int:
         width = self.axes[2]
-        if self.skews:
-            return int(round_up(width.outputs + 3, 4))
         return width.outputs if width.taps == 1 else spacing_on_canvas(width)
 
     @cached_property
@@ -145,8 +134,6 @@ class PatchLayout:
         outputs = self.axes[2].outputs
         crossings = (self.tile_columns - 1 + outputs - np.gcd(self.tile_columns, outputs)) // outputs
         places = self.tile_columns + crossings * (self.strip_spacing - outputs)
-        if self.skews:  # three cells to start with a whole run, and three for the skew
-            return round_up(places + 6, 4)
         return ceil_div((places - 1) * self.column_stride + self.axes[2].extent, self.phases)
 
     @cached_property
@@ -179,7 +166,7 @@ class PatchLayout:
             sums = self.subgroups * 8 * (self.own_rows * self.own_columns + 8)
         else:
             sums = (self.sum_parts - 1) * self.own_rows * self.tile_columns * self.tile_filters
-        return np.maximum(quads * _QUAD_BYTES, sums * 4)
+        return np.maximum(np.maximum(quads, 1) * QUAD_BYTES, sums * 4)
 
     @cached_property
     def x_channels_first(self) -> bool:
@@ -189,25 +176,6 @@ class PatchLayout:
     def run(self) -> int:
         run = widest_run(self.conv.group_channels, min(16 // self.conv.inputs["x"].itemsize, self.slice))
         return 1 if self.x_channels_first or run < 4 else run
-
-    @cached_property
-    def fetches_runs(self) -> bool:
-        """Under a plain 1x1 window, the canvas is x itself."""
-        plain = all(
-            axis.taps == axis.stride == 1 and axis.size == axis.outputs and not axis.before
-            for axis in self.axes
-        )
-        return self.x_channels_first and plain and self.conv.inputs["x"].itemsize == 2
-
-    @cached_property
-    def skews(self) -> bool:
-        pixels = self.conv.window.input_pixels
-        is_one_row, whole_quads = pixels == self.axes[2].size, self.conv.group_channels % 4 == 0
-        return self.fetches_runs and pixels % 4 > 0 and pixels > _SMALL_IMAGE and is_one_row and whole_quads
-
-    @cached_property
-    def cell_run(self) -> int:
-        return 4 if self.skews or (self.fetches_runs and self.conv.window.input_pixels % 4 == 0) else 1
 
     @cached_property
     def y_channels_first(self) -> bool:
@@ -237,16 +205,16 @@ class PatchLayout:
         most = _widest_run(self.cell_pieces, self.threads & -self.threads)
         if not self.x_channels_first:
             return most
-        choices = 2 ** np.arange(2 if self.skews else 0, 7)  # an invocation keeps to one skew
+        choices = 2 ** np.arange(7)
         counts = np.minimum.outer(most, choices)
-        stretches = np.expand_dims(self.threads * self.cell_run, -1) // counts
+        stretches = np.expand_dims(self.threads, -1) // counts
         costs = round_up(np.expand_dims(self.cells, -1), stretches) * (1 + 8 / stretches)
         return np.minimum(most, choices[costs.argmin(-1)])
 
     @cached_property
     def loads(self) -> Each:
         """Of cells, by one invocation in a step."""
-        return ceil_div(self.cells * self.cell_fetchers, self.threads * self.cell_run)
+        return ceil_div(self.cells * self.cell_fetchers, self.threads)
 
     @cached_property
     def fetches(self) -> Each:
@@ -284,6 +252,7 @@ class PatchLayout:
             & (strips * self.strip_spacing * self.column_stride < ELEMENT_LIMIT)  # the canvas's length
             & (self.sum_parts & (self.sum_parts - 1) == 0)  # they divide a channels-first y's lines
             & (whole_groups | (self.part_is_group == 0))
+            & ((self.sides > 0) | (self.own_slices % 2 == 0) & may_load_directly(self.conv))
         )
 
     @cached_property
@@ -298,7 +267,7 @@ class PatchLayout:
             "PART_IS_GROUP": self.part_is_group,
             "OWN_FILTERS": self.own_filters,
             "FILTER_RUN": self.filter_run,
-            "SKEWS": self.skews,
+            "CHANNEL_ORDER": IN_EIGHTS * (self.sides == 0),
         }
         return {name: int(value) for name, value in constants.items()}
 
@@ -318,12 +287,11 @@ class PatchLayout:
             "PHASE_CELLS": self.phase_cells,
             "SLICE_QUADS": self.slice_quads,
             "RUN": self.run,
-            "CELL_RUN": self.cell_run,
             "CELL_FETCHERS": self.cell_fetchers,
             "CELL_QUADS": 1 if self.has_quad_planes else self.slice // 4,
             "QUAD_SPACING": self.slice_quads // 4 if self.has_quad_planes else 1,
             "PIXEL_LANES": self.pixel_lanes,
             "LANES": self.lanes,
-            "SHARED_QUADS": self.shared_bytes // _QUAD_BYTES,
+            "SHARED_QUADS": self.shared_bytes // QUAD_BYTES,
         }
         return {name: int(value) for name, value in constants.items()}

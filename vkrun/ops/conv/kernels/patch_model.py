@@ -11,18 +11,28 @@ import numpy as np
 
 from vkrun.compiler.patches import patches_along
 from vkrun.ir.plan import Limits
-from vkrun.ops.conv.kernels.operands import activation_instructions
-from vkrun.ops.conv.kernels.patch_layout import FRAGMENT, SUBGROUP, Each, PatchLayout, ceil_div, round_up
+from vkrun.ops.conv.kernels.operands import activation_instructions, is_past_cache
+from vkrun.ops.conv.kernels.patch_layout import PatchLayout, may_load_directly
+from vkrun.ops.conv.kernels.schedules import (
+    CORE_SHARED_BYTES,
+    FRAGMENT,
+    SHORTLIST,
+    SUBGROUP,
+    Each,
+    ceil_div,
+    imbalance,
+    in_waves,
+    overlapped,
+    resident,
+    resident_by_registers,
+    round_up,
+)
 from vkrun.ops.conv.kernels.step import ConvStep
 
-_SHORTLIST = 32
 _MOST_WASTE = 1.15  # of rows, filters or channels
-# Through Vulkan, a core's workgroups together get no more shared memory than one of them may ask for.
-_CORE_REGISTERS, _CORE_SHARED_BYTES, _CORE_THREADS = 65536, 49152, 2048
-_QUARTERS = 4  # of a core, each with its own registers and matrix unit
 _LINE_BYTES = 128
 _MANY_PRODUCTS = 2e9
-_CACHE_BYTES = 30e6  # of x and y that stay in the L2 cache
+_DIRECT_REGISTERS = 210  # past this, a loop with direct inputs has spilled
 # Subgroups along the filters, along the columns, and along the sum.
 _TEAMS = [
     team
@@ -41,6 +51,7 @@ class Costs:
     product: float = 2.81  # of two fragments
     uneven: float = 0.758  # how much it counts that subgroups do not divide among the quarters
     load: float = 2.75  # a fragment into registers
+    direct_load: float = 3.17  # the same, of inputs straight from x
     fill: float = 1.47  # a fragment from x into shared memory
     line: float = 0.505  # a cache line that a load or a store touches
     narrow_load: float = 1.44  # of single channels
@@ -69,6 +80,9 @@ class Costs:
     round: float = 173.0  # of writing a channels-first y
     cache_wait: float = 297.0
     memory_wait: float = 26.4
+    direct_wait: float = 99.0  # for two slices of inputs straight from x
+    direct_access: float = 17.5
+    direct_start: float = 1130.0
     weight_wait: float = 130.0
     exposed: float = 0.231  # the share of a workgroup's own use of the pipes that adds to its waiting
     sharpness: float = 1.32  # how fully the pipes and the waiting overlap
@@ -88,6 +102,7 @@ EXPONENTS = np.array([
     [-0.069, 0.134, -0.007, 0.073, 0.096, 0.082, -0.113, 0.075, 0.067, 0.021, 0.057, 0.035],
     [-0.045, -0.164, -0.023, -0.1, -0.001, -0.122, -0.017, 0.023, -0.022, 0.012, 0.046, -0.043],
     [-0.023, 0.039, -0.004, -0.025, 0.006, 0.015, 0.011, 0.015, 0.032, 0.069, 0.031, 0.006],
+    [0.0, -0.062, -0.046, 0.114, -0.03, -0.017, -0.031, 0.018, 0.028, -0.027, -0.053, -0.007],
 ])  # fmt: skip
 
 
@@ -95,14 +110,9 @@ def registers(layout: PatchLayout) -> Each:
     """Under a single step, no inputs are on their way while there are sums."""
     sums = layout.own_rows * layout.own_columns * layout.own_filters // 32 * layout.terms[0]
     weights = (layout.ahead + 1) * layout.stage_taps * layout.own_filters // 4
-    fetched = layout.loads + 4 * (layout.cell_run // 4 + 1) * layout.fetches
+    fetched = np.where(layout.sides > 0, layout.loads + 4 * layout.fetches, layout.own_columns)
     in_a_loop, at_once = sums + weights + fetched + 24, np.maximum(sums + weights * 3 // 4, fetched) + 16
     return np.where(layout.steps > 1, in_a_loop, at_once) + layout.own_columns // 8
-
-
-def _resident_by_registers(layout: PatchLayout) -> Each:
-    each_quarter = _CORE_REGISTERS // _QUARTERS // (SUBGROUP * round_up(registers(layout), 8))
-    return np.minimum(each_quarter * _QUARTERS * SUBGROUP, _CORE_THREADS) // layout.threads
 
 
 def _has_long_epilogue(conv: ConvStep) -> bool:
@@ -133,19 +143,40 @@ def _blocks(conv: ConvStep) -> list[tuple[int, int, int]]:
     ]
 
 
+def _loops(conv: ConvStep) -> list[tuple[int, bool, bool]]:
+    """The slices of a step, whether weights are asked for far ahead, and whether the inputs are direct."""
+    _, height, width = conv.window.axes_3d
+    if height.taps > 1:
+        return [(slices, False, False) for slices in (1, 2, 3, 4)]
+    tries_direct = may_load_directly(conv) and not is_past_cache(conv)
+    return [
+        (slices, is_deep, is_direct)
+        for slices, is_deep, is_direct in product((1, 2, 3, 4, 5, 6, 8), (False, True), (False, True))
+        if not (is_deep and slices * width.taps == 1)
+        and (not is_direct or (tries_direct and is_deep and slices % 2 == 0))
+    ]
+
+
 def layouts(conv: ConvStep, limits: Limits) -> PatchLayout:
-    one_tap = conv.window.axes_3d[1].taps == 1
-    blocks, teams = np.array(_blocks(conv)), np.array(_TEAMS)
-    counts = np.array((1, 2, 3, 4, 5, 6, 8) if one_tap else (1, 2, 3, 4))
-    block, team, count, is_deep = np.indices((len(blocks), len(teams), len(counts), 1 + one_tap)).reshape(
-        4, -1
+    _, height, width = conv.window.axes_3d
+    blocks, teams, loops = np.array(_blocks(conv)), np.array(_TEAMS), np.array(_loops(conv))
+    # What wastes too much is dropped by pairs, before the thousands of combinations are made.
+    padded = round_up(conv.group_filters, np.outer(blocks[:, 2], teams[:, 0]))
+    by_group = (conv.groups > 1) & (teams[:, 2:] > 1) & (conv.group_channels <= loops[:, 0] * FRAGMENT)
+    step_channels = np.where(by_group, 1, teams[:, 2:]) * loops[:, 0] * FRAGMENT
+    channels = round_up(conv.group_channels, step_channels)
+    is_short_direct = (loops[:, 2] == 1) & (loops[:, 0] == 2) & (channels > step_channels)
+    block, team, loop = np.nonzero(
+        (padded < _MOST_WASTE * conv.group_filters + FRAGMENT)[..., None]
+        & (channels < _MOST_WASTE * conv.group_channels + FRAGMENT)
+        & ~is_short_direct
     )
-    (rows, columns, filters), (across, along, parts), slices = blocks[block].T, teams[team].T, counts[count]
-    by_group = (conv.groups > 1) & (parts > 1) & (conv.group_channels <= slices * FRAGMENT)
+    (rows, columns, filters), (across, along, parts) = blocks[block].T, teams[team].T
+    slices, is_deep, is_direct = loops[loop].T
     ahead = np.where(rows * columns * filters <= 1024, 2, 1)
-    if one_tap:
-        ahead = np.where(is_deep, np.minimum(slices * conv.window.axes_3d[2].taps, 3), 1)
-    every = PatchLayout(
+    if height.taps == 1:
+        ahead = np.where(is_deep, np.minimum(slices * width.taps, 3), 1)
+    tight = PatchLayout(
         conv,
         own_rows=rows,
         own_columns=columns,
@@ -154,22 +185,16 @@ def layouts(conv: ConvStep, limits: Limits) -> PatchLayout:
         tile_filters=filters * across,
         own_slices=slices,
         parts=parts,
-        part_is_group=by_group,
+        part_is_group=by_group[team, loop],
         ahead=ahead,
-        sides=np.full_like(rows, 2),
+        sides=np.where(is_direct, 0, 2),
     )
-    channels = round_up(conv.group_channels, slices * FRAGMENT * every.sum_parts)
-    tight = every[
-        (every.padded_filters < _MOST_WASTE * conv.group_filters + FRAGMENT)
-        & (channels < _MOST_WASTE * conv.group_channels + FRAGMENT)
-        & ((ahead > 1) | (is_deep == 0))
-    ]
-    resident = _resident_by_registers(tight)
-    tight = replace(tight, sides=np.where(_CORE_SHARED_BYTES // tight.shared_bytes < resident, 1, 2))
-    fits = (
-        (tight.shared_bytes <= limits.shared_bytes) & (registers(tight) <= limits.registers) & (resident > 0)
-    )
-    return tight[tight.is_possible & fits]
+    needed, is_possible = registers(tight), tight.is_possible  # neither depends on a second side
+    most = resident_by_registers(needed, tight.threads)
+    is_cramped = CORE_SHARED_BYTES // tight.shared_bytes < most
+    tight = replace(tight, sides=np.where(is_cramped, tight.sides // 2, tight.sides))
+    allowed = np.where(is_direct, min(limits.registers, _DIRECT_REGISTERS), limits.registers)
+    return tight[is_possible & (tight.shared_bytes <= limits.shared_bytes) & (needed <= allowed) & (most > 0)]
 
 
 class _Counts:
@@ -184,7 +209,9 @@ class _Counts:
         self.weights = tap_columns * taps * self.fragments * layout.terms[1]
         self.inputs = tap_columns * spans * ((layout.own_rows - 1) * layout.row_stride + taps) * passes
         self.stages = tap_columns * layout.terms[1] * ceil_div(taps, layout.stage_taps)
-        self.fetches = layout.steps * layout.fetches * (4 if layout.run == 1 else 1)
+        self.shared_steps = layout.steps * (layout.sides > 0)
+        self.direct_inputs = self.inputs * (layout.sides == 0)
+        self.fetches = self.shared_steps * layout.fetches * (4 if layout.run == 1 else 1)
         self.stores = 8 * self.sums / layout.lanes / layout.sum_parts
         self.exchanges = self.sums * (1 if layout.y_channels_first else 1 - 1 / layout.sum_parts)
         self.residuals = self.stores * ("residual" in layout.conv.inputs)
@@ -198,25 +225,22 @@ class _Counts:
         )
 
 
-def _is_large(conv: ConvStep) -> bool:
-    return conv.inputs["x"].nbytes + conv.outputs["y"].nbytes > _CACHE_BYTES
-
-
 def _busy(layout: PatchLayout, counts: _Counts, together: Each, cores: int, costs: Costs) -> Each:
     """A workgroup's use of the pipes, where a core has so many at once."""
     conv, subgroups = layout.conv, layout.subgroups
     x, y = conv.inputs["x"], conv.outputs["y"]
     y_passes = 1 + costs.residual * ("residual" in conv.inputs)
     cells, cell_values = layout.steps * layout.cells, layout.slices * layout.slice
+    shared_cells = counts.shared_steps * layout.cells
     outputs = 256 * counts.sums * subgroups / layout.sum_parts
-    imbalance = round_up(together * subgroups, _QUARTERS) / (together * subgroups)
     if layout.run == 1:
         reading = costs.narrow_load * counts.fetches * subgroups
     else:
-        reading = costs.line * cells * ceil_div(cell_values * x.itemsize, _LINE_BYTES)
+        reading = costs.line * shared_cells * ceil_div(cell_values * x.itemsize, _LINE_BYTES)
     store_lines = SUBGROUP / layout.pixel_lanes if layout.y_channels_first else 4
     own_accesses = (
-        costs.load * (counts.weights + counts.inputs)
+        costs.load * (counts.weights + counts.inputs - counts.direct_inputs)
+        + costs.direct_load * counts.direct_inputs
         + costs.line * (counts.stores + counts.residuals) * store_lines
         + costs.exchange * counts.exchanges
     )
@@ -228,14 +252,17 @@ def _busy(layout: PatchLayout, counts: _Counts, together: Each, cores: int, cost
     tensor_bytes = cells * cell_values * x.itemsize + outputs * y.itemsize * y_passes
     weight_bytes = 512 * counts.weights * subgroups * layout.own_columns / layout.tile_columns
     is_ragged = layout.y_channels_first and conv.window.output_pixels % FRAGMENT > 0
-    return _overlapped(
-        costs.product * counts.products * subgroups * imbalance**costs.uneven,
-        own_accesses * subgroups + costs.fill * cells * cell_values / 256 + reading,
+    return overlapped(
+        costs.product * counts.products * subgroups * imbalance(together * subgroups) ** costs.uneven,
+        own_accesses * subgroups + costs.fill * shared_cells * cell_values / 256 + reading,
         (costs.instruction * counts.instructions + costs.activating * counts.activating) * subgroups,
         costs.cache_byte * (tensor_bytes + weight_bytes / together**costs.sharing),
         (costs.tensor_byte * tensor_bytes + costs.ragged * is_ragged * outputs / layout.own_columns)
         * np.minimum(layout.workgroups / cores, 1),
-        costs.memory_byte * (x.nbytes * x_waste + y.nbytes * y_passes) * _is_large(conv) / layout.workgroups,
+        costs.memory_byte
+        * (x.nbytes * x_waste + y.nbytes * y_passes)
+        * is_past_cache(conv)
+        / layout.workgroups,
         sharpness=costs.overlap,
     )
 
@@ -245,16 +272,17 @@ def _alone(layout: PatchLayout, counts: _Counts, costs: Costs) -> Each:
     work = (
         costs.own_product * counts.products
         + costs.own_load * (counts.inputs + counts.weights)
-        + costs.step * layout.steps * (3 - layout.sides)
+        + costs.step * counts.shared_steps * (3 - layout.sides)
+        + costs.direct_access * counts.direct_inputs
     )
-    wait = (costs.cache_wait + costs.memory_wait * _is_large(layout.conv)) * layout.steps
+    wait = (costs.cache_wait + costs.memory_wait * is_past_cache(layout.conv)) * counts.shared_steps
+    wait = wait + costs.direct_wait * counts.stages / 2 * (layout.sides == 0)
     return (
-        costs.start
-        + costs.locating * layout.loads
+        np.where(layout.sides > 0, costs.start + costs.locating * layout.loads, costs.direct_start)
         + costs.own_activating * counts.activating
         + costs.own_residual * counts.residuals
         + costs.own_access * (counts.fetches + counts.stores)
-        + _overlapped(work, wait, costs.weight_wait * counts.stages / (layout.ahead + 0.5))
+        + overlapped(work, wait, costs.weight_wait * counts.stages / (layout.ahead + 0.5))
         + costs.own_exchange
         * (layout.sum_parts - 1)
         * round_up(counts.sums / layout.sum_parts, counts.fragments)
@@ -264,32 +292,31 @@ def _alone(layout: PatchLayout, counts: _Counts, costs: Costs) -> Each:
 
 def estimate(layout: PatchLayout, cores: int, costs: Costs = COSTS) -> Each:
     """Clocks."""
-    resident = np.clip(_CORE_SHARED_BYTES // layout.shared_bytes, 1, _resident_by_registers(layout))
+    needed = registers(layout)
+    at_once = resident(needed, layout.threads, layout.shared_bytes)
     per_core, counts = ceil_div(layout.workgroups, cores), _Counts(layout)
-    busy = _busy(layout, counts, np.minimum(resident, per_core), cores, costs)
+    busy = _busy(layout, counts, np.minimum(at_once, per_core), cores, costs)
     alone = _alone(layout, counts, costs) + costs.exposed * busy
-    waves, rest = divmod(per_core, resident)
-
-    def wave(workgroups: Each) -> Each:
-        return _overlapped(workgroups * busy, alone, sharpness=costs.sharpness)
-
-    crowding = 1 + costs.crowding * np.maximum(registers(layout) - 200, 0)
-    return (waves * wave(resident) + wave(rest) * (rest > 0)) * crowding
+    crowding = 1 + costs.crowding * np.maximum(needed - 200, 0)
+    return in_waves(per_core, at_once, busy, alone, costs.sharpness) * crowding
 
 
 def traits(layout: PatchLayout) -> Each:
     """The logarithms of the proportions, as [trait][proportion][schedule], and 0 where a trait is absent."""
     proportions = (
         *(layout.own_rows, layout.own_columns / FRAGMENT, layout.own_filters / FRAGMENT),
-        *(layout.own_slices, layout.parts, layout.sides, layout.ahead),
+        *(layout.own_slices, layout.parts, 2 - (layout.sides == 1), layout.ahead),
         *(layout.tile_columns / layout.own_columns, layout.tile_filters / layout.own_filters),
         *(layout.lanes, 1 + (layout.own_slices & (layout.own_slices - 1) > 0), 1 + (layout.subgroups > 8)),
     )
     loops, one_tap = layout.steps > 1, layout.axes[1].taps == 1
     present = [(loops == many) & (one_tap == one) for many in (True, False) for one in (True, False)]
     present += [layout.conv.window.channels_first, layout.conv.inputs["x"].itemsize == 4]
-    present += [_is_large(layout.conv), layout.conv.outputs["y"].size * layout.conv.products > _MANY_PRODUCTS]
-    present += [_has_long_epilogue(layout.conv)]
+    present += [
+        is_past_cache(layout.conv),
+        layout.conv.outputs["y"].size * layout.conv.products > _MANY_PRODUCTS,
+    ]
+    present += [_has_long_epilogue(layout.conv), layout.sides == 0]
     return np.stack([np.log(np.broadcast_arrays(*proportions)) * each for each in present])
 
 
@@ -302,7 +329,7 @@ def corrected(layout: PatchLayout, cores: int, costs: Costs = COSTS, exponents: 
 def best_layouts(conv: ConvStep, limits: Limits) -> PatchLayout:
     """The best first. The exponents hold only among good schedules, which are what they were fitted to."""
     every = layouts(conv, limits)
-    good = every[np.argsort(estimate(every, limits.cores), kind="stable")[:_SHORTLIST]]
+    good = every[np.argsort(estimate(every, limits.cores), kind="stable")[:SHORTLIST]]
     return _further_ahead(good[np.argsort(corrected(good, limits.cores), kind="stable")])
 
 
@@ -314,8 +341,3 @@ def _further_ahead(layout: PatchLayout) -> PatchLayout:
     has_room = (layout.own_filters == FRAGMENT) | (layout.own_rows == 8) & (layout.own_slices == 1)
     is_tall_loop = (layout.own_rows > 1) & (layout.row_stride == 1) & (layout.steps > 1)
     return replace(layout, ahead=np.where(has_room & is_tall_loop, 2, layout.ahead))
-
-
-def _overlapped(*times: Each, sharpness: float = 2.5) -> Each:
-    """A little more than the longest."""
-    return sum(time**sharpness for time in times) ** (1 / sharpness)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
+from vkrun.ir.window import Axis
 from vkrun.ops.conv.problem import Conv
 
 Triple = tuple[int, int, int]  # depth, height and width
@@ -51,6 +52,12 @@ class ConvStep(Conv):
 
     def __hash__(self) -> int:
         return hash(repr(self))  # its maps have none
+
+    @property
+    def is_pointwise(self) -> bool:
+        """Whether each pixel of y is made from the same pixel of x alone."""
+        axes = self.window.axes
+        return not self.scatter and all(axis == Axis(size=axis.size, outputs=axis.size) for axis in axes)
 
     @classmethod
     def of(cls, conv: Conv) -> Self:

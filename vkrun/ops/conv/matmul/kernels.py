@@ -129,7 +129,7 @@ KERNELS = (
     *(
         _as_conv(kernel)
         for kernel in conv_kernels.KERNELS
-        if kernel.name not in ("depthwise", "winograd", "naive")
+        if kernel.name not in ("pointwise", "depthwise", "winograd", "naive")
     ),
     Kernel("naive", _build_naive),
 )

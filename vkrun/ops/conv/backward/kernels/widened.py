@@ -15,7 +15,7 @@ from vkrun.ops.conv.backward.kernels.transposed import as_step, merged_step
 from vkrun.ops.conv.backward.problem import TransposedConv
 from vkrun.ops.conv.kernels import patch
 from vkrun.ops.conv.kernels.operands import Operands
-from vkrun.ops.conv.kernels.patch_layout import FRAGMENT
+from vkrun.ops.conv.kernels.schedules import FRAGMENT
 from vkrun.ops.conv.kernels.step import ConvStep
 
 _LEAST_BYTES = 2**23
