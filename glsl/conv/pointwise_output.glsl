@@ -111,16 +111,25 @@ void deliver(uint first_column, uint group, uint block, uint skew) {
         meet();
         UNROLLED(pass, PASSES) {
             if (writes[pass]) {
+                uint bytes = (offsets[pass] + first_filter * W) * BYTES(OUT);
+                uint turn_distance = LINES_AT_ONCE * SKEW_CLASSES * W;
                 Lanes read[TURNS];  // all at once, or each store would wait for its own under its condition
                 UNROLLED(turn, TURNS) {
                     uint line = first_line + turn * LINES_AT_ONCE;
                     if ((turn + 1) * LINES_AT_ONCE > ROUND_LINES) line = min(line, ROUND_LINES - 1);
                     read[turn] = added_parts(line, columns[pass], LANES);
+                    if (HAS_RESIDUAL)
+                        read[turn] =
+                            plus_residual(read[turn], load_residual(Buffer(moved(residual, bytes)),
+                                                                    turn * turn_distance, has_line[turn]));
                 }
                 UNROLLED(turn, TURNS) {
-                    if (has_line[turn])
-                        emit_pixels(biases[turn], parameters[turn], offsets[pass] + first_filter * W,
-                                    turn * LINES_AT_ONCE * SKEW_CLASSES * W, read[turn]);
+                    if (has_line[turn]) {
+                        UNROLLED(lane, LANES)
+                            read[turn].at[lane] =
+                                finished(read[turn].at[lane], biases[turn], parameters[turn]);
+                        store_lanes(Buffer(moved(y, bytes)), turn * turn_distance, read[turn]);
+                    }
                 }
             }
         }

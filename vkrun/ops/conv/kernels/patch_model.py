@@ -19,6 +19,7 @@ from vkrun.ops.conv.kernels.schedules import (
     SHORTLIST,
     SUBGROUP,
     Each,
+    allowed_registers,
     ceil_div,
     imbalance,
     in_waves,
@@ -32,7 +33,6 @@ from vkrun.ops.conv.kernels.step import ConvStep
 _MOST_WASTE = 1.15  # of rows, filters or channels
 _LINE_BYTES = 128
 _MANY_PRODUCTS = 2e9
-_DIRECT_REGISTERS = 210  # past this, a loop with direct inputs has spilled
 # Subgroups along the filters, along the columns, and along the sum.
 _TEAMS = [
     team
@@ -193,8 +193,12 @@ def layouts(conv: ConvStep, limits: Limits) -> PatchLayout:
     most = resident_by_registers(needed, tight.threads)
     is_cramped = CORE_SHARED_BYTES // tight.shared_bytes < most
     tight = replace(tight, sides=np.where(is_cramped, tight.sides // 2, tight.sides))
-    allowed = np.where(is_direct, min(limits.registers, _DIRECT_REGISTERS), limits.registers)
-    return tight[is_possible & (tight.shared_bytes <= limits.shared_bytes) & (needed <= allowed) & (most > 0)]
+    return tight[
+        is_possible
+        & (tight.shared_bytes <= limits.shared_bytes)
+        & (needed <= allowed_registers(tight.sides, limits))
+        & (most > 0)
+    ]
 
 
 class _Counts:

@@ -18,6 +18,7 @@ from vkrun.ops.conv.kernels.schedules import (
     SHORTLIST,
     SUBGROUP,
     Each,
+    allowed_registers,
     ceil_div,
     imbalance,
     in_waves,
@@ -128,8 +129,10 @@ def layouts(conv: ConvStep, limits: Limits) -> PointwiseLayout:
     tight = replace(tight, sides=np.where(tight.input_bytes > share, tight.sides // 2, tight.sides))
     has_room = 16 * tight.line_bytes <= np.maximum(share, tight.input_bytes)
     tight = replace(tight, round_lines=np.where(has_room, 16, 8))
-    fits = (tight.shared_bytes <= limits.shared_bytes) & (registers(tight) <= limits.registers) & (most > 0)
-    return tight[fits & (tight.loads <= _MOST_LOADS)]
+    fits = (tight.shared_bytes <= limits.shared_bytes) & (
+        registers(tight) <= allowed_registers(tight.sides, limits)
+    )
+    return tight[fits & (most > 0) & (tight.loads <= _MOST_LOADS)]
 
 
 class _Counts:

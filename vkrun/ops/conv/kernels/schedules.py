@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from vkrun.compiler.fragments import MMA_SIDE, MMA_SUBGROUP
+from vkrun.ir.plan import Limits
 from vkrun.ops.conv.kernels.step import ConvStep
 
 Each = Any  # a number, or an array with one for each schedule
@@ -19,6 +20,7 @@ SHORTLIST = 32
 # Through Vulkan, a core's workgroups together get no more shared memory than one of them may ask for.
 _CORE_REGISTERS, CORE_SHARED_BYTES, _CORE_THREADS = 65536, 49152, 2048
 _INVOCATION_REGISTERS = 255
+_DIRECT_REGISTERS = 210  # past this, a loop with direct inputs has spilled
 _QUARTERS = 4  # of a core, each with its own registers and matrix unit
 
 
@@ -57,6 +59,10 @@ def resident_by_registers(registers: Each, threads: Each) -> Each:
     """How many workgroups a core can hold."""
     each_quarter = _CORE_REGISTERS // _QUARTERS // (SUBGROUP * round_up(registers, 8))
     return np.minimum(each_quarter * _QUARTERS * SUBGROUP, _CORE_THREADS) // threads
+
+
+def allowed_registers(sides: Each, limits: Limits) -> Each:
+    return np.where(sides > 0, limits.registers, min(limits.registers, _DIRECT_REGISTERS))
 
 
 def most_registers(threads: Each) -> Each:
