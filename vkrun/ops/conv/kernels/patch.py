@@ -85,7 +85,7 @@ def pack_in_order(
 
 def _build(builder: Builder, conv: Conv, schedule: Numbers) -> None:
     operands = Operands.of(flattened(conv))
-    layout = PatchLayout(operands.conv, **{name.lower(): value for name, value in schedule.items()})
+    layout = PatchLayout.of(operands.conv, schedule)
     require(layout.is_possible, "the patch kernel has no such schedule for this conv")
     suffix = f"_{conv.math}" if conv.inputs["x"].dtype == "float32" else ""
     if is_activated(conv):

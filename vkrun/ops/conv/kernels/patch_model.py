@@ -16,7 +16,6 @@ from vkrun.ops.conv.kernels.patch_layout import PatchLayout, may_load_directly
 from vkrun.ops.conv.kernels.schedules import (
     CORE_SHARED_BYTES,
     FRAGMENT,
-    SHORTLIST,
     SUBGROUP,
     Each,
     allowed_registers,
@@ -333,8 +332,8 @@ def corrected(layout: PatchLayout, cores: int, costs: Costs = COSTS, exponents: 
 def best_layouts(conv: ConvStep, limits: Limits) -> PatchLayout:
     """The best first. The exponents hold only among good schedules, which are what they were fitted to."""
     every = layouts(conv, limits)
-    good = every[np.argsort(estimate(every, limits.cores), kind="stable")[:SHORTLIST]]
-    return _further_ahead(good[np.argsort(corrected(good, limits.cores), kind="stable")])
+    good = every.best_by(estimate(every, limits.cores))
+    return _further_ahead(good.best_by(corrected(good, limits.cores)))
 
 
 def _further_ahead(layout: PatchLayout) -> PatchLayout:

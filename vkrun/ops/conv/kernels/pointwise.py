@@ -37,7 +37,7 @@ def _alternatives(conv: Conv, limits: Limits) -> list[dict[str, int]]:
 
 def _build(builder: Builder, conv: Conv, schedule: Numbers) -> None:
     operands = Operands.of(patch.flattened(conv))
-    layout = PointwiseLayout(operands.conv, **{name.lower(): value for name, value in schedule.items()})
+    layout = PointwiseLayout.of(operands.conv, schedule)
     require(layout.is_possible, "the pointwise kernel has no such schedule for this conv")
     operands = operands.sized(
         PADDED_FILTERS=int(layout.padded_filters), IMAGE_COLUMNS=int(layout.image_columns)

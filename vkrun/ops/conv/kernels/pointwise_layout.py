@@ -53,6 +53,11 @@ class PointwiseLayout(Layout):
         return np.minimum(self.alignment, RUN)
 
     @cached_property
+    def cuts_runs(self) -> Each:
+        """Whether an image of y may end within the lanes of one store."""
+        return self.pixels % self.lanes > 0
+
+    @cached_property
     def image_columns(self) -> Each:
         run = np.maximum(self.alignment, RUN)
         return round_up(self.pixels + run - np.gcd(run, self.pixels), run)
@@ -140,7 +145,7 @@ class PointwiseLayout(Layout):
             **self.weight_constants,
             "THREADS": int(self.threads),
             "LANES": int(self.lanes),
-            "CUTS_RUNS": bool(self.pixels % self.lanes),
+            "CUTS_RUNS": bool(self.cuts_runs),
             "X_SKEWS": self.x_skews,
             "SHARED_QUADS": int(self.shared_bytes) // QUAD_BYTES,
         }

@@ -15,7 +15,6 @@ from vkrun.ops.conv.kernels.operands import activation_instructions, is_past_cac
 from vkrun.ops.conv.kernels.pointwise_layout import RUN, PointwiseLayout
 from vkrun.ops.conv.kernels.schedules import (
     FRAGMENT,
-    SHORTLIST,
     SUBGROUP,
     Each,
     allowed_registers,
@@ -166,7 +165,7 @@ def _busy(layout: PointwiseLayout, counts: _Counts, together: Each, cores: int, 
     filling = channels * (costs.fill * is_shared * layout.runs * RUN / FRAGMENT**2 + costs.line * is_ragged)
     x_bytes = channels * (2 * RUN * layout.runs + costs.ragged_x * is_ragged * (1 + images))
     stretches = (layout.alignment < _SECTOR) * (1 + layout.tile_columns / SUBGROUP / layout.lanes)
-    ends = 2 * images * (layout.pixels % layout.lanes > 0)
+    ends = 2 * images * layout.cuts_runs
     y_bytes = layout.tile_filters * (2 * layout.tile_columns + costs.ragged_y * stretches + costs.end * ends)
     tensor_bytes = conv.inputs["x"].nbytes + conv.outputs["y"].nbytes
     return overlapped(
@@ -189,7 +188,7 @@ def _alone(layout: PointwiseLayout, counts: _Counts, costs: Costs) -> Each:
             costs.weight_wait * counts.slices / (layout.ahead + 0.5),
             costs.input_wait * shared_steps,
         )
-        + (costs.round + costs.ends * (layout.pixels % layout.lanes > 0)) * counts.rounds
+        + (costs.round + costs.ends * layout.cuts_runs) * counts.rounds
         + (costs.own_turn + costs.own_part * layout.parts * layout.lanes) * counts.turns
         + costs.own_activating * counts.activating
     )
@@ -228,5 +227,5 @@ def corrected(layout: PointwiseLayout, cores: int, costs: Costs = COSTS, exponen
 def best_layouts(conv: ConvStep, limits: Limits) -> PointwiseLayout:
     """The best first. The exponents hold only among good schedules, which are what they were fitted to."""
     every = layouts(conv, limits)
-    good = every[np.argsort(estimate(every, limits.cores), kind="stable")[:SHORTLIST]]
-    return good[np.argsort(corrected(good, limits.cores), kind="stable")]
+    good = every.best_by(estimate(every, limits.cores))
+    return good.best_by(corrected(good, limits.cores))

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from vkrun.compiler.builder import Numbers
 from vkrun.compiler.fragments import MMA_SIDE, MMA_SUBGROUP
 from vkrun.ir.plan import Limits
 from vkrun.ops.conv.kernels.step import ConvStep
@@ -16,7 +17,7 @@ Each = Any  # a number, or an array with one for each schedule
 SUBGROUP, FRAGMENT = MMA_SUBGROUP, MMA_SIDE
 QUAD_BYTES = 8
 EVERY_FOURTH, IN_EIGHTS = 1, 2  # the orders of the channels in glsl/conv/patch_order.glsl
-SHORTLIST = 32
+_SHORTLIST = 32
 # Through Vulkan, a core's workgroups together get no more shared memory than one of them may ask for.
 _CORE_REGISTERS, CORE_SHARED_BYTES, _CORE_THREADS = 65536, 49152, 2048
 _INVOCATION_REGISTERS = 255
@@ -29,6 +30,14 @@ class Layout:
     """A subclass has a field for each number of its schedule."""
 
     conv: ConvStep
+
+    @classmethod
+    def of(cls, conv: ConvStep, schedule: Numbers) -> Self:
+        return cls(conv, **{name.lower(): value for name, value in schedule.items()})
+
+    def best_by(self, scores: Each) -> Self:
+        """A shortlist, with the lowest score first."""
+        return self[np.argsort(scores, kind="stable")[:_SHORTLIST]]
 
     def __getitem__(self, which: Each) -> Self:
         return replace(self, **{name.lower(): values[which] for name, values in self._numbers.items()})
