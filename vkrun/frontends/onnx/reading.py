@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import onnx
 import onnx_ir as ir
 from onnx_ir.passes.common import InlinePass
 
+from vkrun.frontends.onnx.parsing import parsed
 from vkrun.ir.errors import Error, UsageError
 
 OPSET = 13  # the converters read this one and all later ones
@@ -36,7 +36,7 @@ def reading(source: Path) -> Iterator[None]:
 
 def open_model(source: Path, keeps_unused: bool = False, contents: bytes | None = None) -> ir.Model:
     """With no functions, a name of its own on each node, and at least OPSET if ONNX can convert it."""
-    model = ir.from_proto(onnx.load_model_from_string(contents or source.read_bytes()))
+    model = parsed(contents or source.read_bytes())
     graph = model.graph
     ir.external_data.set_base_dir(graph, source.parent)
     if not len(graph):
