@@ -32,6 +32,7 @@ from vkrun.ops.conv.kernels.step import ConvStep
 _MOST_WASTE = 1.15  # of rows, filters or channels
 _LINE_BYTES = 128
 _MANY_PRODUCTS = 2e9
+_STRIDED_REGISTERS = 240  # past this, a block of strided rows has often taken a fifth longer
 # Subgroups along the filters, along the columns, and along the sum.
 _TEAMS = [
     team
@@ -196,6 +197,7 @@ def layouts(conv: ConvStep, limits: Limits) -> PatchLayout:
         is_possible
         & (tight.shared_bytes <= limits.shared_bytes)
         & (needed <= allowed_registers(tight.sides, limits))
+        & ((needed <= _STRIDED_REGISTERS) | (tight.row_stride == 1))
         & (most > 0)
     ]
 

@@ -25,6 +25,7 @@ from vkrun.ops.conv.kernels.schedules import (
     overlapped,
     resident,
     resident_by_registers,
+    round_up,
 )
 from vkrun.ops.conv.kernels.step import ConvStep
 
@@ -32,12 +33,15 @@ _MOST_WASTE = 1.2  # of filters or channels
 _MOST_LOADS = 4
 _SECTOR = 16  # pixels: the least that the caches move
 # The columns and filters of a subgroup.
-_BLOCKS = [block for block in product(range(16, 129, 8), (16, 32, 48, 64, 96)) if math.prod(block) <= 4608]
+_BLOCKS = [block for block in product(range(16, 129, 8), range(16, 97, 16)) if math.prod(block) <= 4608]
 # Subgroups along the filters, along the columns, and along the sum.
 _TEAMS = [
-    team for team in product(range(1, 9), (1, 2, 4), range(1, 9)) if math.prod(team) in (2, 3, 4, 6, 7, 8, 12)
+    team
+    for team in product(range(1, 9), range(1, 5), range(1, 9))
+    if math.prod(team) in (2, 3, 4, 6, 7, 8, 12)
 ]
-_DEPTHS = [(1, 1), (2, 1), (3, 2), (4, 3), (8, 3)]  # the slices of a step, and how many are on their way
+# The slices of a step, how many are on their way, and the sides. Eight direct ones took up to 40% longer.
+_LOOPS = [(*depth, sides) for depth in ((1, 1), (2, 1), (3, 2), (4, 3)) for sides in (0, 2)] + [(8, 3, 2)]
 
 
 @dataclass(frozen=True)
@@ -45,49 +49,50 @@ class Costs:
     """In clocks. A fragment is 256 values."""
 
     # Of a core's pipes, which all its workgroups share:
-    product: float = 3.01  # of two fragments
-    uneven: float = 0.99  # how much it counts that subgroups do not divide among the quarters
-    weight: float = 6.51  # a fragment into registers
-    direct_input: float = 10.7  # the same, from x
-    shared_input: float = 3.82  # the same, from shared memory
-    fill: float = 9.24  # a fragment from x into shared memory
-    line: float = 1.09  # a stretch of a channel of x
-    sheet: float = 23.4  # a fragment of sums through shared memory
-    store: float = 1.85
-    activating: float = 0.102  # an instruction of the activation
+    product: float = 3.76  # of two fragments
+    uneven: float = 0.505  # how much it counts that subgroups do not divide among the quarters
+    weight: float = 5.62  # a fragment into registers
+    direct_input: float = 8.99  # the same, from x
+    shared_input: float = 3.61  # the same, from shared memory
+    fill: float = 9.72  # a fragment from x into shared memory
+    line: float = 0.917  # a stretch of a channel of x
+    sheet: float = 23.6  # a fragment of sums through shared memory
+    store: float = 2.25
+    activating: float = 0.115  # an instruction of the activation
     # Of the device, for each workgroup when all cores are busy:
-    x_byte: float = 0.0197
-    y_byte: float = 0.0517
-    ragged_x: float = 89.1  # bytes that a stretch costs more, if it starts and ends within a sector
-    ragged_y: float = 65.4
-    end: float = 86.4  # bytes that an incomplete run costs
-    memory_byte: float = 0.0421
-    overlap: float = 2.75  # how fully the pipes overlap
+    x_byte: float = 0.00979
+    y_byte: float = 0.0397
+    ragged_x: float = 187.0  # bytes that a stretch costs more, if it starts and ends within a sector
+    ragged_y: float = 106.0
+    end: float = 124.0  # bytes that an incomplete run costs
+    memory_byte: float = 0.0592
+    overlap: float = 3.41  # how fully the pipes overlap
     # Of one subgroup, which nothing but other workgroups can hide:
-    start: float = 1060.0
-    own_product: float = 3.35
-    own_load: float = 30.5
-    own_turn: float = 9.03
-    own_part: float = 4.41  # reading it, in each turn
-    own_activating: float = 1.54
-    step: float = 147.0
-    round: float = 156.0
-    ends: float = 213.0  # in each round
-    weight_wait: float = 182.0
-    input_wait: float = 156.0
-    exposed: float = 0.33  # the share of a workgroup's own use of the pipes that adds to its waiting
-    sharpness: float = 2.04  # how fully the pipes and the waiting overlap
-    crowding: float = 0.504  # the slowing as the registers near their limit
+    start: float = 1160.0
+    own_product: float = 2.48
+    own_load: float = 33.2
+    own_turn: float = 5.14
+    own_part: float = 4.93  # reading it, in each turn
+    own_activating: float = 1.1
+    step: float = 170.0
+    round: float = 60.9
+    ends: float = 252.0  # in each round
+    weight_wait: float = 159.0
+    input_wait: float = 92.0
+    exposed: float = 0.204  # the share of a workgroup's own use of the pipes that adds to its waiting
+    sharpness: float = 1.54  # how fully the pipes and the waiting overlap
+    crowding: float = 0.614  # the slowing as the registers near their limit
 
 
 COSTS = Costs()
 # As in patch_model.py, each of a schedule's proportions also counts with an exponent for each trait.
 EXPONENTS = np.array([
-    [-0.047, 0.004, -0.057, -0.074, 0.048, 0.001, -0.014, 0.108, 0.034, 0.012, 0.04, 0.048],
-    [0.005, -0.006, -0.053, 0.004, 0.039, 0.042, 0.0, 0.045, 0.034, 0.006, 0.011, 0.003],
-    [-0.074, 0.031, -0.029, 0.001, 0.049, 0.0, 0.006, 0.014, -0.007, -0.049, 0.006, -0.019],
-    [-0.02, 0.018, -0.012, 0.0, 0.007, -0.019, 0.002, -0.002, 0.0, 0.0, 0.0, 0.0],
-    [-0.067, 0.0, -0.016, 0.028, 0.019, 0.015, 0.017, 0.059, -0.011, -0.004, 0.03, -0.002],
+    [-0.032, -0.055, -0.053, -0.055, -0.019, -0.036, 0.008, 0.083, 0.032, 0.007, 0.025, 0.049],
+    [-0.007, 0.031, -0.03, -0.004, 0.028, 0.019, 0.0, 0.043, 0.032, -0.01, 0.002, -0.013],
+    [-0.069, 0.034, -0.018, 0.013, 0.057, 0.013, 0.001, 0.01, -0.004, -0.041, 0.005, 0.01],
+    [-0.008, 0.015, -0.015, 0.049, 0.013, -0.028, 0.001, 0.003, 0.009, 0.009, -0.001, -0.017],
+    [-0.091, -0.04, -0.011, -0.02, -0.023, -0.055, 0.034, 0.062, -0.019, -0.002, 0.028, -0.007],
+    [0.053, -0.083, -0.075, -0.089, -0.106, 0.067, 0.008, 0.0, 0.016, 0.0, 0.005, 0.0],
 ])  # fmt: skip
 
 
@@ -100,10 +105,17 @@ def registers(layout: PointwiseLayout) -> Each:
 def layouts(conv: ConvStep, limits: Limits) -> PointwiseLayout:
     free = math.gcd(conv.window.input_pixels, _SECTOR)
     alignments = {_SECTOR} if free == _SECTOR else {min(free, RUN), RUN, _SECTOR}
-    tables = [np.array(each) for each in (_BLOCKS, _TEAMS, _DEPTHS, list(product((0, 2), alignments)))]
-    rows = np.indices([len(table) for table in tables]).reshape(len(tables), -1)
-    chosen = np.hstack([table[row] for table, row in zip(tables, rows, strict=True)])
-    columns, filters, across, along, parts, slices, ahead, sides, alignment = chosen.T
+    blocks, teams = np.array(_BLOCKS), np.array(_TEAMS)
+    loops = np.array([(*loop, alignment) for loop in _LOOPS for alignment in alignments])
+    # What wastes too much is dropped by pairs, before the thousands of combinations are made.
+    most_filters = _MOST_WASTE * conv.group_filters + FRAGMENT
+    padded = round_up(conv.group_filters, np.outer(blocks[:, 1], teams[:, 0]))
+    channels = round_up(conv.group_channels, np.outer(teams[:, 2], loops[:, 0]) * FRAGMENT)
+    block, team, loop = np.nonzero(
+        (padded < most_filters)[..., None] & (channels < _MOST_WASTE * conv.group_channels + 2 * FRAGMENT)
+    )
+    (columns, filters), (across, along, parts) = blocks[block].T, teams[team].T
+    slices, ahead, sides, alignment = loops[loop].T
     every = PointwiseLayout(
         conv,
         own_columns=columns,
@@ -117,11 +129,7 @@ def layouts(conv: ConvStep, limits: Limits) -> PointwiseLayout:
         alignment=np.minimum(alignment, np.gcd(columns * along, _SECTOR)) if free == _SECTOR else alignment,
         round_lines=np.full_like(sides, 8),
     )
-    tight = every[
-        (every.padded_filters < _MOST_WASTE * conv.group_filters + FRAGMENT)
-        & (every.steps * every.step_channels < _MOST_WASTE * conv.group_channels + 2 * FRAGMENT)
-        & every.is_possible
-    ]
+    tight = every[(every.padded_filters < most_filters) & every.is_possible]  # a skew of y pads further
     most = resident_by_registers(registers(tight), tight.threads)
     share = limits.shared_bytes // np.minimum(most, ceil_div(tight.workgroups, limits.cores)).clip(1)
     # Each workgroup keeps to its share of the core's shared memory, if fewer sides or lines let it.
@@ -214,7 +222,7 @@ def traits(layout: PointwiseLayout) -> Each:
     )
     conv = layout.conv
     present = [True, layout.x_skews, conv.group_filters > conv.group_channels, is_past_cache(conv)]
-    present += [conv.outputs["y"].size * conv.products > 5e8]
+    present += [conv.outputs["y"].size * conv.products > 5e8, layout.sides == 0]
     return np.stack([np.log(np.broadcast_arrays(*proportions)) * each for each in present])
 
 
