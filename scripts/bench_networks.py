@@ -14,9 +14,11 @@ import tempfile
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from functools import partial
 from itertools import product
 from pathlib import Path
+from threading import Barrier, Lock
 from time import perf_counter
 
 import numpy as np
@@ -25,12 +27,18 @@ import timm
 import torch
 import torch._inductor.config
 from resnet18 import ResNet18
+from torch._inductor.compile_fx import compile_fx
 
 import vkrun
 
 NETWORKS = ("resnet50", "mobilenetv2_100", "efficientnet_b0", "convnext_tiny", "vit_base_patch16_224")
 IMAGE = (3, 224, 224)
 SAMPLES, WARM_PRODUCTS = 60, 100
+PROCESSES = multiprocessing.get_context("spawn")
+
+torch.backends.cudnn.allow_tf32, torch.backends.cudnn.benchmark = False, True
+torch._inductor.config.freezing = True
+torch._inductor.config.compile_threads = 1  # the networks compile side by side
 
 
 class ResNet50(ResNet18):
@@ -90,10 +98,10 @@ def microseconds(launch: Callable[[], object], finish: Callable[[], None]) -> fl
 
 
 @torch.no_grad()
-def time_torch(model: torch.nn.Module, images: np.ndarray, compiled: bool) -> float:
+def time_torch(model: torch.nn.Module, images: np.ndarray, backend: Callable | None = None) -> float:
     x = torch.from_numpy(images).cuda().contiguous(memory_format=torch.channels_last)
     model = copy.deepcopy(model).to("cuda", x.dtype, memory_format=torch.channels_last)
-    run = torch.compile(model, dynamic=False) if compiled else model
+    run = torch.compile(model, backend=backend, dynamic=False, fullgraph=True) if backend else model
     with torch.cuda.stream(torch.cuda.Stream()):
         for _ in range(3):
             run(x)
@@ -101,6 +109,32 @@ def time_torch(model: torch.nn.Module, images: np.ndarray, compiled: bool) -> fl
     with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
         run(x)
     return microseconds(graph.replay, torch.cuda.synchronize)
+
+
+def time_compiled(compiled: Barrier, card: Lock, file: Path, batch: int) -> float:
+    """In float16. Its first run tunes the kernels, so that waits until it has the card to itself."""
+
+    def inductor(graph: torch.fx.GraphModule, inputs: list[torch.Tensor]) -> Callable:
+        run = compile_fx(graph, inputs)
+        compiled.wait()
+        held.enter_context(card)
+        return run
+
+    with ExitStack() as held:
+        held.callback(compiled.abort)  # an error must not leave the others waiting
+        model = torch.load(file.with_suffix(".pt"), weights_only=False)
+        return time_torch(model, random_images(batch).astype("float16"), inductor)
+
+
+def time_all_compiled(runs: list[tuple[Path, int]]) -> dict[tuple[Path, int], float]:
+    """By file and batch. Each has a process of its own, since compiling takes up to a minute."""
+    with PROCESSES.Manager() as shared, ProcessPoolExecutor(len(runs), PROCESSES) as pool:
+        time = partial(time_compiled, shared.Barrier(len(runs)), shared.Lock())
+        return dict(zip(runs, pool.map(time, *zip(*runs, strict=True)), strict=True))
+
+
+def random_images(batch: int) -> np.ndarray:
+    return np.random.default_rng(0).standard_normal((batch, *IMAGE), np.float32)
 
 
 def time_op_by_op(
@@ -125,27 +159,26 @@ def main() -> None:
     parser.add_argument("--compile", action="store_true", help="in float16, also time torch.compile")
     parser.add_argument("--keep", type=Path, help="a folder in which to leave the ONNX files")
     options = parser.parse_args()
-    torch.backends.cudnn.allow_tf32, torch.backends.cudnn.benchmark = False, True
-    torch._inductor.config.freezing = True
 
-    context = multiprocessing.get_context("spawn")
     with tempfile.TemporaryDirectory() as folder, vkrun.Device() as device:
-        with ProcessPoolExecutor(mp_context=context) as pool:
+        with ProcessPoolExecutor(mp_context=PROCESSES) as pool:
             exported = list(pool.map(partial(export, folder=options.keep or Path(folder)), options.names))
+        runs = [(file, batch) for file, *_ in exported for batch in options.batch]
+        compiled = time_all_compiled(runs) if options.compile else {}
         print(f"{device.name}; PyTorch {torch.__version__}")
         print("network,dtype,batch,error,load_seconds,vkrun,torch_graph,torch_compiled_graph")
         for file, image, wanted in exported:
             model = torch.load(file.with_suffix(".pt"), weights_only=False)
             for dtype, batch in product(options.dtype, options.batch):
-                images = np.random.default_rng(0).standard_normal((batch, *IMAGE), np.float32)
+                images = random_images(batch)
                 images[-1] = image[0]
                 images, started = images.astype(dtype), perf_counter()
                 net = vkrun.load(file, dtype=dtype, device=device, shapes={"x": images.shape})
                 loading = perf_counter() - started
                 error = error_of(net(images), wanted)
                 times = [microseconds(partial(net, device.tensor(images)), device.synchronize)]
-                ways = (False, True) if options.compile and dtype == "float16" else (False,)
-                times += [time_torch(model, images, compiled) for compiled in ways]
+                times += [time_torch(model, images)]
+                times += [compiled[file, batch]] if compiled and dtype == "float16" else []
                 figures = ",".join(f"{time:.0f}" for time in times)
                 print(f"{file.stem},{dtype},{batch},{error:.1e},{loading:.1f},{figures}", flush=True)
                 if (file.stem, dtype) == ("resnet50", "float32"):
