@@ -36,6 +36,7 @@ def conv_of(x, filters, **attrs):
     ("x", "filters", "groups", "schedule"),
     [
         pytest.param([3, 70, 6, 6], 40, 1, schedule_of(64, 48, PARTS=3, SIDES=0), id="direct-inputs"),
+        pytest.param([3, 40, 6, 6], 75, 1, schedule_of(32, 80, along=3, PARTS=2, SIDES=0), id="three-along"),
         pytest.param(
             [2, 48, 7, 7], 21, 1, schedule_of(56, ALIGNMENT=1, SIDES=1), id="single-pixels-in-passes"
         ),
