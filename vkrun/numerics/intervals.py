@@ -88,7 +88,8 @@ class Expected:
         return np.asarray((self.low == -np.inf) & (self.high == np.inf))
 
     def admits(self, got: Array) -> Array:
-        right: Array = (self.low <= got) & (got <= self.high)
+        with np.errstate(invalid="ignore"):  # which a NaN of bfloat16 sets
+            right: Array = (self.low <= got) & (got <= self.high)
         if type_of(got).is_float:
             right = right | np.isnan(got) & (self.nan | np.isnan(self.low))
             if self.infinite is not None:

@@ -83,7 +83,8 @@ class _Pooled(Buffer):
     home: list[Cell]
 
     def __del__(self) -> None:
-        self.home.append((self.block, self.offset))
+        if hasattr(self, "home"):  # Ctrl-C may have come before it got one
+            self.home.append((self.block, self.offset))
 
 
 class Pool:
