@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -138,3 +140,31 @@ def test_weights_beside_the_model_and_damaged_files(written, monkeypatch):
         damage()
         with pytest.raises(vkrun.Error, match=message):
             vkrun.load(path)
+
+
+def test_weights_outside_the_models_folder_are_not_read(written, tmp_path):
+    path = written("y = Add(x, w)", "float[1, 3] x", w=np.ones((100, 3))).path
+    onnx.save(onnx.load(path), path, save_as_external_data=True, location="weights", size_threshold=0)
+    model = onnx.load(path, load_external_data=False)
+    model.graph.initializer[0].external_data[0].value = "../weights"
+    (inner := tmp_path / "inner").mkdir()
+    (inner / "net.onnx").write_bytes(model.SerializeToString())
+    with pytest.raises(vkrun.Error, match="cannot read the values of 'w'"):
+        vkrun.load(inner / "net.onnx")
+
+
+@pytest.mark.parametrize("opset", [11, 18])
+def test_a_function_keeps_its_defaults_and_the_model_its_weights(tmp_path, opset):
+    model = onnx.parser.parse_model(f"""
+        <ir_version: 10, opset_import: ["": {opset}, "own": 1]>
+        net (float[1, 3] x) => (float[2000, 3] y) {{ s = Sub(x, w) y = own.Leak(s) }}
+        <domain: "own", opset_import: ["": {opset}]>
+        Leak <slope: float = 0.25> (a) => (b) {{ b = LeakyRelu<alpha: float = @slope>(a) }}""")
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.full((2000, 3), 2, np.float32), "w"))
+    onnx.save(model, tmp_path / "net.onnx")
+    assert vkrun.load(tmp_path / "net.onnx")(A).tolist() == [[-0.25, 0, 1]] * 2000
+
+
+def test_a_plain_model_loads_without_the_slow_libraries(pair):
+    program = "import sys, vkrun; vkrun.load(sys.argv[1]); print({'onnx', 'onnx_ir'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", program, pair], text=True) == "{'onnx'}\n"

@@ -1,23 +1,33 @@
 """A model that is parsed around its weights is the one that protobuf reads."""
 
 import random
+from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import onnx
-import onnx_ir as ir
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from vkrun.frontends.onnx.parsing import parsed
+from vkrun.frontends.onnx import parsing
+from vkrun.frontends.onnx.reading import open_model
 
 WEIGHTS = {
     "w": np.arange(60, dtype=np.float32).reshape(3, 20),
     "odd": np.array([1.5, -2, 7], np.float16),
+    "bytes": np.array([1, -2, 7], np.int8),
+    "brain": np.array([1.5, -2, 7], ml_dtypes.bfloat16),
+    "packed": np.array([1, -2, 7, 0, 3], ml_dtypes.int4),
     "scalar": np.array(3, np.float32),
     "empty": np.zeros((0, 2), np.float32),
     "axes": np.array([1, -1]),
 }
 FURTHER = onnx.ModelProto(graph={"initializer": [numpy_helper.from_array(WEIGHTS["w"], "further")]})
+
+
+@pytest.fixture(autouse=True)
+def three_elements_are_many(monkeypatch):
+    monkeypatch.setattr(parsing, "LONGEST_READ", 2)
 
 
 def model_bytes():
@@ -28,27 +38,31 @@ def model_bytes():
     return helper.make_model(graph).SerializeToString()
 
 
-def by_protobuf(contents):
-    return ir.from_proto(onnx.load_model_from_string(contents))
+def put_together(contents):
+    proto, weights = parsing.parsed(contents)
+    for tensor in proto.graph.initializer:
+        if tensor.name in weights:
+            tensor.raw_data = bytes(weights[tensor.name])
+    return proto
 
 
 def outcome(parse, contents):
     try:
-        model = parse(contents)
-        values = {name: each.const_value.numpy() for name, each in model.graph.initializers.items()}
+        proto = parse(contents)
     except Exception:
         return "refused"
-    weights = {name: (array.dtype, array.shape, array.tobytes()) for name, array in values.items()}
-    return [str(node) for node in model.graph], model.opset_imports, weights
+    proto.graph.initializer.sort(key=lambda tensor: tensor.SerializeToString())
+    return proto.SerializeToString()
 
 
-def test_float_weights_are_views_of_the_file():
+def test_large_weights_are_views_of_the_file():
     contents = model_bytes()
-    initializers = parsed(contents).graph.initializers
+    model = open_model(Path("model.onnx"), contents=contents)
+    arrays = {tensor.name: model.values(tensor) for tensor in model.graph.initializers}
     for name, wanted in WEIGHTS.items():
-        np.testing.assert_array_equal(initializers[name].const_value.numpy(), wanted, strict=True)
-    for name in ("w", "odd"):
-        assert np.shares_memory(initializers[name].const_value.numpy(), np.frombuffer(contents, np.uint8))
+        np.testing.assert_array_equal(arrays[name], wanted, strict=True)
+    file = np.frombuffer(contents, np.uint8)
+    assert {name for name in arrays if np.shares_memory(arrays[name], file)} == {"w", "odd", "bytes", "brain"}
 
 
 @pytest.mark.parametrize(
@@ -57,7 +71,8 @@ def test_float_weights_are_views_of_the_file():
     ids=["nothing", "an unknown field of 32 bits", "a second message"],
 )
 def test_what_precedes_a_model_is_merged_as_protobuf_does(more):
-    assert outcome(parsed, more + model_bytes()) == outcome(by_protobuf, more + model_bytes()) != "refused"
+    contents = more + model_bytes()
+    assert outcome(put_together, contents) == outcome(onnx.load_model_from_string, contents) != "refused"
 
 
 def test_a_damaged_file_is_read_or_refused_as_by_protobuf():
@@ -65,4 +80,4 @@ def test_a_damaged_file_is_read_or_refused_as_by_protobuf():
     damaged = [whole[:size] for size in range(len(whole))]
     damaged += [whole[:at] + rng.randbytes(1) + whole[at + 1 :] for at in range(len(whole))]
     for contents in damaged:
-        assert outcome(parsed, contents) == outcome(by_protobuf, contents), contents
+        assert outcome(put_together, contents) == outcome(onnx.load_model_from_string, contents), contents

@@ -1,5 +1,6 @@
 """`vkrun import` of an ONNX model. It is translated as for `vkrun.load`, but nothing is refused."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -8,14 +9,16 @@ from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
-import onnx_ir as ir
+from onnx import TensorProto
+from onnx.external_data_helper import ExternalDataInfo, uses_external_data
 
 from vkrun.frontends.layers import Layer, Layers, LeftOutError, Omission, Request
 from vkrun.frontends.onnx import quantized
 from vkrun.frontends.onnx.layers import READERS
+from vkrun.frontends.onnx.model import OnnxGraph, OnnxNode, OnnxTensor
 from vkrun.frontends.onnx.operators.pointwise import BINARY
 from vkrun.frontends.onnx.operators.site import Site
-from vkrun.frontends.onnx.reading import declared_shape, open_model, reading, subgraphs
+from vkrun.frontends.onnx.reading import open_model, reading
 from vkrun.frontends.onnx.translate import Translation, reason_of
 from vkrun.ir.errors import ProblemError, UsageError, unknown
 from vkrun.ir.plan import Spec
@@ -37,37 +40,37 @@ class _Importer:
         self._request = request
         model = open_model(request.source, keeps_unused=True)
         sizes, self._open_sizes = _symbolic_sizes(model.graph, request)
-        self._translation = translation = Translation(model, request.source, sizes, infers=True)
+        self._translation = translation = Translation(model, sizes, infers=True)
         for value in model.graph.inputs:
             translation.assume(value)
         inputs = (translation.of(value) for value in model.graph.inputs)
         batch = next((each.shape[0] for each in inputs if isinstance(each, Value) and each.rank), 1)
         self._batch_factor = Fraction(request.batch, batch or 1) if request.batch else Fraction(1)
-        for value in () if request.weights else model.graph.initializers.values():
-            if not _is_at_hand(value.const_value):
+        for value in () if request.weights else model.graph.initializers:
+            if value.stored and not _is_at_hand(value.stored, request.source.parent):
                 translation.assume(value, is_fixed=True)
         translation.run(model.graph)
         self._activations = _sole_steps(translation.ends()) if request.fuse else {}
 
     def layers(self) -> Layers:
         layers, nodes = Layers(self._request, "node"), self._translation.nodes
-        if any(quantized.is_quantization(node.op_type) for node in nodes):
+        if any(quantized.is_quantization(node.kind) for node in nodes):
             layers.notes[quantized.NOTE] = None
         fused: set[str] = set()
         for node in nodes:
-            if (name := str(node.name)) in fused or self._is_no_work(node):
+            if (name := node.name) in fused or self._is_no_work(node):
                 continue
             try:
                 value, taken_in = self._read(node)
-                layers.add(re.sub(r"[/\s]+", ".", name).strip(".") or node.op_type, self._layer(value))
+                layers.add(re.sub(r"[/\s]+", ".", name).strip(".") or node.kind, self._layer(value))
                 fused.update(taken_in)
             except ProblemError as error:
-                layers.left_out.append(Omission(name, reason_of(error), node.op_type))
+                layers.left_out.append(Omission(name, reason_of(error), node.kind))
         return layers
 
-    def _is_no_work(self, node: ir.Node) -> bool:
+    def _is_no_work(self, node: OnnxNode) -> bool:
         """A runtime computes once what depends on no input, such as a weight that is scaled or transposed."""
-        kind, known = node.op_type, self._translation.known
+        kind, known = node.kind, self._translation.known
         if kind in READERS and kind not in (*BINARY, "ReduceMean", "ReduceMax", "MatMul"):
             return False
         results = [known[value] for value in node.outputs]
@@ -75,13 +78,13 @@ class _Importer:
         passes_on = kind == "Identity" or (isinstance(results[0], Value) and results[0] in operands)
         return passes_on or all(each.is_fixed for each in results)
 
-    def _read(self, node: ir.Node) -> tuple[Value, Sequence[str]]:
+    def _read(self, node: OnnxNode) -> tuple[Value, Sequence[str]]:
         """The layer, and the names of the other nodes that it takes in."""
         if node.domain:
             raise LeftOutError(f"it is of the domain {node.domain}, not standard ONNX")
-        if subgraphs(node):
+        if node.subgraphs:
             raise LeftOutError("subgraphs are not searched for layers")
-        if node.op_type not in READERS.keys() | quantized.INTEGER_OPERATORS.keys():
+        if node.kind not in READERS.keys() | quantized.INTEGER_OPERATORS.keys():
             raise LeftOutError("not a conv, pool or binary operation that vkrun has")
         if (site := self._translation.site(node)) is None:
             if self._open_sizes:
@@ -94,18 +97,18 @@ class _Importer:
             )
         if integers := quantized.read(site, [self._dequantized(value) for value in node.inputs]):
             return integers, ()
-        layer, follower = READERS[site.kind](site), self._activations.get(str(node.name))
+        layer, follower = READERS[site.kind](site), self._activations.get(node.name)
         if follower and "activation" in signature_of(layer.op).attributes:
             with suppress(ProblemError):  # a conv lacks this form of it
                 return _activated(layer, site, follower), follower.origins
         return layer, ()
 
-    def _dequantized(self, value: ir.Value | None) -> Value | None:
+    def _dequantized(self, value: OnnxTensor | None) -> Value | None:
         """The integers that a tensor is dequantized from."""
-        node = value.producer() if value else None
-        if not node or node.op_type not in ("DequantizeLinear", "Identity") or not node.inputs[0]:
+        node = value.maker if value else None
+        if not node or node.kind not in ("DequantizeLinear", "Identity") or not node.inputs[0]:
             return None
-        if node.op_type == "Identity":
+        if node.kind == "Identity":
             return self._dequantized(node.inputs[0])
         return known if isinstance(known := self._translation.of(node.inputs[0]), Value) else None
 
@@ -125,9 +128,9 @@ class _Importer:
         return Layer(value.op, inputs, attrs, weights)
 
 
-def _symbolic_sizes(graph: ir.Graph, request: Request) -> tuple[dict[str, int], list[str]]:
+def _symbolic_sizes(graph: OnnxGraph, request: Request) -> tuple[dict[str, int], list[str]]:
     """The values that the request gives to the inputs' symbolic sizes, and the sizes that get none."""
-    shapes = [declared_shape(value) or () for value in graph.inputs]
+    shapes = [value.shape or () for value in graph.inputs]
     names = list(dict.fromkeys(size for shape in shapes for size in shape if isinstance(size, str)))
     for name in request.dims:
         if name not in names:
@@ -137,10 +140,10 @@ def _symbolic_sizes(graph: ir.Graph, request: Request) -> tuple[dict[str, int], 
     return sizes, [name for name in names if name not in sizes]
 
 
-def _is_at_hand(tensor: ir.TensorProtocol | None) -> bool:
+def _is_at_hand(tensor: TensorProto, folder: Path) -> bool:
     """A model without its weights still has its layers."""
-    is_missing = isinstance(tensor, ir.ExternalTensor) and not Path(tensor.path).is_file()
-    return tensor is not None and tensor.size <= _LONGEST_READ and not is_missing
+    is_missing = uses_external_data(tensor) and not (folder / ExternalDataInfo(tensor).location).is_file()
+    return math.prod(tensor.dims) <= _LONGEST_READ and not is_missing
 
 
 def _sole_steps(ends: Sequence[Value]) -> Mapping[str, Value]:

@@ -1,4 +1,4 @@
-"""The bytes of an ONNX file as a model, whose float weights stay where they are.
+"""The bytes of an ONNX file as a model, whose large weights stay where they are.
 
 Protobuf copies a weight twice, on its way into a message and out of it, which triples a model's memory and
 takes most of the time of parsing. So protobuf gets the file without those bytes.
@@ -6,30 +6,28 @@ takes most of the time of parsing. So protobuf gets the file without those bytes
 
 import math
 
-import numpy as np
 import onnx
-import onnx_ir as ir
 from google.protobuf.message import Message
 
-_FLOAT_BYTES = {onnx.TensorProto.FLOAT: 4, onnx.TensorProto.FLOAT16: 2}
+from vkrun.frontends.onnx.model import LONGEST_READ
+
 _VARINT, _WITH_LENGTH = 0, 2  # two of protobuf's wire types, the only ones that these messages have
 
 
-def parsed(contents: bytes) -> ir.Model:
-    proto, weights = onnx.ModelProto(), {}
+def parsed(contents: bytes) -> tuple[onnx.ModelProto, dict[str, memoryview]]:
+    """The model, and by name the bytes that its initializers lack."""
+    proto, weights = onnx.ModelProto(), dict[str, memoryview]()
     for graph in _merge_all_but("graph", proto, memoryview(contents)):
         for initializer in _merge_all_but("initializer", proto.graph, graph):
             tensor = proto.graph.initializer.add()
-            for data in _merge_all_but("raw_data", tensor, initializer):
-                size = _FLOAT_BYTES.get(tensor.data_type)
-                if tensor.name and size and len(data) == math.prod(tensor.dims) * size:
-                    weights[tensor.name] = np.frombuffer(data, f"<f{size}").reshape(tensor.dims)
+            last = _merge_all_but("raw_data", tensor, initializer)[-1:]
+            weights.pop(tensor.name, None)  # of a name that is given twice, the later holds
+            for data in last:
+                if LONGEST_READ < math.prod(tensor.dims) <= len(data):  # else they are few, or packed
+                    weights[tensor.name] = data
                 else:
                     tensor.raw_data = bytes(data)
-    model = ir.from_proto(proto)
-    for name, array in weights.items():
-        model.graph.initializers[name].const_value = ir.Tensor(array, name=name)
-    return model
+    return proto, weights
 
 
 def _merge_all_but(field: str, message: Message, wire: memoryview) -> list[memoryview]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import prod
 from pathlib import Path
 
-import onnx_ir as ir
-
-from vkrun.frontends.onnx.reading import OPSET, declared_shape, open_model, reading
+from vkrun.frontends.onnx.model import OnnxTensor, numpy_type
+from vkrun.frontends.onnx.reading import OPSET, open_model, reading
 from vkrun.frontends.onnx.translate import Known, Translation, Unknown
 from vkrun.ir.attributes import is_list
 from vkrun.ir.dtypes import type_of
@@ -46,13 +46,12 @@ class Source:
         self.path, self._dtype, self._math = path, None if dtype == "float32" else dtype, math
         with reading(path):
             self._model = model = open_model(path, contents=contents)
-            if (opset := model.opset_imports.get("", OPSET)) < OPSET:
+            if (opset := model.opsets.get("", OPSET)) < OPSET:
                 raise UnsupportedError(f"{path} is of opset {opset}, which ONNX cannot convert to {OPSET}")
-            self.inputs = {str(value.name): self._port(value) for value in model.graph.inputs}
-            self.outputs = tuple(str(value.name) for value in model.graph.outputs)
-            tensors = [value.const_value for value in model.graph.initializers.values() if value.const_value]
-            narrows = {ir.DataType.FLOAT: 2} if self._dtype else {}
-            self.weight_bytes = sum(each.nbytes // narrows.get(each.dtype, 1) for each in tensors)
+            self.inputs = {value.name: self._port(value) for value in model.graph.inputs}
+            self.outputs = tuple(value.name for value in model.graph.outputs)
+            stored = [each.stored for each in model.graph.initializers if each.stored]
+            self.weight_bytes = sum(prod(each.dims) * self._itemsize(each.data_type) for each in stored)
 
     def specs(self, shapes: Mapping[str, Sequence[int]]) -> dict[str, Spec] | None:
         """Of the inputs, or None if a size is still open."""
@@ -89,17 +88,21 @@ class Source:
         return graph_of(inputs, optimized(outputs, self._dtype, self._math))
 
     def _translated(self, inputs: Sequence[Known], sizes: Mapping[str, int]) -> list[Known]:
-        translation = Translation(self._model, self.path, sizes)
+        translation = Translation(self._model, sizes)
         translation.known.update(zip(self._model.graph.inputs, inputs, strict=True))
         with reading(self.path):
             outputs = translation.run(self._model.graph)
         translation.check_complete()
         return outputs
 
-    def _port(self, value: ir.Value) -> Port:
-        dtype = value.type.dtype.numpy().name if isinstance(value.type, ir.TensorType) else "no tensor"
+    def _itemsize(self, code: int) -> int:
+        dtype = numpy_type(code)
+        return type_of(self._dtype).itemsize if self._dtype and dtype == "float32" else dtype.itemsize
+
+    def _port(self, value: OnnxTensor) -> Port:
+        dtype = numpy_type(code).name if (code := value.declared.tensor_type.elem_type) else "no tensor"
         self._check_type(f"input {value.name}", dtype)
-        return Port(dtype, declared_shape(value))
+        return Port(dtype, value.shape)
 
     def _check_type(self, subject: str, dtype: str) -> None:
         if dtype not in ALL:

@@ -4,8 +4,8 @@ import math
 from functools import partial, reduce
 
 import numpy as np
-import onnx_ir as ir
 
+from vkrun.frontends.onnx.model import numpy_type
 from vkrun.frontends.onnx.operators.site import Converter, Site, like
 from vkrun.ir.dtypes import TYPES
 from vkrun.ir.errors import ProblemError
@@ -91,7 +91,7 @@ def _is_infinite(site: Site) -> Value:
 def _cast(site: Site) -> Value:
     site.ignore("saturate", "round_mode")  # they are for 8-bit floats
     like_another = site.kind == "CastLike"
-    dtype = site.value(1).dtype if like_another else ir.DataType(int(site.number("to", 0))).numpy().name
+    dtype = site.value(1).dtype if like_another else numpy_type(int(site.number("to", 0))).name
     if dtype not in ALL:
         raise ProblemError(f"no op takes {dtype}")
     return cast(site.value(), dtype)

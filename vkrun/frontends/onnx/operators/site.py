@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import onnx_ir as ir
 
+from vkrun.frontends.onnx.model import OnnxNode, OnnxTensor, attribute_value
 from vkrun.frontends.onnx.reading import BROADCAST_OPSET
 from vkrun.ir.errors import ProblemError
 from vkrun.ir.plan import Array
@@ -18,8 +18,8 @@ Converter = Callable[["Site"], Value | Sequence[Value]]
 class Attributes(Mapping[str, Any]):
     """Notes which are read."""
 
-    def __init__(self, node: ir.Node) -> None:
-        self._values = {name: attribute.value for name, attribute in node.attributes.items()}
+    def __init__(self, node: OnnxNode) -> None:
+        self._values = {each.name: attribute_value(each) for each in node.proto.attribute}
         self.unread = dict(self._values)
 
     def __getitem__(self, name: str) -> Any:
@@ -37,7 +37,7 @@ class Attributes(Mapping[str, Any]):
 class Site:
     kind: str
     operands: Sequence[Value | None]  # None for an optional one that is absent
-    outputs: Sequence[ir.Value]
+    outputs: Sequence[OnnxTensor]
     attributes: Attributes
     opset: int
     read: set[int] = field(default_factory=set)  # the places of those that were asked for
