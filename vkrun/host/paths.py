@@ -4,9 +4,9 @@ from pathlib import Path
 
 from vkrun.ir.errors import UsageError, unknown
 
-_PACKAGE = Path(__file__).resolve().parents[1]
+PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries glsl/ and configs/ inside the package; a checkout has them beside it.
-_ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
+_ROOT = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent
 
 GLSL = _ROOT / "glsl"
 CONFIGS = _ROOT / "configs"

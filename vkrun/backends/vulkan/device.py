@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Self
 
 from vkrun.backends.vulkan.adapter import Adapter
-from vkrun.backends.vulkan.disk_cache import DiskCache
 from vkrun.backends.vulkan.drivers import check_usable
 from vkrun.backends.vulkan.instance import Instance
 from vkrun.backends.vulkan.loader import Handle, driver_call, ffi, lib, vk
@@ -15,6 +14,7 @@ from vkrun.backends.vulkan.pipelines import Pipelines
 from vkrun.backends.vulkan.queue import Queue
 from vkrun.backends.vulkan.validation import Validation
 from vkrun.host import paths
+from vkrun.host.disk_cache import DiskCache
 from vkrun.ir.device_info import choose_device
 from vkrun.ir.errors import DeviceError, NoDeviceError, UnsupportedError
 from vkrun.ir.plan import Array

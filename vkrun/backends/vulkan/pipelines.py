@@ -10,11 +10,11 @@ from functools import partial
 from itertools import accumulate, count
 from queue import SimpleQueue
 
-from vkrun.backends.vulkan.disk_cache import DiskCache
 from vkrun.backends.vulkan.loader import Handle, check, driver_call, ffi, lib, vk
 from vkrun.backends.vulkan.objects import Objects
 from vkrun.backends.vulkan.validation import Validation
 from vkrun.host.background import Background
+from vkrun.host.disk_cache import DiskCache
 from vkrun.ir.errors import ShaderError
 from vkrun.ir.plan import Binding, Dispatch
 

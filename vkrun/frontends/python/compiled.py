@@ -1,6 +1,6 @@
 """A Graph, compiled for a Device and ready to be replayed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from vkrun.compiler.compile import compile_graph, pruned
@@ -9,7 +9,7 @@ from vkrun.frontends.python.specializer import Specializer
 from vkrun.frontends.python.tensor import Tensor
 from vkrun.host.progress import progress
 from vkrun.ir.graph import Graph
-from vkrun.ir.plan import Array, Plan
+from vkrun.ir.plan import Array, Limits, Plan
 from vkrun.ops.operation import Operation, as_tuned
 
 
@@ -21,12 +21,13 @@ class Compiled:
         inputs: Sequence[str],
         held: Mapping[str, Tensor],
         specialize: bool = True,
+        planner: Callable[[Graph, Limits, bool], Plan] = compile_graph,
     ) -> None:
         """`held` are the Graph's constants that are on the device already."""
         gpu, graph = device._gpu, pruned(graph)
         arrays = graph.constants
         graph = replace(as_tuned(graph, gpu.info, gpu.limits), constants=dict.fromkeys(arrays))
-        plan = compile_graph(graph, gpu.limits, specialize)
+        plan = planner(graph, gpu.limits, specialize)
         gpu.check_room(plan.nbytes, "the tensors")
         self.device = device
         self._specializer = None if specialize else Specializer(gpu, graph)

@@ -22,6 +22,7 @@ from vkrun.host.recent import Recent
 from vkrun.ir.errors import ProblemError, unknown
 from vkrun.ir.plan import Array, Spec
 from vkrun.ops.passes.expansions import with_expansions
+from vkrun.ops.plan_cache import cached_plan
 
 if TYPE_CHECKING:
     from vkrun.frontends.export.stored import Stored
@@ -64,7 +65,7 @@ def load(
         # Whichever of these fails does so again below, with a clear error.
         meanwhile.start([partial(find_device, device)])
         reading = meanwhile.start([path.read_bytes])
-        from vkrun.frontends.onnx.source import Source  # loads ONNX, which takes longer than both
+        from vkrun.frontends.onnx.source import Source  # loads ONNX
 
         read = reading.get()
         source = Source(path, name, math, read.pop() if isinstance(read, list) else None)
@@ -154,6 +155,6 @@ class Network:
             shapes = [spec.shape for spec in specs]
             is_expected = self._expected is not None and shapes == [s.shape for s in self._expected.values()]
             graph = with_expansions(self._source.graph(named), self._device._gpu.limits)
-            return Compiled(self._device, graph, self.inputs, {}, specialize=is_expected)
+            return Compiled(self._device, graph, self.inputs, {}, is_expected, cached_plan)
 
         return self._compiled.get(tuple(specs), compiled)

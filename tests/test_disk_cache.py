@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from vkrun.backends.vulkan import open_device
-from vkrun.backends.vulkan.disk_cache import DiskCache
+from vkrun.host.disk_cache import DiskCache
 from vkrun.ir.plan import Spec
 from vkrun.ops import plans
 from vkrun.ops.registry import make_problem

@@ -1,4 +1,4 @@
-"""Compiled pipelines on disk, a file each, so that writers never share one."""
+"""Results on disk, a file each, so that writers never share one."""
 
 import hashlib
 from contextlib import suppress
@@ -13,14 +13,15 @@ _CHECKSUM_BYTES = 32
 class DiskCache:
     """A cache only saves time, so whatever goes wrong with the disk is a miss."""
 
-    def __init__(self, folder: Path, driver: str, most_bytes: int = _MOST_BYTES) -> None:
+    def __init__(self, folder: Path, maker: str, most_bytes: int = _MOST_BYTES) -> None:
+        """It finds nothing that another `maker`, such as an older driver, has stored."""
         self._folder = folder
-        self._driver = driver
+        self._maker = maker
         self._most_bytes = most_bytes
         self._untrimmed: int | None = None  # bytes written since the last trim
 
     def _path(self, key: str) -> Path:
-        return self._folder / hashlib.sha256((self._driver + key).encode()).hexdigest()
+        return self._folder / hashlib.sha256((self._maker + key).encode()).hexdigest()
 
     def load(self, key: str) -> bytes | None:
         path = self._path(key)
@@ -29,7 +30,7 @@ class DiskCache:
         except OSError:
             return None
         checksum, data = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
-        if hashlib.sha256(data).digest() != checksum:  # drivers trust what they are given
+        if hashlib.sha256(data).digest() != checksum:  # readers trust what they are given
             return None
         with suppress(OSError):
             path.touch()
