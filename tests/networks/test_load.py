@@ -149,8 +149,11 @@ def test_weights_outside_the_models_folder_are_not_read(written, tmp_path):
     model.graph.initializer[0].external_data[0].value = "../weights"
     (inner := tmp_path / "inner").mkdir()
     (inner / "net.onnx").write_bytes(model.SerializeToString())
-    with pytest.raises(vkrun.Error, match="cannot read the values of 'w'"):
+    with pytest.raises(vkrun.Error, match=r"cannot read the values of 'w': \S+ leads out of"):
         vkrun.load(inner / "net.onnx")
+    (inner / "weights").symlink_to("../weights")
+    with pytest.raises(vkrun.Error, match="weights leads out of"):
+        vkrun.load(path.rename(inner / "linked.onnx"))
 
 
 @pytest.mark.parametrize("opset", [11, 18])

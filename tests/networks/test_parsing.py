@@ -81,3 +81,15 @@ def test_a_damaged_file_is_read_or_refused_as_by_protobuf():
     damaged += [whole[:at] + rng.randbytes(1) + whole[at + 1 :] for at in range(len(whole))]
     for contents in damaged:
         assert outcome(put_together, contents) == outcome(onnx.load_model_from_string, contents), contents
+
+
+def test_weights_beside_the_model_are_mapped_from_their_offsets(tmp_path):
+    options = {"save_as_external_data": True, "location": "weights", "size_threshold": 0}
+    onnx.save(onnx.load_model_from_string(model_bytes()), tmp_path / "net.onnx", **options)
+    model = open_model(tmp_path / "net.onnx")
+    arrays = {tensor.name: model.values(tensor) for tensor in model.graph.initializers}
+    for name, wanted in WEIGHTS.items():
+        np.testing.assert_array_equal(arrays[name], wanted, strict=True)
+    with (tmp_path / "weights").open("r+b") as file:
+        file.write(np.float32(7).tobytes())
+    assert arrays["w"][0, 0] == 7

@@ -37,12 +37,13 @@ class _Work:
 
 
 class Stored:
+    unread_bytes = 0
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._bundle, self._needs, self._probes = read_folder(path)
         self.inputs = {port.name: _Input(port.spec.shape, port.spec.dtype) for port in self._bundle.inputs}
         self.outputs = tuple(port.name for port in self._bundle.outputs)
-        self.weight_bytes = sum(array.nbytes for array in self._bundle.constants.values())
 
     def check_device(self, device: Executor) -> None:
         """As vkrun.h does."""

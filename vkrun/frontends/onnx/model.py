@@ -3,6 +3,7 @@
 The library onnx_ir has such objects too, but importing it takes as long as all the rest of a warm load.
 """
 
+import math
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from typing import Any
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
+from onnx.external_data_helper import ExternalDataInfo, uses_external_data
 
 from vkrun.ir.plan import Array
 
@@ -120,18 +122,35 @@ class OnnxModel:
     graph: OnnxGraph
     opsets: Mapping[str, int]  # by domain
     weights: Mapping[OnnxTensor, memoryview]  # the bytes that `parsed` kept from protobuf
+    _files: dict[Path, memoryview] = field(default_factory=dict)  # those beside it that are mapped
 
     def values(self, tensor: OnnxTensor) -> Array:
         """Of an initializer."""
         assert tensor.stored
-        if tensor not in self.weights:
-            return self.array(tensor.stored)
-        flat = np.frombuffer(self.weights[tensor], numpy_type(tensor.stored.data_type))
-        return flat.reshape(tensor.stored.dims)
+        return self.array(tensor.stored, self.weights.get(tensor))
 
-    def array(self, stored: onnx.TensorProto) -> Array:
-        """Its values may be in a file beside the model."""
-        return numpy_helper.to_array(stored, str(self.path.parent))
+    def array(self, stored: onnx.TensorProto, data: memoryview | None = None) -> Array:
+        """If its bytes are in `data` or in a file beside the model, it is a view of them."""
+        dtype = numpy_type(stored.data_type)
+        size = math.prod(stored.dims) * dtype.itemsize
+        if uses_external_data(stored):
+            place = ExternalDataInfo(stored)
+            data = self._beside(place.location)[place.offset :][: place.length or size]
+        if data is None:
+            return numpy_helper.to_array(stored)
+        if len(data) == size:
+            return np.frombuffer(data, dtype).reshape(stored.dims)
+        packed = onnx.TensorProto(dims=stored.dims, data_type=stored.data_type, raw_data=bytes(data))
+        return numpy_helper.to_array(packed)
+
+    def _beside(self, location: str) -> memoryview:
+        """The file is mapped, since it may be larger than the host's memory."""
+        folder = self.path.parent.resolve()
+        if not (file := (folder / location).resolve()).is_relative_to(folder):
+            raise ValueError(f"{location} leads out of the model's folder, to {file}")
+        if file not in self._files:
+            self._files[file] = np.memmap(file, mode="r").data
+        return self._files[file]
 
 
 def opsets_of(proto: onnx.ModelProto) -> dict[str, int]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from math import prod
 from pathlib import Path
 
+from onnx.external_data_helper import uses_external_data
+
 from vkrun.frontends.onnx.model import OnnxTensor, numpy_type
 from vkrun.frontends.onnx.reading import OPSET, open_model, reading
 from vkrun.frontends.onnx.translate import Known, Translation, Unknown
@@ -51,7 +53,8 @@ class Source:
             self.inputs = {value.name: self._port(value) for value in model.graph.inputs}
             self.outputs = tuple(value.name for value in model.graph.outputs)
             stored = [each.stored for each in model.graph.initializers if each.stored]
-            self.weight_bytes = sum(prod(each.dims) * self._itemsize(each.data_type) for each in stored)
+            unread = filter(uses_external_data, stored)
+            self.unread_bytes = sum(prod(each.dims) * self._itemsize(each.data_type) for each in unread)
 
     def specs(self, shapes: Mapping[str, Sequence[int]]) -> dict[str, Spec] | None:
         """Of the inputs, or None if a size is still open."""

@@ -10,7 +10,6 @@ from enum import Enum, auto
 
 import numpy as np
 import onnx
-from onnx.checker import ValidationError
 
 from vkrun.frontends.onnx.inference import Outline, inferred, stated
 from vkrun.frontends.onnx.model import OnnxGraph, OnnxModel, OnnxNode, OnnxTensor, attribute_value, numpy_type
@@ -76,7 +75,7 @@ class Translation:
                 raise ValueError(f"nothing gives the tensor {value.name!r} before it is used")
             try:
                 self.known[value] = constant(self.model.values(value))
-            except (OSError, ValueError, ValidationError) as error:
+            except (OSError, ValueError) as error:
                 raise UsageError(
                     f"{self.model.path}: cannot read the values of {value.name!r}: {error}"
                 ) from None

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -92,13 +92,14 @@ class Network:
     def __init__(
         self, source: "Source | Stored", device: DeviceChoice, shapes: Mapping[str, Sequence[int]]
     ) -> None:
-        self._source = source
+        self._source, self._choice = source, device
         self._compiled = Recent[Compiled](_KEPT_SHAPES)
-        self._device = find_device(device)
-        self._device._gpu.check_room(source.weight_bytes, f"the weights of {source.path}")
+        if source.unread_bytes:  # so many may not fit the host either
+            self._device._gpu.check_room(source.unread_bytes, f"the weights of {source.path}")
         self._expected = source.specs(shapes)
         if self._expected is None:
             source.check_operators()
+            self._device = find_device(device)
         else:
             self._for(list(self._expected.values()))
 
@@ -134,6 +135,11 @@ class Network:
     def __repr__(self) -> str:
         inputs = ", ".join(f"{name}: {port}" for name, port in self._source.inputs.items())
         return f"Network({self._source.path.name!r}, ({inputs}) -> {', '.join(self.outputs)})"
+
+    @cached_property
+    def _device(self) -> Device:
+        """It is asked for late, because `load` opens it while the model is translated."""
+        return find_device(self._choice)
 
     def _bound(self, args: Sequence[Input], keywords: Mapping[str, Input]) -> list[Tensor | Array]:
         ports = self._source.inputs
