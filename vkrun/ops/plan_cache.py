@@ -1,4 +1,4 @@
-"""The Plans of whole networks on disk, since planning one takes as long as the rest of a warm load."""
+"""The Plans of whole networks on disk, so that a warm load need not plan."""
 
 import hashlib
 import os

@@ -1,6 +1,6 @@
 """An ONNX model as linked objects, where its file has only names.
 
-The library onnx_ir has such objects too, but importing it takes as long as all the rest of a warm load.
+The library onnx_ir has such objects too, but it imports SymPy, which would slow every load.
 """
 
 import math
